@@ -1,0 +1,60 @@
+"""The session's folder, as the job sees it. docs/architecture.md describes its files."""
+
+import contextlib
+import json
+import os
+import time
+from typing import Any, Dict, List
+
+SECRETS = ("token", "key.pem")
+
+
+class Problem(Exception):
+    """A failure for the user to read: what went wrong, and what to do next."""
+
+    def __init__(self, what: str, advice: str) -> None:
+        super().__init__(what)
+        self.what = what
+        self.advice = advice
+
+
+class Folder:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        with open(self.path("session.json"), encoding="utf-8") as file:
+            self.session: Dict[str, Any] = json.load(file)
+        with open(self.path("token"), encoding="ascii") as file:
+            self.token = file.read()
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.root, name)
+
+    def secrets(self) -> List[str]:
+        return [self.path(name) for name in SECRETS]
+
+    def remove_secrets(self) -> None:
+        for path in self.secrets():
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+    def has(self, *names: str) -> bool:
+        """Whether any of the files is there. Listing the folder gets past NFS's cached "no"."""
+        try:
+            return not set(names).isdisjoint(os.listdir(self.root))
+        except OSError:
+            return False
+
+    def announce(self, phase: str, **facts: object) -> None:
+        self._write(phase + ".json", json.dumps(dict(facts, at=time.time())))
+
+    def report(self, problem: Problem) -> None:
+        """The first problem is the cause, so one that a script has reported stands."""
+        if not self.has("problem"):
+            self._write("problem", f"{problem.what}\n{problem.advice}\n")
+
+    def _write(self, name: str, text: str) -> None:
+        """Each file appears whole and never changes, so a cached copy is never a stale one."""
+        draft = self.path("." + name)
+        with open(draft, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+        os.rename(draft, self.path(name))

@@ -1,0 +1,93 @@
+"""The session's one port on the cluster's network: mutual TLS in front of Jupyter's loopback."""
+
+import contextlib
+import selectors
+import socket
+import ssl
+import threading
+import time
+from collections import OrderedDict
+
+from . import protocol
+from .relay import relay, send_promptly
+
+# Anyone on the cluster can connect, so what an unproven peer may hold is bounded.
+MAX_HANDSHAKES = 128
+HANDSHAKE_SECONDS = 30.0
+
+
+class Gateway:
+    """Handshakes share one thread. Only a peer that has proved itself gets a thread of its own."""
+
+    def __init__(self, listener: socket.socket, key_file: str, jupyter_port: int) -> None:
+        self._listener = listener
+        self._context = protocol.tls_context(key_file, server_side=True)
+        self._jupyter_port = jupyter_port
+        self._selector = selectors.DefaultSelector()
+        self._deadlines: "OrderedDict[ssl.SSLSocket, float]" = OrderedDict()
+
+    def start(self) -> None:
+        self._listener.setblocking(False)
+        self._selector.register(self._listener, selectors.EVENT_READ)
+        threading.Thread(target=self._admit, daemon=True).start()
+
+    def _admit(self) -> None:
+        while True:
+            for key, _ in self._selector.select(timeout=1 if self._deadlines else None):
+                if key.fileobj is self._listener:
+                    self._accept()
+                else:
+                    self._shake_hands(key.data)
+            self._drop_oldest()
+
+    def _accept(self) -> None:
+        try:
+            peer, _ = self._listener.accept()
+        except OSError:
+            time.sleep(0.01)  # out of descriptors, perhaps: do not spin
+            return
+        # Wrapping takes the descriptor over, so leaving `peer` closes it only on failure.
+        with peer, contextlib.suppress(OSError, ValueError):
+            peer.setblocking(False)
+            send_promptly(peer)
+            stream = self._context.wrap_socket(
+                peer, server_side=True, do_handshake_on_connect=False
+            )
+            self._selector.register(stream, selectors.EVENT_READ, stream)
+            self._deadlines[stream] = time.monotonic() + HANDSHAKE_SECONDS
+
+    def _shake_hands(self, stream: ssl.SSLSocket) -> None:
+        try:
+            stream.do_handshake()
+        except ssl.SSLWantReadError:
+            self._selector.modify(stream, selectors.EVENT_READ, stream)
+        except ssl.SSLWantWriteError:
+            self._selector.modify(stream, selectors.EVENT_WRITE, stream)
+        except OSError:
+            self._forget(stream).close()
+        else:
+            threading.Thread(target=self._serve, args=(self._forget(stream),), daemon=True).start()
+
+    def _drop_oldest(self) -> None:
+        for stream, deadline in list(self._deadlines.items()):
+            if len(self._deadlines) <= MAX_HANDSHAKES and time.monotonic() < deadline:
+                return
+            self._forget(stream).close()
+
+    def _forget(self, stream: ssl.SSLSocket) -> ssl.SSLSocket:
+        self._selector.unregister(stream)
+        del self._deadlines[stream]
+        return stream
+
+    def _serve(self, stream: ssl.SSLSocket) -> None:
+        with stream, contextlib.suppress(OSError):
+            stream.settimeout(HANDSHAKE_SECONDS)
+            target = protocol.read_target(stream)
+            stream.settimeout(None)
+            if target == protocol.JUPYTER:
+                with socket.create_connection(("127.0.0.1", self._jupyter_port)) as jupyter:
+                    send_promptly(jupyter)
+                    relay(stream, jupyter)
+            elif target == protocol.CONTROL:
+                while protocol.read_line(stream) == protocol.PING:
+                    stream.sendall(protocol.PONG)

@@ -1,0 +1,110 @@
+"""Run a command, and leave none of its descendants behind.
+
+    keeper.py [LEFTOVER ...] -- COMMAND ...
+
+Kernels start process sessions of their own, so killing a process group misses them, and Grid
+Engine kills the supervisor without warning. So Jupyter runs under this separate process, which
+adopts its orphans. It ends them all when the command exits, on SIGTERM, or when its standard
+input closes. The last means that the supervisor is dead, so it removes the LEFTOVERs too.
+"""
+
+import contextlib
+import ctypes
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from typing import Callable, Dict, List, Optional
+
+GRACE_SECONDS = 5.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Keeper:
+    def __init__(self, command: List[str]) -> None:
+        self.status: Optional[int] = None
+        self._signals, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake)
+        # Handlers, unlike the SIG_IGN that a background job starts with, are not inherited.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+
+    def wait(self) -> None:
+        while self._child_runs():
+            readable, _, _ = select.select([sys.stdin, self._signals], [], [])
+            if sys.stdin in readable or signal.SIGTERM in os.read(self._signals, 64):
+                return
+
+    def end_all(self) -> None:
+        if self._child_runs():
+            os.kill(self._child.pid, signal.SIGTERM)
+            _wait_while(self._child_runs, GRACE_SECONDS)
+        self._signal_all(signal.SIGTERM)
+        _wait_while(lambda: bool(self._survivors()), 1)
+        _wait_while(lambda: self._signal_all(signal.SIGKILL), GRACE_SECONDS)
+
+    def _signal_all(self, number: int) -> bool:
+        survivors = self._survivors()
+        for pid in survivors:
+            with contextlib.suppress(OSError):
+                os.kill(pid, number)
+        return bool(survivors)
+
+    def _survivors(self) -> List[int]:
+        child = [self._child.pid] if self._child_runs() else []
+        return _descendants() or child
+
+    def _child_runs(self) -> bool:
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if pid == 0:
+                    break
+                if pid == self._child.pid:
+                    killed = os.WIFSIGNALED(status)
+                    self.status = 128 + os.WTERMSIG(status) if killed else os.WEXITSTATUS(status)
+        return self.status is None
+
+
+def _descendants() -> List[int]:
+    children: Dict[int, List[int]] = {}
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else []:
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            pid = int(name)
+            with open(f"/proc/{pid}/stat", "rb") as stat:
+                parent = int(stat.read().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(pid)
+    family = [os.getpid()]
+    for pid in family:
+        family.extend(children.pop(pid, []))
+    return family[1:]
+
+
+def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def main(arguments: List[str]) -> int:
+    split = arguments.index("--")
+    keeper = Keeper(arguments[split + 1 :])
+    keeper.wait()
+    keeper.end_all()
+    if select.select([sys.stdin], [], [], 0)[0]:
+        for leftover in arguments[:split]:
+            shutil.rmtree(leftover, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                os.unlink(leftover)
+    return 1 if keeper.status is None else keeper.status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

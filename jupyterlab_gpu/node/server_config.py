@@ -1,0 +1,63 @@
+"""Jupyter's --config file: the user's own configuration, under the few settings that we need.
+
+The server runs this itself, so the token goes from its file into memory, and is in no command
+line or environment. It serves every server from notebook 4 on, and so runs on Python 2.7 too.
+"""
+
+import json
+import os
+import sys
+
+from traitlets.config import Application
+
+app = Application.instance()
+folder = os.environ["GPUNB_SESSION_DIR"]
+with open(os.path.join(folder, "session.json")) as file:
+    session = json.load(file)
+with open(os.path.join(folder, "token")) as file:
+    token = file.read()
+
+if not app.has_trait("token"):
+    with open(os.path.join(folder, "problem"), "w") as file:
+        file.write(
+            "Jupyter Notebook {} is too old to ask for a token (that came in 4.3), so anyone on "
+            "the node could run code as you.\nChoose an environment with a newer Jupyter, "
+            "by --environment, --module, --conda or --venv.\n".format(getattr(app, "version", ""))
+        )
+    sys.exit(1)
+
+ours = {
+    "ip": "127.0.0.1",
+    "port": getattr(app, "port", None),  # from our command line
+    "port_retries": 0,
+    "sock": "",
+    "certfile": "",
+    "keyfile": "",
+    "client_ca": "",
+    "base_url": "/{}/".format(session["id"]),
+    "open_browser": False,
+    "allow_root": True,
+}
+if "dir" in session["request"]:
+    ours["root_dir" if app.has_trait("root_dir") else "notebook_dir"] = os.getcwd()
+if not app.has_trait("identity_provider_class"):
+    ours["token"] = token
+
+# Settings also arrive later, from jupyter_lab_config and from NotebookApp sections that are
+# translated for the new server. Whichever sets one of ours, it is set back.
+for name in filter(app.has_trait, list(ours)):
+    setattr(app, name, ours[name])
+    ours[name] = getattr(app, name)
+    app.observe(lambda change: setattr(app, change["name"], ours[change["name"]]), name)
+
+# --config stands in for the user's main file, so load that here.
+Application.load_config_file(
+    app, getattr(app, "config_file_name", ""), path=getattr(app, "config_file_paths", None)
+)
+
+app.config["IdentityProvider"]["token"] = token
+app.config["PasswordIdentityProvider"]["token"] = token
+if session["request"].get("kernel_ipc", True):
+    # Anyone on the node could read a kernel's output from a loopback port.
+    app.config["KernelManager"]["transport"] = "ipc"
+    app.config["KernelManager"].pop("ip", None)

@@ -1,0 +1,146 @@
+"""The job's main process: starts Jupyter, opens the gateway, and cleans up however it ends."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import threading
+import time
+from typing import Iterator, List, Optional
+
+from . import job, ports
+from .folder import Folder, Problem
+from .gateway import Gateway
+from .jupyter import Jupyter, make_runtime_folder
+
+START_SECONDS = 15 * 60
+PORT_ATTEMPTS = 10
+
+
+class Ended(Exception):
+    """The session is over, for one of the reasons in docs/sessions.md, or by a `signal`."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class Supervisor:
+    def __init__(self, folder: Folder, activated: bool) -> None:
+        self._folder = folder
+        self._activated = activated and "container" not in folder.session["request"]
+        self._scheduler: str = folder.session["scheduler"]
+        self._started = time.time()
+        self._limit: Optional[int] = folder.session["request"].get("time")
+        self._signalled = False
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._note_signal)
+
+    def run(self, cleanup: contextlib.ExitStack) -> None:
+        """Serve until the session ends, which is always by an exception."""
+        self._folder.announce(
+            "started", job_id=job.job_id(self._scheduler), node=job.node_name(self._scheduler)
+        )
+        asking = threading.Thread(target=self._ask_for_limit, daemon=True)
+        asking.start()
+        runtime = make_runtime_folder()
+        cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
+        jupyter = self._start_jupyter(runtime, cleanup)
+
+        # A plain server is its own login node, so its gateway need not face the network.
+        plain = self._scheduler == "none"
+        listener = ports.listen(jupyter.port + 1, ports.LOOPBACK if plain else ports.EVERYWHERE)
+        Gateway(listener, self._folder.path("key.pem"), jupyter.port).start()
+        names = [socket.gethostname(), job.node_name(self._scheduler)]
+        asking.join(2)
+        self._folder.announce(
+            "ready",
+            gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
+            gateway_port=listener.getsockname()[1],
+            jupyter_port=jupyter.port,
+            front_page=jupyter.front_page(),
+            cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
+            time_limit=self._limit,
+        )
+
+        for _ in self._ticks(0.5):
+            status = jupyter.exit_status()
+            if status == 0:
+                raise Ended("shutdown")
+            if status is not None:
+                raise Problem(
+                    f"Jupyter died with status {status}.",
+                    "If it ran out of memory (status 137), ask for more with --mem.",
+                )
+
+    def _start_jupyter(self, runtime: str, cleanup: contextlib.ExitStack) -> Jupyter:
+        free = ports.free_ports(self._folder.session["first_port"])
+        for _, port in zip(range(PORT_ATTEMPTS), free):
+            jupyter = Jupyter(self._folder, runtime, port, self._activated)
+            cleanup.callback(jupyter.stop)
+            if self._comes_up(jupyter):
+                return jupyter
+            # Someone may have taken the port while Jupyter was importing. Anything else is final.
+            if ports.is_free(port) or self._folder.has("problem"):
+                raise Problem(
+                    f"Jupyter exited with status {jupyter.exit_status()} before it was ready.",
+                    "Fix what its log shows, or choose another environment "
+                    "with --module, --conda or --venv.",
+                )
+        raise Problem("Jupyter found no free port on the node.", "Start elsewhere with --port.")
+
+    def _comes_up(self, jupyter: Jupyter) -> bool:
+        for _ in self._ticks(0.05):
+            if jupyter.exit_status() is not None:
+                break
+            if jupyter.is_ready():
+                return True
+            if time.time() - self._started > START_SECONDS:
+                raise Problem(
+                    f"Jupyter was still not ready after {START_SECONDS // 60} minutes.",
+                    "Check that --pre and your start-up files do not wait for anything.",
+                )
+        return False
+
+    def _ticks(self, seconds: float) -> Iterator[None]:
+        """Yield at intervals, until the session is told to end."""
+        while True:
+            if self._folder.has("stop", "closed.json"):
+                raise Ended("stopped")
+            if self._signalled:
+                raise Ended("signal")
+            if self._about_to_be_killed():
+                raise Ended("time-limit")
+            yield
+            time.sleep(seconds)
+
+    def _about_to_be_killed(self) -> bool:
+        """Grid Engine sends KILL at the limit, and keeps no note of why that we could read."""
+        if self._scheduler != "gridengine" or self._limit is None:
+            return False
+        return time.time() - self._started > self._limit - min(30, self._limit / 4)
+
+    def _ask_for_limit(self) -> None:
+        self._limit = job.time_limit(self._scheduler) or self._limit
+
+    def _note_signal(self, *_: object) -> None:
+        self._signalled = True
+
+
+def main(arguments: List[str]) -> int:
+    folder = Folder(os.environ["GPUNB_SESSION_DIR"])
+    reason = "failed"
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(folder.remove_secrets)
+        try:
+            Supervisor(folder, activated="--activated" in arguments).run(cleanup)
+        except Ended as ended:
+            reason = ended.reason
+        except Problem as problem:
+            folder.report(problem)
+        except OSError as error:
+            advice = "Check your disk quota and the node's /tmp, then try again."
+            folder.report(Problem(f"The job could not go on: {error}.", advice))
+    folder.announce("ended", reason=reason)
+    return 1 if reason == "failed" else 0
