@@ -1,0 +1,1 @@
+"""A module for each verb. They parse and print; sessions/ decides."""

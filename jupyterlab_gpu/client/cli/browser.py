@@ -1,0 +1,55 @@
+"""Opens a session in the browser, without its token showing in the browser's command line."""
+
+import contextlib
+import html
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import platformdirs
+
+_PAGE = """<!doctype html>
+<meta charset="utf-8">
+<meta http-equiv="refresh" content="0; url={url}">
+<title>gpunb</title>
+<p><a href="{url}">Open Jupyter</a></p>
+"""
+_PAGE_SECONDS = 120
+
+# In a process of its own, because webbrowser may wait for the browser to exit.
+_OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1], new=2)"
+
+
+def open_page(session_id: str, url: str) -> None:
+    """The browser is sent to a private file, which sends it on. Raises OSError."""
+    page = _page(session_id)
+    page.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    page.unlink(missing_ok=True)
+    with open(os.open(page, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(_PAGE.format(url=html.escape(url)))
+    expiry = threading.Timer(_PAGE_SECONDS, remove_page, [session_id])
+    expiry.daemon = True
+    expiry.start()
+    subprocess.Popen(
+        [sys.executable, "-I", "-c", _OPEN, page.as_uri()],
+        # With TERM set, and no desktop, it would pick a text-mode browser.
+        env={name: value for name, value in os.environ.items() if name != "TERM"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def remove_page(session_id: str) -> None:
+    with contextlib.suppress(OSError):
+        _page(session_id).unlink()
+
+
+def _page(session_id: str) -> Path:
+    # Ubuntu's browsers are snaps, which may read neither /tmp nor hidden folders.
+    confined = (Path.home() / "snap").is_dir()
+    folder = Path.home() if confined else platformdirs.user_cache_path("gpunb", appauthor=False)
+    return folder / f"gpunb-open-{session_id}.html"

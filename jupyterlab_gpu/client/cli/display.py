@@ -1,0 +1,168 @@
+"""Two views of a session's events: lines for people, live on a terminal, and JSON for programs."""
+
+import json
+import os
+import sys
+import textwrap
+import time
+from dataclasses import asdict
+from typing import IO
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from ..errors import Failure
+from ..sessions import events
+from ..sessions.events import Choice, Event, Queued, Starting
+from . import phrases
+from .output import printable, unless_gone, write
+
+# Without a terminal, a step that goes on is reported again this often.
+_REPEAT_SECONDS = 60
+
+_QUESTION = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
+_ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
+
+
+class Display:
+    def __init__(self, progress_on_stdout: bool) -> None:
+        self._stream = sys.stdout if progress_on_stdout else sys.stderr
+        self._live: Live | None = None
+        self._spinner = Spinner("dots", style="cyan")
+        self._step: Queued | Starting | None = None
+        self._step_at = self._reported_at = 0.0
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Queued | Starting):
+            self._progress(event)
+            return
+        self._end_progress()
+        match event:
+            case events.LoggingIn(host):
+                self._line(f"Logging in to {host}...")  # no live display: ssh may prompt
+            case events.Said(text):
+                write(sys.stderr, text, end="")
+            case events.Notice(text, warning=True):
+                self._line(f"Warning: {text}", "yellow", sys.stderr)
+            case events.Notice(text):
+                self._line(text)
+            case _:
+                self._milestone(event)
+
+    def fail(self, failure: Failure) -> None:
+        self._end_progress()
+        self._line(f"Error: {failure.what}", "bold red", sys.stderr)
+        if failure.evidence:
+            self._line(textwrap.indent(failure.evidence, "    "), stream=sys.stderr)
+        self._line(failure.advice, stream=sys.stderr)
+
+    def can_ask(self) -> bool:
+        try:
+            in_front = os.name != "posix" or os.tcgetpgrp(0) == os.getpgrp()
+        except OSError:
+            return False
+        return in_front and os.isatty(0) and sys.stderr.isatty()
+
+    def ask_what_next(self) -> Choice:
+        write(sys.stderr, "")
+        while True:
+            write(sys.stderr, _QUESTION, end="")
+            try:
+                answer = sys.stdin.readline()
+            except (OSError, UnicodeDecodeError):
+                answer = ""
+            if not answer:
+                return Choice.DETACH  # the terminal has closed
+            if choice := _ANSWERS.get(answer.strip().lower()[:1]):
+                if choice is Choice.GO_ON:
+                    write(sys.stderr, "Still connected.")
+                return choice
+
+    def _milestone(self, event: events.Submitted | events.Ready | events.Ended) -> None:
+        match event:
+            case events.Submitted(session, job_id):
+                self._line(f"Submitted {session} as job {job_id}.")
+            case events.Ready():
+                self._line(f"Ready on {event.node}.", "bold green")
+                self._line(phrases.ready(event))
+                if self.can_ask():
+                    self._line("Ctrl-C stops or detaches. A closed terminal leaves it running.")
+            case events.Ended(message=message, advice=advice):
+                self._line(f"{message} {advice}" if advice else message, "yellow" if advice else "")
+
+    def _progress(self, step: Queued | Starting) -> None:
+        now = time.monotonic()
+        news = _gist(step) != _gist(self._step)
+        if news or isinstance(step, Queued):
+            self._step, self._step_at = step, now
+        if self._animates():
+            if self._live is None:
+                console = Console(file=self._stream)
+                self._live = Live(console=console, get_renderable=self._frame, transient=True)
+                with unless_gone(self._stream):
+                    self._live.start(refresh=True)
+        elif news or now - self._reported_at >= _REPEAT_SECONDS:
+            self._reported_at = now
+            self._report(step)
+
+    def _animates(self) -> bool:
+        return self._stream.isatty() and os.environ.get("TERM") != "dumb"
+
+    def _report(self, step: Queued | Starting) -> None:
+        self._line(self._step_in_words())
+
+    def _frame(self) -> Spinner:
+        self._spinner.update(text=Text(printable(self._step_in_words())))
+        return self._spinner
+
+    def _step_in_words(self) -> str:
+        since = time.monotonic() - self._step_at
+        if isinstance(self._step, Queued):
+            return phrases.queued(self._step, since)
+        return phrases.starting(self._step, since) if self._step else ""
+
+    def _end_progress(self) -> None:
+        if self._live:
+            with unless_gone(self._stream):
+                self._live.stop()
+        self._live = self._step = None
+
+    def _line(self, text: str, style: str = "", stream: IO[str] | None = None) -> None:
+        stream = stream or self._stream
+        if style and stream.isatty():
+            with unless_gone(stream):
+                Console(file=stream).print(Text(printable(text), style), soft_wrap=True)
+        else:
+            write(stream, text)
+
+
+class JsonEvents(Display):
+    """One event a line on stdout. What is only for people goes to stderr."""
+
+    def __init__(self) -> None:
+        super().__init__(progress_on_stdout=False)
+
+    def fail(self, failure: Failure) -> None:
+        super().fail(failure)
+        _emit("error", message=failure.what, evidence=failure.evidence, advice=failure.advice)
+
+    def _milestone(self, event: events.Submitted | events.Ready | events.Ended) -> None:
+        _emit(type(event).__name__.lower(), **asdict(event))
+
+    def _animates(self) -> bool:
+        return False
+
+    def _report(self, step: Queued | Starting) -> None:
+        _emit(type(step).__name__.lower(), **asdict(step))
+
+
+def _gist(step: Queued | Starting | None) -> object:
+    if isinstance(step, Queued):
+        return step.reason, step.starts_in is None
+    return step and step.step
+
+
+def _emit(event: str, **fields: object) -> None:
+    write(sys.stdout, json.dumps({"event": event, **fields}))

@@ -1,0 +1,28 @@
+"""What one run of the command shares between its verb and its error handler."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..signals import Signals
+
+if TYPE_CHECKING:
+    from .display import Display
+
+
+class Invocation:
+    """Reads two flags ahead of the parser, because the parser's own errors must honour them."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.verbose = "-v" in arguments or "--verbose" in arguments
+        self.json = "--json" in arguments
+        self.signals = Signals()
+        self._verb = arguments[0] if arguments else ""
+        self._dry_run = "--dry-run" in arguments
+
+    @cached_property
+    def view(self) -> "Display":
+        from .display import Display, JsonEvents  # rich is slow to import
+
+        if self._verb != "connect" or self._dry_run:
+            return Display(progress_on_stdout=False)
+        return JsonEvents() if self.json else Display(progress_on_stdout=True)

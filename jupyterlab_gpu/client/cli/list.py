@@ -1,0 +1,92 @@
+"""gpunb list"""
+
+import json
+import sys
+
+import click
+
+from ..errors import FAILED, Failure
+from ..schedulers.scheduler import State
+from ..sessions import logins
+from ..sessions.find import all_sessions
+from ..sessions.session import Session
+from ..sessions.visit import Visit
+from ..sites import settings
+from ..sites.request import Login
+from ..sites.site import Site
+from .invocation import Invocation
+from .options import JSON, VERBOSE, SiteCommand, login_for
+from .output import columns, write
+
+_ENDED_SHOWN_SECONDS = 24 * 3600
+
+
+@click.command("list", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (JSON, VERBOSE)})
+@click.argument("site", required=False)
+@click.pass_obj
+def command(run: Invocation, site: Site | None, as_json: bool) -> int:
+    """Show your sessions, and those that ended in the last day.
+
+    With no SITE, looks wherever this computer has left one.
+    """
+    if site:
+        found, status = _look(run, login_for(site)), 0
+    else:
+        found, status = [], 0
+        for login in logins.remembered():
+            try:
+                found += _look(run, login)
+            except Failure as failure:
+                run.view.fail(failure)
+                status = FAILED
+    if as_json:
+        write(sys.stdout, json.dumps([_fields(*pair) for pair in found], indent=2))
+    elif found:
+        heading = ("SITE", "SESSION", "STATE", "JOB", "NODE", "NOTE")
+        write(sys.stdout, columns([heading, *(_row(*pair) for pair in found)]))
+    elif status == 0:
+        write(
+            sys.stdout, "No sessions." if site else "No sessions known here. Try 'gpunb list SITE'."
+        )
+    return status
+
+
+def _look(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
+    with Visit(login, run.view) as visit:
+        sessions = all_sessions(visit.cluster())
+    if all(session.state is State.ENDED for session in sessions):
+        logins.forget(login)
+    return [(login, session) for session in sessions if _is_recent(session)]
+
+
+def _is_recent(session: Session) -> bool:
+    record = session.record
+    closed_at: float = (record.closed or {}).get("at", record.read_at)
+    return record.read_at - closed_at < _ENDED_SHOWN_SECONDS
+
+
+def _fields(login: Login, session: Session) -> dict[str, str | None]:
+    return {
+        "site": login.site,
+        "session": session.id,
+        "job_id": session.job_id,
+        "state": session.state.value,
+        "node": session.node,
+        "reason": session.ending.reason if session.state is State.ENDED else None,
+    }
+
+
+def _row(login: Login, session: Session) -> tuple[str, ...]:
+    job_id, node = session.job_id or "-", session.node or "-"
+    return (login.site, session.id, session.state.value, job_id, node, _note(session))
+
+
+def _note(session: Session) -> str:
+    if not session.record.readable:
+        return "Its record is damaged, or needs a newer gpunb."
+    if session.state is State.ENDED:
+        return session.ending.message
+    if session.state is State.UNKNOWN:
+        return "The scheduler did not answer."
+    waiting_for = session.job.waiting_for if session.job else ""
+    return waiting_for or str(session.record.session.get("summary", ""))

@@ -1,0 +1,74 @@
+"""The `gpunb` command, and the one place where errors are caught."""
+
+import importlib
+import sys
+import traceback
+
+import click
+
+from ... import __version__
+from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
+from ..signals import Interrupt
+from .invocation import Invocation
+
+VERBS = {
+    "connect": "Get a GPU node, start Jupyter there, and open it here.",
+    "list": "Show your sessions.",
+    "stop": "End a session and give its GPUs back.",
+    "logs": "Print a session's log.",
+    "sites": "Show the known sites, with their profiles and environments.",
+}
+
+
+class Verbs(click.Group):
+    """Imports a verb only to run it, which keeps --help quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in VERBS:
+            ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, VERBS)}")
+        command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(VERBS.items()))
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="gpunb %(version)s")
+def gpunb() -> None:
+    """One command from a laptop to JupyterLab on a cluster GPU.
+
+    Try it on this computer with 'gpunb connect local'.
+    """
+
+
+def main() -> int:
+    invocation = Invocation(sys.argv[1:])
+    try:
+        return int(gpunb.main(prog_name="gpunb", standalone_mode=False, obj=invocation) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return BAD_INPUT
+    except click.UsageError as error:
+        usage = f"See '{error.ctx.command_path if error.ctx else 'gpunb'} --help'."
+        failure = Failure(error.format_message(), advice=usage, status=BAD_INPUT)
+    except (Interrupt, KeyboardInterrupt, click.Abort):
+        return CANCELLED
+    except Exception as error:
+        if invocation.verbose:
+            traceback.print_exc()
+        failure = error if isinstance(error, Failure) else _bug(error)
+    invocation.view.fail(failure)
+    return failure.status
+
+
+def _bug(error: Exception) -> Failure:
+    return Failure(
+        "gpunb met an error that it does not expect.",
+        evidence=f"{type(error).__name__}: {error}",
+        advice="Run it again with -v, and report what that prints. 'gpunb list' shows any session.",
+    )

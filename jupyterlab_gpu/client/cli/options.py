@@ -1,0 +1,155 @@
+"""Makes flags out of the table of settings, and `--NAME` out of each of a site's profiles."""
+
+import logging
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import click
+
+from ..errors import bad_input, suggest
+from ..sites import settings
+from ..sites.config import config_path
+from ..sites.request import Login
+from ..sites.settings import Setting
+from ..sites.site import Site, find_site, known_sites
+from ..ssh.openssh import is_alias
+
+Groups = Mapping[str, Iterable[Setting | click.Option]]
+
+JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone on stdout.")
+
+
+def _log_everything(ctx: click.Context, param: click.Parameter, verbose: bool) -> None:
+    if verbose:
+        logging.basicConfig(level=logging.DEBUG, format="%(relativeCreated)6.0f ms  %(message)s")
+
+
+VERBOSE = click.Option(
+    ["-v", "--verbose"],
+    is_flag=True,
+    expose_value=False,
+    callback=_log_everything,
+    help="Show the commands that run, and tracebacks.",
+)
+
+
+class SiteCommand(click.Command):
+    """A verb whose first argument is a SITE, which its callback gets with the flags applied."""
+
+    def __init__(self, *args: Any, groups: Groups, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._groups = {
+            title: [
+                member if isinstance(member, click.Option) else _option(member)
+                for member in members
+                if isinstance(member, click.Option) or member.flags
+            ]
+            for title, members in groups.items()
+        }
+        self.params += [option for options in self._groups.values() for option in options]
+
+    @cached_property
+    def _sites(self) -> dict[str, Site]:
+        return known_sites()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not set(args).isdisjoint(ctx.help_option_names):
+            return super().parse_args(ctx, ctx.help_option_names[:1])
+        site, args = self._spell_out_profiles(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if site and site.profiles and not error.possibilities:
+                flags = [f"--{name}" for name in site.profiles]
+                raise bad_input(
+                    f"{error.option_name} is neither an option nor a profile of {site.name}.",
+                    advice=suggest(error.option_name, flags),
+                ) from error
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        given = {key: ctx.params.pop(key) for key in settings.ALL if key in ctx.params}
+        flags = {key: _check(key, value) for key, value in given.items() if value not in (None, ())}
+        if ctx.params["site"] is not None:
+            ctx.params["site"] = find_site(ctx.params["site"], flags, self._sites)
+        elif flags:
+            ctx.fail(f"--{next(iter(flags))} needs a SITE.")
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in self._groups.items():
+            with formatter.section(title):
+                formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])
+
+    def _spell_out_profiles(self, args: list[str]) -> tuple[Site | None, list[str]]:
+        """A profile keeps its flag even against an option of the same name.
+
+        So which word is SITE depends on the site: try each one that is named.
+        """
+        for word in args:
+            if site := self._sites.get(word) or self._sites.get(word.rpartition("@")[2]):
+                first, spelt_out, chosen = self._read_as(site, args)
+                if first == word and len(chosen) > 1:
+                    raise bad_input(
+                        f"{' and '.join(sorted(chosen))} are each a profile.", advice="Choose one."
+                    )
+                if first == word:
+                    return site, spelt_out
+        return None, args
+
+    def _read_as(self, site: Site, args: list[str]) -> tuple[str | None, list[str], set[str]]:
+        options = (param for param in self.params if isinstance(param, click.Option))
+        take_values = {flag for option in options if not option.is_flag for flag in option.opts}
+        profiles = {f"--{name}": name for name in site.profiles}
+        first, spelt_out, chosen = None, [], set()
+        words = iter(args)
+        for word in words:
+            if word in profiles:
+                chosen.add(word)
+                spelt_out.append(f"--profile={profiles[word]}")
+                continue
+            spelt_out.append(word)
+            if word in take_values:
+                spelt_out += [value for value in [next(words, None)] if value is not None]
+            elif first is None and not word.startswith("-"):
+                first = word
+        return first, spelt_out, chosen
+
+
+def login_for(site: Site) -> Login:
+    return site.login(is_alias, _ask_for_host)
+
+
+def _ask_for_host(site: str) -> str:
+    keep = f'host = "..." under [sites.{site}] in {config_path()}'
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise bad_input(
+            f"The guide that the {site} preset comes from does not name its login host.",
+            advice=f"Give it with --host, or write {keep}.",
+        )
+    click.echo(
+        f"The {site} preset has no login host. To be asked only once, write {keep}.", err=True
+    )
+    return str(_check("host", click.prompt("Login host", err=True).strip() or " "))
+
+
+def _option(setting: Setting) -> click.Option:
+    return click.Option(
+        [*setting.flags.split(), setting.key],
+        metavar=setting.metavar or None,
+        is_flag=None if setting.metavar else True,
+        multiple=setting.repeats,
+        default=None,
+        help=setting.help + (" Repeats." if setting.repeats else ""),
+    )
+
+
+def _check(key: str, value: object) -> Any:
+    setting = settings.ALL[key]
+    try:
+        return setting.check(value)
+    except ValueError as error:
+        flag = setting.flags.split()[-1]
+        raise bad_input(f"{flag} cannot be {value!r}.", advice=str(error)) from error

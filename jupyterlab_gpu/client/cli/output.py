@@ -1,0 +1,37 @@
+"""Writing to a terminal that may have gone, text that may have come from anywhere."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Without escape sequences, or the stand-ins for bytes that were not UTF-8."""
+    return _ESCAPES.sub("", text).encode("utf-8", "replace").decode()
+
+
+@contextmanager
+def unless_gone(stream: IO[str]) -> Iterator[None]:
+    """A closed terminal or pipe must not get in the way of the clean-up that follows it."""
+    try:
+        yield
+    except OSError:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def write(stream: IO[str], text: str, end: str = "\n") -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    with unless_gone(stream):
+        stream.write(printable(text).encode(encoding, "replace").decode(encoding) + end)
+        stream.flush()
+
+
+def columns(rows: Iterable[Sequence[str]]) -> str:
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

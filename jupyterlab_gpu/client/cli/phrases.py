@@ -1,0 +1,47 @@
+"""Events in words."""
+
+import time
+
+from ..sessions.events import Queued, Ready, Starting
+from ..units import format_duration
+from .output import columns
+
+
+def queued(event: Queued, since: float) -> str:
+    """`since` is the time that has passed since the event."""
+    text = f"Queued for {format_duration(event.waited + since)}: {event.reason}"
+    if event.starts_in and event.starts_in > since:
+        text += f"; expected to start in {_from_now(event.starts_in - since)}"
+    return text
+
+
+def starting(event: Starting, since: float) -> str:
+    text = f"Starting on {event.node or 'its node'}: {event.step}"
+    if since >= 20:
+        return f"{text} ({format_duration(since)}; a busy shared file system can make this slow)"
+    return f"{text} ({format_duration(since)})" if since >= 2 else text
+
+
+def ready(event: Ready) -> str:
+    rows = [("  Session", f"{event.session} (job {event.job_id})"), ("  GPUs", _gpus(event))]
+    if event.time_limit and event.time_left is not None:
+        limit = f"{format_duration(event.time_limit)}, ending in {_from_now(event.time_left)}"
+        rows.append(("  Time limit", limit))
+    else:
+        rows.append(("  Time limit", "none known"))
+    return columns([*rows, ("  URL", event.url)])
+
+
+def _gpus(event: Ready) -> str:
+    if event.cuda_visible_devices == "" or event.gpus == "0":
+        return "none"
+    if event.cuda_visible_devices is None:
+        return f"{event.gpus or 'any that it has'} (CUDA_VISIBLE_DEVICES is not set)"
+    visible = f"CUDA_VISIBLE_DEVICES={event.cuda_visible_devices}"
+    return f"{event.gpus} ({visible})" if event.gpus else visible
+
+
+def _from_now(seconds: float) -> str:
+    layout = "%H:%M" if seconds < 20 * 3600 else "%a %d %b %H:%M"
+    clock = time.strftime(layout, time.localtime(time.time() + seconds))
+    return f"{format_duration(seconds)} ({clock})"

@@ -1,0 +1,35 @@
+"""The one exception that reaches the user."""
+
+import difflib
+from collections.abc import Iterable
+
+FAILED = 1
+BAD_INPUT = 2
+CANCELLED = 130
+
+
+class Failure(Exception):
+    """What failed, the evidence in its source's own words, and what to do next."""
+
+    def __init__(self, what: str, *, evidence: str = "", advice: str, status: int = FAILED) -> None:
+        super().__init__(what)
+        self.what = what
+        self.evidence = evidence.strip()
+        self.advice = advice
+        self.status = status
+
+
+def bad_input(what: str, *, evidence: str = "", advice: str) -> Failure:
+    return Failure(what, evidence=evidence, advice=advice, status=BAD_INPUT)
+
+
+def suggest(wrong: str, names: Iterable[str]) -> str:
+    """Advice for a name that is not among `names`: the nearest one, or else all of them."""
+    valid = sorted(names)
+    if nearest := difflib.get_close_matches(wrong.lower(), valid, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(valid)}." if valid else "There are none to choose from."
+
+
+def tail(text: str, lines: int = 15) -> str:
+    return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])

@@ -1,0 +1,129 @@
+"""Grid Engine: qrsh by default, because a stock qsub waits up to 15 s for a scheduling pass."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from xml.etree import ElementTree
+
+from ..errors import bad_input
+from ..sites.request import Gpus, Resources
+from .scheduler import RUN_JOB, Ask, Command, Job, Scheduler, State
+
+# Grid Engine has no GPUs of its own. Sites count them in a resource, often with such a name.
+_GPU_COUNTER = re.compile(r"n?gpus?|gpu_card|num_?gpus?|nvidia_gpu|cuda", re.I)
+_NOT_A_DEVICE = {"slots", "exclusive"}
+
+
+@dataclass(frozen=True)
+class _Complex:
+    name: str
+    is_switch: bool
+
+
+class GridEngine(Scheduler):
+    name = "gridengine"
+    title = "Grid Engine"
+    default_launch = "qrsh"
+
+    def complete(self, resources: Resources, ask: Ask) -> Resources:
+        self._refuse_devices(resources)
+        by_hand = "Each site has its own name for it: pass that on, as in --scheduler-arg"
+        self._refuse(resources, f"{by_hand}=-pe --scheduler-arg=smp --scheduler-arg=4.", "cpus")
+        self._refuse(resources, f"{by_hand}=-l --scheduler-arg=mem_free=20G.", "mem")
+        self._refuse(resources, "Choose a queue with --partition instead.", "qos")
+        gpus = resources.gpus
+        if resources.gres and gpus and gpus.number:
+            raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
+        if resources.gres or (gpus and gpus.number == 0):
+            return resources
+        if gpus and gpus.kind:
+            return replace(resources, gpus=None, gres=f"{gpus.kind}={gpus.number}")
+        if gpus is None and "-l" in resources.scheduler_args:
+            return resources
+        return replace(resources, gpus=None, gres=self._count(gpus or Gpus(None, 1), ask))
+
+    def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command:
+        wanted = [resources.gres, resources.constraint, resources.time and f"h_rt={resources.time}"]
+        options = [("-l", each) for each in wanted]
+        options += [("-q", resources.partition), ("-A", resources.account)]
+        # Without -w e, a request that no queue can ever meet waits for ever.
+        request = ["-w", "e", *(w for flag, value in options if value for w in (flag, str(value)))]
+        request += [*resources.scheduler_args, "-N", job_name, "-cwd"]
+        # No shell comes before the job's own, so the user's start-up files cannot disturb it.
+        if launch == "qsub":
+            direct = ("-b", "y", "-shell", "no")
+            return ("qsub", *request, "-r", "n", "-j", "y", "-o", "log", *direct, *RUN_JOB)
+        return ("qrsh", "-now", "n", *request, "-noshell", *RUN_JOB)
+
+    def jobs(
+        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
+    ) -> list[Job] | None:
+        # The options override any in ~/.sge_qstat.
+        answer = ask(("qstat", "-xml", "-u", user, "-s", "a"))
+        listing = re.search(r"<job_info.*</job_info>", answer.text, re.S)
+        if answer.status or not listing:
+            return None
+        try:
+            # Other jobs' names can hold bytes that are not XML. Ours are ASCII.
+            root = ElementTree.fromstring(re.sub(r"[^\n -~]", "?", listing[0]))
+        except ElementTree.ParseError:
+            return None
+        return [job for job in map(_job, root.iter("job_list")) if job.name in names]
+
+    def cancel(self, job: Job, arguments: Command) -> Command:
+        return ("qdel", job.id)
+
+    def explain(self, job: Job, ask: Ask) -> Job:
+        details = ask(("qstat", "-j", job.id)).text
+        if error := re.search(r"^error reason\s*\d*:\s*(.*)", details, re.M):
+            return replace(job, waiting_for=f"{job.waiting_for}: {error[1].strip()}")
+        if job.hopeless or "hold" in job.waiting_for:
+            return job
+        if "because it is full" in details or "offers only" in details:
+            return replace(job, waiting_for="waiting for a GPU to come free (the queue is full)")
+        if re.search("because it is (disabled|temporarily not available)", details):
+            return replace(job, waiting_for="the queue is closed for now")
+        return job
+
+    def offers(self, ask: Ask) -> str:
+        queues = [line for line in ask(("qconf", "-sql")).text.splitlines() if " " not in line]
+        choices = {"--gres": [c.name for c in _site_complexes(ask)], "--partition": queues}
+        return "\n".join(f"{flag} {', '.join(names)}" for flag, names in choices.items() if names)
+
+    def _count(self, gpus: Gpus, ask: Ask) -> str:
+        complexes = _site_complexes(ask)
+        counters = [c.name for c in complexes if _GPU_COUNTER.fullmatch(c.name) and not c.is_switch]
+        if len(counters) == 1:
+            return f"{counters[0]}={gpus.number}"
+        raise bad_input(
+            "gpunb cannot tell how this Grid Engine site asks for GPUs.",
+            evidence=f"Its own resources: {', '.join(c.name for c in complexes) or 'none'}",
+            advice="Give what its guide writes after 'qrsh -l' to --gres, or ask for --gpus 0.",
+        )
+
+
+def _job(element: ElementTree.Element) -> Job:
+    job = Job(element.findtext("JB_job_number", ""), element.findtext("JB_name", ""), State.QUEUED)
+    letters = element.findtext("state", "")
+    node = element.findtext("queue_name", "").partition("@")[2].partition(".")[0] or None
+    if "d" in letters:
+        return replace(job, state=State.ENDED, node=node, leaving=True)
+    if "E" in letters:
+        return replace(job, hopeless=True, waiting_for=f"it is in the error state {letters}")
+    if "q" not in letters:
+        return replace(job, state=State.RUNNING, node=node)
+    if "h" in letters:
+        return replace(job, waiting_for="it is on hold until someone runs 'qrls'")
+    return replace(job, waiting_for="waiting for a free slot")
+
+
+def _site_complexes(ask: Ask) -> list[_Complex]:
+    """The counters and switches that a job may request. Stock ones are loads, sizes and times."""
+    rows = (line.split() for line in ask(("qconf", "-sc")).text.splitlines())
+    return [
+        _Complex(row[0], row[2] == "BOOL")
+        for row in rows
+        if len(row) >= 8 and row[4] in ("YES", "FORCED") and row[0] not in _NOT_A_DEVICE
+        if (row[2] == "BOOL" and row[0] not in ("rerun", "display_win_gui"))
+        or (row[2] in ("INT", "DOUBLE", "RSMAP") and row[5] != "NO")
+    ]

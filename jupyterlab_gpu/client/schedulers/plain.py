@@ -1,0 +1,34 @@
+"""A server with no scheduler. The job is the launcher's own process, which its record tracks."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+from ..errors import bad_input
+from ..sites.request import Resources
+from .scheduler import RUN_JOB, Ask, Command, Job, Scheduler
+
+
+class PlainServer(Scheduler):
+    name = "none"
+    title = "a machine with no scheduler"
+
+    def complete(self, resources: Resources, ask: Ask) -> Resources:
+        others = [each.name for each in fields(resources) if each.name not in ("gpus", "devices")]
+        self._refuse(resources, "Leave it out, or name the scheduler with --scheduler.", *others)
+        if resources.gpus and (resources.gpus.number or resources.devices):
+            raise bad_input(
+                "There is no scheduler here to choose GPUs.",
+                advice="Name them with --devices alone, as in --devices 0,2.",
+            )
+        return resources
+
+    def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command:
+        return RUN_JOB
+
+    def jobs(
+        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
+    ) -> list[Job] | None:
+        return []
+
+    def cancel(self, job: Job, arguments: Command) -> Command:
+        return ()

@@ -1,0 +1,92 @@
+"""What gpunb needs from a scheduler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from ..errors import bad_input
+from ..sites import settings
+from ..sites.request import Resources
+
+Command = tuple[str, ...]
+
+# The job's script, in the session's folder, which is where every launcher starts.
+RUN_JOB: Command = ("/bin/bash", "job.sh")
+
+
+class State(str, Enum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    ENDED = "ended"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    state: State
+    node: str | None = None
+    waiting_for: str = ""  # in plain words
+    hopeless: bool = False  # queued, and will never start
+    expected_start: float | None = None  # by the cluster's clock
+    leaving: bool = False  # ended, but still being cleared off its node
+    ending: str | None = None  # a reason from sessions/endings.py, if the scheduler knows one
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A command's exit status, and its output and errors together."""
+
+    status: int
+    text: str
+
+
+Ask = Callable[[Command], Answer]
+
+
+class Scheduler(ABC):
+    name: str
+    title: str
+    default_launch: str | None = None
+    #: Variables that a user may have exported and that would change what `submit` means.
+    overridden: tuple[str, ...] = ()
+
+    @abstractmethod
+    def complete(self, resources: Resources, ask: Ask) -> Resources:
+        """Add the default GPU, and refuse what this scheduler cannot express."""
+
+    @abstractmethod
+    def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command: ...
+
+    @abstractmethod
+    def jobs(
+        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
+    ) -> list[Job] | None:
+        """The user's jobs with these names, or None if the scheduler did not answer.
+
+        Jobs are found by name: ids are reused, and srun and qrsh never tell us theirs.
+        `arguments` are the `scheduler_args` that the jobs were submitted with.
+        """
+
+    @abstractmethod
+    def cancel(self, job: Job, arguments: Command) -> Command: ...
+
+    def explain(self, job: Job, ask: Ask) -> Job:
+        """Say more of why a job waits, where that takes a second question."""
+        return job
+
+    def offers(self, ask: Ask) -> str:
+        """What the cluster has, for a user whose request was rejected."""
+        return ""
+
+    def _refuse(self, resources: Resources, advice: str, *keys: str) -> None:
+        for key in keys:
+            if getattr(resources, key):
+                flag = settings.ALL[key].flags.split()[-1]
+                raise bad_input(f"{flag} cannot be expressed on {self.title}.", advice=advice)
+
+    def _refuse_devices(self, resources: Resources) -> None:
+        advice = "Use --gpus. If this machine is for running things on, add --scheduler none."
+        self._refuse(resources, advice, "devices")

@@ -1,0 +1,187 @@
+"""The login node as the client uses it: typed calls to the functions of cluster.sh."""
+
+import json
+import logging
+import math
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from .. import shell
+from ..errors import Failure, bad_input, tail
+from ..schedulers import SCHEDULERS
+from ..schedulers.scheduler import Answer, Command
+from ..sites.request import Login
+from ..ssh.connection import Connection
+from . import payload
+from .record import Facts, Record
+
+log = logging.getLogger(__name__)
+
+Sections = list[tuple[str, str]]
+
+# Long, because one slow file server can hold up a login shell for a minute.
+PATIENCE_SECONDS = 180
+
+
+class Cluster:
+    def __init__(self, connection: Connection, login: Login) -> None:
+        self.connection = connection
+        self.login = login
+        self.survey()
+
+    def survey(self) -> None:
+        """Learn in one round trip which schedulers, payload and sessions are there."""
+        wanted = self.login.state_dir
+        rest = shell.words([payload.digest(), *shell.variables(wanted)])
+        sections = self._run(f"survey {shell.path(wanted)} {rest}", profile=True)
+        facts = dict(sections)
+        if "unset" in facts:
+            raise bad_input(
+                f"The site's state_dir uses ${facts['unset']}, which is not set there.",
+                advice="Correct state_dir in the config file.",
+            )
+        self.state_dir = facts["state_dir"]
+        self.user = facts["user"].strip()
+        self.host = facts["none"].strip()
+        self.now = float(facts["now"])
+        self.has_payload = "payload" in facts
+        self.has_other_scheduler = "other_scheduler" in facts
+        #: The cluster's name under each scheduler that is installed; empty if it would not say.
+        self.names = {name: _cluster_name(facts[name]) for name in SCHEDULERS if name in facts}
+        self.records = _records(sections)
+
+    def ask(self, command: Command) -> Answer:
+        facts = dict(self._call("ask", *command, profile=True))
+        answer = Answer(int(facts["status"]), facts["answer"])
+        log.debug("exit %d: %s", answer.status, tail(answer.text, 40))
+        return answer
+
+    def install_payload(self) -> None:
+        packed = payload.archive(payload.files())
+        self._call("install_payload", self.state_dir, payload.digest(), data=packed)
+        self.has_payload = True
+
+    def create(
+        self,
+        session_id: str,
+        files: Mapping[str, bytes],
+        twin_mark: str,
+        command: Command,
+        unset: Iterable[str],
+    ) -> Record | None:
+        """Write a record and launch its job, or return None if another client got there first.
+
+        The other's record holds a file called `twin_mark`, and was not in the last survey.
+        """
+        known = " ".join(record.id for record in self.records)
+        launcher = f"../../payload/{payload.digest()}/jupyterlab_gpu/node/launcher.sh"
+        arguments = [self.state_dir, session_id, twin_mark, known, "bash", launcher, *command]
+        line = f"unset -v _ {shell.words(unset)}; create {shell.words(arguments)}"
+        sections = self._run(line, profile=True, data=payload.archive(files))
+        return None if "raced" in dict(sections) else self._only_record(session_id, sections)
+
+    def read(self, session_id: str) -> Record:
+        return self._only_record(session_id, self._call("show_records", self._folder(session_id)))
+
+    def await_change(self, record: Record, seconds: float, pause: float = 0.05) -> Record:
+        """The record as soon as it differs from this one, or as it is after about `seconds`."""
+        limits = (str(max(0, math.ceil(seconds))), str(pause))
+        sections = self._call("await_change", self._folder(record.id), record.listing, *limits)
+        return self._only_record(record.id, sections)
+
+    def credentials(self, session_id: str) -> tuple[str, str]:
+        """The token and the key; empty once the session has ended."""
+        files = self._files(session_id, 65536, "token", "key.pem")
+        return files.get("token", ""), files.get("key.pem", "")
+
+    def log(self, session_id: str, size: int = 65536) -> str:
+        """The end of what the submit command and then the job have printed."""
+        return "".join(self._files(session_id, size, "launcher.log", "log").values())
+
+    def request_stop(self, session_id: str, why: str) -> Record | None:
+        records = _records(self._call("request_stop", self._folder(session_id), why))
+        return records[0] if records else None
+
+    def end_launcher(self, session_id: str) -> None:
+        self._call("end_launcher", self._folder(session_id))
+
+    def close_record(self, session_id: str, facts: Facts) -> None:
+        """Remove the secrets, and note that the scheduler need not be asked again."""
+        self._call("close_record", self._folder(session_id), json.dumps(facts))
+
+    def check_writable(self, session_id: str) -> None:
+        self._call("try_writing", self._folder(session_id))
+
+    def _folder(self, session_id: str) -> str:
+        return f"{self.state_dir}/sessions/{session_id}"
+
+    def _files(self, session_id: str, size: int, *names: str) -> dict[str, str]:
+        return dict(self._call("show_files", self._folder(session_id), str(size), *names))
+
+    def _only_record(self, session_id: str, sections: Sections) -> Record:
+        if records := _records(sections):
+            return records[0]
+        raise Failure(
+            f"The folder {self._folder(session_id)} has gone.",
+            advice=f"If the scheduler still lists a job called gpunb-{session_id}, cancel it.",
+        )
+
+    def _call(self, *words: str, profile: bool = False, data: bytes = b"") -> Sections:
+        return self._run(shell.words(words), profile=profile, data=data)
+
+    def _run(self, line: str, *, profile: bool, data: bytes = b"") -> Sections:
+        """`profile` gives the line a login shell's environment, which can take seconds."""
+        log.debug("%s", line)
+        mark = f"gpunb-{secrets.token_hex(8)}"
+        skip = "" if profile and not self.connection.inherits_environment else "1"
+        # The braces make bash read all of the script first. What follows them is the data.
+        script = "\n".join(
+            [
+                f"{{ gpunb_skip_profile={skip}",
+                payload.files()["jupyterlab_gpu/node/login.sh"].decode(),
+                Path(__file__).with_name("cluster.sh").read_text(encoding="utf-8"),
+                f"mark={mark}; {line}; section end; exit; }}\n",
+            ]
+        )
+        output = self.connection.run(shell.encode(script) + data, PATIENCE_SECONDS)
+        _, *parts = output.stdout.split(f"\n{mark} ")
+        sections = [(name, text) for name, _, text in (part.partition("\n") for part in parts)]
+        if not sections or sections.pop()[0] != "end":
+            raise Failure(
+                f"The shell on {self.login.host or 'this computer'} did not run gpunb's commands.",
+                evidence=tail(output.stderr, 8) or tail(output.stdout.partition(mark)[0], 8),
+                advice="Check that bash is there, and that your start-up files do not exit, read "
+                "input or start another shell when the login is not interactive.",
+            )
+        if error := dict(sections).get("unwritable"):
+            raise self._unwritable(error)
+        return sections
+
+    def _unwritable(self, error: str) -> Failure:
+        elsewhere = "set the site's state_dir to a private folder that the nodes can see."
+        if re.search("quota|no space", error, re.I):
+            what = f"There is no room in {self.state_dir}: you are over quota, or the disk is full."
+            return Failure(what, evidence=tail(error, 2), advice=f"Free a few MB, or {elsewhere}")
+        what = f"gpunb cannot keep its files in {self.state_dir}."
+        return Failure(what, evidence=tail(error, 2), advice=f"Mend that folder, or {elsewhere}")
+
+
+def _cluster_name(text: str) -> str:
+    """The values of `Key=value` lines, or a bare name: `cluster@controller`, or a host."""
+    lines = (line.partition("#")[0].rpartition("=")[2].strip() for line in text.splitlines())
+    return "@".join(filter(None, lines))
+
+
+def _records(sections: Sections) -> list[Record]:
+    records: list[Record] = []
+    now = 0.0
+    for name, text in sections:
+        if name == "now":
+            now = float(text)
+        elif name == "record":
+            records.append(Record(text, now))
+        elif records:
+            records[-1].files[name] = text
+    return records

@@ -1,0 +1,220 @@
+# shellcheck shell=bash disable=SC2154
+# What the client does on the login node; cluster.py sends this file and one call. Keep to bash 3.2
+# (macOS) and to tools that every Unix has. $mark frames the reply, because start-up files print.
+
+section() { printf '\n%s %s\n' "$mark" "$*"; }
+
+# ---------------------------------------------------------------- looking
+
+# Clusters can share a home folder, so a session records which one it is on.
+slurm_name() {
+    local file keys='^(ClusterName|SlurmctldHost|ControlMachine)'
+    for file in "${SLURM_CONF-}" /etc/slurm{,-llnl}/slurm.conf /run/slurm/conf/slurm.conf; do
+        grep -iE "$keys" "$file" 2>/dev/null && return
+    done
+    scontrol show config 2>/dev/null | grep -E "$keys"
+}
+
+gridengine_name() {
+    local root=${SGE_ROOT:-/var/lib/gridengine}
+    cat "$root/${SGE_CELL:-default}/common/act_qmaster" 2>/dev/null
+}
+
+has() { type "$@" >/dev/null 2>&1; }
+
+# survey STATE_DIR PAYLOAD VARIABLE...: the variables are those that STATE_DIR was made from.
+survey() {
+    local state=$1 payload=$2 variable
+    shift 2
+    for variable; do
+        [[ -n ${!variable-} ]] || { section unset && printf %s "$variable"; }
+    done
+    [[ $state == /* ]] || state=$HOME/$state
+    section state_dir && printf %s "$state"
+    section user && id -un
+    section none && uname -n
+    if has sbatch squeue; then section slurm && slurm_name; fi
+    if has qsub qconf; then section gridengine && gridengine_name; fi
+    if has qsub || has bsub; then section other_scheduler; fi
+    if [[ -d $state/payload/$payload ]]; then section payload; fi
+    show_records "$state"/sessions/*
+}
+
+# With the pid, this tells a process from a later one that was given the same number.
+process_start() {
+    local stat boot
+    if [[ -d /proc/self ]]; then
+        { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
+        read -r boot </proc/sys/kernel/random/boot_id
+        # shellcheck disable=SC2086
+        set -- ${stat##*) }
+        [[ $1 != Z ]] && echo "$boot-${20}"
+    else
+        TZ=UTC LC_ALL=C ps -o lstart= -p "$1" | tr -d ' '
+    fi
+}
+
+# Prints alive, dead, or elsewhere (on another login node), and leaves the pid in $pid.
+launcher_state() {
+    local host start
+    { read -r host pid start <launcher; } 2>/dev/null || return
+    if [[ $host != "$(uname -n)" ]]; then
+        echo elsewhere
+    elif [[ -n $start && $(process_start "$pid") == "$start" ]]; then
+        echo alive
+    else
+        echo dead
+    fi
+}
+
+show_records() {
+    local folder file text
+    section now && date +%s
+    for folder; do
+        cd "$folder" 2>/dev/null || continue
+        section record && printf %s "${folder##*/}"
+        section listing && printf '%s ' *
+        [[ -e closed.json ]] || { section launcher_state && launcher_state; }
+        for file in *; do
+            case $file in *.json | launcher | launcher.exit | stop | problem | warnings) ;;
+                *) continue ;;
+            esac
+            IFS= read -r -d '' text <"$file"
+            section "$file" && printf %s "$text"
+        done
+    done
+}
+
+# await_change FOLDER LISTING SECONDS PAUSE
+# A session's files never change, so its listing is its version. Listing is also what makes NFS
+# show a file that a node has just written.
+await_change() {
+    local deadline=$((SECONDS + $3)) listing
+    while cd "$1" 2>/dev/null && ((SECONDS < deadline)); do
+        printf -v listing '%s ' *
+        [[ $listing == "$2" ]] || break
+        printf ' ' || exit # the client has gone
+        sleep "$4"
+    done
+    show_records "$1"
+}
+
+# show_files FOLDER BYTES FILE...: the end of each.
+show_files() {
+    local bytes=$2 file
+    cd "$1" || return
+    shift 2
+    for file; do section "$file" && tail -c "$bytes" "$file" 2>/dev/null; done
+}
+
+ask() {
+    local status
+    section answer
+    "$@" </dev/null 2>&1
+    status=$?
+    section status && printf %s "$status"
+}
+
+# ---------------------------------------------------------------- starting
+
+# unpack PARENT: standard input into a new folder inside PARENT, whose path is left in $draft.
+unpack() {
+    local error
+    draft=$1/.draft-$mark
+    error=$(
+        exec 2>&1
+        umask 077
+        mkdir -p "$draft" || exit
+        # shellcheck disable=SC2012
+        if [[ ! -O $1 || $(ls -ldL "$1") != d???--[-S]---* ]]; then
+            echo "$1 is open to other users: $(ls -ldL "$1")"
+            exit 1
+        fi
+        LC_ALL=C tar -xzmof - -C "$draft"
+    ) && return
+    rm -rf "$draft"
+    section unwritable && printf %s "$error"
+    return 1
+}
+
+# install_payload STATE_DIR PAYLOAD
+install_payload() {
+    unpack "$1/payload" || return
+    mv "$draft" "$1/payload/$2"
+    rm -rf "$1/payload/$2/${draft##*/}" # where mv put it, if another client was faster
+}
+
+# Held for milliseconds, so one that outlasts the wait was left by a killed process.
+lock() {
+    local deadline=$((SECONDS + 10))
+    until mkdir "$1" 2>/dev/null || ((SECONDS > deadline)); do sleep 0.05; done
+}
+
+# create STATE_DIR ID TWIN_MARK KNOWN_IDS COMMAND...
+# Gives way if the id is taken, or an equal session has appeared since the client last looked.
+create() {
+    local sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin raced=
+    shift 4
+    unpack "$sessions" || return
+    lock "$sessions/.lock"
+    for twin in "$sessions"/*/"$twin_mark"; do
+        [[ -f $twin ]] || continue
+        twin=${twin%/*}
+        [[ " $known " == *" ${twin##*/} "* ]] || raced=yes
+    done
+    [[ -z $raced && ! -e $sessions/$id ]] && mv "$draft" "$sessions/$id" || raced=yes
+    rmdir "$sessions/.lock"
+    if [[ $raced ]]; then
+        rm -rf "$draft"
+        section raced
+    else
+        cd "$sessions/$id" && launch "$@"
+        show_records "$sessions/$id"
+    fi
+}
+
+# srun and qrsh end their job on a hang-up even under nohup; a session of their own protects them.
+launch() {
+    if has setsid; then set -- setsid "$@"; else set -m; fi
+    "$@" </dev/null >>launcher.log 2>&1 &
+    echo "$(uname -n) $! $(process_start $!)" >.launcher && mv -f .launcher launcher
+}
+
+# ---------------------------------------------------------------- ending
+
+# request_stop FOLDER WHY. A full disk may still take an empty file.
+request_stop() {
+    if cd "$1" && [[ ! -e stop ]]; then
+        { printf %s "$2" >.stop && mv -f .stop stop; } || : >stop
+    fi
+    show_records "$1"
+}
+
+# qrsh ignores TERM while it waits.
+end_launcher() {
+    local deadline=$((SECONDS + 3)) pid
+    cd "$1" && [[ $(launcher_state) == alive ]] || return 0
+    launcher_state >/dev/null
+    kill -TERM -- "-$pid"
+    while [[ $(launcher_state) == alive ]]; do
+        ((SECONDS < deadline)) || kill -KILL -- "-$pid" || return
+        ((SECONDS < deadline + 10)) || return
+        sleep 0.05
+    done
+}
+
+# close_record FOLDER JSON
+close_record() {
+    cd "$1" || return
+    rm -f token key.pem
+    [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
+    rm -f ".$mark"
+}
+
+# try_writing FOLDER
+try_writing() {
+    local error
+    error=$(LC_ALL=C dd if=/dev/urandom of="$1/.$mark" bs=4096 count=4 2>&1) ||
+        { section unwritable && printf %s "${error%%$'\n'*}"; }
+    rm -f "$1/.$mark"
+}

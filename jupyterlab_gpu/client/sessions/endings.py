@@ -1,0 +1,59 @@
+"""Why a session ended, from what the supervisor, the scheduler and the clients each know."""
+
+from dataclasses import dataclass
+
+from .record import Record
+
+_AGAIN = "Run the same command for a new session."
+_WORDS = {
+    "stopped": ("The session was stopped.", _AGAIN),
+    "shutdown": ("Jupyter was shut down, which ended the session.", _AGAIN),
+    "time-limit": ("The job reached its time limit.", "Ask for longer with --time."),
+    "preempted": (
+        "The job was preempted: the scheduler gave its node to another job.",
+        "Try again, or choose a --partition or --qos that is not preempted.",
+    ),
+    "cancelled": ("The job was cancelled outside gpunb, by you or an administrator.", _AGAIN),
+    "node-failure": ("The job's node failed.", _AGAIN),
+    "out-of-memory": ("The job ran out of memory.", "Ask for more with --mem."),
+    "killed": (
+        "The job was killed: someone cancelled it outside gpunb, or it passed one of its limits.",
+        _AGAIN,
+    ),
+    "failed": ("The job ended before it could start Jupyter.", "Fix what its log shows."),
+}
+
+
+@dataclass(frozen=True)
+class Ending:
+    reason: str
+    message: str
+    advice: str
+    #: Nobody has said why. A file that does may still be on its way.
+    guessed: bool = False
+
+    @property
+    def wanted(self) -> bool:
+        return self.reason in ("stopped", "shutdown")
+
+
+def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
+    own_reason = (record.ended or {}).get("reason")
+    if own_reason in ("shutdown", "time-limit"):
+        return _because(own_reason)
+    # gpunb cancels a job that it gives up on, so "cancelled" is the weakest of reasons.
+    if schedulers_reason in _WORDS and schedulers_reason != "cancelled":
+        return _because(schedulers_reason)
+    if record.problem:
+        return Ending("failed", *record.problem)
+    if record.stop_request:
+        return Ending("failed", record.stop_request, _AGAIN)
+    if record.stop_request is not None:
+        return _because("stopped")
+    if schedulers_reason == "cancelled":
+        return _because("cancelled")
+    return _because("killed" if record.started else "failed", guessed=own_reason is None)
+
+
+def _because(reason: str, guessed: bool = False) -> Ending:
+    return Ending(reason, *_WORDS[reason], guessed=guessed)

@@ -1,0 +1,86 @@
+"""What a running `connect` reports. The display and --json are two views of these."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class LoggingIn:
+    host: str
+
+
+@dataclass(frozen=True)
+class Said:
+    """The SSH server's own words during the login."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Submitted:
+    session: str
+    job_id: str
+
+
+@dataclass(frozen=True)
+class Queued:
+    session: str
+    job_id: str | None
+    reason: str
+    waited: float
+    starts_in: float | None
+
+
+@dataclass(frozen=True)
+class Starting:
+    session: str
+    job_id: str | None
+    node: str | None
+    step: str
+
+
+@dataclass(frozen=True)
+class Ready:
+    session: str
+    job_id: str | None
+    node: str | None
+    route: str
+    url: str
+    local_port: int
+    jupyter_port: int
+    cuda_visible_devices: str | None
+    gpus: str | None  # as requested
+    time_limit: int | None
+    time_left: float | None
+
+
+@dataclass(frozen=True)
+class Ended:
+    session: str
+    reason: str
+    message: str
+    advice: str | None = None
+
+
+Event = LoggingIn | Said | Notice | Submitted | Queued | Starting | Ready | Ended
+
+
+class Choice(Enum):
+    STOP = "stop"
+    DETACH = "detach"
+    GO_ON = "go on"
+
+
+class View(Protocol):
+    def show(self, event: Event) -> None: ...
+
+    def can_ask(self) -> bool: ...
+
+    def ask_what_next(self) -> Choice: ...

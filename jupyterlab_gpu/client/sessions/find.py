@@ -1,0 +1,88 @@
+"""Finds this cluster's sessions, and the one that the user means."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from .. import shell
+from ..errors import Failure, bad_input
+from ..schedulers import SCHEDULERS
+from ..schedulers.scheduler import Command, State
+from .cluster import Cluster
+from .record import Record, job_name
+from .session import Session
+
+
+def observe(cluster: Cluster, records: Sequence[Record]) -> list[Session]:
+    """The sessions of these records, oldest first, with one question for each scheduler.
+
+    Those of another cluster that shares the home folder are left out, and left alone.
+    """
+    sessions = []
+    groups: dict[tuple[str, Command], list[Record]] = defaultdict(list)
+    for record in records:
+        if not record.readable or (record.closed is not None and _is_here(cluster, record)):
+            sessions.append(Session(record))
+        elif record.closed is None and record.scheduler in cluster.names:
+            groups[record.scheduler, record.scheduler_args].append(record)
+    for (scheduler, arguments), group in groups.items():
+        names = [job_name(record.id) for record in group]
+        jobs = SCHEDULERS[scheduler].jobs(cluster.user, names, arguments, cluster.ask)
+        live_last = sorted(jobs or [], key=lambda job: job.state is not State.ENDED)
+        by_name = {job.name: job for job in live_last}
+        for record in group:
+            job = by_name.get(job_name(record.id))
+            # A job of ours that is listed is here, even if the cluster has been renamed.
+            if job or _is_here(cluster, record):
+                sessions.append(Session(record, job, answered=jobs is not None))
+            elif not cluster.names[scheduler]:
+                sessions.append(Session(record, answered=False))
+    return sorted(sessions, key=lambda session: session.record.created)
+
+
+def observe_one(cluster: Cluster, record: Record) -> Session:
+    """For a record that is known to be this cluster's."""
+    return next(iter(observe(cluster, [record])), Session(record))
+
+
+def all_sessions(cluster: Cluster) -> list[Session]:
+    """Also removes the secrets of jobs that were killed before they could do so themselves."""
+    sessions = observe(cluster, cluster.records)
+    for session in sessions:
+        close_if_gone(cluster, session)
+    return sessions
+
+
+def close_if_gone(cluster: Cluster, session: Session) -> None:
+    if session.gone and session.record.closed is None:
+        ending = session.job.ending if session.job else None
+        facts = {"job_id": session.job_id, "ending": ending, "at": session.record.read_at}
+        cluster.close_record(session.id, facts)
+
+
+def choose(cluster: Cluster, verb: str, wanted: str | None, profile: str | None) -> Session:
+    """By id, name or job id; else the only live one; else, with none live, the latest."""
+    everything = all_sessions(cluster)
+    sessions = [s for s in everything if s.id == wanted] or [
+        session
+        for session in everything
+        if wanted in (None, session.record.request.get("name"), session.job_id)
+        and profile in (None, session.record.session.get("profile"))
+    ]
+    if not sessions:
+        called = f" called {wanted!r}" if wanted else ""
+        raise Failure(
+            f"There is no session{called} on {cluster.login.site}.",
+            advice=f"See what there is with: {shell.words(cluster.login.command('list'))}",
+        )
+    live = [session for session in sessions if session.state is not State.ENDED]
+    if len(live) > 1:
+        raise bad_input(
+            f"There are {len(live)} sessions on {cluster.login.site}.",
+            evidence="\n".join(f"{s.id}  {s.state.value}  {s.node or ''}" for s in live),
+            advice=f"Say which: {shell.words(cluster.login.command(verb, live[-1].id))}",
+        )
+    return (live or sessions)[-1]
+
+
+def _is_here(cluster: Cluster, record: Record) -> bool:
+    return bool(cluster.names.get(record.scheduler) == record.session["cluster"])

@@ -1,0 +1,121 @@
+"""Follows a session from its submission until Jupyter is ready, or it is clear that it won't be."""
+
+import time
+from dataclasses import replace
+
+from .. import shell
+from ..errors import Failure, tail
+from ..schedulers import SCHEDULERS
+from ..schedulers.scheduler import State
+from .cluster import Cluster
+from .events import Queued, Starting, Submitted, View
+from .find import observe_one
+from .record import Record
+from .session import Session
+from .stop import await_end
+
+
+def query_interval(waited: float) -> float:
+    """Sites limit how often a scheduler may be asked. A job's start shows in its folder anyway."""
+    return min(max(waited / 2, 1.5), 40)
+
+
+class Wait:
+    def __init__(self, cluster: Cluster, view: View, announce: bool) -> None:
+        """`announce` is for a job that this command submitted."""
+        self._cluster = cluster
+        self._view = view
+        self._announce = announce
+        self._accepted = not announce
+
+    def until_ready(self, session: Session) -> Session:
+        began = time.monotonic()
+        next_query = began + query_interval(0)
+        asked_at_exit = None
+        while True:
+            record = session.record
+            if record.started or record.scheduler == "none":
+                self._report_start(session)
+            if record.finishing:
+                raise self._never_ready(record)
+            if record.ready:
+                return session
+            now = time.monotonic()
+            if now >= next_query or record.launcher_exit != asked_at_exit:
+                session = self._query(record)
+                next_query = now + query_interval(now - began)
+                asked_at_exit = record.launcher_exit
+            # Look often when the wait is about to end, and spare the file server when it is not.
+            pause = 0.05 if now - began < 30 else 0.25 if record.started else 1
+            changed = self._cluster.await_change(record, next_query - time.monotonic(), pause)
+            session = replace(session, record=changed)
+
+    def _query(self, record: Record) -> Session:
+        session = observe_one(self._cluster, record)
+        job = session.job
+        if job:
+            self._accept(session)
+        elif record.launcher_exit and not (self._accepted or record.started):
+            self._raise_if_rejected(record)
+        if session.state is State.ENDED:
+            raise self._never_ready(record)
+        if record.started or session.state is State.RUNNING:
+            self._report_start(session)
+        else:
+            self._report_queue(session)
+        return session
+
+    def _accept(self, session: Session) -> None:
+        if self._announce and not self._accepted and session.job_id:
+            self._view.show(Submitted(session.id, session.job_id))
+            self._accepted = True
+
+    def _report_start(self, session: Session) -> None:
+        self._accept(session)
+        if self._announce or not session.record.ready:
+            step = "waiting for Jupyter" if session.record.activated else "loading the environment"
+            node = session.node or (None if session.job else self._cluster.host)
+            self._view.show(Starting(session.id, session.job_id, node, step))
+
+    def _report_queue(self, session: Session) -> None:
+        record, job = session.record, session.job
+        scheduler = SCHEDULERS[record.scheduler]
+        if job:
+            job = scheduler.explain(job, self._cluster.ask)
+            if job.hopeless:
+                raise Failure(
+                    f"Job {job.id} can never start: {job.waiting_for}.",
+                    evidence=self._offers(record),
+                    advice="Change the request, or mend what it names, and try again.",
+                )
+            reason = job.waiting_for
+        elif session.answered:
+            reason = f"waiting for {scheduler.title} to take the job"
+        else:
+            reason = f"{scheduler.title} is not answering just now"
+        start = job.expected_start if job else None
+        starts_in = start - record.read_at if start and start > record.read_at else None
+        waited = record.read_at - record.created
+        self._view.show(Queued(session.id, session.job_id, reason, waited, starts_in))
+
+    def _raise_if_rejected(self, record: Record) -> None:
+        # A qrsh job that ran and failed, with its files still on their way, has printed nothing.
+        if words := tail(self._cluster.log(record.id)):
+            raise Failure(
+                f"{SCHEDULERS[record.scheduler].title} did not accept the job.",
+                evidence=f"{words}\n\n{self._offers(record)}",
+                advice="Change the request and try again. --dry-run shows what is submitted.",
+            )
+
+    def _offers(self, record: Record) -> str:
+        offers = SCHEDULERS[record.scheduler].offers(self._cluster.ask)
+        return f"This cluster offers:\n{offers}" if offers else ""
+
+    def _never_ready(self, record: Record) -> Failure:
+        ending = await_end(self._cluster, record).ending
+        if ending.guessed:
+            self._cluster.check_writable(record.id)  # a job on a full disk cannot say so itself
+        logs = shell.words(self._cluster.login.command("logs", record.id))
+        evidence = tail(self._cluster.log(record.id))
+        advice = f"{ending.advice} The whole log: {logs}" if evidence else ending.advice
+        return Failure(ending.message, evidence=evidence, advice=advice)

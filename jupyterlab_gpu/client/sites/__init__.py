@@ -1,0 +1,1 @@
+"""Sites, profiles and environments: from presets, the config file and flags to one request."""

@@ -1,0 +1,129 @@
+"""Reads presets and the user's config file, which have one form, and refuses what it cannot use."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from ..errors import Failure, bad_input, suggest
+from . import settings
+from .settings import Layer, Setting
+
+PRESETS = Path(__file__).with_name("presets")
+LARGEST_FILE = 1024 * 1024
+
+_PROFILE_KEYS = {key: setting for key, setting in settings.ALL.items() if key != "profile"}
+_ENVIRONMENT_KEYS = {s.key: s for s in (*settings.ENVIRONMENT, settings.DESCRIPTION)}
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One `[sites.NAME]` table."""
+
+    settings: Layer = field(default_factory=dict)
+    profiles: dict[str, Layer] = field(default_factory=dict)
+    environments: dict[str, Layer] = field(default_factory=dict)
+
+
+def config_path() -> Path:
+    if chosen := os.environ.get("GPUNB_CONFIG"):
+        return Path(chosen).expanduser()
+    return platformdirs.user_config_path("gpunb", appauthor=False) / "config.toml"
+
+
+def read_presets() -> dict[str, Definition]:
+    paths = sorted(PRESETS.glob("*.toml"))
+    return {name: site for path in paths for name, site in read(path).items()}
+
+
+def read(path: Path) -> dict[str, Definition]:
+    """The sites that a file defines; none if it does not exist."""
+    try:
+        document = tomlkit.parse(_text_of(path)).unwrap()
+    except (TOMLKitError, RecursionError) as error:
+        raise bad_input(
+            f"{path} is not valid TOML.",
+            evidence=str(error),
+            advice='Correct that line. Text goes in straight quotes, as in time = "4h".',
+        ) from error
+    return _Checker(path).sites(document)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        advice = "Make it a readable file, or point GPUNB_CONFIG at another."
+        raise bad_input(f"{path} cannot be read: {error.strerror}.", advice=advice) from error
+    if len(data) > LARGEST_FILE:
+        advice = "Check that it is gpunb's config file, and what GPUNB_CONFIG points at."
+        raise bad_input(f"{path} is over 1 MB.", advice=advice)
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise bad_input(
+            f"{path} is not UTF-8 at line {line}.", advice="Save it as UTF-8."
+        ) from error
+
+
+@dataclass(frozen=True)
+class _Checker:
+    path: Path
+
+    def sites(self, document: dict[str, Any]) -> dict[str, Definition]:
+        for key in document.keys() - {"sites"}:
+            raise self._mistake(key, "is not known", "Every setting goes under [sites.NAME].")
+        tables = self._tables("sites", document.get("sites", {}))
+        return {name: self._site(f"sites.{name}", table) for name, table in tables.items()}
+
+    def _site(self, where: str, table: dict[str, Any]) -> Definition:
+        profiles = self._layers(f"{where}.profiles", table.pop("profiles", {}), _PROFILE_KEYS)
+        for name in profiles:
+            if not re.fullmatch(r"\w[\w.+-]*", name):
+                advice = "It becomes a flag: use letters, digits, '-', '_' and '.'."
+                raise self._mistake(f"{where}.profiles.{name}", "is not a usable name", advice)
+        named = table.pop("environments", {})
+        environments = self._layers(f"{where}.environments", named, _ENVIRONMENT_KEYS)
+        own = self._layer(where, table, settings.ALL, "profiles", "environments")
+        return Definition(own, profiles, environments)
+
+    def _layers(self, where: str, value: object, known: Mapping[str, Setting]) -> dict[str, Layer]:
+        tables = self._tables(where, value).items()
+        return {name: self._layer(f"{where}.{name}", table, known) for name, table in tables}
+
+    def _layer(
+        self, where: str, table: dict[str, Any], known: Mapping[str, Setting], *others: str
+    ) -> Layer:
+        layer = {}
+        for key, value in table.items():
+            if key not in known:
+                advice = suggest(key, [*known, *others])
+                if isinstance(value, dict) and not advice.startswith("Did"):
+                    advice = 'A name with dots needs quotes, as in [sites."login.example.org"].'
+                raise self._mistake(f"{where}.{key}", "is not a setting", advice)
+            try:
+                layer[key] = known[key].check(value)
+            except ValueError as error:
+                raise self._mistake(f"{where}.{key}", f"cannot be {value!r}", str(error)) from error
+        return layer
+
+    def _tables(self, where: str, value: object) -> dict[str, dict[str, Any]]:
+        if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
+            advice = f"Put each one's settings under a heading of its own: [{where}.NAME]."
+            raise self._mistake(where, "must hold only named tables", advice)
+        return value
+
+    def _mistake(self, key: str, fault: str, advice: str) -> Failure:
+        return bad_input(f"In {self.path}, {key} {fault}.", advice=advice)

@@ -1,0 +1,119 @@
+"""What the user asked for, once every layer of settings has been applied."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from .. import units
+
+FIRST_PORT = 7777
+
+
+class Gpus(NamedTuple):
+    kind: str | None
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.number}" if self.kind else str(self.number)
+
+
+def gres_names_gpu(gres: str) -> bool:
+    """Slurm's `name:count` may be disk or licences. Grid Engine's `name[=count]` is a GPU."""
+    names = [item.partition(":")[0] for item in gres.split(",")]
+    return ":" not in gres or not {"gpu", "gres/gpu", "shard", "mps"}.isdisjoint(names)
+
+
+@dataclass(frozen=True)
+class Login:
+    """How to reach a site. `flags` are the user's own, for the commands that we suggest."""
+
+    site: str
+    host: str | None  # None is this computer
+    user: str | None = None
+    state_dir: str = "~/.gpunb"
+    flags: tuple[str, ...] = ()
+
+    def command(self, verb: str, *arguments: str) -> tuple[str, ...]:
+        return ("gpunb", verb, self.site, *arguments, *self.flags)
+
+
+@dataclass(frozen=True)
+class Resources:
+    gpus: Gpus | None = None
+    gres: str | None = None
+    devices: str | None = None
+    partition: str | None = None
+    constraint: str | None = None
+    time: int | None = None  # seconds
+    cpus: int | None = None
+    mem: int | None = None  # mebibytes
+    account: str | None = None
+    qos: str | None = None
+    scheduler_args: tuple[str, ...] = ()
+
+    @property
+    def names_gpu(self) -> bool:
+        return self.gpus is not None or bool(self.gres and gres_names_gpu(self.gres))
+
+
+@dataclass(frozen=True)
+class Environment:
+    pre: str | None = None
+    modules: tuple[str, ...] = ()
+    conda: str | None = None
+    venv: str | None = None
+    container: str | None = None
+    binds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    site: str
+    profile: str | None = None
+    name: str | None = None
+    scheduler: str | None = None
+    launch: str | None = None
+    resources: Resources = field(default_factory=Resources)
+    environment: Environment = field(default_factory=Environment)
+    dir: str | None = None
+    start_in: str | None = None  # the shell's folder, for a session on this computer
+    python: str | None = None
+    kernel_ipc: bool = True
+    port: int = FIRST_PORT
+    no_browser: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def essence(self) -> dict[str, Any]:
+        """What makes two sessions the same. Defaults are left out, so new settings change none."""
+        own = _set_fields(self)
+        kept = ("name", "scheduler", "launch", "dir", "start_in", "python", "kernel_ipc")
+        return {
+            **_set_fields(self.resources),
+            **_set_fields(self.environment),
+            **{key: own[key] for key in kept if key in own},
+        }
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.essence(), sort_keys=True).encode()).hexdigest()[:16]
+
+    def describe(self) -> str:
+        shown = {**_set_fields(self.resources), **_set_fields(self.environment)}
+        if self.resources.time:
+            shown["time"] = units.format_duration(self.resources.time)
+        if self.resources.mem:
+            shown["mem"] = units.format_size(self.resources.mem)
+        if self.dir:
+            shown["dir"] = self.dir
+        return ", ".join(
+            f"{key.replace('_', ' ')} {' '.join(value) if isinstance(value, tuple) else value}"
+            for key, value in shown.items()
+        )
+
+
+def _set_fields(instance: Request | Resources | Environment) -> dict[str, Any]:
+    return {
+        each.name: str(value) if isinstance(value, Gpus) else value
+        for each in fields(instance)
+        if (value := getattr(instance, each.name)) != each.default
+    }

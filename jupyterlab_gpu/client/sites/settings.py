@@ -1,0 +1,153 @@
+"""Every setting, once: its key in the config file, its flags, and how its value is checked."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import units
+from .request import Gpus
+
+# Checked values by key. None stands for a setting that was cleared with an empty value.
+Layer = dict[str, Any]
+
+LAUNCHERS = {"sbatch": "slurm", "srun": "slurm", "qrsh": "gridengine", "qsub": "gridengine"}
+
+
+def _text(text: str) -> str:
+    return text
+
+
+def _destination(text: str) -> str:
+    if not re.fullmatch(r"[^\s'\"`$;&|<>(){}\\-][^\s'\"`$;&|<>(){}\\]*", text):
+        raise ValueError("Give a host name, user@host or an alias from ~/.ssh/config.")
+    if re.fullmatch(r"[^:]*:\d+", text):
+        raise ValueError(f"ssh takes a port only in the form ssh://{text}.")
+    return text
+
+
+def _user(text: str) -> str:
+    if text.startswith("-"):
+        raise ValueError("A user name does not begin with '-'.")
+    return text
+
+
+def _gpus(text: str) -> Gpus:
+    if re.fullmatch(r"[0-9]+", text):
+        return Gpus(None, int(text))
+    typed = re.fullmatch(r"(\w[\w.+-]*)(?::([0-9]+))?", text)
+    if not typed:
+        raise ValueError("Write a count, or a type and a count, such as 2 or A100:2.")
+    # To Slurm's --gres, the type "gpu" would be gpu:gpu:1.
+    return Gpus(None if typed[1] == "gpu" else typed[1], int(typed[2] or 1))
+
+
+def _devices(text: str) -> str:
+    devices = [device.strip() for device in text.split(",")]
+    if not all(re.fullmatch(r"[0-9]+|(GPU|MIG)-[\w/-]+", device) for device in devices):
+        raise ValueError("Write nvidia-smi's numbers or UUIDs with commas between, such as 0,2.")
+    if len(set(devices)) < len(devices):
+        raise ValueError("Name each device once: CUDA shows none if one repeats.")
+    return ",".join(devices)
+
+
+def _whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text) or not least <= int(text) <= most:
+            raise ValueError(f"Give a whole number from {least} to {most}.")
+        return int(text)
+
+    return parse
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"Choose from: {', '.join(choices)}.")
+        return text.lower()
+
+    return parse
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    flags: str = ""  # none: the config file alone sets it
+    metavar: str = ""  # none: a switch
+    help: str = ""
+    parse: Callable[[str], Any] = _text
+    repeats: bool = False
+
+    def check(self, value: object) -> Any:
+        """The value to use, from what TOML or the command line gave. ValueError has the fix."""
+        if not self.metavar:
+            if not isinstance(value, bool):
+                raise ValueError("Write true or false, without quotes.")
+            return value
+        if not self.repeats:
+            return self._check_one(value)
+        values = value if isinstance(value, list | tuple) else [value]
+        return tuple(filter(None, map(self._check_one, values)))
+
+    def _check_one(self, value: object) -> Any:
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise ValueError("Write it as text, in quotes.")
+        if "\0" in str(value):
+            raise ValueError("Remove the NUL character from it.")
+        return self.parse(str(value)) if value != "" else None
+
+
+LOGIN = (
+    Setting("host", "--host", "DESTINATION", "Log in here instead.", _destination),
+    Setting("user", "--user", "NAME", "Your user name on the cluster.", _user),
+    Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
+    Setting("state_dir", metavar="PATH"),
+)
+RESOURCES = (
+    Setting("gpus", "-G --gpus", "[TYPE:]N", "GPUs to ask for: 1 unless told, 0 for none.", _gpus),
+    Setting("gres", "--gres", "TEXT", "Slurm's --gres, or Grid Engine's -l for the GPU."),
+    Setting("partition", "-p --partition", "NAME", "Partition or queue."),
+    Setting("time", "-t --time", "DURATION", "Time limit, such as 4h.", units.parse_duration),
+    Setting("cpus", "-c --cpus", "N", "CPU cores.", _whole_number(1, 65535)),
+    Setting("mem", "--mem", "SIZE", "Memory, such as 20G.", units.parse_size),
+    Setting("account", "-A --account", "NAME", "Account to charge."),
+    Setting("qos", "--qos", "NAME", "Quality of service."),
+    Setting("constraint", "-C --constraint", "TEXT", "Features that the node must have."),
+    Setting("scheduler_args", "--scheduler-arg", "ARG", "Passed on as it is.", repeats=True),
+    Setting("devices", "--devices", "0,2", "The GPUs to use on a plain server.", _devices),
+    Setting(
+        "scheduler",
+        "--scheduler",
+        "NAME",
+        "slurm, gridengine or none; detected unless told.",
+        _one_of("slurm", "gridengine", "none"),
+    ),
+    Setting("launch", "--launch", "COMMAND", "sbatch, srun, qrsh or qsub.", _one_of(*LAUNCHERS)),
+)
+ENVIRONMENT = (
+    Setting("modules", "-m --module", "NAME", "A module to load.", repeats=True),
+    Setting("conda", "--conda", "NAME|PATH", "A conda environment to activate."),
+    Setting("venv", "--venv", "PATH", "A virtual environment to activate."),
+    Setting("container", "--container", "IMAGE", "Run in Apptainer or Singularity, with --nv."),
+    Setting("binds", "--bind", "PATH", "A folder to show in the container.", repeats=True),
+    Setting("pre", "--pre", "COMMAND", "Shell to run first."),
+)
+WORKSPACE = (
+    Setting("environment", "--environment", "NAME", "An environment that the site defines."),
+    Setting("dir", "--dir", "PATH", "The file browser's root."),
+    Setting("python", metavar="PATH"),
+    Setting("kernel_ipc"),
+)
+SESSION = (
+    Setting("name", "--name", "NAME", "A name for the session."),
+    Setting("port", "--port", "N", "The first port to try (7777).", _whole_number(1024, 65535)),
+    Setting("no_browser", "--no-browser", help="Print the address, and open nothing."),
+)
+DESCRIPTION = Setting("description", metavar="TEXT")
+NOTES = (
+    DESCRIPTION,
+    Setting("warning", metavar="TEXT"),
+    Setting("whole_node_partitions", metavar="NAME", repeats=True),
+)
+
+ALL = {s.key: s for s in (*LOGIN, *RESOURCES, *ENVIRONMENT, *WORKSPACE, *SESSION, *NOTES)}

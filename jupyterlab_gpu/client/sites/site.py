@@ -1,0 +1,171 @@
+"""Layers settings into a request: a flag beats the profile, that the site, and that the preset."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from ..errors import bad_input, suggest
+from . import config, settings
+from .config import Definition
+from .request import FIRST_PORT, Environment, Login, Request, Resources, gres_names_gpu
+from .settings import Layer
+
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    preset: Definition | None = None
+    own: Definition | None = None
+    flags: Layer = field(default_factory=dict)
+
+    @property
+    def profiles(self) -> dict[str, Layer]:
+        return self._by_name(lambda definition: definition.profiles)
+
+    @property
+    def environments(self) -> dict[str, Layer]:
+        return self._by_name(lambda definition: definition.environments)
+
+    @cached_property
+    def settings(self) -> Layer:
+        base = [definition.settings for definition in self._definitions]
+        chosen = _overlay([*base, self.flags]).get("profile")
+        if chosen and chosen not in self.profiles:
+            raise bad_input(
+                f"{self.name} has no profile '{chosen}'.", advice=suggest(chosen, self.profiles)
+            )
+        profile = [d.profiles[chosen] for d in self._definitions if chosen in d.profiles]
+        merged = _overlay([self._expand(layer) for layer in (*base, *profile, self.flags)])
+        return {key: value for key, value in merged.items() if value is not None}
+
+    def login(self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]) -> Login:
+        """A preset's host gives way to an ssh alias of the preset's name, and may be missing."""
+        host = self.settings.get("host")
+        given = {key: self.flags[key] for key in ("host", "user") if self.flags.get(key)}
+        if self.preset:
+            presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
+            if presets_own and host == self.preset.settings.get("host") and is_ssh_alias(self.name):
+                host = self.name
+            elif host is None:
+                host = given["host"] = ask_host(self.name)
+        elif host is None and self.name != LOCAL:
+            host = self.name
+        return Login(
+            self.name,
+            host,
+            flags=tuple(word for key, value in given.items() for word in (f"--{key}", value)),
+            **{key: self.settings[key] for key in ("user", "state_dir") if key in self.settings},
+        )
+
+    def request(self) -> Request:
+        chosen = self.settings
+        here = self.name == LOCAL and "host" not in chosen
+        scheduler = chosen.get("scheduler")
+        if launch := chosen.get("launch"):
+            if scheduler not in (None, settings.LAUNCHERS[launch]):
+                raise bad_input(
+                    f"{launch} cannot launch a job where the scheduler is {scheduler}.",
+                    advice="Leave --launch out, or change --scheduler with it.",
+                )
+            scheduler = settings.LAUNCHERS[launch]
+        if "binds" in chosen and chosen["binds"] and "container" not in chosen:
+            raise bad_input("--bind needs a container.", advice="Add --container, or drop --bind.")
+        return Request(
+            site=self.name,
+            profile=chosen.get("profile"),
+            name=chosen.get("name"),
+            scheduler=scheduler or ("none" if here else None),
+            launch=launch,
+            resources=Resources(**self._chosen_for(Resources)),
+            environment=Environment(**self._chosen_for(Environment)),
+            dir=chosen.get("dir"),
+            start_in=os.getcwd() if here else None,
+            python=chosen.get("python"),
+            kernel_ipc=chosen.get("kernel_ipc", True),
+            port=chosen.get("port", FIRST_PORT),
+            no_browser=chosen.get("no_browser", False),
+            warnings=self._warnings(),
+        )
+
+    @property
+    def _definitions(self) -> list[Definition]:
+        return [definition for definition in (self.preset, self.own) if definition]
+
+    def _by_name(self, group: Callable[[Definition], dict[str, Layer]]) -> dict[str, Layer]:
+        groups = [group(definition) for definition in self._definitions]
+        names = [name for layers in groups for name in layers]
+        return {name: _overlay([layers.get(name, {}) for layers in groups]) for name in names}
+
+    def _expand(self, layer: Layer) -> Layer:
+        """Choosing a named environment replaces the whole of the one beneath it."""
+        if "environment" not in layer:
+            return layer
+        name = layer["environment"]
+        if name and name not in self.environments:
+            advice = suggest(name, self.environments)
+            raise bad_input(f"{self.name} has no environment '{name}'.", advice=advice)
+        named = self.environments.get(name, {})
+        return {**{s.key: named.get(s.key) for s in settings.ENVIRONMENT}, **layer}
+
+    def _chosen_for(self, kind: type[Resources | Environment]) -> dict[str, Any]:
+        return {f.name: self.settings[f.name] for f in fields(kind) if f.name in self.settings}
+
+    def _warnings(self) -> tuple[str, ...]:
+        billed_whole = self.settings.get("whole_node_partitions", ())
+        return (
+            *filter(None, [self.settings.get("warning")]),
+            *(
+                f"The partition {partition} is not shared: you are billed for every GPU in the "
+                "node, however few you ask for."
+                for partition in self.settings.get("partition", "").split(",")
+                if partition in billed_whole
+            ),
+        )
+
+
+def known_sites() -> dict[str, Site]:
+    presets, own = config.read_presets(), config.read(config.config_path())
+    return {name: Site(name, presets.get(name), own.get(name)) for name in [*presets, LOCAL, *own]}
+
+
+def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
+    """SITE as typed: a known site, `user@` one, or else an ssh destination."""
+    user, _, name = text.rpartition("@")
+    if text in known:
+        name = text
+    elif name in known:
+        flags = {"user": user, **flags}
+    else:
+        try:
+            if not settings.ALL["host"].check(text):
+                raise ValueError("'gpunb sites' lists the known ones.")
+        except ValueError as error:
+            raise bad_input(f"{text!r} cannot be a site.", advice=str(error)) from error
+        return Site(text, flags=flags)
+    return Site(name, known[name].preset, known[name].own, flags)
+
+
+def _overlay(layers: list[Layer]) -> Layer:
+    merged: Layer = {}
+    for layer in layers:
+        # These three are one setting, the GPUs, in different words.
+        if _gpu_keys(layer):
+            for key in _gpu_keys(merged):
+                del merged[key]
+        if "@" in (layer.get("host") or ""):
+            merged.pop("user", None)
+        if layer.get("scheduler") not in (None, merged.get("scheduler")):
+            merged.pop("launch", None)
+        if "container" in layer and not layer["container"]:
+            merged.pop("binds", None)
+        merged.update(layer)
+    return merged
+
+
+def _gpu_keys(layer: Layer) -> list[str]:
+    keys = [key for key in ("gpus", "devices", "gres") if layer.get(key)]
+    return [key for key in keys if key != "gres" or gres_names_gpu(layer[key])]

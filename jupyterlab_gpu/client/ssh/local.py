@@ -1,0 +1,37 @@
+"""This computer as its own login node."""
+
+import os
+import shutil
+import socket
+import sysconfig
+
+from ..errors import Failure
+from .connection import BASH, Connection, Output, feed
+
+
+class Local(Connection):
+    inherits_environment = True
+
+    def __init__(self) -> None:
+        if os.name != "posix" or not shutil.which("bash"):
+            raise Failure(
+                "'local' needs Linux or macOS, with bash.", advice="On Windows, run gpunb in WSL."
+            )
+        # The JupyterLab that came with gpunb is on PATH even if its environment is not active.
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+        self._environment = {**os.environ, "PATH": path}
+
+    def run(self, script: bytes, timeout: float) -> Output:
+        return feed(BASH, script, timeout, self._environment)
+
+    def dial(self, host: str, port: int) -> socket.socket:
+        return socket.create_connection((host, port), timeout=10)
+
+    def forwarding_refusal(self) -> str | None:
+        return None
+
+    def complaints(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        """Nothing was opened."""

@@ -1,0 +1,1 @@
+"""From a port on this computer to the gateway inside the job."""

@@ -1,0 +1,61 @@
+"""Durations and sizes, as people type and read them. Parsers raise ValueError with the fix."""
+
+import math
+import re
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"\d+(?:\.\d+)?"
+_AMOUNT = re.compile(
+    rf"({_NUMBER}) *(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *", re.A
+)
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)", re.A)
+_MEGABYTES = {"k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
+
+
+def parse_duration(text: str) -> int:
+    """Seconds from `4h`, `1h30m`, `04:00:00` or `1-00:00:00`."""
+    text = text.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        raise ValueError(
+            f"Slurm would read it as minutes and Grid Engine as seconds: write {text}m or {text}s."
+        )
+    if pair := re.fullmatch(r"(\d+):(\d+)", text):
+        first, second = map(int, pair.groups())
+        raise ValueError(f"It has two readings: write {first}h{second}m or {first}m{second}s.")
+    if clock := _CLOCK.fullmatch(text):
+        counts = zip(clock.groups(), _SECONDS.values(), strict=True)
+        seconds = sum(int(count or 0) * unit for count, unit in counts)
+    elif text and not _AMOUNT.sub("", text):
+        amounts = _AMOUNT.findall(text)
+        seconds = math.ceil(sum(float(count) * _SECONDS[unit[0]] for count, unit in amounts))
+    else:
+        raise ValueError("Write a duration such as 90m, 4h, 1h30m, 2d, 04:00:00 or 1-00:00:00.")
+    if seconds == 0:
+        raise ValueError("Give a duration above zero.")
+    return seconds
+
+
+def parse_size(text: str) -> int:
+    """Mebibytes from `20G`, `20GB` or `20GiB`, which schedulers all take as powers of two."""
+    text = text.strip()
+    if re.fullmatch(_NUMBER, text):
+        raise ValueError(f"It needs a unit: write {text}M or {text}G.")
+    size = re.fullmatch(rf"({_NUMBER}) *([kmgt])(?:i?b)?", text.lower(), re.A)
+    if not size:
+        raise ValueError("Write a size such as 500M or 20G.")
+    return math.ceil(float(size[1]) * _MEGABYTES[size[2]])
+
+
+def format_duration(seconds: float) -> str:
+    """The two largest units: `45s`, `1h30m`, `2d`."""
+    left = max(0, round(seconds))
+    parts: list[str] = []
+    for name, unit in _SECONDS.items():
+        count, left = divmod(left, unit)
+        if count or parts:
+            parts.append(f"{count}{name}" if count else "")
+    return "".join(parts[:2]) or "0s"
+
+
+def format_size(megabytes: int) -> str:
+    return f"{megabytes}M" if megabytes % 1024 else f"{megabytes // 1024}G"
