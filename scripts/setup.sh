@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: gets a fresh checkout ready, asking before it touches the system.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+VENV=$ROOT/.venv
+CLUSTER_PACKAGES=(
+    openssh-server openssh-client slurmctld slurmd slurm-client munge gridengine-master
+    gridengine-exec gridengine-client lmod iproute2 nftables procps tcsh zsh fish python3 chromium
+    ca-certificates
+)
+
+say() { echo "$*" >&2; }
+
+can_be_root() { [[ $EUID == 0 ]] || command -v sudo >/dev/null; }
+
+as_root() {
+    if [[ $EUID == 0 ]]; then "$@"; else sudo -E env PATH="$PATH" "$@"; fi
+}
+
+# agreed QUESTION
+agreed() {
+    local answer
+    [[ -z ${CI-} ]] || return 0
+    [[ -t 0 ]] && read -rp "$1 [y/N] " answer && [[ $answer == [Yy]* ]]
+}
+
+# apt_install WHY PACKAGE...
+apt_install() {
+    local why=$1 package missing=()
+    shift
+    command -v apt-get >/dev/null || return
+    for package; do
+        dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    can_be_root && agreed "$why Install ${missing[*]}?" && as_root apt-get update -qq >&2 &&
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# make_venv [EXTRA]: installs the checkout into .venv, again whenever pyproject.toml has changed.
+make_venv() {
+    local stamp=$VENV/installed${1:+-$1}.toml
+    if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+        say "gpunb needs Python 3.10 or newer as python3."
+        exit 1
+    fi
+    if [[ ! -x $VENV/bin/pip ]]; then
+        python3 -c 'import ensurepip' 2>/dev/null ||
+            apt_install "This Python cannot make virtual environments." python3-venv ||
+            { say "Install your system's python3-venv package, then try again." && exit 1; }
+        python3 -m venv "$VENV"
+    fi
+    if [[ ! -f $stamp || $(<"$stamp") != "$(<"$ROOT/pyproject.toml")" ]]; then
+        say "Installing into $VENV..."
+        "$VENV/bin/pip" install --quiet --editable "$ROOT${1:+[$1]}" >&2
+        cp "$ROOT/pyproject.toml" "$stamp"
+    fi
+}
+
+# Succeeds if the test cluster can run here, and otherwise leaves the reason in $NO_CLUSTER.
+# shellcheck disable=SC2034
+prepare_cluster() {
+    if ! command -v apt-get >/dev/null; then
+        NO_CLUSTER="its packages are Debian's, and this system has no apt-get"
+    elif ! can_be_root; then
+        NO_CLUSTER="it needs root or sudo"
+    elif ! apt_install "The test cluster needs sshd, Slurm and Grid Engine. Debian also enables \
+them as services, so a virtual machine is the best place." "${CLUSTER_PACKAGES[@]}"; then
+        NO_CLUSTER="its packages were not installed (answer y on a terminal, or set CI=true)"
+    elif ! as_root unshare --mount --net --pid --fork true; then
+        NO_CLUSTER="root cannot make namespaces here"
+    else
+        return 0
+    fi
+    return 1
+}

@@ -1,0 +1,191 @@
+"""The test cluster, as a test sees it."""
+
+import contextlib
+import ctypes
+import os
+import re
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pexpect
+
+from tests.cluster.client import Client
+from tests.cluster.jupyter import Jupyter
+from tests.waiting import PATIENCE, wait_for
+
+SCRIPT = str(Path(__file__).with_name("cluster"))
+ROOT = Path(os.environ.get("RIG_DIR", "/var/tmp/gpunb-cluster"))
+SOFTWARE = ROOT / "software"
+STATE = ROOT / "state"
+MACHINES = ("laptop", "login", "besso", "kaiju1", "solo")
+UIDS = {"dev": 2000, "alice": 2001, "bob": 2002, "carol": 2003, "dave": 2004}
+
+
+class Rig:
+    def __init__(self):
+        self.undo = contextlib.ExitStack()
+        self._clients = []
+
+    @staticmethod
+    def control(*arguments):
+        done = subprocess.run(
+            [SCRIPT, *arguments], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+        )
+        assert done.returncode == 0, f"{arguments}: {done.stdout}{done.stderr}"
+        return done.stdout
+
+    # ------------------------------------------------------------ the user
+
+    def start(self, *arguments, env=()):
+        client = Client([SCRIPT, "laptop", "env", *env, "gpunb", *map(str, arguments)])
+        self._clients.append(client)
+        return client
+
+    def gpunb(self, *arguments):
+        return self.start(*arguments).finish()
+
+    def connect(self, *arguments):
+        return self.start("connect", *arguments, "--json", "--no-browser")
+
+    def jupyter(self, client):
+        return Jupyter(client.event("ready")["url"], lambda: self.network("laptop"))
+
+    def terminal(self):
+        """An interactive shell on the laptop."""
+        shell = ["laptop", "env", "TERM=xterm", "PS1=laptop> ", "bash", "--norc", "-i"]
+        terminal = pexpect.spawn(
+            SCRIPT, shell, encoding="utf-8", timeout=PATIENCE, dimensions=(40, 160)
+        )
+        self.undo.callback(terminal.close, force=True)
+        terminal.expect_exact("laptop> ")
+        return terminal
+
+    def configure(self, text):
+        self.write("dev", ".config/gpunb/config.toml", text)
+
+    # ------------------------------------------------------------ the machines
+
+    def on(self, machine, script, user="root"):
+        become = []
+        if user != "root":
+            ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", "--clear-groups")
+            become = ["setpriv", *ids, "env", "-C", f"/home/{user}", f"HOME=/home/{user}"]
+        return self.control("on", machine, *become, "bash", "-c", script).strip()
+
+    def home(self, user="alice"):
+        return STATE / ("laptop" if user == "dev" else "site") / "home" / user
+
+    def write(self, user, name, text, mode=0o644):
+        """Append to a file in a user's home folder, making it if need be."""
+        path = self.home(user) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a") as file:
+            file.write(text)
+        path.chmod(mode)
+        subprocess.run(["chown", "-hR", f"{UIDS[user]}:{UIDS[user]}", self.home(user)], check=True)
+
+    def wrap(self, command, script):
+        """Put a site's wrapper script in front of a scheduler's command, which it calls $real."""
+        text = f"#!/bin/bash\nreal=/run/schedulers/bin/{command}\n{script}\n"
+        self.write("alice", f".local/bin/{command}", text, 0o755)
+
+    def wait_for_file(self, path, holds=lambda text: True):
+        wait_for(lambda: path.exists() and holds(path.read_text()), path)
+
+    def folder(self, session):
+        return self.home() / ".gpunb/sessions" / session
+
+    def filesystem(self, machine):
+        return Path("/proc", (STATE / f"{machine}.pid").read_text().strip(), "root")
+
+    @contextlib.contextmanager
+    def network(self, machine):
+        """Sockets that this thread makes meanwhile belong to the machine."""
+
+        def enter(namespace):
+            assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+
+        with open("/proc/thread-self/ns/net") as ours, open(f"/run/netns/gpunb-{machine}") as its:
+            enter(its)
+            try:
+                yield
+            finally:
+                enter(ours)
+
+    def occupy(self, machine, port, host="127.0.0.1"):
+        with self.network(machine):
+            return self.undo.enter_context(socket.create_server((host, port)))
+
+    def take_all_a100s(self):
+        """Returns the id of bob's job."""
+        job = self.on("login", "sbatch --parsable -G A100:4 -t 60 --wrap 'sleep 3600'", "bob")
+        self.undo.callback(self.on, "login", f"scancel {job}")
+        wait_for(lambda: self.on("login", f"squeue -h -j {job} -t running"), "bob's job")
+        return job
+
+    def jobs(self):
+        """The names of gpunb's jobs in both schedulers."""
+        return re.findall(r"gpunb-[\w-]+", self.on("login", "squeue -h -o %j; qstat -u '*' -xml"))
+
+    def processes(self):
+        """Every user's processes on every machine, as (pid here, command line)."""
+        machines = {os.stat(f"/run/netns/gpunb-{machine}").st_ino for machine in MACHINES}
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                uid = int(re.search(r"Uid:\s+(\d+)", (process / "status").read_text())[1])
+                if uid in UIDS.values() and (process / "ns/net").stat().st_ino in machines:
+                    words = (process / "cmdline").read_bytes().replace(b"\0", b" ")
+                    found.append((int(process.name), words.decode(errors="replace")))
+        return found
+
+    def kill(self, pattern):
+        matches = [pid for pid, command in self.processes() if re.search(pattern, command)]
+        for pid in matches:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return matches
+
+    def files_holding(self, secret):
+        """In any home folder or /tmp."""
+        places = [STATE / "site/home", STATE / "laptop/home", STATE / "small"]
+        places += [self.filesystem(machine) / "tmp" for machine in MACHINES]
+        search = ["grep", "-rlsF", "-D", "skip", "--exclude-dir=.ssh", "-f", "-", *places]
+        found = subprocess.run(search, input=secret, capture_output=True, text=True).stdout
+        return [Path(line) for line in found.splitlines()]
+
+    # ------------------------------------------------------------ between tests
+
+    def interrupt_clients(self):
+        for client in self._clients:
+            client.signal(signal.SIGINT)
+        for client in self._clients:
+            client.finish()
+
+    def leftovers(self):
+        tokens = [url.partition("token=")[2] for client in self._clients for url in client.urls()]
+        secrets = self.files_holding("\n".join(["BEGIN PRIVATE KEY", *tokens]))
+        runtime = [path for m in MACHINES for path in self.filesystem(m).glob("tmp/gpunb-????????")]
+        return [*self.jobs(), *self.processes(), *secrets, *runtime]
+
+    def assert_nothing_left(self):
+        wait_for(lambda: not self.leftovers(), lambda: f"these to go: {self.leftovers()}", 30)
+
+    def reset(self):
+        self.undo.close()
+        self.on("login", "squeue -h -o %i | xargs -r scancel; qdel -u '*' || true")
+        wait_for(lambda: not self.kill(""), "users' processes to end")
+        wait_for(lambda: not self.on("login", "squeue -h; qstat -u '*'"), "the queues to empty")
+        for machine in MACHINES:
+            tmp = self.filesystem(machine) / "tmp"
+            owned = ["-mindepth", "1", "-maxdepth", "1", "!", "-user", "root"]
+            subprocess.run(["find", tmp, *owned, "-exec", "rm", "-rf", "{}", "+"], check=False)
+        self.control("reset")
+
+    def describe(self):
+        logs = sorted((STATE / "site/home").glob("*/.gpunb/sessions/*/*log"))
+        parts = [self.on("login", "squeue; qstat -u '*'; true"), *map(str, self._clients)]
+        parts += [f"{log}:\n{log.read_text(errors='replace')[-3000:]}" for log in logs]
+        return "\n".join(parts)

@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.cluster.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="also run the test cluster (as root)")
+    parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "running_cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.cluster)
+            if not config.getoption("--cluster"):
+                item.add_marker(pytest.mark.skip("needs the test cluster: see scripts/test"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
+    if report.failed and (rig := getattr(item, "funcargs", {}).get("rig")):
+        report.sections.append(("the cluster", rig.describe()))
+    return report
+
+
+@pytest.fixture(scope="session")
+def running_cluster(request):
+    if request.config.getoption("--keep-cluster"):
+        Rig.control("install")
+        Rig.control("reset")
+        yield
+        return
+    Rig.control("down")
+    try:
+        Rig.control("up")
+        yield
+    finally:
+        Rig.control("down")
+
+
+@pytest.fixture
+def rig(running_cluster):
+    """The cluster with new home folders. Every test fails if it leaves anything behind."""
+    rig = Rig()
+    try:
+        yield rig
+        rig.interrupt_clients()
+        rig.undo.close()
+        rig.assert_nothing_left()
+    finally:
+        rig.reset()
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    """The path of a config file that does not exist yet."""
+    path = tmp_path / "config.toml"
+    monkeypatch.setenv("GPUNB_CONFIG", str(path))
+    return path
+
+
+@pytest.fixture
+def offline(tmp_path, config):
+    """Runs gpunb on this machine with no ssh on PATH, so that no preset's host can be reached."""
+
+    def run(*arguments):
+        program = "import sys, jupyterlab_gpu.client.cli.main as m; sys.exit(m.main())"
+        return subprocess.run(
+            [sys.executable, "-c", program, *arguments],
+            env={"PATH": str(tmp_path), "HOME": str(tmp_path), "GPUNB_CONFIG": str(config)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+        )
+
+    return run

@@ -1,0 +1,65 @@
+"""Real Chromium, on the laptop's network."""
+
+import shutil
+import signal
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.waiting import PATIENCE
+
+# What JupyterLab's autosave sends: the cookies that the browser has, and the page's own token.
+SAVE = """async name => {
+    const page = JSON.parse(document.getElementById('jupyter-config-data').textContent);
+    const xsrf = document.cookie.match(/_xsrf=([^;]*)/);
+    const response = await fetch(`${page.baseUrl}api/contents/${name}`, {
+        method: 'PUT',
+        headers: { Authorization: `token ${page.token}`, 'X-XSRFToken': xsrf ? xsrf[1] : '' },
+        body: JSON.stringify({ type: 'file', format: 'text', content: 'saved' })
+    });
+    return response.ok;
+}"""
+
+
+@pytest.fixture
+def browser(rig):
+    with rig.network("laptop"), sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context = chromium.new_context()
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context
+        chromium.close()
+
+
+def open_lab(rig, browser, client):
+    """By way of the page that gpunb hands to the browser."""
+    session = client.event("ready")["session"]
+    page_file = rig.home("dev") / f".cache/gpunb/gpunb-open-{session}.html"
+    rig.wait_for_file(rig.home("dev") / "opened", lambda text: page_file.name in text)
+    tab = browser.new_page()
+    tab.goto(page_file.as_uri(), wait_until="commit")
+    tab.locator(".jp-LauncherCard").first.wait_for()
+    return tab
+
+
+def test_an_old_tab_cannot_write_into_a_new_session_and_the_menu_ends_it(rig, browser):
+    rig.write("dev", "bin/browser", '#!/bin/sh\necho "$@" >~/opened\n', 0o755)
+    command = ("connect", "grete", "--host", "login", "--json")
+    first = rig.start(*command, env=["BROWSER=browser"])
+    old_tab = open_lab(rig, browser, first)
+    assert old_tab.evaluate(SAVE, "first.txt")
+    first.signal(signal.SIGINT)
+    first.finish()
+
+    second = rig.start(*command, env=["BROWSER=browser"])
+    new_tab = open_lab(rig, browser, second)
+
+    assert second.event("ready")["local_port"] == first.event("ready")["local_port"]
+    assert not old_tab.evaluate(SAVE, "stale.txt")
+    assert new_tab.evaluate(SAVE, "second.txt")
+    assert sorted(path.name for path in rig.home().glob("*.txt")) == ["first.txt", "second.txt"]
+
+    new_tab.get_by_role("menuitem", name="File").click()
+    new_tab.locator(".lm-Menu").get_by_text("Shut Down", exact=True).click()
+    new_tab.get_by_role("button", name="Shut Down").last.click()
+    assert second.event("ended")["reason"] == "shutdown"

@@ -1,0 +1,143 @@
+"""Modules, conda, venvs, containers and --pre; and the three Pythons."""
+
+import pytest
+
+from tests.cluster.rig import SOFTWARE
+
+NASTY = "my 'é\" $(touch pwned) `touch pwned`; *"
+
+
+def test_conda_activates_though_its_hook_is_only_for_interactive_shells(rig):
+    hook = f'eval "$({SOFTWARE}/conda/bin/conda shell.bash hook)"'
+    rig.write("alice", ".bashrc", f"case $- in *i*) ;; *) return ;; esac\n{hook}\n")
+    rig.write("alice", ".profile", ". ~/.bashrc\n")
+
+    jupyter = rig.jupyter(rig.connect("login", "--conda", "science"))
+
+    # That environment has no Jupyter server, so the one in ~/.local serves its kernel.
+    assert jupyter.evaluate("sys.prefix") == str(SOFTWARE / "conda/envs/science")
+    assert jupyter.evaluate("os.environ['CONDA_DEFAULT_ENV']") == "science"
+    assert "/lab?" in jupyter.url
+
+
+def test_a_conda_path_needs_no_conda_and_beats_a_stale_default_kernel(rig):
+    stale = '{"argv": ["/gone/python"], "display_name": "Old", "language": "python"}'
+    rig.write("alice", ".local/share/jupyter/kernels/python3/kernel.json", stale)
+    science = str(SOFTWARE / "conda/envs/science")
+
+    assert rig.jupyter(rig.connect("solo", "--conda", science)).evaluate("sys.prefix") == science
+
+
+@pytest.mark.parametrize("launch", ["sbatch", "qrsh"])
+def test_awkward_names_and_paths_stay_text(rig, launch):
+    rig.write("alice", f"{NASTY}/work/here.txt", "")
+    (rig.home() / NASTY / "venv").symlink_to(SOFTWARE / "jupyter")
+    rig.configure(f"[sites.login]\nstate_dir = '''~/{NASTY}/state'''\n")
+    own = ["--gres", "k40"] if launch == "qrsh" else [f"--scheduler-arg=--comment={NASTY}"]
+
+    client = rig.connect(
+        *("login", "--launch", launch, *own, "--name", NASTY),
+        *("--pre", 'export PLACE="$HOME" RAN=$((6 * 7))'),
+        *("--venv", f"~/{NASTY}/venv", "--dir", f"$PLACE/{NASTY}/work"),
+    )
+    jupyter = rig.jupyter(client)
+
+    assert jupyter.request("GET", "api/contents/here.txt").ok
+    found = jupyter.evaluate("(os.environ['VIRTUAL_ENV'], os.environ['RAN'])")
+    assert found == (f"/home/alice/{NASTY}/venv", "42")
+    if launch == "sbatch":
+        assert rig.on("login", "squeue -h -o %k") == NASTY
+    assert rig.gpunb("stop", "login", NASTY).status == 0
+    assert list(rig.home().rglob("pwned")) == []
+
+
+def test_a_venv_with_no_kernel_says_where_notebooks_will_run(rig):
+    rig.on("solo", "python3 -m venv --without-pip bare", "alice")
+    client = rig.connect("solo", "--venv", "bare")
+
+    client.event("ready")
+
+    assert "/home/alice/bare/bin/python has no ipykernel" in client.stderr
+
+
+def test_the_supervisor_runs_on_a_python_3_6_of_the_sites_choosing(rig):
+    rig.configure(f'[sites.login]\npython = "{SOFTWARE}/python36/bin/python"\n')
+
+    jupyter = rig.jupyter(rig.connect("login"))
+
+    assert jupyter.evaluate("sys.prefix") == str(SOFTWARE / "jupyter")
+    assert any("python36/bin/python -I /home/alice" in line for _, line in rig.processes())
+    assert len(jupyter.run("print('x' * 500_000)")) == 500_001
+
+
+def test_the_supervisor_uses_the_environments_python_if_the_node_has_none(rig):
+    rig.on("solo", "mount --bind /dev/null $(readlink -f /usr/bin/python3)")
+    rig.undo.callback(rig.on, "solo", "umount $(readlink -f /usr/bin/python3)")
+    module = "apps/gcc/tensorflow/1.11.0-py36-gpu"
+
+    client = rig.connect("solo", "--pre", "echo once >>~/ran", "--module", module)
+
+    assert rig.jupyter(client).evaluate("sys.version_info[:2]") == (3, 6)
+    assert (rig.home() / "ran").read_text() == "once\n"
+
+
+def test_a_container_holds_the_server_and_its_kernels(rig):
+    # An image with nothing of its own but a mark: the system comes in by --bind.
+    layout = "mkdir -p image/{etc,usr,tmp,proc,sys,dev,home,var/tmp}; touch image/mark"
+    links = "for name in bin lib lib64; do ln -s usr/$name image; done"
+    path = f"echo 'export PATH={SOFTWARE}/jupyter/bin:$PATH' >image/.singularity.d/env/90-path.sh"
+    rig.on("login", f"{layout}; {links}; mkdir -p image/.singularity.d/env; {path}", "alice")
+    binds = ("--bind", "/usr", "--bind", SOFTWARE)
+
+    client = rig.connect("login", "--module", "apptainer", "--container", "~/image", *binds)
+    jupyter = rig.jupyter(client)
+
+    assert jupyter.evaluate("os.path.exists('/mark')")
+    assert jupyter.where() == ("besso", "0")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "headline", "evidence"),
+    [
+        (
+            ("-m", "jupyterlba"),
+            "The module jupyterlba could not be loaded",
+            "module(s) are unknown",
+        ),
+        (("--launch=qrsh", "--gres=k40", "-m", "nope"), "The module nope could", "are unknown"),
+        (("--pre", "rm ~/.local/bin/jupyter-lab"), "Jupyter was not found", "pip install"),
+        (("--pre", "echo too bad; false"), "The --pre command failed with status 1", "too bad"),
+        (("--venv", "~/nope"), "no virtual environment at /home/alice/nope", "--venv"),
+        (("--conda", "nope"), "conda was not found", "--module"),
+        (
+            ("--pre", f"PATH={SOFTWARE}/conda/bin:$PATH", "--conda", "x"),
+            "x could not be",
+            "Could not find",
+        ),
+        (("--dir", "/nope"), "The folder /nope cannot be entered", "No such file"),
+        (("--dir", "$NOPE/work"), "$NOPE is not set", "--pre"),
+        (("--container", "x.sif"), "Neither apptainer nor singularity", "--module"),
+    ],
+)
+def test_a_broken_environment_fails_with_the_logs_tail(rig, arguments, headline, evidence):
+    said = rig.connect("login", *arguments).failure()
+
+    assert headline in said
+    assert evidence in said
+    assert rig.jobs() == []
+
+
+def test_a_jupyter_that_exits_at_once_fails_with_its_words(rig):
+    rig.write("alice", "broken/jupyter-lab", "#!/bin/sh\necho No module named zmq\nexit 3\n", 0o755)
+
+    said = rig.connect("login", "--launch", "srun", "--pre", "PATH=~/broken:$PATH").failure()
+
+    assert "Jupyter exited with status 3" in said
+    assert "No module named zmq" in said
+    assert "No module named zmq" in rig.gpunb("logs", "login").stdout
+
+
+def test_a_jupyter_too_old_for_tokens_is_refused(rig):
+    said = rig.connect("zrek", "--host", "login", "--environment", "tf-0.10.0-py27").failure()
+
+    assert "Jupyter Notebook 4.2.3 is too old to ask for a token" in said

@@ -1,0 +1,123 @@
+"""On a real terminal, where Ctrl-C also reaches ssh, and with none."""
+
+import signal
+
+from tests.waiting import wait_for
+
+QUESTION = "or go on (Enter)?"
+
+
+def connect(rig, arguments):
+    terminal = rig.terminal()
+    terminal.sendline(f"gpunb connect {arguments} --no-browser")
+    return terminal
+
+
+def exit_status(terminal):
+    terminal.expect_exact("laptop> ")
+    terminal.sendline("echo status=$?")
+    terminal.expect(r"status=(\d+)")
+    status = int(terminal.match[1])
+    terminal.expect_exact("laptop> ")
+    return status
+
+
+def interrupt(terminal):
+    terminal.sendintr()
+    terminal.expect_exact(QUESTION)
+
+
+def test_ctrl_c_asks_whether_to_go_on_detach_or_stop(rig):
+    terminal = connect(rig, "grete --host login")
+    for step in ("Logging in to login", "Asking Slurm", "Starting on besso", "Ready on besso"):
+        terminal.expect_exact(step)
+    terminal.expect_exact("Ctrl-C stops or detaches")
+
+    interrupt(terminal)
+    terminal.sendline("")
+    terminal.expect_exact("Still connected")
+    interrupt(terminal)
+    terminal.sendline("d")
+    assert exit_status(terminal) == 0
+    assert len(rig.jobs()) == 1
+
+    terminal.sendline("gpunb connect grete --host login --no-browser")
+    terminal.expect_exact("Ctrl-C stops or detaches")
+    interrupt(terminal)
+    terminal.sendline("stop")
+    assert exit_status(terminal) == 0
+    assert rig.jobs() == []
+
+
+def test_a_second_ctrl_c_stops_even_through_a_jump_host(rig):
+    terminal = connect(rig, "solo")
+    terminal.expect_exact("Ctrl-C stops or detaches")
+
+    interrupt(terminal)
+    terminal.sendintr()
+
+    terminal.expect_exact("Its job has ended")
+    assert exit_status(terminal) == 0
+
+
+def test_the_queue_is_shown_live_and_ctrl_c_cancels(rig):
+    rig.take_all_a100s()
+    terminal = connect(rig, "grete --host login")
+
+    terminal.expect(r"Queued for \d+s: waiting for GPUs or cores to come free")
+    terminal.expect(r"expected to start in (59m|1h)")
+    terminal.sendintr()
+
+    assert exit_status(terminal) == 130
+    assert rig.jobs() == []
+
+
+def test_a_closed_terminal_leaves_the_session_running(rig):
+    terminal = connect(rig, "zrek --host login")
+    terminal.expect_exact("Ctrl-C stops or detaches")
+
+    terminal.close(force=True)
+
+    wait_for(lambda: not any("bin/gpunb" in line for _, line in rig.processes()), "gpunb to exit")
+    assert " running " in rig.gpunb("list").stdout
+    assert rig.gpunb("stop", "zrek", "--host", "login").status == 0
+
+
+def test_a_preset_with_no_host_asks_for_it(rig):
+    terminal = connect(rig, "cwru --k40 -p nope")
+
+    terminal.expect_exact("Login host: ")
+    terminal.sendline("login")
+
+    terminal.expect_exact("Invalid partition name")
+    assert exit_status(terminal) == 1
+
+
+def test_ssh_can_prompt_and_ctrl_c_there_cancels(rig):
+    rig.on("laptop", "ssh-keygen -q -p -N passphrase -f .ssh/id_ed25519", "dev")
+    terminal = connect(rig, "solo")
+    terminal.expect_exact("Enter passphrase")
+    terminal.sendintr()
+    assert exit_status(terminal) == 130
+
+    terminal.sendline("gpunb list login")
+    terminal.expect_exact("Enter passphrase")
+    terminal.sendline("passphrase")
+    terminal.expect_exact("No sessions.")
+    assert exit_status(terminal) == 0
+
+
+def test_without_a_terminal_the_steps_are_plain_lines(rig):
+    client = rig.start("connect", "grete", "--host", "login", "-p", "grete", "--no-browser")
+    wait_for(client.urls, client.__str__)
+    client.signal(signal.SIGINT)
+
+    lines = client.finish().stdout.splitlines()
+    assert lines[:2] == [
+        "Logging in to login...",
+        "Asking Slurm (sbatch): gpus A100:1, partition grete, modules miniforge3",
+    ]
+    assert "Ready on besso." in lines
+    assert any(line.startswith("  Time limit  2d") for line in lines)
+    assert "\x1b" not in client.stdout
+    assert "billed for every GPU" in client.stderr
