@@ -56,13 +56,15 @@ gpunb_load_module() {
 
 gpunb_find_conda() {
     local found
-    for found in "${CONDA_EXE-}" "$(type -P conda)" "${MAMBA_EXE-}" "$(type -P micromamba)"; do
+    for found in "${CONDA_EXE-}" "$(type -P conda)" "${MAMBA_EXE-}"; do
         [[ -x $found ]] && echo "$found" && return
     done
     # `conda init` writes below the line where .bashrc returns for all but interactive shells.
     found=$(timeout -s KILL 30 "${SHELL:-bash}" -i -c 'echo; env' 2>/dev/null </dev/null |
         sed -n -E 's/^(CONDA|MAMBA)_EXE=//p' | tail -n 1)
-    for found in "$found" ~/{miniforge3,mambaforge,miniconda3,anaconda3}/bin/conda; do
+    # A micromamba that the user never set up knows none of their environments, so it comes last.
+    for found in "$found" ~/{miniforge3,mambaforge,miniconda3,anaconda3}/bin/conda \
+        "$(type -P micromamba)"; do
         [[ -x $found ]] && echo "$found" && return
     done
 }

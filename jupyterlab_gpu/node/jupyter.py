@@ -58,7 +58,7 @@ class Jupyter:
             os.unlink(stale)
         keeper = [sys.executable, "-I", os.path.join(_HERE, "keeper.py"), runtime]
         wrapper = [] if activated else ["bash", folder.path("environment.sh")]
-        start = ["sh", os.path.join(_HERE, "start-jupyter.sh"), runtime, str(port)]
+        start = ["/bin/sh", os.path.join(_HERE, "start-jupyter.sh"), runtime, str(port)]
         self._keeper = subprocess.Popen(
             [*keeper, *folder.secrets(), "--", *wrapper, *start],
             env=dict(os.environ, GPUNB_RUNTIME=runtime),

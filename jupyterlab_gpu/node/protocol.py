@@ -25,6 +25,8 @@ def tls_context(key_file: str, server_side: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if server_side else ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_REQUIRED
+    # The relay half-closes beneath TLS. OpenSSL 3 would then end the other direction too.
+    context.options |= getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
     context.load_cert_chain(key_file)
     context.load_verify_locations(key_file)
     return context

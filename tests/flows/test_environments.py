@@ -11,6 +11,7 @@ def test_conda_activates_though_its_hook_is_only_for_interactive_shells(rig):
     hook = f'eval "$({SOFTWARE}/conda/bin/conda shell.bash hook)"'
     rig.write("alice", ".bashrc", f"case $- in *i*) ;; *) return ;; esac\n{hook}\n")
     rig.write("alice", ".profile", ". ~/.bashrc\n")
+    rig.write("alice", ".local/bin/micromamba", "#!/bin/sh\nexit 1\n", 0o755)  # never set up
 
     jupyter = rig.jupyter(rig.connect("login", "--conda", "science"))
 
@@ -85,7 +86,9 @@ def test_a_container_holds_the_server_and_its_kernels(rig):
     # An image with nothing of its own but a mark: the system comes in by --bind.
     layout = "mkdir -p image/{etc,usr,tmp,proc,sys,dev,home,var/tmp}; touch image/mark"
     links = "for name in bin lib lib64; do ln -s usr/$name image; done"
-    path = f"echo 'export PATH={SOFTWARE}/jupyter/bin:$PATH' >image/.singularity.d/env/90-path.sh"
+    path = (
+        f"echo 'export PATH={SOFTWARE}/jupyter/bin:/usr/bin' >image/.singularity.d/env/90-path.sh"
+    )
     rig.on("login", f"{layout}; {links}; mkdir -p image/.singularity.d/env; {path}", "alice")
     binds = ("--bind", "/usr", "--bind", SOFTWARE)
 

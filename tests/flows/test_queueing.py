@@ -1,5 +1,6 @@
 """Jobs that are rejected, that wait, and that can never start."""
 
+import re
 import signal
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
         (("grete", "-p", "nope"), "Invalid partition name", "--partition grete:shared"),
         (("grete", "-G", "V100"), "node configuration is not available", "--gpus up to A100:4"),
         (("grete", "--mig-20gb"), "srun: error", "--gpus up to 1g.10gb:2"),
-        (("grete", "-p", "funded", "-A", "art"), "ccount", "--account physics"),
+        (("grete", "-p", "funded", "-A", "art"), "funded allows physics", "--account physics"),
         (("zrek", "--gres", "k80"), 'unknown resource "k80"', "k20duo_p2p, k40"),
         (
             ("zrek", "-p", "nope.q", "--launch", "qsub"),
@@ -58,7 +59,7 @@ def test_a_jupyter_that_is_slow_to_import_is_waited_for(rig):
 def test_a_job_over_the_partitions_time_limit_is_cancelled(rig):
     said = rig.connect("grete", "--host", "login", "--time", "3d").failure()
 
-    assert "can never start: it asks for more time than the partition allows" in said
+    assert re.search("can never start: it asks for more time .*than the partition allows", said)
     assert "--time 2-00:00:00" in said
     assert rig.jobs() == []
     assert "can never start" in rig.gpunb("list", "login").stdout

@@ -34,7 +34,7 @@ def test_the_token_and_the_key_are_nowhere_that_others_can_look(rig, site):
 
     for machine in MACHINES:
         search = f"grep -rlsF -D skip -e {jupyter.token} -e '{key}' /home /tmp /dev/shm /var/spool"
-        assert rig.on(machine, f"cd /; {search}; true", "bob") == ""
+        assert rig.on(machine, f"{search}; true", "bob") == ""
     assert {path.name for path in rig.files_holding(key)} == {"key.pem"}
 
 
@@ -56,7 +56,10 @@ def test_another_user_gets_nothing_from_our_ports_or_our_kernels(rig, site):
     assert kernel["transport"] == "ipc"
     assert "Permission denied" in rig.on("besso", f"ls {kernel['ip']}-1 2>&1; true", "bob")
     listening = rig.on("besso", "ss -Hltne | grep uid:2001").splitlines()
-    assert sorted(line.split()[3] for line in listening) == ["0.0.0.0:7778", "127.0.0.1:7777"]
+    # ipykernel takes its forks' output in on this port, with a key, and sends nothing out.
+    inlet = jupyter.evaluate("sys.stdout.pub_thread._pipe_port")
+    expected = {"0.0.0.0:7778", "127.0.0.1:7777", f"127.0.0.1:{inlet}"}
+    assert {line.split()[3] for line in listening} == expected
 
     request = f"GET /{session}/api/contents HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode()
     assert b" 403 " in answer(rig, "besso", ("127.0.0.1", 7777), request)

@@ -37,7 +37,9 @@ _ENDINGS = {
 
 _NEVER = {
     r"PartitionTimeLimit": "it asks for more time than the partition allows",
-    r"PartitionNodeLimit|PartitionConfig": "the partition does not allow a job of this shape",
+    r"PartitionNodeLimit": "it asks for more nodes than the partition allows",
+    r"PartitionConfig": "it asks for more time or resources than the partition allows",
+    r"Job's .*(can't|not permitted to) use this partition.*": "the partition is not open to it",
     r"BadConstraints": "no node meets its constraints",
     r"InvalidAccount|AccountNotAllowed": "its account is not valid there",
     r"InvalidQOS|QOSNotAllowed": "its QOS is not valid there",

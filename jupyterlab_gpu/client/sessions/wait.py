@@ -52,11 +52,14 @@ class Wait:
 
     def _query(self, record: Record) -> Session:
         session = observe_one(self._cluster, record)
-        job = session.job
-        if job:
+        # Slurm lists some of the jobs that it rejects, as failed.
+        if session.job and session.state is not State.ENDED:
             self._accept(session)
-        elif record.launcher_exit and not (self._accepted or record.started):
-            self._raise_if_rejected(record)
+        elif not (self._accepted or record.started):
+            if record.launcher_exit:
+                self._raise_if_rejected(record)
+            elif record.launcher_exit is None and record.launcher_state == "alive":
+                session = replace(session, job=None)  # the launcher has yet to say
         if session.state is State.ENDED:
             raise self._never_ready(record)
         if record.started or session.state is State.RUNNING:
