@@ -16,6 +16,11 @@ def pytest_addoption(parser):
     parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
 
 
+def pytest_sessionstart(session):
+    if session.config.getoption("--cluster") and "PYTEST_XDIST_WORKER" not in os.environ:
+        Rig.control("install")
+
+
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if "running_cluster" in item.fixturenames:
@@ -37,7 +42,6 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def running_cluster(request):
     if request.config.getoption("--keep-cluster"):
-        Rig.control("install")
         Rig.control("reset")
         yield
         return

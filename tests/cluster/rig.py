@@ -18,9 +18,15 @@ from tests.waiting import PATIENCE, wait_for
 SCRIPT = str(Path(__file__).with_name("cluster"))
 ROOT = Path(os.environ.get("RIG_DIR", "/var/tmp/gpunb-cluster"))
 SOFTWARE = ROOT / "software"
-STATE = ROOT / "state"
+# Each of pytest's workers has a cluster of its own.
+NAME = os.environ["RIG_NAME"] = os.environ.get("PYTEST_XDIST_WORKER", "")
+STATE = ROOT / f"state{NAME}"
 MACHINES = ("laptop", "login", "besso", "kaiju1", "solo")
 UIDS = {"dev": 2000, "alice": 2001, "bob": 2002, "carol": 2003, "dave": 2004}
+
+
+def namespace_of(machine):
+    return f"/run/netns/gpunb{NAME}-{machine}"
 
 
 class Rig:
@@ -71,7 +77,8 @@ class Rig:
         become = []
         if user != "root":
             ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", "--clear-groups")
-            become = ["setpriv", *ids, "env", "-C", f"/home/{user}", f"HOME=/home/{user}"]
+            become = ["setpriv", *ids, "env", f"HOME=/home/{user}"]
+            script = f"cd 2>/dev/null; {script}"
         return self.control("on", machine, *become, "bash", "-c", script).strip()
 
     def home(self, user="alice"):
@@ -107,7 +114,7 @@ class Rig:
         def enter(namespace):
             assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
 
-        with open("/proc/thread-self/ns/net") as ours, open(f"/run/netns/gpunb-{machine}") as its:
+        with open("/proc/thread-self/ns/net") as ours, open(namespace_of(machine)) as its:
             enter(its)
             try:
                 yield
@@ -131,7 +138,7 @@ class Rig:
 
     def processes(self):
         """Every user's processes on every machine, as (pid here, command line)."""
-        machines = {os.stat(f"/run/netns/gpunb-{machine}").st_ino for machine in MACHINES}
+        machines = {os.stat(namespace_of(machine)).st_ino for machine in MACHINES}
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):

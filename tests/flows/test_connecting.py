@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
+from tests.cluster.rig import SOFTWARE, STATE
 
 JUPYTERLAB = ("--module", "jupyterlab")  # in place of zrek's own, which has the classic notebook
 
@@ -70,7 +70,7 @@ def test_local_runs_on_this_computer_in_the_current_folder(rig):
 
 def test_an_unknown_destination_gets_slurm_first_and_one_gpu_with_one_login(rig):
     def logins():
-        return rig.on("login", f"grep -c Accepted {SOFTWARE.parent}/state/log/sshd.login || true")
+        return rig.on("login", f"grep -c Accepted {STATE}/log/sshd.login || true")
 
     before = int(logins())
     client = rig.connect("alice@login")

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
+from tests.cluster.rig import STATE
 
 
 def test_the_cluster_has_schedulers_and_modules_only_in_a_login_shell(rig):
@@ -134,7 +134,7 @@ def test_files_that_reach_the_login_node_late_are_waited_for(rig):
 
 
 def test_a_full_disk_is_named_before_a_job_is_submitted(rig):
-    small = SOFTWARE.parent / "state/small"
+    small = STATE / "small"
     rig.configure(f'[sites.login]\nstate_dir = "{small}/gpunb"\n')
     rig.on("login", f"cat /dev/zero >{small}/filler || true")
 
@@ -145,7 +145,7 @@ def test_a_full_disk_is_named_before_a_job_is_submitted(rig):
 
 
 def test_a_disk_that_fills_while_the_job_is_queued_is_named(rig):
-    small = SOFTWARE.parent / "state/small"
+    small = STATE / "small"
     rig.configure(f'[sites.login]\nstate_dir = "{small}/gpunb"\n')
     client = rig.connect("login", "--scheduler-arg=--hold")
     job = client.event("submitted")["job_id"]

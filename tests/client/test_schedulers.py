@@ -1,0 +1,87 @@
+"""Commands, and parsers on what Slurm 22.05 and Grid Engine 8.1.9 printed on the test cluster."""
+
+from pathlib import Path
+
+import pytest
+
+from jupyterlab_gpu.client.errors import Failure
+from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
+from jupyterlab_gpu.client.sites.request import Gpus, Resources
+
+SLURM, GRID_ENGINE = SCHEDULERS["slurm"], SCHEDULERS["gridengine"]
+NAMES = [f"gpunb-{name}" for name in ("runs", "waits", "held", "long", "cancelled", "broken")]
+
+
+def recorded(name):
+    return Path(__file__).with_name("recorded").joinpath(name).read_text()
+
+
+def jobs(scheduler, text):
+    listed = scheduler.jobs("alice", NAMES, (), lambda command: Answer(0, f"42\n<b>{text}bye"))
+    return {job.name.removeprefix("gpunb-"): job for job in listed}
+
+
+def test_slurms_jobs_amid_a_wrappers_chatter():
+    found = jobs(SLURM, recorded("squeue.txt"))
+
+    assert found["runs"] == Job("1", "gpunb-runs", State.RUNNING, "besso")
+    assert (found["waits"].state, found["waits"].expected_start) == (State.QUEUED, 1798210149)
+    assert "scontrol release" in found["held"].waiting_for
+    assert [name for name, job in found.items() if job.hopeless] == ["long"]
+    assert (found["cancelled"].state, found["cancelled"].ending) == (State.ENDED, "cancelled")
+
+
+def test_a_slurm_state_that_we_do_not_know_is_not_final():
+    text = recorded("squeue.txt").replace("RUNNING", "HIBERNATING")
+
+    assert jobs(SLURM, text)["runs"].state is State.RUNNING
+
+
+def test_grid_engines_jobs_amid_a_wrappers_chatter():
+    found = jobs(GRID_ENGINE, recorded("qstat.xml").replace("other", "\x01\udcff"))
+
+    assert found.keys() == {"runs", "waits", "held", "broken"}
+    assert found["runs"] == Job("1", "gpunb-runs", State.RUNNING, "kaiju1")
+    assert found["waits"].state is State.QUEUED
+    assert "qrls" in found["held"].waiting_for
+    assert [name for name, job in found.items() if job.hopeless] == ["broken"]
+
+
+@pytest.mark.parametrize("scheduler", [SLURM, GRID_ENGINE])
+def test_a_failed_query_is_no_answer(scheduler):
+    assert scheduler.jobs("alice", NAMES, (), lambda command: Answer(1, "unreachable")) is None
+
+
+@pytest.mark.parametrize(
+    ("resources", "gres"),
+    [
+        (Resources(), ["--gres=gpu:1"]),
+        (Resources(gpus=Gpus(None, 0)), []),
+        (Resources(gpus=Gpus("1g.10gb", 1)), ["--gres=gpu:1g.10gb:1"]),
+        (Resources(gres="tmp:5G"), ["--gres=gpu:1,tmp:5G"]),
+        (Resources(gres="shard:2"), ["--gres=shard:2"]),
+        (Resources(scheduler_args=("--gpus-per-node=2",)), []),
+    ],
+)
+def test_slurm_asks_for_one_gpu_unless_told(resources, gres):
+    command = SLURM.submit(SLURM.complete(resources, None), "sbatch", "gpunb-a")
+
+    assert [word for word in command if word.startswith("--gres")] == gres
+
+
+def test_a_job_on_another_slurm_cluster_is_cancelled_there():
+    command = SLURM.cancel(Job("7", "gpunb-a", State.QUEUED), ("-M", "other"))
+
+    assert command[-3:] == ("scancel", "--clusters=other", "7")
+
+
+def test_grid_engine_uses_the_sites_gpu_counter_and_never_guesses():
+    def ask(*rows):
+        return lambda command: Answer(0, "\n".join(["slots s INT <= YES YES 1 1000", *rows]))
+
+    two = Resources(gpus=Gpus(None, 2))
+
+    assert GRID_ENGINE.complete(two, ask("gpu gpu INT <= YES YES 0 0")).gres == "gpu=2"
+    with pytest.raises(Failure, match="cannot tell how"):
+        GRID_ENGINE.complete(two, ask("matlab ml INT <= YES YES 0 0"))

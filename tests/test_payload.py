@@ -1,0 +1,49 @@
+"""What travels to the cluster runs there on Python 3.6, with none of the client."""
+
+import subprocess
+
+import pytest
+
+from jupyterlab_gpu.client.sessions import payload
+from tests.cluster.rig import SOFTWARE
+
+# Run for their effects, the last two by whatever Python the user's environment has.
+SCRIPTS = ("node/__main__.py", "node/kernelspec.py", "node/server_config.py")
+
+
+@pytest.fixture
+def unpacked(tmp_path):
+    packed = payload.archive(payload.files())
+    subprocess.run(["tar", "-xzf", "-"], input=packed, cwd=tmp_path, check=True)
+    return tmp_path
+
+
+def run(environment, folder, *arguments):
+    python = SOFTWARE / environment / "bin/python"
+    done = subprocess.run([python, "-Es", *arguments], cwd=folder, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_the_payload_has_no_client_and_no_caches():
+    assert "jupyterlab_gpu/node/supervisor.py" in payload.files()
+    assert [name for name in payload.files() if "client" in name or name.endswith(".pyc")] == []
+
+
+@pytest.mark.usefixtures("running_cluster")
+def test_every_module_imports_on_a_real_python_3_6(unpacked):
+    modules = [
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for name in payload.files()
+        if name.startswith("jupyterlab_gpu/") and name.endswith(".py")
+        if not name.endswith(SCRIPTS)
+    ]
+    program = f"import sys, {', '.join(modules)}; print(sys.version[:3])"
+
+    assert run("python36", unpacked, "-c", program) == (0, "3.6\n")
+
+
+@pytest.mark.usefixtures("running_cluster")
+def test_the_scripts_compile_on_python_2_7(unpacked):
+    scripts = [f"jupyterlab_gpu/{name}" for name in SCRIPTS]
+
+    assert run("python27", unpacked, "-m", "py_compile", *scripts) == (0, "")
