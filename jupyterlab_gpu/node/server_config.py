@@ -55,6 +55,13 @@ Application.load_config_file(
     app, getattr(app, "config_file_name", ""), path=getattr(app, "config_file_paths", None)
 )
 
+# Jupyter names its cookie after the port, and clears one that it cannot read. So the requests of a
+# tab left from an earlier session would log this session's tabs out.
+cookie = app.config["IdentityProvider"]["cookie_name"] = "gpunb-" + session["id"]
+if "token" in ours:
+    app.tornado_settings["cookie_name"] = cookie
+    app.observe(lambda change: change["new"].update(cookie_name=cookie), "tornado_settings")
+
 app.config["IdentityProvider"]["token"] = token
 app.config["PasswordIdentityProvider"]["token"] = token
 if session["request"].get("kernel_ipc", True):

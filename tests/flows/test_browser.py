@@ -19,6 +19,10 @@ SAVE = """async name => {
     });
     return response.ok;
 }"""
+STILL_LOGGED_IN = """async () => {
+    const page = JSON.parse(document.getElementById('jupyter-config-data').textContent);
+    return !(await fetch(`${page.baseUrl}lab`)).redirected;
+}"""
 
 
 @pytest.fixture
@@ -56,6 +60,7 @@ def test_an_old_tab_cannot_write_into_a_new_session_and_the_menu_ends_it(rig, br
 
     assert second.event("ready")["local_port"] == first.event("ready")["local_port"]
     assert not old_tab.evaluate(SAVE, "stale.txt")
+    assert new_tab.evaluate(STILL_LOGGED_IN)
     assert new_tab.evaluate(SAVE, "second.txt")
     assert sorted(path.name for path in rig.home().glob("*.txt")) == ["first.txt", "second.txt"]
 

@@ -46,6 +46,8 @@ def test_zreks_own_module_has_python_3_6_and_notebook_5_5(rig):
     jupyter = rig.jupyter(client)
 
     assert jupyter.request("GET", "api").json() == {"version": "5.5.0"}
+    login = jupyter.request("GET", f"tree?token={jupyter.token}", headers={})
+    assert f"gpunb-{client.event('ready')['session']}" in login.cookies
     assert "/tree?token=" in jupyter.url
     assert jupyter.evaluate("sys.version_info[:2]") == (3, 6)
     assert jupyter.where() == ("besso", "0")
