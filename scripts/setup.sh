@@ -6,7 +6,7 @@ VENV=$ROOT/.venv
 CLUSTER_PACKAGES=(
     openssh-server openssh-client slurmctld slurmd slurm-client munge gridengine-master
     gridengine-exec gridengine-client lmod iproute2 nftables procps tcsh zsh fish python3 chromium
-    ca-certificates
+    ca-certificates gcc libc6-dev
 )
 
 say() { echo "$*" >&2; }
@@ -39,9 +39,10 @@ apt_install() {
             apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# make_venv [EXTRA]: installs the checkout into .venv, again whenever pyproject.toml has changed.
+# make_venv [EXTRA]: installs the checkout into .venv, again when what it copied has changed.
 make_venv() {
-    local stamp=$VENV/installed${1:+-$1}.toml
+    local stamp=$VENV/installed${1:+-$1} copied
+    copied=$(cat "$ROOT"/{pyproject.toml,labextension/package.json,schema/plugin.json})
     if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
         say "gpunb needs Python 3.10 or newer as python3."
         exit 1
@@ -52,10 +53,23 @@ make_venv() {
             { say "Install your system's python3-venv package, then try again." && exit 1; }
         python3 -m venv "$VENV"
     fi
-    if [[ ! -f $stamp || $(<"$stamp") != "$(<"$ROOT/pyproject.toml")" ]]; then
+    if [[ ! -f $stamp || $(<"$stamp") != "$copied" ]]; then
         say "Installing into $VENV..."
         "$VENV/bin/pip" install --quiet --editable "$ROOT${1:+[$1]}" >&2
-        cp "$ROOT/pyproject.toml" "$stamp"
+        echo "$copied" >"$stamp"
+    fi
+}
+
+# Puts a Node that can build the sidebar on PATH, and installs what package-lock.json names.
+prepare_node() {
+    PATH=$VENV/node/bin:$PATH
+    if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(+(a * 100 + +b < 2019))' 2>/dev/null ||
+        ! command -v npm >/dev/null; then
+        say "Installing Node from conda-forge into $VENV/node..."
+        (cd "$ROOT" && "$VENV/bin/python" -m tests.conda_forge "$VENV/node" nodejs=22)
+    fi
+    if ! cmp -s "$ROOT/package-lock.json" "$ROOT/node_modules/.installed"; then
+        (cd "$ROOT" && npm ci --silent --ignore-scripts && cp package-lock.json node_modules/.installed)
     fi
 }
 

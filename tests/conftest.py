@@ -1,4 +1,6 @@
+import contextlib
 import os
+import shutil
 import subprocess
 import sys
 
@@ -6,6 +8,9 @@ import pytest
 from hypothesis import settings
 
 from tests.cluster.rig import Rig
+from tests.driver.simulator import Simulator
+from tests.server.lab import Lab
+from tests.sidebar.tab import chromium
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -64,6 +69,43 @@ def rig(running_cluster):
         rig.assert_nothing_left()
     finally:
         rig.reset()
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+@pytest.fixture(scope="session")
+def driver_libraries(tmp_path_factory):
+    if sys.platform != "linux":
+        pytest.skip("the simulated driver needs Linux")
+    program("cc")
+    return Simulator.build(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def gpus(driver_libraries, tmp_path):
+    return Simulator(driver_libraries, tmp_path)
+
+
+@pytest.fixture
+def start_lab(gpus, tmp_path):
+    """Starts the JupyterLab that gpunb is installed beside, on the simulated GPUs."""
+    with contextlib.ExitStack() as started:
+
+        def start(how=Lab, **variables):
+            return started.enter_context(how(tmp_path, gpus.environ(**variables)))
+
+        yield start
+
+
+@pytest.fixture
+def browser(request):
+    """Real Chromium: on the test cluster's laptop, for a test that has the cluster."""
+    with contextlib.ExitStack() as stack:
+        if "rig" in request.fixturenames:
+            stack.enter_context(request.getfixturevalue("rig").network("laptop"))
+        yield stack.enter_context(chromium(program("chromium")))
 
 
 @pytest.fixture

@@ -7,8 +7,10 @@ import pytest
 from jupyterlab_gpu.client.sessions import payload
 from tests.cluster.rig import SOFTWARE
 
-# Run for their effects, the last two by whatever Python the user's environment has.
-SCRIPTS = ("node/__main__.py", "node/kernelspec.py", "node/server_config.py")
+# Run for their effects, all but the first by whatever Python the user's environment has.
+SCRIPTS = ("node/__main__.py", "node/kernelspec.py", "node/server_config.py", "node/sidebar.py")
+# Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
+NEED_THE_SERVER = ("server/extension.py", "server/handlers.py")
 
 
 @pytest.fixture
@@ -35,11 +37,13 @@ def test_every_module_imports_on_a_real_python_3_6(unpacked):
         name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         for name in payload.files()
         if name.startswith("jupyterlab_gpu/") and name.endswith(".py")
-        if not name.endswith(SCRIPTS)
+        if not name.endswith(SCRIPTS + NEED_THE_SERVER)
     ]
     program = f"import sys, {', '.join(modules)}; print(sys.version[:3])"
 
     assert run("python36", unpacked, "-c", program) == (0, "3.6\n")
+    others = [f"jupyterlab_gpu/{name}" for name in NEED_THE_SERVER]
+    assert run("python36", unpacked, "-m", "py_compile", *others) == (0, "")
 
 
 @pytest.mark.usefixtures("running_cluster")

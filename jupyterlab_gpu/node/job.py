@@ -1,33 +1,105 @@
 """What the scheduler says about the job that this process runs in."""
 
+import contextlib
 import os
 import re
 import socket
 import subprocess
-from typing import List, Optional
+from typing import List, Mapping, NamedTuple, Optional, Tuple
 
 _LOGIN = os.path.join(os.path.dirname(__file__), "login.sh")
+_UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
 
 
-def job_id(scheduler: str) -> Optional[str]:
-    variable = {"slurm": "SLURM_JOB_ID", "gridengine": "JOB_ID"}.get(scheduler)
-    return os.environ.get(variable) if variable else None
+class Limits(NamedTuple):
+    """None is no limit, or one that this node cannot learn."""
+
+    time: Optional[int] = None  # seconds
+    ends_at: Optional[float] = None
+    cpus: Optional[int] = None
+    memory: Optional[int] = None  # bytes
 
 
-def node_name(scheduler: str) -> str:
-    slurm_name = os.environ.get("SLURMD_NODENAME") if scheduler == "slurm" else None
+class Job(NamedTuple):
+    scheduler: str
+    id: str
+    environ: Mapping[str, str]
+
+    @property
+    def cluster(self) -> Optional[str]:
+        return self.environ.get("SLURM_CLUSTER_NAME") or self.environ.get("SGE_CLUSTER_NAME")
+
+    def limits(self) -> Limits:
+        """Asks the scheduler, which can take many seconds."""
+        if self.scheduler == "slurm":
+            return slurm_limits(self._show()[1], self.environ)
+        queue = f"{self.environ.get('QUEUE', '')}@{socket.gethostname()}"
+        return gridengine_limits(self._show()[1] + _run(["qconf", "-sq", queue])[1], self.environ)
+
+    def unreachable(self) -> Optional[str]:
+        """The scheduler's words if this node cannot talk to it."""
+        worked, said = self._show()
+        return None if worked else said
+
+    def cancel(self) -> Optional[str]:
+        """The scheduler's words if it refuses. Of an array, only our own task is cancelled."""
+        if self.scheduler == "slurm":
+            task = [self.environ.get(f"SLURM_ARRAY_{part}_ID", "") for part in ("JOB", "TASK")]
+            command = ["scancel", "_".join(task) if all(task) else self.id]
+        else:
+            number = self.environ.get("SGE_TASK_ID", "")
+            command = ["qdel", f"{self.id}.{number}" if number.isdecimal() else self.id]
+        worked, said = _run(command)
+        return None if worked else said
+
+    def _show(self) -> Tuple[bool, str]:
+        show = ["scontrol", "show", "job"] if self.scheduler == "slurm" else ["qstat", "-j"]
+        return _run([*show, self.id])
+
+
+def find(environ: Mapping[str, str], scheduler: Optional[str] = None) -> Optional[Job]:
+    """The job of that scheduler, or of any."""
+    if scheduler in (None, "slurm") and "SLURM_JOB_ID" in environ:
+        return Job("slurm", environ["SLURM_JOB_ID"], environ)
+    if scheduler in (None, "gridengine") and "JOB_ID" in environ and "SGE_ROOT" in environ:
+        return Job("gridengine", environ["JOB_ID"], environ)
+    return None
+
+
+def node_name(job: Optional[Job]) -> str:
+    slurm_name = job.environ.get("SLURMD_NODENAME") if job and job.scheduler == "slurm" else None
     return slurm_name or socket.gethostname().partition(".")[0]
 
 
-def time_limit(scheduler: str) -> Optional[int]:
-    """The job's limit in seconds, or None if it has none or this node may not ask."""
-    job = job_id(scheduler)
-    if job is None:
-        return None
-    if scheduler == "slurm":
-        return parse_limit(_ask(["scontrol", "show", "job", job]), "TimeLimit")
-    queue = "{}@{}".format(os.environ.get("QUEUE", ""), socket.gethostname())
-    return parse_limit(_ask(["qstat", "-j", job]) + _ask(["qconf", "-sq", queue]), "h_rt")
+def slurm_limits(record: str, environ: Mapping[str, str]) -> Limits:
+    def number(name: str) -> int:
+        text = environ.get(f"SLURM_{name}", "")
+        return int(text) if text.isdecimal() else 0
+
+    time = parse_limit(record, "TimeLimit")
+    end = re.search(r"\bEndTime=(\d+)\s", record)
+    # Slurm gives a job with no limit an end a year away.
+    ends_at = 0 if "TimeLimit=UNLIMITED" in record else end and int(end.group(1))
+    cpus = number("CPUS_ON_NODE")
+    megabytes = (
+        number("MEM_PER_NODE")
+        or number("MEM_PER_CPU") * cpus
+        or number("MEM_PER_GPU") * number("GPUS_ON_NODE")
+    )
+    ends_at = number("JOB_END_TIME") if ends_at is None else ends_at
+    return Limits(time, ends_at or None, cpus or None, megabytes * 2**20 or None)
+
+
+def gridengine_limits(records: str, environ: Mapping[str, str]) -> Limits:
+    time, ends_at = parse_limit(records, "h_rt"), None
+    with contextlib.suppress(OSError, KeyError):
+        # Written as the job starts. Each fork of qstat prints that time in its own way.
+        started = os.stat(os.path.join(environ["SGE_JOB_SPOOL_DIR"], "pid")).st_mtime
+        ends_at = time and started + time
+    slots = int(environ["NSLOTS"]) if environ.get("NSLOTS", "").isdecimal() else None
+    sizes = re.findall(r"\b(?:h_vmem|h_rss|m_mem_free)[= ]+(\d+(?:\.\d+)?)([kKmMgGT]?)\b", records)
+    per_slot = min((int(float(size) * _UNITS[unit]) for size, unit in sizes), default=0)
+    return Limits(time, ends_at, slots, per_slot * (slots or 1) or None)
 
 
 def parse_limit(text: str, name: str) -> Optional[int]:
@@ -40,14 +112,19 @@ def parse_limit(text: str, name: str) -> Optional[int]:
     return min(limits, default=None)
 
 
-def _ask(command: List[str]) -> str:
-    script = 'command -v "$1" >/dev/null || . "$0"; "$@"'
+def _run(command: List[str]) -> Tuple[bool, str]:
+    """Whether it worked, and what it said. Users' SCANCEL_ filters could make it do nothing."""
+    script = (
+        'command -v "$1" >/dev/null || . "$0"; unset "${!SCANCEL_@}"; SLURM_TIME_FORMAT=%s "$@"'
+    )
     try:
-        return subprocess.check_output(
+        done = subprocess.run(
             ["bash", "-c", script, _LOGIN, *command],
             stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             timeout=20,
-        ).decode(errors="replace")
+        )
     except (OSError, subprocess.SubprocessError):
-        return ""
+        return False, f"{command[0]} did not answer"
+    return done.returncode == 0, done.stdout.decode(errors="replace")

@@ -6,6 +6,7 @@ line or environment. It serves every server from notebook 4 on, and so runs on P
 
 import json
 import os
+import runpy
 import sys
 
 from traitlets.config import Application
@@ -59,7 +60,7 @@ Application.load_config_file(
 # tab left from an earlier session would log this session's tabs out.
 cookie = app.config["IdentityProvider"]["cookie_name"] = "gpunb-" + session["id"]
 if "token" in ours:
-    app.tornado_settings["cookie_name"] = cookie
+    app.tornado_settings["cookie_name"] = cookie  # type: ignore[attr-defined]
     app.observe(lambda change: change["new"].update(cookie_name=cookie), "tornado_settings")
 
 app.config["IdentityProvider"]["token"] = token
@@ -68,3 +69,5 @@ if session["request"].get("kernel_ipc", True):
     # Anyone on the node could read a kernel's output from a loopback port.
     app.config["KernelManager"]["transport"] = "ipc"
     app.config["KernelManager"].pop("ip", None)
+
+runpy.run_path(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu", "node", "sidebar.py"))

@@ -31,17 +31,18 @@ class Supervisor:
         self._folder = folder
         self._activated = activated and "container" not in folder.session["request"]
         self._scheduler: str = folder.session["scheduler"]
+        self._job = job.find(os.environ, self._scheduler)
         self._started = time.time()
         self._limit: Optional[int] = folder.session["request"].get("time")
+        self._ends_at: Optional[float] = self._limit and self._started + self._limit
         self._signalled = False
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._note_signal)
 
     def run(self, cleanup: contextlib.ExitStack) -> None:
         """Serve until the session ends, which is always by an exception."""
-        self._folder.announce(
-            "started", job_id=job.job_id(self._scheduler), node=job.node_name(self._scheduler)
-        )
+        node = job.node_name(self._job)
+        self._folder.announce("started", job_id=self._job and self._job.id, node=node)
         asking = threading.Thread(target=self._ask_for_limit, daemon=True)
         asking.start()
         runtime = make_runtime_folder()
@@ -52,7 +53,7 @@ class Supervisor:
         plain = self._scheduler == "none"
         listener = ports.listen(jupyter.port + 1, ports.LOOPBACK if plain else ports.EVERYWHERE)
         Gateway(listener, self._folder.path("key.pem"), jupyter.port).start()
-        names = [socket.gethostname(), job.node_name(self._scheduler)]
+        names = [socket.gethostname(), node]
         asking.join(2)
         self._folder.announce(
             "ready",
@@ -62,6 +63,7 @@ class Supervisor:
             front_page=jupyter.front_page(),
             cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
             time_limit=self._limit,
+            ends_at=self._ends_at,
         )
 
         for _ in self._ticks(0.5):
@@ -117,12 +119,14 @@ class Supervisor:
 
     def _about_to_be_killed(self) -> bool:
         """Grid Engine sends KILL at the limit, and keeps no note of why that we could read."""
-        if self._scheduler != "gridengine" or self._limit is None:
+        if self._scheduler != "gridengine" or not (self._limit and self._ends_at):
             return False
-        return time.time() - self._started > self._limit - min(30, self._limit / 4)
+        return time.time() > self._ends_at - min(30, self._limit / 4)
 
     def _ask_for_limit(self) -> None:
-        self._limit = job.time_limit(self._scheduler) or self._limit
+        limits = self._job.limits() if self._job else job.Limits()
+        if limits.time:
+            self._limit, self._ends_at = limits.time, limits.ends_at or self._started + limits.time
 
     def _note_signal(self, *_: object) -> None:
         self._signalled = True

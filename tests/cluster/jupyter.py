@@ -5,6 +5,7 @@ import contextlib
 import json
 import re
 import uuid
+from urllib.parse import quote
 
 import requests
 import websocket
@@ -25,6 +26,25 @@ class Jupyter:
             options = {"headers": self._headers, "timeout": PATIENCE, **options}
             return web.request(method, self.base + path, **options)
 
+    def status(self):
+        return self.request("GET", "jupyterlab-gpu/v1/status").json()
+
+    def notebook(self, path):
+        """Makes an empty notebook with a running kernel, and returns that kernel's id."""
+        spec = {"name": "python3", "display_name": "Python 3"}
+        cell = {"cell_type": "code", "id": "a", "source": "", "metadata": {}, "outputs": []}
+        content = {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": spec}}
+        content["cells"] = [{**cell, "execution_count": None}]
+        file = {"type": "notebook", "content": content}
+        self.request("PUT", f"api/contents/{quote(path)}", json=file).raise_for_status()
+        session = {"path": path, "name": path, "type": "notebook", "kernel": {"name": "python3"}}
+        return self.request("POST", "api/sessions", json=session).json()["kernel"]["id"]
+
+    def websocket(self, path, **options):
+        with self._network():
+            options = {"header": self._headers, "http_no_proxy": ["*"], **options}
+            return websocket.create_connection(f"ws{self.base[4:]}{path}", PATIENCE, **options)
+
     def kernel(self):
         """The id of the first kernel, which is started if there is none."""
         kernels = self.request("GET", "api/kernels").json()
@@ -39,13 +59,9 @@ class Jupyter:
     def where(self):
         return self.evaluate("(socket.gethostname(), os.environ.get('CUDA_VISIBLE_DEVICES'))")
 
-    def run(self, code, until=None):
+    def run(self, code, until=None, kernel=None):
         """What a cell prints, up to its end or to the text `until`."""
-        address = f"ws{self.base[4:]}api/kernels/{self.kernel()}/channels"
-        with self._network():
-            channel = websocket.create_connection(
-                address, PATIENCE, header=self._headers, http_no_proxy=["*"]
-            )
+        channel = self.websocket(f"api/kernels/{kernel or self.kernel()}/channels")
         ours = uuid.uuid4().hex
         header = {"msg_id": ours, "session": ours, "msg_type": "execute_request", "version": "5.2"}
         cell = {"header": header, "content": {"code": code, "silent": False}, "channel": "shell"}

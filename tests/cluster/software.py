@@ -1,24 +1,15 @@
 """Install what the test cluster's modules and users point at, unless it is there already.
 
-software.py FOLDER
+python -m tests.cluster.software FOLDER
 """
 
-import asyncio
+import inspect
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import rattler
-
-
-def from_conda_forge(prefix, *specs):
-    async def create():
-        system = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], specs, virtual_packages=system)
-        await rattler.install(records, prefix, show_progress=False)
-
-    asyncio.run(create())
+from tests.conda_forge import from_conda_forge
 
 
 def run(*command):
@@ -27,12 +18,23 @@ def run(*command):
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
 
 
-def jupyter(prefix):
-    """Today's JupyterLab, with no gpunb in it."""
+def from_pypi(prefix, *specs):
     run("uv", "venv", "--python=/usr/bin/python3", prefix)
     # Users cannot write .pyc files here, so compile now or every start pays for it.
     flags = ("--link-mode=copy", "--compile-bytecode", f"--python={prefix}")
-    run("uv", "pip", "install", *flags, "jupyterlab")
+    run("uv", "pip", "install", *flags, *specs)
+
+
+def jupyter(prefix):
+    """Today's JupyterLab and Notebook, with no gpunb in it."""
+    from_pypi(prefix, "jupyterlab", "notebook")
+
+
+def jupyter40(prefix):
+    """The oldest that the sidebar supports, on a server of their time."""
+    from_pypi(
+        prefix, "jupyterlab==4.0.*", "notebook==7.0.*", "jupyter-server==2.7.*", "tornado<6.5"
+    )
 
 
 def python36(prefix):
@@ -58,10 +60,11 @@ def apptainer(prefix):
 
 
 if __name__ == "__main__":
-    for make in (jupyter, python36, python27, conda, apptainer):
+    for make in (jupyter, jupyter40, python36, python27, conda, apptainer):
         prefix = Path(sys.argv[1], make.__name__)
-        if not (prefix / ".complete").exists():
+        recipe, stamp = inspect.getsource(make), prefix / ".complete"
+        if not (stamp.exists() and stamp.read_text() == recipe):
             print(f"cluster: installing {prefix}", flush=True)
             shutil.rmtree(prefix, ignore_errors=True)
             make(prefix)
-            (prefix / ".complete").touch()
+            stamp.write_text(recipe)

@@ -1,12 +1,6 @@
 """Real Chromium, on the laptop's network."""
 
-import shutil
 import signal
-
-import pytest
-from playwright.sync_api import sync_playwright
-
-from tests.waiting import PATIENCE
 
 # What JupyterLab's autosave sends: the cookies that the browser has, and the page's own token.
 SAVE = """async name => {
@@ -23,16 +17,6 @@ STILL_LOGGED_IN = """async () => {
     const page = JSON.parse(document.getElementById('jupyter-config-data').textContent);
     return !(await fetch(`${page.baseUrl}lab`)).redirected;
 }"""
-
-
-@pytest.fixture
-def browser(rig):
-    with rig.network("laptop"), sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = chromium.new_context()
-        context.set_default_timeout(PATIENCE * 1000)
-        yield context
-        chromium.close()
 
 
 def open_lab(rig, browser, client):

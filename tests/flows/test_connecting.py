@@ -50,6 +50,7 @@ def test_zreks_own_module_has_python_3_6_and_notebook_5_5(rig):
     assert f"gpunb-{client.event('ready')['session']}" in login.cookies
     assert "/tree?token=" in jupyter.url
     assert jupyter.evaluate("sys.version_info[:2]") == (3, 6)
+    assert client.stderr.count("No GPU sidebar: it needs JupyterLab 4") == 1
     assert jupyter.where() == ("besso", "0")
 
 

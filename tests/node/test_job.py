@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from jupyterlab_gpu.node.job import parse_limit
+from jupyterlab_gpu.node.job import find, gridengine_limits, parse_limit, slurm_limits
 
 
 @pytest.mark.parametrize(
@@ -16,3 +18,29 @@ from jupyterlab_gpu.node.job import parse_limit
 )
 def test_the_smallest_limit_is_read_from_a_schedulers_output(text, name, seconds):
     assert parse_limit(text, name) == seconds
+
+
+def test_slurms_limits():
+    environ = {"SLURM_CPUS_ON_NODE": "4", "SLURM_MEM_PER_CPU": "1000", "SLURM_JOB_END_TIME": "9"}
+    record = "TimeLimit=01:00:00 TimeMin=N/A\n StartTime=1000 EndTime=4600 Deadline=N/A"
+    endless = record.replace("01:00:00", "UNLIMITED")
+
+    assert slurm_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20)
+    assert slurm_limits("unreachable", environ).ends_at == 9
+    assert slurm_limits(endless, environ).ends_at is None
+    assert slurm_limits("", {"SLURM_MEM_PER_NODE": "0"}) == (None, None, None, None)
+
+
+def test_grid_engines_limits(tmp_path):
+    (tmp_path / "pid").touch()
+    os.utime(tmp_path / "pid", (1000, 1000))
+    environ = {"SGE_JOB_SPOOL_DIR": str(tmp_path), "NSLOTS": "2"}
+    records = "hard resource_list:  h_rt=600,h_vmem=1.5G\nh_rss   INFINITY\nh_vmem   64G"
+
+    assert gridengine_limits(records, environ) == (600, 1600, 2, 3 * 2**30)
+    assert gridengine_limits("", {}) == (None, None, None, None)
+
+
+def test_a_job_id_alone_is_no_sign_of_grid_engine():
+    assert find({"JOB_ID": "7"}) is None
+    assert find({"JOB_ID": "7", "SGE_ROOT": "/sge"}).scheduler == "gridengine"

@@ -1,24 +1,34 @@
-"""The code that travels to the cluster: this package without client/, named by its content."""
+"""What travels to the cluster: this package without client/, the sidebar's bundle, and pynvml."""
 
 import functools
 import hashlib
+import importlib.metadata
 import io
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[2]
+_BUNDLE = "labextension"
 
 
 @functools.cache
 def files() -> dict[str, bytes]:
-    found = {"__main__.py": (PACKAGE / "node" / "__main__.py").read_bytes()}
-    for top in sorted(PACKAGE.iterdir()):
-        if top.name != "client":
-            for path in [top, *sorted(top.rglob("*"))]:
-                if path.is_file() and "__pycache__" not in path.relative_to(PACKAGE).parts:
-                    found[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
-    return found
+    # Another distribution, pynvml, can install a module of the same name.
+    pynvml = importlib.metadata.distribution("nvidia-ml-py").locate_file("pynvml.py")
+    # A wheel has the bundle inside the package, and a checkout beside it.
+    bundle = next(p for p in (PACKAGE / _BUNDLE, PACKAGE.with_name(_BUNDLE)) if p.is_dir())
+    sources = {"__main__.py": PACKAGE / "node" / "__main__.py", "pynvml.py": Path(str(pynvml))}
+    sources |= {f"share/labextensions/jupyterlab-gpu/{name}": p for name, p in _tree(bundle)}
+    for name, path in _tree(PACKAGE):
+        if name.partition("/")[0] not in ("client", _BUNDLE):
+            sources[f"{PACKAGE.name}/{name}"] = path
+    return {name: path.read_bytes() for name, path in sources.items()}
+
+
+def _tree(folder: Path) -> list[tuple[str, Path]]:
+    named = ((path.relative_to(folder).as_posix(), path) for path in folder.rglob("*"))
+    return sorted((name, p) for name, p in named if "__pycache__" not in name and p.is_file())
 
 
 @functools.cache

@@ -13,7 +13,9 @@ def job_script(request: Request, payload: str) -> str:
         f'export GPUNB_SESSION_DIR="$PWD" GPUNB_PAYLOAD="$PWD/../../payload/{payload}"',
     ]
     resources = request.resources
-    if request.scheduler == "none" and (resources.devices or resources.gpus):
+    # Slurm says itself that a job has no GPU. Elsewhere every card would pass for the job's.
+    wants_none = resources.gpus and not (resources.gpus.number or resources.gres)
+    if resources.devices or (wants_none and request.scheduler != "slurm"):
         lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(resources.devices or '')}")
     python = f" {shell.path(request.python)}" if request.python else ""
     return "\n".join([*lines, f"exec bash {_NODE}/start-job.sh{python}", ""])

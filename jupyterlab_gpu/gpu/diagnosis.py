@@ -1,0 +1,87 @@
+"""Why there is no GPU to show, or what is amiss with those that there are."""
+
+from typing import Mapping, Optional
+
+from . import cuda
+from .model import CudaView, Inventory, Problem
+
+_ASK = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
+_REPORT = "Try another node, and tell its administrator."
+
+NOT_REQUESTED = Problem("This job did not ask for a GPU.", _ASK)
+
+_DRIVER_NOT_LOADED, _LIBRARY_NOT_FOUND, _VERSIONS_DIFFER = 9, 12, 18
+_NVML_FAILURES = {
+    _DRIVER_NOT_LOADED: Problem(
+        "The NVIDIA driver is not loaded on this machine.",
+        "If it has no GPU, connect to a GPU node. If it has one, tell its administrator.",
+    ),
+    _LIBRARY_NOT_FOUND: Problem(
+        "This machine has no NVIDIA driver.",
+        "Run Jupyter on a machine with an NVIDIA GPU: gpunb connect SITE",
+    ),
+    _VERSIONS_DIFFER: Problem(
+        "The NVIDIA driver and its libraries are of different versions.",
+        "Take any copy of libnvidia-ml off LD_LIBRARY_PATH. If there is none, the driver was "
+        "updated and the machine needs a restart.",
+    ),
+}
+
+
+def job_has_no_gpu(environ: Mapping[str, str]) -> bool:
+    """Without device cgroups, such a job can still reach every card, and none is its own."""
+    marks = ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
+    return "SLURM_JOB_ID" in environ and not any(mark in environ for mark in marks)
+
+
+def why_none(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Problem:
+    value = environ.get("CUDA_VISIBLE_DEVICES")
+    if value in ("", "-1", "NoDevFiles"):
+        return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK)
+    in_container = "APPTAINER_CONTAINER" in environ or "SINGULARITY_CONTAINER" in environ
+    if inventory.error == _LIBRARY_NOT_FOUND and in_container:
+        return Problem(
+            "This container cannot see the NVIDIA driver.", "Start it with --nv, on a GPU node."
+        )
+    if inventory.error is not None:
+        return _nvml_failure(inventory.error)
+    cards = [device for device in inventory.devices if not device.mig]
+    if not cards:
+        return Problem("The NVIDIA driver shows this job no GPU.", _ASK)
+    sliced = {device.smi_index for device in inventory.devices if device.mig}
+    if any(card.partitioned and card.smi_index not in sliced for card in cards):
+        return Problem(
+            "The GPU is in MIG mode, and this job has no slice of it.",
+            "Ask for a slice by its profile, as in: gpunb connect SITE --gpus 1g.10gb",
+        )
+    return Problem(
+        f'CUDA_VISIBLE_DEVICES is "{value}", which names no GPU here, or one twice.',
+        "Leave it as the scheduler sets it, or give nvidia-smi's numbers, as in 0,1.",
+    )
+
+
+def caveat(
+    environ: Mapping[str, str], view: CudaView, inventory: Inventory, count: int
+) -> Optional[Problem]:
+    if inventory.error is not None:
+        return Problem(
+            "CUDA works, but NVML does not, so there are no readings.",
+            "Check that nvidia-smi runs here; it uses the same library.",
+        )
+    if view.error == cuda.NO_DEVICE:
+        return Problem("CUDA sees none of this job's GPUs.", _REPORT)
+    if view.error:
+        return Problem(
+            f"CUDA could not be asked ({view.error}), so your code may not be able to use these.",
+            "Their numbers are inferred from CUDA_VISIBLE_DEVICES.",
+        )
+    if "SGE_JOB_SPOOL_DIR" in environ and "CUDA_VISIBLE_DEVICES" not in environ and count > 1:
+        return Problem(
+            "Grid Engine did not say which GPUs are this job's, so all are shown.",
+            "See the site's guide for how to choose among them.",
+        )
+    return None
+
+
+def _nvml_failure(code: int) -> Problem:
+    return _NVML_FAILURES.get(code, Problem(f"The NVIDIA driver failed (error {code}).", _REPORT))

@@ -1,0 +1,69 @@
+"""Whose processes hold a GPU's memory. Nothing is kept of other people's but their total."""
+
+import os
+from typing import Any, Dict, Iterable, List, Mapping, Optional, Set
+
+from .. import proc
+
+Holder = Dict[str, Any]
+
+_FIRST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
+
+
+class Holders:
+    def __init__(self) -> None:
+        # In a container, the driver may report the host's pids, which mean other processes here.
+        try:
+            self._same_pids = os.stat("/proc/self/ns/pid").st_ino == _FIRST_PID_NAMESPACE
+        except OSError:
+            self._same_pids = False
+        self._proven: Set[int] = set()
+
+    def of(self, memory_by_pid: Mapping[int, Optional[int]]) -> List[Holder]:
+        """Each `process` of ours, then a total for `others` and one for the `unknown`."""
+        ours = []
+        rest: Dict[str, List[Optional[int]]] = {"others": [], "unknown": []}
+        for pid, memory in memory_by_pid.items():
+            kind = self._kind(pid)
+            if kind == "process":
+                facts = {"pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
+                ours.append(dict(kind=kind, memory=memory, **facts))
+            else:
+                rest[kind].append(memory)
+        return ours + [{"kind": kind, "memory": total(each)} for kind, each in rest.items() if each]
+
+    def forget_all_but(self, pids: Iterable[int]) -> None:
+        self._proven.intersection_update(pids)
+
+    def _kind(self, pid: int) -> str:
+        try:
+            owner = os.stat(f"/proc/{pid}").st_uid
+        except OSError:
+            # Other people's processes may be hidden. So is one of ours that has just ended.
+            return "others" if self._same_pids and not os.path.exists("/proc/1") else "unknown"
+        if owner != os.getuid():
+            return "others"
+        if self._same_pids or pid in self._proven or "libcuda" in proc.read(f"/proc/{pid}/maps"):
+            self._proven.add(pid)
+            return "process"
+        return "unknown"
+
+
+def total(amounts: Iterable[Optional[int]]) -> Optional[int]:
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None
+
+
+def _command(pid: int) -> str:
+    words = proc.read(f"/proc/{pid}/cmdline").split("\0")[:3]
+    return " ".join(map(os.path.basename, words)).strip()[:80]
+
+
+def _lineage(pid: int) -> List[int]:
+    """It and its ancestors, with their sessions' leaders, which an orphan still remembers."""
+    pids: List[int] = []
+    process = proc.find(pid)
+    while process and len(pids) < 200:
+        pids += [process.pid, process.session]
+        process = proc.find(process.parent)
+    return sorted(set(pids), key=pids.index)

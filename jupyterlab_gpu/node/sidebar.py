@@ -1,0 +1,36 @@
+"""Adds the payload's sidebar to the Jupyter server that is starting, and installs nothing.
+
+server_config.py runs this inside servers of any age, and so on Python 2.7 too.
+"""
+
+import os
+import re
+import sys
+
+from traitlets.config import Application
+
+NAME = "jupyterlab_gpu"
+
+app = Application.instance()
+payload = os.path.abspath(os.environ["GPUNB_PAYLOAD"])
+# Notebook 7 is built on JupyterLab 4, and has imported it by now.
+lab = getattr(sys.modules.get("jupyterlab"), "__version__", "")
+
+if app.has_trait("jpserver_extensions") and re.match(r"[4-9]\.|[0-9]{2}", lab):
+    import importlib.util
+
+    # By path, because on sys.path the payload's pynvml would displace the environment's.
+    spec = importlib.util.spec_from_file_location(NAME, os.path.join(payload, NAME, "__init__.py"))
+    if spec and spec.loader:
+        sys.modules[NAME] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[NAME])
+
+    # The user's own configuration may replace the whole of this setting, so add to each version.
+    app.jpserver_extensions.setdefault(NAME, True)  # type: ignore[attr-defined]
+    app.observe(lambda change: change["new"].setdefault(NAME, True), "jpserver_extensions")
+    paths = [os.path.join(payload, "share"), os.environ.get("JUPYTER_PATH")]
+    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, paths))
+else:
+    found = "JupyterLab " + lab if lab else "the classic notebook"
+    with open(os.path.join(os.environ["GPUNB_SESSION_DIR"], "warnings"), "a") as file:
+        file.write("No GPU sidebar: it needs JupyterLab 4, and this is {}.\n".format(found))

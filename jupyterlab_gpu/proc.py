@@ -1,0 +1,36 @@
+"""Linux's /proc. Where there is none, no process is found."""
+
+import os
+from typing import List, NamedTuple, Optional
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+    cpu_ticks: int  # with those of the children that it has waited for
+    resident_pages: int
+
+
+def pids() -> List[int]:
+    try:
+        return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
+    except OSError:
+        return []
+
+
+def find(pid: int) -> Optional[Process]:
+    fields = read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    if len(fields) < 22:
+        return None
+    ticks = sum(map(int, fields[11:15]))
+    return Process(pid, int(fields[1]), int(fields[3]), ticks, int(fields[21]))
+
+
+def read(path: str) -> str:
+    """Empty if it cannot be read, as when its process has just ended."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""

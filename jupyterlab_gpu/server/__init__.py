@@ -1,0 +1,1 @@
+"""The jupyter-server extension behind the sidebar. docs/sidebar.md describes its routes."""

@@ -1,0 +1,111 @@
+"""The routes. Each refuses a caller who is not logged in, and none counts as user activity."""
+
+import asyncio
+import json
+from typing import Any, Optional, Union
+
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.base.handlers import APIHandler, JupyterHandler
+from jupyter_server.base.websocket import WebSocketMixin
+from tornado import web, websocket
+
+from .allocation import Allocation
+from .monitor import Monitor
+from .page import Page
+
+
+class _Handler(JupyterHandler):
+    # Or a hub would never find an open tab's server idle.
+    _track_activity = False
+
+    def initialize(self, monitor: Monitor, allocation: Allocation, **_: Any) -> None:
+        self.monitor = monitor
+        self.allocation = allocation
+
+
+class StatusHandler(_Handler, APIHandler):
+    auth_resource = "sessions"  # it names notebooks
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        await self.finish(json.dumps(await self.monitor.status()))
+
+
+class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
+    _page: Optional[Page] = None
+
+    async def get(self, *args: Any, **kwargs: Any) -> None:
+        user = self.current_user
+        if not (
+            user
+            and await ensure_async(self.authorizer.is_authorized(self, user, "read", "sessions"))
+        ):
+            raise web.HTTPError(403)
+        await super().get(*args, **kwargs)
+
+    def open(self, *args: Any, **kwargs: Any) -> None:
+        super().open(*args, **kwargs)
+        self._page = Page(self._send)
+        self.monitor.pages.add(self._page)
+        self._send(json.dumps({"type": "history", "samples": self.monitor.history()}))
+
+    def on_message(self, message: Union[str, bytes]) -> None:
+        try:
+            if self._page and self._page.receive(str(message)):
+                self.monitor.sample_now()
+        except ValueError:
+            self.close(1003, "Not a message that this version knows")
+
+    def on_close(self) -> None:
+        if self._page:
+            self.monitor.pages.discard(self._page)
+            self._page.closed()
+
+    def _send(self, message: str) -> "asyncio.Future[None]":
+        try:
+            sent = self.write_message(message)
+        except websocket.WebSocketClosedError:
+            return asyncio.get_event_loop().create_future()
+        sent.add_done_callback(lambda done: done.cancelled() or done.exception())  # on_close knows
+        return sent
+
+
+class ReleaseHandler(_Handler, APIHandler):
+    auth_resource = "server"  # as for shutting it down
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        if not (self.allocation.in_session or self.allocation.job):
+            return self._refuse(404, "This server runs in no job.")
+        if self.get_query_argument("unsaved", "") != "discard":
+            saved = await asyncio.gather(*(page.save() for page in self.monitor.pages))
+            failures = sorted({failure for page in saved for failure in page})
+            if failures:
+                return self._refuse(409, "Not everything could be saved.", failures=failures)
+        refusal = await self._end_job()
+        if refusal is not None:
+            return self._refuse(502, f"The scheduler did not end the job: {refusal.strip()}")
+        self.set_status(202)
+        await self.finish()
+        if self.allocation.in_session:
+            self.allocation.mark_stopped()
+            self.settings["serverapp"].stop()
+        return None
+
+    async def _end_job(self) -> Optional[str]:
+        """For a job with no supervisor. Grid Engine would leave busy kernels running."""
+        job, loop = self.allocation.job, asyncio.get_event_loop()
+        if job is None or self.allocation.in_session:
+            return None
+        refusal = await loop.run_in_executor(None, job.unreachable)
+        if refusal is not None:
+            return refusal
+        await ensure_async(self.kernel_manager.shutdown_all())
+        return await loop.run_in_executor(None, job.cancel)
+
+    def _refuse(self, status: int, message: str, **details: object) -> None:
+        self.set_status(status)
+        self.finish(json.dumps({"message": message, **details}))

@@ -1,0 +1,98 @@
+"""One loop samples the job for every page, so that ten tabs cost what one does."""
+
+import asyncio
+import collections
+import contextlib
+import json
+import logging
+import time
+from typing import Any, Deque, Dict, List, Optional, Set, Tuple
+
+from ..gpu.report import may_be_in_use
+from ..gpu.watch import Watch
+from .allocation import Allocation
+from .kernels import Kernels
+from .page import Page
+
+Status = Dict[str, Any]
+
+HISTORY_SECONDS = 300
+# With no page open, enough to draw a chart later and to know that the GPUs are unused.
+UNWATCHED_SECONDS = 10.0
+_FRESH_SECONDS = 1.0
+# A driver without persistence mode takes seconds to wake.
+_FIRST_PATIENCE_SECONDS, _PATIENCE_SECONDS = 10.0, 2.0
+
+
+class Monitor:
+    def __init__(self, allocation: Allocation, kernels: Kernels, log: logging.Logger) -> None:
+        self.pages: Set[Page] = set()
+        self._allocation = allocation
+        self._kernels = kernels
+        self._log = log
+        self._watch = Watch()
+        self._latest: Optional[Status] = None
+        self._latest_at = self._used_at = 0.0
+        self._history: Deque[Tuple[float, List[List[Optional[int]]]]] = collections.deque()
+        self._sampling: "Optional[asyncio.Future[Status]]" = None
+        self._timer: Optional[asyncio.TimerHandle] = None
+        self._closed = False
+
+    async def status(self) -> Status:
+        if self._latest and time.monotonic() - self._latest_at < _FRESH_SECONDS:
+            return self._latest
+        return await asyncio.shield(self.sample_now())
+
+    def history(self) -> List[Dict[str, Any]]:
+        now = time.monotonic()
+        return [{"age": round(now - at, 1), "gpus": gpus} for at, gpus in self._history]
+
+    def sample_now(self) -> "asyncio.Future[Status]":
+        """Starts the loop too. Callers share a sample that is under way."""
+        if self._sampling is None or self._sampling.done():
+            if self._timer:
+                self._timer.cancel()
+            self._sampling = asyncio.ensure_future(self._sample())
+            self._sampling.add_done_callback(self._log_failure)
+        return self._sampling
+
+    def close(self) -> None:
+        self._closed = True
+        if self._timer:
+            self._timer.cancel()
+        self._watch.close()
+
+    async def _sample(self) -> Status:
+        loop, began = asyncio.get_event_loop(), time.monotonic()
+        try:
+            status = await loop.run_in_executor(None, self._read)
+            status["gpus"] = await self._kernels.attribute(status["gpus"])
+            self._remember(status)
+            message = json.dumps({"type": "status", "status": status})
+            for page in list(self.pages):
+                page.offer(message, began)
+            return status
+        finally:
+            interval = min((page.interval for page in self.pages), default=UNWATCHED_SECONDS)
+            if not self._closed:
+                pause = max(0.1, began + interval - time.monotonic())
+                self._timer = loop.call_later(pause, self.sample_now)
+
+    def _read(self) -> Status:
+        report = self._watch.read(_PATIENCE_SECONDS if self._latest else _FIRST_PATIENCE_SECONDS)
+        return dict(report, job=self._allocation.describe())
+
+    def _remember(self, status: Status) -> None:
+        now, gpus = time.monotonic(), status["gpus"]
+        if self._latest is None or not gpus or any(map(may_be_in_use, gpus)):
+            self._used_at = now
+        status["unused_for"] = round(now - self._used_at) if gpus else None
+        self._latest, self._latest_at = status, now
+        self._history.append((now, [[gpu["utilization"], gpu["memory_used"]] for gpu in gpus]))
+        while self._history[0][0] < now - HISTORY_SECONDS:
+            self._history.popleft()
+
+    def _log_failure(self, sampling: "asyncio.Future[Status]") -> None:
+        with contextlib.suppress(asyncio.CancelledError):
+            if sampling.exception():
+                self._log.error("The GPUs could not be sampled.", exc_info=sampling.exception())

@@ -1,0 +1,328 @@
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[232],{20(r,e,o){var t=o(21),a=o.n(t),p=o(22),n=(o.n(p))()(a());n.push([r.id,`.jp-gpu-Panel {
+  --jp-gpu-load-color: var(--jp-accent-color1);
+  --jp-gpu-memory-color: var(--jp-brand-color1);
+
+  min-width: var(--jp-sidebar-min-width);
+  overflow-y: auto !important; /* Lumino hides every widget's overflow */
+  outline: none;
+  color: var(--jp-ui-font-color1);
+  background: var(--jp-layout-color1);
+  font-size: var(--jp-ui-font-size1);
+  font-variant-numeric: tabular-nums;
+}
+
+.jp-gpu-Panel [data-link='offline'] {
+  opacity: 0.6;
+}
+
+.jp-gpu-Panel :is(summary, button):focus-visible,
+.jp-gpu-StatusItem:focus-visible {
+  outline: 2px solid var(--jp-brand-color1);
+  outline-offset: -2px;
+}
+
+/* Sections, drawn like those of JupyterLab's own side panels */
+
+.jp-gpu-Section {
+  padding: 0 12px;
+}
+
+.jp-gpu-Section[open] {
+  padding-bottom: 10px;
+}
+
+.jp-gpu-Section > summary {
+  display: flex;
+  align-items: center;
+  gap: 4px;
+  height: 24px;
+  margin: 0 -12px;
+  padding: 0 4px;
+  border-bottom: var(--jp-border-width) solid var(--jp-toolbar-border-color);
+  box-shadow: var(--jp-toolbar-box-shadow);
+  list-style: none;
+  cursor: pointer;
+}
+
+.jp-gpu-Section[open] > summary {
+  margin-bottom: 8px;
+}
+
+.jp-gpu-Section > summary::-webkit-details-marker {
+  display: none;
+}
+
+.jp-gpu-Section > summary svg {
+  display: block;
+}
+
+.jp-gpu-Section:not([open]) > summary svg {
+  transform: rotate(-90deg);
+}
+
+.jp-gpu-Section h2 {
+  margin: 0;
+  font-size: var(--jp-ui-font-size0);
+  font-weight: bold;
+}
+
+/* Facts and bars */
+
+.jp-gpu-Fact {
+  display: flex;
+  justify-content: space-between;
+  gap: 12px;
+  line-height: 20px;
+}
+
+.jp-gpu-Fact > :first-child {
+  flex: none;
+  color: var(--jp-ui-font-color2);
+}
+
+.jp-gpu-Fact > :last-child {
+  overflow-wrap: anywhere;
+  text-align: right;
+}
+
+.jp-gpu-Meter {
+  height: 4px;
+  margin-bottom: 4px;
+  overflow: hidden;
+  border-radius: var(--jp-border-radius);
+  background: var(--jp-layout-color2);
+}
+
+.jp-gpu-Meter > div {
+  height: 100%;
+  background: var(--jp-gpu-memory-color);
+}
+
+.jp-gpu-Meter[data-urgent='true'] > div {
+  background: var(--jp-warn-color1);
+}
+
+.jp-gpu-Note,
+.jp-gpu-Panel small {
+  margin: 0;
+  color: var(--jp-ui-font-color2);
+  font-size: var(--jp-ui-font-size0);
+}
+
+.jp-gpu-Warning {
+  margin: 6px 0;
+  padding: 4px 8px;
+  overflow-wrap: anywhere;
+  border-left: 3px solid var(--jp-warn-color1);
+  background: var(--jp-layout-color2);
+}
+
+.jp-gpu-Panel button.jp-gpu-release {
+  width: 100%;
+  max-width: 260px;
+  height: 26px;
+  margin-top: 6px;
+  border: var(--jp-border-width) solid var(--jp-border-color1);
+  border-radius: var(--jp-border-radius);
+  color: var(--jp-ui-font-color1);
+  background: var(--jp-layout-color1);
+  font-size: var(--jp-ui-font-size1);
+  cursor: pointer;
+}
+
+.jp-gpu-Panel button.jp-gpu-release:hover {
+  background: var(--jp-layout-color2);
+}
+
+.jp-gpu-Empty {
+  padding: 24px 12px;
+  overflow-wrap: anywhere;
+  color: var(--jp-ui-font-color2);
+  text-align: center;
+}
+
+.jp-gpu-Empty h3 {
+  margin: 8px 0;
+  color: var(--jp-ui-font-color1);
+  font-size: var(--jp-ui-font-size2);
+  font-weight: normal;
+}
+
+/* Cards */
+
+.jp-gpu-Cards {
+  display: grid;
+  grid-template-columns: repeat(auto-fill, minmax(min(220px, 100%), 1fr));
+  gap: 8px;
+}
+
+.jp-gpu-Card {
+  padding: 6px 8px;
+  border: var(--jp-border-width) solid var(--jp-border-color2);
+  border-radius: var(--jp-border-radius);
+}
+
+.jp-gpu-Card header {
+  display: flex;
+  flex-wrap: wrap;
+  align-items: baseline;
+  justify-content: space-between;
+  gap: 0 8px;
+  line-height: 20px;
+}
+
+.jp-gpu-Card h3 {
+  margin: 0;
+  font-family: var(--jp-code-font-family);
+  font-size: var(--jp-ui-font-size1);
+}
+
+.jp-gpu-Card header p {
+  width: 100%;
+  margin: 0 0 2px;
+  overflow-wrap: anywhere;
+}
+
+.jp-gpu-Chart {
+  margin: 2px 0;
+}
+
+.jp-gpu-Chart svg {
+  display: block;
+  box-sizing: border-box;
+  width: 100%;
+  height: 44px;
+  border: var(--jp-border-width) solid var(--jp-border-color3);
+}
+
+.jp-gpu-load {
+  --jp-gpu-color: var(--jp-gpu-load-color);
+}
+
+.jp-gpu-memory {
+  --jp-gpu-color: var(--jp-gpu-memory-color);
+}
+
+.jp-gpu-Chart path {
+  fill: none;
+  stroke: var(--jp-gpu-color);
+  stroke-width: 1.5;
+  vector-effect: non-scaling-stroke;
+}
+
+.jp-gpu-Chart path.jp-mod-area {
+  opacity: 0.2;
+  fill: var(--jp-gpu-color);
+  stroke: none;
+}
+
+.jp-gpu-Chart figcaption {
+  display: flex;
+  gap: 8px;
+  color: var(--jp-ui-font-color2);
+  font-size: var(--jp-ui-font-size0);
+  line-height: 18px;
+  white-space: nowrap;
+}
+
+.jp-gpu-Chart figcaption > :first-child {
+  flex: 1;
+}
+
+/* The keys differ in shape too, for those who cannot tell the colours apart. */
+.jp-gpu-Chart figcaption > [class]::before {
+  content: '';
+  display: inline-block;
+  width: 8px;
+  margin-right: 3px;
+  border-top: 2px solid var(--jp-gpu-color);
+  vertical-align: middle;
+}
+
+.jp-gpu-Chart figcaption > .jp-gpu-load::before {
+  border-top-width: 8px;
+}
+
+/* Who holds the memory */
+
+.jp-gpu-Holders {
+  margin: 0 -12px;
+  padding: 0;
+  list-style: none;
+}
+
+.jp-gpu-Holders li {
+  display: grid;
+  grid-template-columns: minmax(0, 1fr) 28px;
+  align-items: start;
+}
+
+.jp-gpu-Holders li:hover {
+  background: var(--jp-layout-color2);
+}
+
+.jp-gpu-Holder {
+  display: grid;
+  grid-template-columns: 16px minmax(0, 1fr) auto;
+  align-items: center;
+  gap: 0 6px;
+  padding: 3px 2px 3px 12px;
+  border: none;
+  color: inherit;
+  background: none;
+  font: inherit;
+  text-align: left;
+}
+
+.jp-gpu-Holders button {
+  cursor: pointer;
+}
+
+.jp-gpu-Holders svg {
+  display: block;
+}
+
+.jp-gpu-Holders .jp-Button {
+  width: 24px;
+  min-width: 0;
+  height: 24px;
+  padding: 4px;
+}
+
+.jp-gpu-Holder-name {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+
+.jp-gpu-Holder small {
+  grid-column: 2 / -1;
+}
+
+/* The status bar */
+
+.jp-gpu-StatusItem {
+  display: flex;
+  align-items: center;
+  gap: 4px;
+  height: var(--jp-statusbar-height);
+  padding: 0 4px;
+  border: none;
+  background: none;
+  font-variant-numeric: tabular-nums;
+  white-space: nowrap;
+  cursor: pointer;
+}
+
+.jp-gpu-StatusItem:hover {
+  background: var(--jp-layout-color3);
+}
+
+.jp-gpu-StatusItem svg {
+  display: block;
+}
+
+.jp-gpu-StatusItem[data-urgent='true'] {
+  box-shadow: inset 0 -2px var(--jp-warn-color1);
+}
+`,""]),o.d(e,{},{A:n})},22(r){r.exports=function(r){var e=[];return e.toString=function(){return this.map(function(e){var o="",t=void 0!==e[5];return e[4]&&(o+="@supports (".concat(e[4],") {")),e[2]&&(o+="@media ".concat(e[2]," {")),t&&(o+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),o+=r(e),t&&(o+="}"),e[2]&&(o+="}"),e[4]&&(o+="}"),o}).join("")},e.i=function(r,o,t,a,p){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==p&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=p),o&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=o),a&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=a):u[4]="".concat(a)),e.push(u))}},e}},21(r){r.exports=function(r){return r[1]}},14(r){var e=[];function o(r){for(var o=-1,t=0;t<e.length;t++)if(e[t].identifier===r){o=t;break}return o}function t(r,t){for(var a={},p=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=a[l]||0,u="".concat(l," ").concat(s);a[l]=s+1;var c=o(u),d={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==c)e[c].references++,e[c].updater(d);else{var g=function(r,e){var o=e.domAPI(e);return o.update(r),function(e){e?(e.css!==r.css||e.media!==r.media||e.sourceMap!==r.sourceMap||e.supports!==r.supports||e.layer!==r.layer)&&o.update(r=e):o.remove()}}(d,t);t.byIndex=n,e.splice(n,0,{identifier:u,updater:g,references:1})}p.push(u)}return p}r.exports=function(r,a){var p=t(r=r||[],a=a||{});return function(r){r=r||[];for(var n=0;n<p.length;n++){var i=o(p[n]);e[i].references--}for(var l=t(r,a),s=0;s<p.length;s++){var u=o(p[s]);0===e[u].references&&(e[u].updater(),e.splice(u,1))}p=l}}},16(r){var e={};r.exports=function(r,o){var t=function(r){if(void 0===e[r]){var o=document.querySelector(r);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(r){o=null}e[r]=o}return e[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(o)}},18(r){r.exports=function(r){var e=document.createElement("style");return r.setAttributes(e,r.attributes),r.insert(e,r.options),e}},17(r,e,o){r.exports=function(r){var e=o.nc;e&&r.setAttribute("nonce",e)}},15(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=r.insertStyleElement(r);return{update:function(o){var t,a,p;t="",o.supports&&(t+="@supports (".concat(o.supports,") {")),o.media&&(t+="@media ".concat(o.media," {")),(a=void 0!==o.layer)&&(t+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),t+=o.css,a&&(t+="}"),o.media&&(t+="}"),o.supports&&(t+="}"),(p=o.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),r.styleTagTransform(t,e,r.options)},remove:function(){var r;null===(r=e).parentNode||r.parentNode.removeChild(r)}}}},19(r){r.exports=function(r,e){if(e.styleSheet)e.styleSheet.cssText=r;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(r))}}},13(r,e,o){var t=o(14),a=o.n(t),p=o(15),n=o.n(p),i=o(16),l=o.n(i),s=o(17),u=o.n(s),c=o(18),d=o.n(c),g=o(19),f=o.n(g),h=o(20),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=d(),a()(h.A,m),h.A&&h.A.locals&&h.A.locals}}]);

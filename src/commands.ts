@@ -1,0 +1,56 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
+import { showErrorMessage } from '@jupyterlab/apputils';
+import { Widget } from '@lumino/widgets';
+
+import { Feed } from './feed';
+import { confirm, release } from './release';
+
+export const PLUGIN_ID = 'jupyterlab-gpu:plugin';
+
+export const Command = {
+  show: 'jupyterlab-gpu:show',
+  release: 'jupyterlab-gpu:release',
+  settings: 'jupyterlab-gpu:settings',
+  shutDown: 'jupyterlab-gpu:shut-down-kernel'
+};
+
+const OPEN_SETTINGS = 'settingeditor:open';
+
+export function addCommands(
+  { commands, shell, serviceManager }: JupyterFrontEnd,
+  { feed, panel, save }: { feed: Feed; panel: Widget; save: () => Promise<string[]> }
+): void {
+  commands.addCommand(Command.show, {
+    label: 'Show GPUs',
+    execute: () => shell.activateById(panel.id)
+  });
+
+  commands.addCommand(Command.release, {
+    label: 'Release GPUs…',
+    caption: 'Save open documents and end the job',
+    isEnabled: () => !!feed.status?.job && feed.link !== 'released',
+    execute: () => release(feed, save)
+  });
+
+  commands.addCommand(Command.settings, {
+    label: 'GPU Settings',
+    isVisible: () => commands.hasCommand(OPEN_SETTINGS),
+    execute: () => commands.execute(OPEN_SETTINGS, { query: 'GPUs' })
+  });
+
+  commands.addCommand(Command.shutDown, {
+    label: 'Shut Down Kernel',
+    execute: async args => {
+      const { id, name } = args as { id: string; name: string };
+      const body = `This frees the GPU memory of ${name}. Its variables are lost.`;
+      if (await confirm('Shut down the kernel?', body, 'Shut Down')) {
+        try {
+          await serviceManager.kernels.shutdown(id);
+          await serviceManager.sessions.refreshRunning();
+        } catch (error) {
+          await showErrorMessage('The kernel was not shut down', (error as Error).message);
+        }
+      }
+    }
+  });
+}

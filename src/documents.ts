@@ -1,0 +1,69 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { DocumentRegistry } from '@jupyterlab/docregistry';
+import { Contents, ServerConnection } from '@jupyterlab/services';
+import { Widget } from '@lumino/widgets';
+
+const SAVE_SECONDS = 25;
+// JupyterLab's own allowance for file systems that round a file's time.
+const CLOCK_MARGIN_MS = 500;
+
+/** Saves every open document that has changed, and returns why any was not saved. */
+export async function saveAll(
+  shell: JupyterFrontEnd.IShell,
+  manager: IDocumentManager
+): Promise<string[]> {
+  const contexts = new Set(widgetsOf(shell).map(widget => manager.contextForWidget(widget)));
+  const outcomes = [...contexts].map(async context => {
+    if (!context?.model.dirty) {
+      return [];
+    }
+    try {
+      await Promise.race([save(context, manager.services.contents), tooSlow()]);
+      return [];
+    } catch (error) {
+      return [`${context.path}: ${(error as Error).message}`];
+    }
+  });
+  return (await Promise.all(outcomes)).flat();
+}
+
+function widgetsOf(shell: JupyterFrontEnd.IShell): Widget[] {
+  return ['main', 'left', 'right', 'down'].flatMap(area => {
+    try {
+      return [...shell.widgets(area)];
+    } catch {
+      return []; // not every shell has every area
+    }
+  });
+}
+
+async function save(context: DocumentRegistry.Context, contents: Contents.IManager): Promise<void> {
+  // JupyterLab would ask what to do, and nobody may be there to answer.
+  if (!context.model.collaborative && (await changedOnDisk(context, contents))) {
+    throw new Error('the file on disk is newer');
+  }
+  await context.save();
+}
+
+async function changedOnDisk(
+  context: DocumentRegistry.Context,
+  contents: Contents.IManager
+): Promise<boolean> {
+  try {
+    const onDisk = await contents.get(context.path, { content: false });
+    const opened = context.contentsModel?.last_modified ?? onDisk.last_modified;
+    return Date.parse(onDisk.last_modified) - Date.parse(opened) > CLOCK_MARGIN_MS;
+  } catch (error) {
+    if (error instanceof ServerConnection.ResponseError && error.response.status === 404) {
+      return false;
+    }
+    throw error;
+  }
+}
+
+function tooSlow(): Promise<never> {
+  return new Promise((_, reject) => {
+    window.setTimeout(() => reject(new Error('saving did not finish')), SAVE_SECONDS * 1000);
+  });
+}

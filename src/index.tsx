@@ -1,0 +1,83 @@
+import { ILayoutRestorer, JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { IStatusBar } from '@jupyterlab/statusbar';
+import * as React from 'react';
+
+import { addCommands, Command, PLUGIN_ID } from './commands';
+import { saveAll } from './documents';
+import { Feed } from './feed';
+import { FeedWidget } from './feedwidget';
+import { gpuIcon } from './icon';
+import { Panel } from './panel/panel';
+import { Reminders } from './reminders';
+import { DEFAULTS, ISettings } from './settings';
+import { StatusItem } from './statusitem';
+
+function activate(
+  app: JupyterFrontEnd,
+  documents: IDocumentManager,
+  registry: ISettingRegistry | null,
+  palette: ICommandPalette | null,
+  statusBar: IStatusBar | null,
+  restorer: ILayoutRestorer | null
+): void {
+  const { commands, shell } = app;
+  const settings = { ...DEFAULTS };
+  const save = () => saveAll(shell, documents);
+  const feed = new Feed(app.serviceManager.serverSettings, save);
+
+  const panel = new FeedWidget(feed, () => <Panel {...{ feed, settings, commands }} />);
+  panel.id = 'jupyterlab-gpu';
+  panel.title.icon = gpuIcon;
+  panel.title.caption = 'GPUs';
+  panel.node.tabIndex = -1;
+  panel.node.setAttribute('role', 'region');
+  panel.node.setAttribute('aria-label', 'GPUs');
+  panel.addClass('jp-gpu-Panel');
+  shell.add(panel, 'left', { rank: 250 });
+  restorer?.add(panel, panel.id);
+
+  addCommands(app, { feed, panel, save });
+  for (const command of [Command.show, Command.release, Command.settings]) {
+    palette?.addItem({ command, category: 'GPUs' });
+  }
+  const show = () => void commands.execute(Command.show);
+  statusBar?.registerStatusItem(PLUGIN_ID, {
+    item: new FeedWidget(feed, () => <StatusItem {...{ feed, settings, show }} />),
+    align: 'left',
+    rank: 2
+  });
+  new Reminders(feed, settings, { save, release: () => void commands.execute(Command.release) });
+
+  // Wait for the documents and the user's settings, which a warning on loading would need.
+  void Promise.allSettled([app.restored, follow(registry, settings, feed)]).then(() =>
+    feed.start()
+  );
+}
+
+async function follow(
+  registry: ISettingRegistry | null,
+  settings: ISettings,
+  feed: Feed
+): Promise<void> {
+  const stored = await registry?.load(PLUGIN_ID);
+  const apply = () => {
+    Object.assign(settings, stored?.composite);
+    feed.setRefresh(settings.refreshSeconds);
+  };
+  stored?.changed.connect(apply);
+  apply();
+}
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: PLUGIN_ID,
+  description: 'Shows your job, its GPUs, and the notebooks that hold their memory.',
+  autoStart: true,
+  requires: [IDocumentManager],
+  optional: [ISettingRegistry, ICommandPalette, IStatusBar, ILayoutRestorer],
+  activate
+};
+
+export default plugin;

@@ -1,0 +1,117 @@
+import {
+  Button,
+  closeIcon,
+  consoleIcon,
+  kernelIcon,
+  LabIcon,
+  notebookIcon,
+  terminalIcon,
+  usersIcon
+} from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { Command } from '../commands';
+import { bytes, gpuLabel, kernelLabel, sum } from '../format';
+import { gpuIcon } from '../icon';
+import { Holder, IGpu } from '../status';
+import { IPanelProps } from './panel';
+import { Note, Section } from './parts';
+
+type Commands = Pick<IPanelProps, 'commands'>;
+
+/** One holder's memory across all the GPUs. */
+interface IRow {
+  key: string;
+  holder: Holder;
+  memory: number | null;
+  gpus: string[];
+}
+
+const ORDER = ['kernel', 'process', 'unknown', 'others'];
+
+export function Holders({ gpus, commands }: Commands & { gpus: IGpu[] }) {
+  const rows = rowsOf(gpus);
+  const silent = gpus.filter(gpu => gpu.holders === null).map(gpuLabel);
+  return (
+    <Section title="Who holds the memory">
+      <ul className="jp-gpu-Holders">
+        {rows.map(row => (
+          <Row key={row.key} {...{ row, commands }} />
+        ))}
+      </ul>
+      {silent.length > 0 && <Note>The driver does not say for {silent.join(', ')}.</Note>}
+      {!rows.length && !silent.length && <Note>No process is using these GPUs.</Note>}
+    </Section>
+  );
+}
+
+function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow }) {
+  const [name, icon] = describe(holder);
+  const text = (
+    <>
+      <icon.react tag="span" />
+      <span className="jp-gpu-Holder-name">{name}</span>
+      <span>{memory === null ? '' : bytes(memory)}</span>
+      <small>{gpus.join(', ')}</small>
+    </>
+  );
+  const kernel = holder.kind === 'kernel' ? holder : null;
+  const opener = { notebook: 'docmanager:open', console: 'console:open' }[kernel?.type ?? ''];
+  return (
+    <li>
+      {kernel && opener ? (
+        <button
+          className="jp-gpu-Holder"
+          title={`Open ${kernel.type === 'notebook' ? kernel.path : name}`}
+          onClick={() => void commands.execute(opener, { path: kernel.path })}
+        >
+          {text}
+        </button>
+      ) : (
+        <div className="jp-gpu-Holder" title={name}>
+          {text}
+        </div>
+      )}
+      {kernel && (
+        <Button
+          minimal
+          title={`Shut down ${name}`}
+          aria-label={`Shut down ${name}`}
+          onClick={() => void commands.execute(Command.shutDown, { id: kernel.kernel_id, name })}
+        >
+          <closeIcon.react tag="span" />
+        </Button>
+      )}
+    </li>
+  );
+}
+
+function describe(holder: Holder): [string, LabIcon] {
+  switch (holder.kind) {
+    case 'kernel': {
+      const icon = { notebook: notebookIcon, console: consoleIcon }[holder.type ?? ''];
+      return [kernelLabel(holder), icon ?? kernelIcon];
+    }
+    case 'process':
+      return [`${holder.command} (pid ${holder.pid})`, terminalIcon];
+    case 'others':
+      return ['Other people', usersIcon];
+    default:
+      return ['Processes not visible from here', gpuIcon];
+  }
+}
+
+/** Ours first, and then by name: a row that moved with its size could move from under a click. */
+function rowsOf(gpus: IGpu[]): IRow[] {
+  const rows = new Map<string, IRow>();
+  for (const gpu of gpus) {
+    for (const holder of gpu.holders ?? []) {
+      const id = holder.kind === 'kernel' ? holder.kernel_id : '';
+      const key = `${ORDER.indexOf(holder.kind)} ${describe(holder)[0]} ${id}`;
+      const row = rows.get(key);
+      const memory = sum([row?.memory ?? null, holder.memory]);
+      rows.set(key, { key, holder, memory, gpus: [...(row?.gpus ?? []), gpuLabel(gpu)] });
+    }
+  }
+  return [...rows.values()].sort((a, b) => a.key.localeCompare(b.key));
+}

@@ -1,0 +1,56 @@
+/** The server's status JSON. A reading that a device cannot give is null. */
+
+export interface IStatus {
+  gpus: IGpu[];
+  job: IJob | null;
+  problem: string | null;
+  advice: string | null;
+  inferred: boolean;
+  unused_for: number | null;
+}
+
+export interface IGpu {
+  cuda_index: number | null;
+  uuid: string | null;
+  name: string | null;
+  smi_index: number | null;
+  mig_profile: string | null;
+  memory_used: number | null;
+  memory_total: number | null;
+  utilization: number | null;
+  temperature: number | null;
+  power: number | null;
+  power_limit: number | null;
+  throttled: Throttle[] | null;
+  shared: boolean;
+  lost: boolean;
+  holders: Holder[] | null;
+}
+
+export type Throttle = 'heat' | 'power-supply' | 'hardware';
+
+export type Holder = { memory: number | null } & (
+  IKernel | { kind: 'process'; pid: number; command: string } | { kind: 'others' | 'unknown' }
+);
+
+export interface IKernel {
+  kind: 'kernel';
+  kernel_id: string;
+  type: string | null;
+  path: string | null;
+  name: string | null;
+}
+
+export interface IJob {
+  site: string | null;
+  session: string | null;
+  scheduler: string | null;
+  id: string | null;
+  node: string;
+  time_limit: number | null;
+  time_left: number | null;
+  cpus_used: number | null;
+  cpus_limit: number | null;
+  memory_used: number | null;
+  memory_limit: number | null;
+}

@@ -1,0 +1,136 @@
+#include "scenario.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+Section machine, devices[MAX_DEVICES];
+int device_count;
+
+static void parse(FILE *file) {
+    char line[256];
+    Section *section = &machine, *card = NULL;
+    machine.keys = device_count = 0;
+    while (fgets(line, sizeof line, file)) {
+        if (line[0] == '[' && device_count < MAX_DEVICES) {
+            int is_slice = strncmp(line, "[slice]", 7) == 0;
+            section = &devices[device_count];
+            *section = (Section){.card = is_slice ? card : NULL, .place = device_count++};
+            if (!is_slice) card = section;
+        } else if (section->keys < MAX_KEYS) {
+            char *key = section->key[section->keys], *value = section->value[section->keys];
+            section->keys += sscanf(line, " %23[a-z_] = %95[^\n]", key, value) == 2;
+        }
+    }
+}
+
+static void reload(void) {
+    static struct stat seen;
+    struct stat status;
+    const char *path = getenv("SIMULATED_GPUS");
+    if (!path || stat(path, &status) != 0) return;
+    if (status.st_ino == seen.st_ino && status.st_mtim.tv_sec == seen.st_mtim.tv_sec &&
+        status.st_mtim.tv_nsec == seen.st_mtim.tv_nsec)
+        return;
+    FILE *file = fopen(path, "r");
+    if (!file) return;
+    parse(file);
+    fclose(file);
+    seen = status;
+}
+
+void refresh(const char *hang) {
+    for (reload(); number(&machine, hang, 0); reload()) usleep(20000);
+}
+
+const char *text(const Section *section, const char *key, const char *otherwise) {
+    for (int i = 0; i < section->keys; i++)
+        if (strcmp(section->key[i], key) == 0) return section->value[i];
+    return otherwise;
+}
+
+long long number(const Section *section, const char *key, long long otherwise) {
+    const char *value = text(section, key, NULL);
+    return value ? strtoll(value, NULL, 0) : otherwise;
+}
+
+const char *uuid_of(const Section *device) {
+    static char uuid[64];
+    /* Real ones may hold zero bytes too. */
+    snprintf(uuid, sizeof uuid, "%s-ab%02x0000-0000-4000-8000-00000000cafe",
+             device->card ? "MIG" : "GPU", device->place);
+    return uuid;
+}
+
+Section *nth(const Section *card, unsigned index) {
+    for (int i = 0; i < device_count; i++)
+        if (devices[i].card == card && index-- == 0) return &devices[i];
+    return NULL;
+}
+
+static const char *ledger(void) {
+    const char *folder = getenv("SIMULATED_GPUS_LEDGER");
+    return folder ? folder : "/tmp/simulated-gpus";
+}
+
+void record(const Section *device, Holder holder) {
+    char draft[4096], path[4096];
+    if (mkdir(ledger(), 0) == 0) chmod(ledger(), 0777);
+    snprintf(draft, sizeof draft, "%s/draft-%u", ledger(), holder.pid);
+    snprintf(path, sizeof path, "%s/%d-%u", ledger(), device->place, holder.pid);
+    FILE *file = fopen(draft, "w");
+    if (!file) return;
+    fprintf(file, "%llu %f\n", holder.bytes, holder.busy_until);
+    fclose(file);
+    rename(draft, path);
+}
+
+static int read_entry(const char *name, const Section *device, Holder *holder) {
+    char path[4096];
+    int place;
+    if (sscanf(name, "%d-%u", &place, &holder->pid) != 2 || place != device->place) return 0;
+    if (kill(holder->pid, 0) != 0 && errno == ESRCH) return 0;
+    snprintf(path, sizeof path, "%s/%s", ledger(), name);
+    FILE *file = fopen(path, "r");
+    if (!file) return 0;
+    int fields = fscanf(file, "%llu %lf", &holder->bytes, &holder->busy_until);
+    fclose(file);
+    return fields == 2;
+}
+
+int holders_of(const Section *device, Holder *holders) {
+    int count = 0;
+    for (int i = 0; i < device->keys; i++) {
+        long long mebibytes; /* -1 is NVML's "not available" */
+        if (strcmp(device->key[i], "process") == 0 &&
+            sscanf(device->value[i], "%u %lld", &holders[count].pid, &mebibytes) == 2) {
+            holders[count].bytes = mebibytes < 0 ? ~0ULL : mebibytes * MIB;
+            holders[count++].busy_until = 0;
+        }
+    }
+    DIR *folder = opendir(ledger());
+    for (struct dirent *entry; folder && count < MAX_HOLDERS && (entry = readdir(folder));)
+        count += read_entry(entry->d_name, device, &holders[count]);
+    if (folder) closedir(folder);
+    return count;
+}
+
+unsigned long long bytes_used(const Section *device) {
+    Holder holders[MAX_HOLDERS];
+    unsigned long long used = number(device, "used", 0) * MIB;
+    for (int i = holders_of(device, holders); i--;)
+        if (holders[i].bytes != ~0ULL) used += holders[i].bytes;
+    return used;
+}
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}

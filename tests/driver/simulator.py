@@ -1,0 +1,70 @@
+"""A machine with the stand-in driver, as a test sees it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+BUILD = Path(__file__).with_name("build")
+MIB = 2**20
+
+CARD = {"memory": 16384, "utilization": 0, "temperature": 40, "power": 55, "power_limit": 250}
+
+
+def uuid(place, kind="GPU"):
+    """That of the scenario's nth section."""
+    return f"{kind}-ab{place:02x}0000-0000-4000-8000-00000000cafe"
+
+
+def card(**changes):
+    """None leaves a reading out, which makes it unsupported."""
+    return "gpu", {**CARD, **changes}
+
+
+def mig_card(**changes):
+    return card(mig=1, utilization=None, **changes)
+
+
+def mig_slice(gpu_instance, **changes):
+    name = "Simulated A100 MIG 1g.10gb"
+    return "slice", {"name": name, "memory": 9728, "gpu_instance": gpu_instance, **changes}
+
+
+class Simulator:
+    def __init__(self, libraries, folder):
+        self._libraries = libraries
+        self._folder = folder
+        self._scenario = folder / "gpus.ini"
+
+    @staticmethod
+    def build(folder):
+        subprocess.run([BUILD, folder], check=True)
+        return folder
+
+    def set(self, *devices, **machine):
+        """Processes that are already running see the change."""
+        lines = _lines(machine)
+        for kind, keys in devices:
+            lines += [f"[{kind}]", *_lines(keys)]
+        draft = self._folder / "draft.ini"
+        draft.write_bytes("\n".join(lines).encode(errors="surrogateescape"))
+        draft.replace(self._scenario)
+
+    def environ(self, libraries=("nvml", "cuda"), **variables):
+        """A whole environment, with nothing of a job that the tests may run in."""
+        return {
+            "PATH": os.defpath,
+            "HOME": str(self._folder),
+            "LD_LIBRARY_PATH": ":".join(str(self._libraries / name) for name in libraries),
+            "SIMULATED_GPUS": str(self._scenario),
+            "SIMULATED_GPUS_LEDGER": str(self._folder / "ledger"),
+            **{name: value for name, value in variables.items() if value is not None},
+        }
+
+
+def _lines(keys):
+    return [
+        f"{key} = {each}"
+        for key, value in keys.items()
+        for each in (value if isinstance(value, list) else [value])
+        if each is not None
+    ]

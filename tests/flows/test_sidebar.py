@@ -1,0 +1,167 @@
+"""The sidebar in jobs on the test cluster, mostly in a Jupyter that has no gpunb installed."""
+
+import contextlib
+import re
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.cluster.jupyter import Jupyter
+from tests.cluster.rig import SOFTWARE
+from tests.driver.simulator import uuid
+from tests.sidebar.tab import Tab
+from tests.waiting import wait_for
+
+WORKLOAD = f"import sys; sys.path.append('{SOFTWARE}/driver'); import workload"
+
+
+def assert_counts_down_to(tab, end):
+    """The page may be up to two ticks behind, and a busy machine makes it later still."""
+
+    def error():
+        parts = tab.fact("Time left").inner_text().split(":")
+        shown = sum(int(part) * 60**place for place, part in enumerate(reversed(parts)))
+        return abs(time.time() + shown - end)
+
+    wait_for(lambda: error() < 2, lambda: f"the countdown, which is {error():.1f} s out")
+
+
+def slurms_end(rig, job):
+    return int(rig.on("login", f"SLURM_TIME_FORMAT=%s squeue -h -j {job} -o %e"))
+
+
+def grid_engines_start(rig, job):
+    return int(re.search(r"<JAT_start_time>(\d+)", rig.on("login", f"qstat -xml -j {job}"))[1])
+
+
+@pytest.mark.parametrize("module", ["jupyterlab", "jupyterlab-oldest"])
+def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, browser, module):
+    bobs = rig.on("login", "sbatch --parsable -G A100:1 --wrap 'sleep 3600'", "bob")
+    rig.undo.callback(rig.on, "login", f"scancel {bobs}")
+    wait_for(lambda: rig.on("login", f"squeue -h -j {bobs} -t running"), "bob's job")
+    request = ("-G", "A100:2", "-t", "2h", "-c", "4", "--mem", "8G", "-m", module)
+    client = rig.connect("grete", "--host", "login", *request)
+    jupyter, job = rig.jupyter(client), client.event("ready")["job_id"]
+    jupyter.notebook("train.ipynb")
+    tab = Tab(browser, jupyter, "lab/tree/train.ipynb").show()
+
+    expect(tab.cards.locator("header")).to_have_text(
+        [f"cuda:{n}GPU {n + 1} in nvidia-smiSimulated A100-SXM4-80GB" for n in (0, 1)]
+    )
+    tab.type_in_cell(f"{WORKLOAD}; workload.hold(3072, device=1)")
+    tab.page.keyboard.press("Shift+Enter")
+    expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1"])
+    expect(tab.fact("Memory")).to_have_text(["0 MiB / 80 GiB", "3 / 80 GiB"])
+    for label, text in {"Site": "grete", "Node": "besso", "Job ID": job}.items():
+        expect(tab.fact(label)).to_have_text(text)
+    expect(tab.fact("CPU")).to_have_text(re.compile(r"\d\.\d / 4 cores"))
+    expect(tab.fact("RAM")).to_have_text(re.compile(r"\d+ MiB / 8 GiB"))
+    assert_counts_down_to(tab, slurms_end(rig, job))
+
+    tab.release()
+
+    assert client.event("ended")["reason"] == "stopped"
+    assert client.finish().status == 0
+    assert rig.jobs() == []
+    assert "workload.hold" in (rig.home() / "train.ipynb").read_text()
+
+
+def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browser):
+    client = rig.connect("zrek", "--host", "login", "-t", "1h", "-m", "jupyterlab")
+    jupyter, job = rig.jupyter(client), client.event("ready")["job_id"]
+    for size in (1024, 512):
+        program = f"{WORKLOAD}; workload.hold({size}); import time; time.sleep(600)  # secret"
+        rig.on("besso", f'. /etc/profile; setsid -f python3 -c "{program}" &>/dev/null', "bob")
+    rig.undo.callback(rig.kill, "# secret")
+    tab = Tab(browser, jupyter).show()
+
+    expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0"])
+    expect(tab.cards).to_contain_text("Shared with others")
+    assert jupyter.status()["gpus"][0]["holders"] == [{"kind": "others", "memory": 1536 << 20}]
+    assert_counts_down_to(tab, grid_engines_start(rig, job) + 3600)
+
+    tab.release()
+
+    assert client.finish().status == 0
+    assert rig.jobs() == []
+
+
+@pytest.mark.parametrize("software", ["jupyter", "jupyter40"])
+def test_it_loads_in_notebook_7(rig, browser, software):
+    (rig.home() / "only").mkdir()
+    (rig.home() / "only/jupyter-notebook").symlink_to(SOFTWARE / software / "bin/jupyter-notebook")
+    client = rig.connect(
+        "grete", "--host", "login", "--mig", "-m", "", "--pre", "PATH=~/only:$PATH"
+    )
+    jupyter = rig.jupyter(client)
+    jupyter.run(f"{WORKLOAD}; workload.hold(512)", kernel=jupyter.notebook("small.ipynb"))
+
+    tab = Tab(browser, jupyter, "notebooks/small.ipynb").show()
+
+    expect(tab.fact("MIG profile")).to_have_text("1g.10gb")
+    expect(tab.holders).to_have_text(["small.ipynb512 MiBcuda:0"])
+    tab.release()
+    assert client.finish().status == 0
+
+
+def test_the_users_own_extensions_stay_and_nothing_is_installed(rig):
+    hello = """
+from tornado.web import RequestHandler
+class Hello(RequestHandler):
+    def get(self): self.write("hello")
+def _jupyter_server_extension_points(): return [{"module": "mine"}]
+def _load_jupyter_server_extension(app):
+    app.web_app.add_handlers(".*", [(app.base_url + "hello", Hello)])
+"""
+    bundle = '{"name": "mine", "version": "1.0.0", "jupyterlab": {"_build": {"load": "a.js"}}}'
+    own_list = 'c.ServerApp.jpserver_extensions = {"mine": True}\n'
+    rig.write("alice", "own/mine.py", hello)
+    rig.write("alice", "own/labextensions/mine/package.json", bundle)
+    rig.write("alice", ".jupyter/jupyter_server_config.py", own_list)
+    rig.write("alice", ".profile", "export PYTHONPATH=~/own JUPYTER_PATH=~/own\n")
+
+    jupyter = rig.jupyter(rig.connect("solo", "--devices", "2,0"))
+
+    assert [gpu["uuid"] for gpu in jupyter.status()["gpus"]] == [uuid(2), uuid(0)]
+    assert jupyter.request("GET", "hello").text == "hello"
+    names = re.findall(r'"name": "([\w-]+)"', jupyter.request("GET", "lab").text)
+    assert {"mine", "jupyterlab-gpu", "jupyterlab_pygments"} <= set(names)
+    ours = [*rig.home().rglob("jupyterlab?gpu*"), *(SOFTWARE / "jupyter").rglob("jupyterlab?gpu*")]
+    assert [path for path in ours if ".gpunb" not in path.parts] == []
+
+
+@pytest.mark.parametrize(
+    ("site", "problem"), [("grete", "did not ask for a GPU"), ("zrek", "hides every GPU")]
+)
+def test_a_job_with_no_gpu_shows_none_of_the_nodes(rig, site, problem):
+    status = rig.jupyter(
+        rig.connect(site, "--host", "login", "-G", "0", "-m", "jupyterlab")
+    ).status()
+
+    assert status["gpus"] == []
+    assert problem in status["problem"]
+
+
+@pytest.mark.parametrize(
+    "submit",
+    ["sbatch --parsable -G A100:1 -t 60", "qsub -terse -S /bin/bash -l k40,h_rt=3600"],
+    ids=["slurm", "gridengine"],
+)
+def test_a_plain_install_in_a_portals_job_finds_and_releases_it(rig, submit):
+    options = "--ip=0.0.0.0 --port=8888 --IdentityProvider.token=abc --ServerApp.base_url=/node/x/"
+    script = f"#!/bin/bash\n. /etc/profile\n{SOFTWARE}/gpunb/bin/jupyter-lab {options} &>lab.log\n"
+    rig.write("alice", "portal.sh", script)
+    job = rig.on("login", f"{submit} portal.sh", "alice")
+    rig.wait_for_file(rig.home() / "lab.log", lambda text: "is running at" in text)
+    jupyter = Jupyter("http://10.78.0.11:8888/node/x/lab?token=abc", lambda: rig.network("login"))
+    jupyter.run("print('busy', flush=True); import time; time.sleep(600)", until="busy\n")
+
+    status = wait_for(lambda: (now := jupyter.status())["job"]["time_left"] and now, "the limit")
+
+    end = slurms_end(rig, job) if "sbatch" in submit else grid_engines_start(rig, job) + 3600
+    assert (status["job"]["id"], status["job"]["session"], len(status["gpus"])) == (job, None, 1)
+    assert end - time.time() <= status["job"]["time_left"] + 1 < 3602
+    with contextlib.suppress(OSError):  # the scheduler may kill it before it has answered
+        assert jupyter.request("POST", "jupyterlab-gpu/v1/release").status_code == 202
+    wait_for(lambda: not rig.on("login", "squeue -h; qstat -u alice"), "the job to end")

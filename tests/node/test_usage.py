@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from jupyterlab_gpu.node.usage import Family, memory_group
+from tests.waiting import wait_for
+
+# Its parent leaves at once. It holds 100 MB, and computes until its input closes.
+ORPHAN = """
+import os, select, sys
+if os.fork(): os._exit(0)
+held = b"x" * 100_000_000
+while not select.select([sys.stdin], [], [], 0)[0]: pass
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_familys_orphans_count_and_strangers_do_not():
+    script = ["sh", "-c", '"$0" -c "$1"; read -r _', sys.executable, ORPHAN]
+    with subprocess.Popen(script, stdin=subprocess.PIPE, start_new_session=True) as root:
+        family = Family(root.pid)
+
+        wait_for(lambda: 100e6 < family.usage().memory < 130e6, "the orphan's memory alone")
+        wait_for(lambda: family.usage().cpus, "the orphan's work")
+
+    assert Family(os.getpid()).usage().cpus is None  # it takes two looks
+
+
+@pytest.mark.parametrize(
+    ("own", "folder", "files"),
+    [
+        (
+            "0::/system.slice/slurmstepd.scope/job_17/step_batch/user/task_0",
+            "system.slice/slurmstepd.scope/job_17",
+            {
+                "memory.max": "8000",
+                "memory.current": "5000",
+                "memory.stat": "anon 3000\nactive_file 500\ninactive_file 1500",
+            },
+        ),
+        (
+            "5:cpuset:/slurm/uid_1/job_17\n4:memory:/slurm/uid_1/job_17/step_0\n0::/",
+            "memory/slurm/uid_1/job_17",
+            {
+                "memory.limit_in_bytes": "8000",
+                "memory.usage_in_bytes": "5000",
+                "memory.stat": "inactive_file 1\ntotal_inactive_file 1500\ntotal_active_file 500",
+            },
+        ),
+    ],
+    ids=["v2", "v1"],
+)
+def test_the_jobs_cgroup_gives_its_limit_and_its_use_without_cache(tmp_path, own, folder, files):
+    (tmp_path / folder).mkdir(parents=True)
+    for name, text in files.items():
+        (tmp_path / folder / name).write_text(text + "\n")
+
+    assert memory_group("17", own, str(tmp_path)).usage() == (None, 3000, 8000)
+    assert memory_group("1", own, str(tmp_path)) is None

@@ -1,0 +1,74 @@
+"""A JupyterLab on the machine that runs the tests, in a home folder of its own."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.cluster.jupyter import Jupyter
+from tests.waiting import PATIENCE, wait_for
+
+BIN = Path(sys.executable).parent
+WORKLOAD = (
+    f"import sys; sys.path.append({str(Path(__file__).parents[1] / 'driver')!r}); import workload"
+)
+
+
+class Lab(Jupyter):
+    """As after a plain `pip install`, and under a hub's kind of base URL."""
+
+    def __init__(self, home, environ):
+        self.home = home
+        with (home / "log").open("w") as log:
+            self.process = subprocess.Popen(
+                self._command(), cwd=home, env=environ, stdout=log, stderr=subprocess.STDOUT
+            )
+
+    def __enter__(self):
+        try:
+            super().__init__(wait_for(self._url, (self.home / "log").read_text))
+            wait_for(self._answers, "Jupyter")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.process.send_signal(self._ending)
+        self.process.wait(PATIENCE)
+
+    _ending = signal.SIGTERM
+
+    def _command(self):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        options = ["--no-browser", "--allow-root", f"--port={port}", "--ip=127.0.0.1"]
+        return [BIN / "jupyter-lab", *options, "--ServerApp.base_url=/user/me/"]
+
+    def _url(self):
+        for file in self.home.glob(".local/share/jupyter/runtime/jpserver-*.json"):
+            if (text := file.read_text()).endswith("}"):
+                return "{url}lab?token={token}".format(**json.loads(text))
+        return None
+
+    def _answers(self):
+        try:
+            return self.request("GET", "api").ok
+        except OSError:
+            return False
+
+
+class Session(Lab):
+    """`gpunb connect local`."""
+
+    _ending = signal.SIGINT
+
+    def _command(self):
+        return [BIN / "gpunb", "connect", "local", "--json", "--no-browser"]
+
+    def _url(self):
+        lines = (self.home / "log").read_text().splitlines(keepends=True)
+        ready = [line for line in lines if '"ready"' in line and line.endswith("\n")]
+        return ready and json.loads(ready[0])["url"]

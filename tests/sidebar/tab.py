@@ -1,0 +1,97 @@
+"""A browser tab with JupyterLab or Notebook in it, as a user handles it."""
+
+import contextlib
+import json
+import re
+from urllib.parse import quote
+
+from playwright import sync_api as playwright_api
+from playwright.sync_api import expect, sync_playwright
+
+from tests.waiting import PATIENCE, wait_for
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+QUIET = {"fetchNews": "false", "checkForUpdates": False}
+
+
+@contextlib.contextmanager
+def chromium(path):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        context = browser.new_context(viewport={"width": 1280, "height": 900})
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context
+        browser.close()
+
+
+def set_settings(jupyter, plugin, **settings):
+    saved = jupyter.request("PUT", f"lab/api/settings/{plugin}", json={"raw": json.dumps(settings)})
+    saved.raise_for_status()
+
+
+class Tab:
+    def __init__(self, browser, jupyter, path="lab", pretend=None):
+        """`pretend` may alter each status on its way to the page, so that hours need not pass."""
+        set_settings(jupyter, "@jupyterlab/apputils-extension:notification", **QUIET)
+        set_settings(jupyter, "@jupyterlab/docmanager-extension:plugin", autosave=False)
+        self.page = browser.new_page()
+        self.panel = self.page.locator("#jupyterlab-gpu")
+        self.cards = self.panel.locator(".jp-gpu-Card")
+        self.holders = self.panel.locator(".jp-gpu-Holders li")
+        self.dialog = self.page.locator(".jp-Dialog")
+        self.notices = self.page.locator(".Toastify__toast")
+        self.status_item = self.page.locator(".jp-gpu-StatusItem")
+        if pretend:
+            self.page.route_web_socket(re.compile("v1/stream"), lambda ws: _alter(ws, pretend))
+        self.page.goto(f"{jupyter.base}{quote(path)}?token={jupyter.token}")
+        self.page.locator(".jp-LauncherCard, .jp-Notebook .jp-Cell").first.wait_for()
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def command(self, label):
+        """From the palette, which closes whenever JupyterLab runs a command of its own."""
+
+        def attempt():
+            search = self.page.locator(".lm-CommandPalette-input")
+            with contextlib.suppress(playwright_api.TimeoutError):
+                if not search.is_visible():
+                    self.page.keyboard.press("Control+Shift+C")
+                search.fill(label, timeout=2000)
+                self.page.locator(".lm-CommandPalette-item", has_text=label).click(timeout=5000)
+                return True
+            return False
+
+        wait_for(attempt, f"{label} in the palette")
+
+    def show(self):
+        self.command("Show GPUs")
+        expect(self.panel.get_by_role("heading", name="GPUs", exact=True)).to_be_visible()
+        return self
+
+    def fact(self, label, within=None):
+        return (within or self.panel).locator(f"[data-label='{label}'] > :last-child")
+
+    def wait_until_idle(self):
+        self.page.get_by_text(re.compile(r"\| Idle")).wait_for()
+
+    def type_in_cell(self, text):
+        self.wait_until_idle()
+        self.page.locator(".jp-Notebook .cm-content").first.fill(text)
+        self.page.locator(".lm-TabBar-tab.jp-mod-dirty").wait_for()
+
+    def answer(self, button):
+        self.dialog.get_by_role("button", name=button, exact=True).click()
+
+    def release(self):
+        self.panel.get_by_role("button", name="Release GPUs").click()
+        self.answer("Release")
+
+
+def _alter(page_side, pretend):
+    def forward(text):
+        message = json.loads(text)
+        if message["type"] == "status":
+            pretend(message["status"])
+        page_side.send(json.dumps(message))
+
+    page_side.connect_to_server().on_message(forward)
