@@ -1,6 +1,7 @@
 """Ctrl-C, SIGTERM and SIGHUP as one exception, raised only where it is safe."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -20,6 +21,7 @@ class Signals:
 
     def __init__(self) -> None:
         self._allowed = False
+        self._deaf_until = 0.0
         self._waiting: int | None = None
 
     def install(self) -> None:
@@ -30,8 +32,11 @@ class Signals:
             signal.signal(hangup, self._receive)
 
     @contextmanager
-    def allowed(self) -> Iterator[None]:
+    def allowed(self, after: float = 0) -> Iterator[None]:
+        """With `after`, signals are dropped until that many seconds have passed."""
         try:
+            if after:
+                self._deaf_until, self._waiting = time.monotonic() + after, None
             self._allowed = True
             self._raise_waiting()
             yield
@@ -39,6 +44,8 @@ class Signals:
             self._allowed = False
 
     def _receive(self, number: int, _: FrameType | None) -> None:
+        if time.monotonic() < self._deaf_until:
+            return
         self._waiting = number
         if self._allowed:
             self._raise_waiting()

@@ -1,6 +1,7 @@
 """The session's folder, as the job sees it. docs/architecture.md describes its files."""
 
 import contextlib
+import errno
 import json
 import os
 import time
@@ -37,12 +38,20 @@ class Folder:
             with contextlib.suppress(OSError):
                 os.unlink(path)
 
-    def has(self, *names: str) -> bool:
-        """Whether any of the files is there. Listing the folder gets past NFS's cached "no"."""
+    def has(self, name: str) -> bool:
+        """Listing the folder gets past NFS's cached "no"."""
         try:
-            return not set(names).isdisjoint(os.listdir(self.root))
+            return name in os.listdir(self.root)
         except OSError:
             return False
+
+    def is_gone(self) -> bool:
+        """Not merely out of reach: a file server's outage gives other errors, or hangs."""
+        try:
+            os.stat(self.path("session.json"))
+        except OSError as error:
+            return error.errno == errno.ENOENT
+        return False
 
     def announce(self, phase: str, **facts: object) -> None:
         self._write(phase + ".json", json.dumps(dict(facts, at=time.time())))

@@ -20,6 +20,7 @@ class Gateway:
     """Handshakes share one thread. Only a peer that has proved itself gets a thread of its own."""
 
     def __init__(self, listener: socket.socket, key_file: str, jupyter_port: int) -> None:
+        self.heard_at = 0.0  # when a client's heartbeat last came
         self._listener = listener
         self._context = protocol.tls_context(key_file, server_side=True)
         self._jupyter_port = jupyter_port
@@ -90,4 +91,5 @@ class Gateway:
                     relay(stream, jupyter)
             elif target == protocol.CONTROL:
                 while protocol.read_line(stream) == protocol.PING:
+                    self.heard_at = time.monotonic()
                     stream.sendall(protocol.PONG)

@@ -19,7 +19,7 @@ find_server() (
     done
 )
 
-server=$(find_server) ||
+server=$({ [ -n "${GPUNB_LAB_ONLY-}" ] && command -v jupyter-lab; } || find_server) ||
     gpunb_fail "Jupyter was not found in this environment." \
         "Choose one that has it with --module, --conda or --venv, or 'pip install jupyterlab' there."
 case $server in *-lab) : >"$1/lab" ;; esac
@@ -34,7 +34,7 @@ To use yours, run: $python -m pip install ipykernel"
     fi
 fi
 
-unset JUPYTER_TOKEN JUPYTER_TOKEN_FILE JUPYTER_PORT GPUNB_OWN_KERNEL
+unset JUPYTER_TOKEN JUPYTER_TOKEN_FILE JUPYTER_PORT GPUNB_OWN_KERNEL GPUNB_LAB_ONLY
 export JUPYTER_RUNTIME_DIR="$1"
 exec "$server" --no-browser --ip=127.0.0.1 --port="$2" --port-retries=0 \
     --config="$node/server_config.py"

@@ -15,6 +15,7 @@ from .gateway import Gateway
 from .jupyter import Jupyter, make_runtime_folder
 
 START_SECONDS = 15 * 60
+ABANDONED_SECONDS = 30
 PORT_ATTEMPTS = 10
 
 
@@ -52,7 +53,8 @@ class Supervisor:
         # A plain server is its own login node, so its gateway need not face the network.
         plain = self._scheduler == "none"
         listener = ports.listen(jupyter.port + 1, ports.LOOPBACK if plain else ports.EVERYWHERE)
-        Gateway(listener, self._folder.path("key.pem"), jupyter.port).start()
+        gateway = Gateway(listener, self._folder.path("key.pem"), jupyter.port)
+        gateway.start()
         names = [socket.gethostname(), node]
         asking.join(2)
         self._folder.announce(
@@ -66,7 +68,13 @@ class Supervisor:
             ends_at=self._ends_at,
         )
 
+        findable_at = time.monotonic()
         for _ in self._ticks(0.5):
+            # With its folder deleted and no client attached, nobody could reach or stop the job.
+            if not self._folder.is_gone():
+                findable_at = time.monotonic()
+            if time.monotonic() - max(findable_at, gateway.heard_at) > ABANDONED_SECONDS:
+                raise Ended("stopped")
             status = jupyter.exit_status()
             if status == 0:
                 raise Ended("shutdown")
@@ -108,7 +116,7 @@ class Supervisor:
     def _ticks(self, seconds: float) -> Iterator[None]:
         """Yield at intervals, until the session is told to end."""
         while True:
-            if self._folder.has("stop", "closed.json"):
+            if self._folder.has("stop"):
                 raise Ended("stopped")
             if self._signalled:
                 raise Ended("signal")
@@ -146,5 +154,6 @@ def main(arguments: List[str]) -> int:
         except OSError as error:
             advice = "Check your disk quota and the node's /tmp, then try again."
             folder.report(Problem(f"The job could not go on: {error}.", advice))
-    folder.announce("ended", reason=reason)
+    with contextlib.suppress(OSError):
+        folder.announce("ended", reason=reason)
     return 1 if reason == "failed" else 0

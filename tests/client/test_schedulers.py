@@ -70,6 +70,10 @@ def test_slurm_asks_for_one_gpu_unless_told(resources, gres):
     assert [word for word in command if word.startswith("--gres")] == gres
 
 
+def test_slurms_two_spellings_of_a_gpu_are_one_request():
+    assert SLURM.complete(Resources(gres="gpu:A100:2"), None) == Resources(gpus=Gpus("A100", 2))
+
+
 def test_a_job_on_another_slurm_cluster_is_cancelled_there():
     command = SLURM.cancel(Job("7", "gpunb-a", State.QUEUED), ("-M", "other"))
 

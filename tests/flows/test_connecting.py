@@ -134,3 +134,11 @@ def test_a_scheduler_that_is_not_there_is_an_error(rig):
         "Slurm's commands were not found on solo"
         in rig.connect("grete", "--host", "solo").failure()
     )
+
+
+def test_local_serves_jupyterlab_with_the_active_environment_as_its_kernel(rig):
+    active = f"PATH={SOFTWARE}/python36/bin:/home/dev/bin:/usr/bin"
+    jupyter = rig.jupyter(rig.start("connect", "local", "--json", "--no-browser", env=[active]))
+
+    assert "/lab?" in jupyter.url
+    assert jupyter.evaluate("sys.prefix") == str(SOFTWARE / "python36")

@@ -166,3 +166,50 @@ def test_a_machine_that_shares_the_home_folder_leaves_the_others_sessions_alone(
     assert [s["session"] for s in sessions(rig, "solo")] == [plain_id]
     assert rig.gpunb("stop", "login", plain_id).status == 1
     assert rig.jupyter(plain).where()[0] == "solo"
+
+
+@pytest.mark.parametrize("site", ["grete", "zrek"])
+def test_a_job_that_the_listing_leaves_out_has_not_ended(rig, site):
+    client = rig.connect(site, "--host", "login")
+    job = client.event("ready")["job_id"]
+    if site == "grete":
+        rig.on("login", f"scontrol update job={job} name=thesis", "alice")
+    else:
+        rig.write("alice", ".sge_qstat", "-q *@kaiju1\n")
+
+    assert [(s["job_id"], s["state"]) for s in sessions(rig)] == [(job, "running")]
+    assert rig.jupyter(client).where()[0] == "besso"
+
+
+def test_a_laptop_that_changes_its_name_still_finds_its_local_session(rig):
+    session = rig.connect("local").event("ready")["session"]
+    rig.undo.callback(rig.on, "laptop", "hostname laptop")
+
+    rig.on("laptop", "hostname cafe-wifi")
+
+    assert rig.gpunb("stop", "local").stdout == f"Stopped {session}. Its job has ended.\n"
+
+
+def test_a_job_whose_folder_is_deleted_ends_once_nobody_is_attached(rig):
+    client = rig.connect("login")
+    client.event("ready")
+    client.signal(signal.SIGTERM)
+    client.finish()
+
+    rig.on("login", "rm -r .gpunb", "alice")
+
+    wait_for(lambda: not rig.jobs(), "the job to end by itself")
+
+
+def test_a_signal_ends_the_wait_for_a_stop_over_a_dead_link(rig):
+    client = rig.connect("login")
+    session = client.event("ready")["session"]
+    rig.control("link", "cut")
+    rig.undo.callback(rig.control, "link", "restore")
+
+    wait_for(lambda: client.signal(signal.SIGINT) or client.status is not None, "it to give up")
+
+    assert f"The job may still be there: gpunb stop login {session}" in client.failure()
+    rig.undo.close()
+    rig.kill("^ssh")
+    assert rig.gpunb("stop", "login").status == 0

@@ -140,3 +140,25 @@ def test_a_job_cancelled_while_queued_is_reported(rig):
     rig.on("login", f"scancel {client.event('submitted')['job_id']}")
 
     assert "cancelled outside gpunb" in client.failure()
+
+
+def test_a_queued_job_that_a_caching_squeue_has_yet_to_list_is_followed_and_cancelled(rig):
+    rig.wrap("squeue", "true")
+    client = rig.connect("login", "--scheduler-arg=--hold")
+
+    client.event("queued", lambda event: "on hold" in event["reason"])
+    client.signal(signal.SIGINT)
+
+    assert client.finish().status == 130
+    assert rig.jobs() == []
+
+
+def test_a_lost_connection_costs_no_place_in_the_queue(rig):
+    client = rig.connect("login", "--scheduler-arg=--hold")
+    session = client.event("queued", lambda event: event["job_id"])["session"]
+
+    assert rig.kill(r"^sshd.*: alice")
+
+    assert f"gpunb stop login {session}" in client.failure()
+    assert rig.jobs() == [f"gpunb-{session}"]
+    assert rig.gpunb("stop", "login").status == 0

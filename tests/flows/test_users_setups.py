@@ -183,3 +183,35 @@ def test_a_node_whose_ports_are_closed_says_so_and_leaves_no_job(rig):
 
     assert "cannot reach the session at besso:7778" in said
     assert rig.jobs() == []
+
+
+def test_forwarding_that_is_open_only_to_the_nodes_needs_the_check_turned_off(rig):
+    keys = rig.home() / ".ssh/authorized_keys"
+    keys.write_text(f'permitopen="besso:*" {keys.read_text()}')
+
+    assert "check_forwarding = false" in rig.connect("grete", "--host", "login").failure()
+    rig.configure("[sites.grete]\ncheck_forwarding = false\n")
+    assert rig.connect("grete", "--host", "login").event("ready")["node"] == "besso"
+
+
+def test_a_default_acl_does_not_open_our_folders(rig):
+    rig.on("login", "mkdir .gpunb; setfacl -dm u:bob:rx,o:rx .gpunb", "alice")
+
+    token = rig.folder(rig.connect("login").event("ready")["session"]) / "token"
+
+    assert "Permission denied" in rig.on("login", f"cat {token} 2>&1; true", "bob")
+
+
+def test_a_purge_of_old_files_is_mended_or_named(rig):
+    rig.connect("login", "-p", "nope").failure()
+    rig.on("login", "find .gpunb -name launcher.sh -delete; rm .gpunb/sessions/*/*", "alice")
+
+    assert "is damaged" in rig.gpunb("stop", "login").stderr
+    session = rig.connect("login").event("ready")["session"]
+    assert f"Stopped {session}" in rig.gpunb("stop", "login").stdout
+
+
+def test_a_state_folder_that_the_nodes_cannot_see_is_suspected(rig):
+    rig.configure('[sites.login]\nstate_dir = "/tmp/only-here"\n')
+
+    assert "If the nodes cannot see /tmp/only-here" in rig.connect("login").failure()

@@ -6,7 +6,7 @@ import click
 
 from ..schedulers.scheduler import State
 from ..sessions.find import choose
-from ..sessions.stop import stop
+from ..sessions.stop import stop_for_user
 from ..sessions.visit import Visit
 from ..sites import settings
 from ..sites.site import Site
@@ -34,5 +34,5 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
         if chosen.state is State.ENDED:
             write(sys.stdout, f"{chosen.id} had already ended. {chosen.ending.message}")
         else:
-            stop(visit.cluster(), chosen.id)
+            stop_for_user(visit.cluster(), chosen.id, run.signals)
             write(sys.stdout, f"Stopped {chosen.id}. Its job has ended.")

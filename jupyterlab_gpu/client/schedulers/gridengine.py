@@ -58,7 +58,7 @@ class GridEngine(Scheduler):
     def jobs(
         self, user: str, names: Sequence[str], arguments: Command, ask: Ask
     ) -> list[Job] | None:
-        # The options override any in ~/.sge_qstat.
+        # These override the same options in ~/.sge_qstat, which may also hold filters.
         answer = ask(("qstat", "-xml", "-u", user, "-s", "a"))
         listing = re.search(r"<job_info.*</job_info>", answer.text, re.S)
         if answer.status or not listing:
@@ -69,6 +69,20 @@ class GridEngine(Scheduler):
         except ElementTree.ParseError:
             return None
         return [job for job in map(_job, root.iter("job_list")) if job.name in names]
+
+    def submitted_id(self, output: str) -> str | None:
+        found = re.search(r"Your job (\d+)", output)
+        return found[1] if found else None
+
+    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
+        record = ask(("qstat", "-j", id)).text
+        if not re.search(rf"^(cwd|sge_o_workdir): .*{re.escape(folder)}$", record, re.M):
+            return None
+        if re.search(r"^error reason", record, re.M):
+            return Job(id, "", State.QUEUED, hopeless=True, waiting_for="it is in an error state")
+        if re.search(r"^usage\s", record, re.M):
+            return Job(id, "", State.RUNNING)
+        return Job(id, "", State.QUEUED, waiting_for="waiting for a free slot")
 
     def cancel(self, job: Job, arguments: Command) -> Command:
         return ("qdel", job.id)

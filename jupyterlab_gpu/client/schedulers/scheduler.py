@@ -70,6 +70,17 @@ class Scheduler(ABC):
         `arguments` are the `scheduler_args` that the jobs were submitted with.
         """
 
+    def submitted_id(self, output: str) -> str | None:
+        """The job's id, if the submit command has printed it."""
+        return None
+
+    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
+        """For a job that `jobs` left out: it may have been renamed, filtered or not yet cached.
+
+        Ids are reused, so it counts only if its working folder ends with `folder`.
+        """
+        return None
+
     @abstractmethod
     def cancel(self, job: Job, arguments: Command) -> Command: ...
 

@@ -79,6 +79,8 @@ class Slurm(Scheduler):
         self._refuse_devices(resources)
         if resources.gpus and resources.gres and gres_names_gpu(resources.gres):
             raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
+        if same := re.fullmatch(r"gpu(?::([^:,]+))?:([0-9]+)", resources.gres or ""):
+            return replace(resources, gres=None, gpus=Gpus(same[1], int(same[2])))
         by_hand = any(re.match(r"-G|--gpus|--gres", word) for word in resources.scheduler_args)
         if resources.names_gpu or by_hand:
             return resources
@@ -112,6 +114,18 @@ class Slurm(Scheduler):
         query = ("squeue", "--noheader", "--all", "--states=all", f"--name={','.join(names)}")
         answer = ask((*_UNFILTERED, *query, f"--user={user}", *_clusters(arguments), columns))
         return None if answer.status else [_job(*row) for row in _rows(answer, 7)]
+
+    def submitted_id(self, output: str) -> str | None:
+        found = re.search(r"(?:Submitted batch|srun:) job (\d+)", output)
+        return found[1] if found else None
+
+    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
+        record = ask((*_UNFILTERED, "scontrol", *_clusters(arguments), "show", "job", id)).text
+        if not re.search(rf"^ *WorkDir=.*{re.escape(folder)}$", record, re.M):
+            return None
+        facts = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record))
+        keys = ("JobName", "JobState", "BatchHost", "StartTime", "Partition", "Reason")
+        return _job(id, *(facts.get(key, "") for key in keys))
 
     def cancel(self, job: Job, arguments: Command) -> Command:
         return (*_UNFILTERED, "scancel", *_clusters(arguments), job.id)

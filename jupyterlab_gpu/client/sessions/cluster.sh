@@ -22,6 +22,13 @@ gridengine_name() {
 
 has() { type "$@" >/dev/null 2>&1; }
 
+# A purge of old files takes some of a payload's and leaves its folders.
+is_whole() {
+    local file
+    [[ -r $1/contents ]] || return
+    while read -r file; do [[ -e $1/$file ]] || return; done <"$1/contents"
+}
+
 # survey STATE_DIR PAYLOAD VARIABLE...: the variables are those that STATE_DIR was made from.
 survey() {
     local state=$1 payload=$2 variable
@@ -36,7 +43,7 @@ survey() {
     if has sbatch squeue; then section slurm && slurm_name; fi
     if has qsub qconf; then section gridengine && gridengine_name; fi
     if has qsub || has bsub; then section other_scheduler; fi
-    if [[ -d $state/payload/$payload ]]; then section payload; fi
+    if is_whole "$state/payload/$payload"; then section payload; fi
     show_records "$state"/sessions/*
 }
 
@@ -58,10 +65,10 @@ process_start() {
 launcher_state() {
     local host start
     { read -r host pid start <launcher; } 2>/dev/null || return
-    if [[ $host != "$(uname -n)" ]]; then
-        echo elsewhere
-    elif [[ -n $start && $(process_start "$pid") == "$start" ]]; then
+    if [[ -n $start && $(process_start "$pid") == "$start" ]]; then
         echo alive
+    elif [[ $host != "$(uname -n)" ]]; then
+        echo elsewhere
     else
         echo dead
     fi
@@ -76,10 +83,10 @@ show_records() {
         section listing && printf '%s ' *
         [[ -e closed.json ]] || { section launcher_state && launcher_state; }
         for file in *; do
-            case $file in *.json | launcher | launcher.exit | stop | problem | warnings) ;;
+            case $file in *.json | launcher* | stop | problem | warnings) ;;
                 *) continue ;;
             esac
-            IFS= read -r -d '' text <"$file"
+            IFS= read -r -d '' -n 1000000 text <"$file"
             section "$file" && printf %s "$text"
         done
     done
@@ -124,7 +131,8 @@ unpack() {
     error=$(
         exec 2>&1
         umask 077
-        mkdir -p "$draft" || exit
+        # shellcheck disable=SC2174
+        mkdir -p -m 700 "$1" "$draft" || exit # a default ACL overrides the umask, but not -m
         # shellcheck disable=SC2012
         if [[ ! -O $1 || $(ls -ldL "$1") != d???--[-S]---* ]]; then
             echo "$1 is open to other users: $(ls -ldL "$1")"
@@ -141,7 +149,10 @@ unpack() {
 install_payload() {
     unpack "$1/payload" || return
     mv "$draft" "$1/payload/$2"
-    rm -rf "$1/payload/$2/${draft##*/}" # where mv put it, if another client was faster
+    # Where mv put it if the folder was there: another client's, or one with files missing.
+    draft=$1/payload/$2/${draft##*/}
+    [[ ! -d $draft ]] || cp -Rn "$draft/." "$1/payload/$2"
+    rm -rf "$draft"
 }
 
 # Held for milliseconds, so one that outlasts the wait was left by a killed process.

@@ -16,7 +16,7 @@ from .events import Choice, Ended, Notice, Ready, View
 from .plan import Plan, check_scheduler, make_plan
 from .record import new_id
 from .session import Session
-from .stop import await_end, stop
+from .stop import await_end, stop, stop_for_user
 from .visit import Visit
 from .wait import Wait
 
@@ -72,7 +72,7 @@ class Connect:
                     self._view.show(Notice(f"Found {session.id}, which has the same request."))
                     return session
                 if not attempt:
-                    launch.prepare(cluster)
+                    launch.prepare(cluster, plan)
                     self._show_request(plan)
             # No signal gets in here, so we always know whether there is a job to cancel.
             self._session_id, self._ours = new_id(plan.request), True
@@ -102,10 +102,15 @@ class Connect:
         return CANCELLED
 
     def _give_up(self, error: Exception) -> None:
-        """Leave no job of ours behind, or else say that there may be one."""
+        """Leave no job of ours behind, or else say that there may be one.
+
+        A lost connection is no fault of the job, which keeps its place in the queue.
+        """
         if self._session_id is None:
             return
-        if self._ours:
+        if isinstance(error, Unreachable):
+            logins.remember(self._visit.login)
+        elif self._ours:
             why = error.what if isinstance(error, Failure) else "gpunb itself failed."
             try:
                 stop(self._visit.cluster(), self._session_id, why)
@@ -167,11 +172,7 @@ class Connect:
 
     def _stop(self, session_id: str) -> None:
         self._view.show(Notice(f"Stopping {session_id}..."))
-        try:
-            stop(self._visit.cluster(), session_id)
-        except Unreachable as error:
-            error.advice = f"The job may still be there: {self._stop_command(session_id)}"
-            raise
+        stop_for_user(self._visit.cluster(), session_id, self._signals)
         self._view.show(Ended(session_id, "stopped", f"Stopped {session_id}. Its job has ended."))
 
     def _detach(self, session_id: str) -> None:

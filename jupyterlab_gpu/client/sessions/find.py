@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .. import shell
 from ..errors import Failure, bad_input
 from ..schedulers import SCHEDULERS
-from ..schedulers.scheduler import Command, State
+from ..schedulers.scheduler import Command, Job, State
 from .cluster import Cluster
 from .record import Record, job_name
 from .session import Session
@@ -31,6 +31,8 @@ def observe(cluster: Cluster, records: Sequence[Record]) -> list[Session]:
         by_name = {job.name: job for job in live_last}
         for record in group:
             job = by_name.get(job_name(record.id))
+            if job is None and jobs is not None:
+                job = _unlisted_job(cluster, record)
             # A job of ours that is listed is here, even if the cluster has been renamed.
             if job or _is_here(cluster, record):
                 sessions.append(Session(record, job, answered=jobs is not None))
@@ -74,6 +76,13 @@ def choose(cluster: Cluster, verb: str, wanted: str | None, profile: str | None)
             f"There is no session{called} on {cluster.login.site}.",
             advice=f"See what there is with: {shell.words(cluster.login.command('list'))}",
         )
+    if not any(session.record.readable for session in sessions):
+        raise Failure(
+            f"The record of {sessions[-1].id} is damaged, or needs a newer gpunb.",
+            advice=f"If the scheduler lists a job called {job_name(sessions[-1].id)}, cancel it. "
+            f"Then remove {cluster.state_dir}/sessions/{sessions[-1].id}.",
+        )
+    sessions = [session for session in sessions if session.record.readable]
     live = [session for session in sessions if session.state is not State.ENDED]
     if len(live) > 1:
         raise bad_input(
@@ -84,5 +93,15 @@ def choose(cluster: Cluster, verb: str, wanted: str | None, profile: str | None)
     return (live or sessions)[-1]
 
 
+def _unlisted_job(cluster: Cluster, record: Record) -> Job | None:
+    scheduler = SCHEDULERS[record.scheduler]
+    job_id = record.job_id or scheduler.submitted_id(record.files.get("launcher.log", ""))
+    if job_id is None or record.ended:
+        return None
+    return scheduler.job_by_id(job_id, f"/sessions/{record.id}", record.scheduler_args, cluster.ask)
+
+
 def _is_here(cluster: Cluster, record: Record) -> bool:
+    if record.scheduler == "none" and record.launcher_state == "alive":
+        return True  # laptops change their names with the network
     return bool(cluster.names.get(record.scheduler) == record.session["cluster"])

@@ -22,14 +22,15 @@ def find_equal(cluster: Cluster, plan: Plan) -> Session | None:
     return equal[-1] if equal else None
 
 
-def prepare(cluster: Cluster) -> None:
+def prepare(cluster: Cluster, plan: Plan) -> None:
     """Everything that can fail before a GPU is taken."""
-    if refusal := cluster.connection.forwarding_refusal():
+    if plan.request.check_forwarding and (refusal := cluster.connection.forwarding_refusal()):
         raise Failure(
             f"{cluster.login.host} forbids port forwarding, so Jupyter could not be reached.",
             evidence=refusal,
             advice="That is the site's policy: ask it which login node allows 'ssh -L', or how "
-            "it wants notebooks reached. No job was submitted.",
+            "it wants notebooks reached. If it allows forwarding to its nodes alone, set "
+            "check_forwarding = false for the site. No job was submitted.",
         )
     if not cluster.has_payload:
         cluster.install_payload()

@@ -23,7 +23,8 @@ def files() -> dict[str, bytes]:
     for name, path in _tree(PACKAGE):
         if name.partition("/")[0] not in ("client", _BUNDLE):
             sources[f"{PACKAGE.name}/{name}"] = path
-    return {name: path.read_bytes() for name, path in sources.items()}
+    listing = "".join(f"{name}\n" for name in sources).encode()
+    return {**{name: path.read_bytes() for name, path in sources.items()}, "contents": listing}
 
 
 def _tree(folder: Path) -> list[tuple[str, Path]]:

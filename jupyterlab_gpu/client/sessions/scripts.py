@@ -36,7 +36,7 @@ def environment_script(request: Request) -> str:
     lines += _with_paths("gpunb_activate_venv", environment.venv)
     lines += _with_paths("gpunb_use_container", environment.container, *environment.binds)
     lines += _with_paths("gpunb_enter", request.dir)
-    if environment != Environment():
+    if environment != Environment() or request.start_in:
         expected = environment.conda or environment.venv
         lines.append(f"export GPUNB_OWN_KERNEL={'expected' if expected else 'possible'}")
     return "\n".join([*lines, "gpunb_run", ""])

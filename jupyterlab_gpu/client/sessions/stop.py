@@ -8,11 +8,14 @@ from .. import shell
 from ..errors import Failure, tail
 from ..schedulers import SCHEDULERS
 from ..schedulers.scheduler import State
+from ..signals import Interrupt, Signals
+from ..ssh.connection import Unreachable
 from .cluster import Cluster
 from .find import close_if_gone, observe_one
 from .record import Record
 from .session import Session
 
+IMPATIENCE_SECONDS = 5
 SHUTDOWN_SECONDS = 12  # for Jupyter and its kernels
 SUBMIT_SECONDS = 5  # for an sbatch or qsub that is under way
 LEAVING_SECONDS = 40  # for the scheduler to clear the job away
@@ -51,6 +54,19 @@ def stop(cluster: Cluster, session_id: str, why: str = "") -> Session | None:
         advice="The job will end by itself if it starts, or is running. To be sure, try again "
         f"later: {shell.words(cluster.login.command('stop', session_id))}",
     )
+
+
+def stop_for_user(cluster: Cluster, session_id: str, signals: Signals) -> None:
+    """A signal can end the wait, but not so soon that an impatient Ctrl-C would keep the job."""
+    advice = f"The job may still be there: {shell.words(cluster.login.command('stop', session_id))}"
+    try:
+        with signals.allowed(after=IMPATIENCE_SECONDS):
+            stop(cluster, session_id)
+    except Interrupt:
+        raise Failure(f"Stopping {session_id} was interrupted.", advice=advice) from None
+    except Unreachable as error:
+        error.advice = advice
+        raise
 
 
 def await_end(cluster: Cluster, record: Record) -> Session:

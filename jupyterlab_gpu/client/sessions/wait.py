@@ -115,9 +115,13 @@ class Wait:
         return f"This cluster offers:\n{offers}" if offers else ""
 
     def _never_ready(self, record: Record) -> Failure:
-        ending = await_end(self._cluster, record).ending
+        ended = await_end(self._cluster, record)
+        ending = ended.ending
         if ending.guessed:
             self._cluster.check_writable(record.id)  # a job on a full disk cannot say so itself
+        if ending.guessed and not ended.record.started:
+            unseen = f"If the nodes cannot see {self._cluster.state_dir}, set the site's state_dir."
+            ending = replace(ending, advice=f"{ending.advice} {unseen}")
         logs = shell.words(self._cluster.login.command("logs", record.id))
         evidence = tail(self._cluster.log(record.id))
         advice = f"{ending.advice} The whole log: {logs}" if evidence else ending.advice

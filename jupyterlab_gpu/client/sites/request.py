@@ -82,6 +82,7 @@ class Request:
     kernel_ipc: bool = True
     port: int = FIRST_PORT
     no_browser: bool = False
+    check_forwarding: bool = True
     warnings: tuple[str, ...] = ()
 
     def essence(self) -> dict[str, Any]:

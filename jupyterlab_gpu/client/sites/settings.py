@@ -102,6 +102,7 @@ LOGIN = (
     Setting("user", "--user", "NAME", "Your user name on the cluster.", _user),
     Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
     Setting("state_dir", metavar="PATH"),
+    Setting("check_forwarding"),
 )
 RESOURCES = (
     Setting("gpus", "-G --gpus", "[TYPE:]N", "GPUs to ask for: 1 unless told, 0 for none.", _gpus),

@@ -88,6 +88,7 @@ class Site:
             kernel_ipc=chosen.get("kernel_ipc", True),
             port=chosen.get("port", FIRST_PORT),
             no_browser=chosen.get("no_browser", False),
+            check_forwarding=chosen.get("check_forwarding", True),
             warnings=self._warnings(),
         )
 

@@ -17,9 +17,9 @@ class Local(Connection):
             raise Failure(
                 "'local' needs Linux or macOS, with bash.", advice="On Windows, run gpunb in WSL."
             )
-        # The JupyterLab that came with gpunb is on PATH even if its environment is not active.
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-        self._environment = {**os.environ, "PATH": path}
+        # The JupyterLab that came with gpunb serves where the user's active environment has none.
+        path = os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+        self._environment = {**os.environ, "PATH": path, "GPUNB_LAB_ONLY": "1"}
 
     def run(self, script: bytes, timeout: float) -> Output:
         return feed(BASH, script, timeout, self._environment)
