@@ -49,17 +49,14 @@ export class Reminders {
   private async warn(left: number): Promise<void> {
     // A notice may be read much later, so it gives the hour too.
     const end = new Date(Date.now() + left * 1000).toLocaleTimeString([], { timeStyle: 'short' });
-    const warning = `The job ends in ${minutes(left)}, at ${end}.`;
+    const failures = this.settings.saveAtWarnings ? await this.actions.save() : null;
+    const saved = failures?.length === 0 ? ' Open documents are saved.' : '';
     dismiss(this.timeNotice);
-    const id = (this.timeNotice = Notification.warning(warning, { autoClose: false }));
-    if (this.settings.saveAtWarnings) {
-      const failures = await this.actions.save();
-      if (!failures.length) {
-        Notification.update({ id, message: `${warning} Open documents are saved.` });
-      }
-      for (const failure of failures) {
-        Notification.error(`Not saved: ${failure}`, { autoClose: false });
-      }
+    this.timeNotice = Notification.warning(`The job ends in ${minutes(left)}, at ${end}.${saved}`, {
+      autoClose: false
+    });
+    for (const failure of failures ?? []) {
+      Notification.error(`Not saved: ${failure}`, { autoClose: false });
     }
   }
 

@@ -17,36 +17,36 @@ class Holders:
             self._same_pids = os.stat("/proc/self/ns/pid").st_ino == _FIRST_PID_NAMESPACE
         except OSError:
             self._same_pids = False
-        self._proven: Set[int] = set()
+        self._known: Dict[int, Holder] = {}
 
     def of(self, memory_by_pid: Mapping[int, Optional[int]]) -> List[Holder]:
         """Each `process` of ours, then a total for `others` and one for the `unknown`."""
         ours = []
         rest: Dict[str, List[Optional[int]]] = {"others": [], "unknown": []}
         for pid, memory in memory_by_pid.items():
-            kind = self._kind(pid)
-            if kind == "process":
-                facts = {"pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
-                ours.append(dict(kind=kind, memory=memory, **facts))
+            if pid not in self._known:
+                self._known[pid] = self._identify(pid)
+            holder = self._known[pid]
+            if holder["kind"] == "process":
+                ours.append(dict(holder, memory=memory))
             else:
-                rest[kind].append(memory)
+                rest[holder["kind"]].append(memory)
         return ours + [{"kind": kind, "memory": total(each)} for kind, each in rest.items() if each]
 
-    def forget_all_but(self, pids: Iterable[int]) -> None:
-        self._proven.intersection_update(pids)
+    def forget_all_but(self, pids: Set[int]) -> None:
+        self._known = {pid: holder for pid, holder in self._known.items() if pid in pids}
 
-    def _kind(self, pid: int) -> str:
+    def _identify(self, pid: int) -> Holder:
         try:
             owner = os.stat(f"/proc/{pid}").st_uid
         except OSError:
-            # Other people's processes may be hidden. So is one of ours that has just ended.
-            return "others" if self._same_pids and not os.path.exists("/proc/1") else "unknown"
+            hidden = self._same_pids and not os.path.exists("/proc/1")  # by hidepid
+            return {"kind": "others" if hidden else "unknown"}
         if owner != os.getuid():
-            return "others"
-        if self._same_pids or pid in self._proven or "libcuda" in proc.read(f"/proc/{pid}/maps"):
-            self._proven.add(pid)
-            return "process"
-        return "unknown"
+            return {"kind": "others"}
+        if not (self._same_pids or "libcuda" in proc.read(f"/proc/{pid}/maps")):
+            return {"kind": "unknown"}
+        return {"kind": "process", "pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
 
 
 def total(amounts: Iterable[Optional[int]]) -> Optional[int]:

@@ -25,7 +25,7 @@ class Sampler:
     def sample(self) -> Report:
         gpus, inferred, problem = self._assignment
         readings = [self._nvml.read(gpu.device, self._under_mps) for gpu in gpus]
-        self._holders.forget_all_but(pid for each in readings for pid in each.processes or ())
+        self._holders.forget_all_but({pid for each in readings for pid in each.processes or ()})
         return report(list(map(self._describe, gpus, readings)), problem, inferred)
 
     def _describe(self, gpu: Assigned, reading: Reading) -> Dict[str, Any]:

@@ -12,31 +12,37 @@ export function Job({ job, feed, settings, commands }: IPanelProps & { job: IJob
   const left = feed.timeLeft;
   return (
     <Section title="Job">
-      {job.site && <Fact label="Site">{job.site}</Fact>}
-      <Fact label="Node">{job.node}</Fact>
-      {job.id && <Fact label="Job ID">{job.id}</Fact>}
-      {job.id && (
-        <Meter
-          label="Time left"
-          text={left === null ? 'no limit known' : clock(left)}
-          used={left}
-          limit={job.time_limit}
-          urgent={markPassed(left, settings) !== null}
-        />
-      )}
-      <Meter
-        label="CPU"
-        text={cores(job.cpus_used, job.cpus_limit)}
-        used={job.cpus_used ?? 0}
-        limit={job.cpus_limit}
-        urgent={false}
-      />
-      <Meter
-        label="RAM"
-        text={job.memory_used === null ? '–' : bytesOf(job.memory_used, job.memory_limit)}
-        used={job.memory_used}
-        limit={job.memory_limit}
-      />
+      <div className="jp-gpu-Columns">
+        <div>
+          {job.site && <Fact label="Site">{job.site}</Fact>}
+          <Fact label="Node">{job.node}</Fact>
+          {job.id && <Fact label="Job ID">{job.id}</Fact>}
+        </div>
+        <div>
+          {job.id && (
+            <Meter
+              label="Time left"
+              text={left === null ? 'no limit known' : clock(left)}
+              used={left}
+              limit={job.time_limit}
+              urgent={markPassed(left, settings) !== null}
+            />
+          )}
+          <Meter
+            label="CPU"
+            text={cores(job.cpus_used, job.cpus_limit)}
+            used={job.cpus_used ?? 0}
+            limit={job.cpus_limit}
+            urgent={false}
+          />
+          <Meter
+            label="RAM"
+            text={job.memory_used === null ? '–' : bytesOf(job.memory_used, job.memory_limit)}
+            used={job.memory_used}
+            limit={job.memory_limit}
+          />
+        </div>
+      </div>
       {isUnused(feed, settings) && (
         <Warning>
           Unused for {minutes(feed.status?.unused_for ?? 0)}. Release the GPUs if you are done.

@@ -23,6 +23,8 @@ def from_pypi(prefix, *specs):
     # Users cannot write .pyc files here, so compile now or every start pays for it.
     flags = ("--link-mode=copy", "--compile-bytecode", f"--python={prefix}")
     run("uv", "pip", "install", *flags, *specs)
+    # Optional, and importing it is half of the time that each Jupyter takes to start.
+    run("uv", "pip", "uninstall", f"--python={prefix}", "rfc3987-syntax")
 
 
 def jupyter(prefix):

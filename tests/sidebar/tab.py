@@ -57,7 +57,9 @@ class Tab:
                 if not search.is_visible():
                     self.page.keyboard.press("Control+Shift+C")
                 search.fill(label, timeout=2000)
-                self.page.locator(".lm-CommandPalette-item", has_text=label).click(timeout=5000)
+                self.page.locator(".lm-CommandPalette-item", has_text=label).first.click(
+                    timeout=5000
+                )
                 return True
             return False
 
