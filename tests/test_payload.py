@@ -8,7 +8,13 @@ from jupyterlab_gpu.client.sessions import payload
 from tests.cluster.rig import SOFTWARE
 
 # Run for their effects, all but the first by whatever Python the user's environment has.
-SCRIPTS = ("node/__main__.py", "node/kernelspec.py", "node/server_config.py", "node/sidebar.py")
+SCRIPTS = (
+    "node/__main__.py",
+    "node/kernelspec.py",
+    "node/server_config.py",
+    "node/sidebar.py",
+    "node/startup.py",
+)
 # Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
 NEED_THE_SERVER = ("server/extension.py", "server/handlers.py")
 

@@ -2,7 +2,7 @@
 
 from typing import List, Mapping, Optional
 
-from . import cuda, diagnosis, visibility
+from . import diagnosis, libcuda, visibility
 from .model import Assigned, Assignment, CudaDevice, CudaView, Device, Inventory
 
 
@@ -12,7 +12,7 @@ def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> 
     named = visibility.named(environ.get("CUDA_VISIBLE_DEVICES"), inventory.devices)
     shown = [_join(device, inventory) for device in view.devices]
     # Before CUDA 11.4, the driver gives a slice the UUID of its card.
-    inferred = view.error not in (None, cuda.NO_DEVICE) or any(d.partitioned for d in shown)
+    inferred = view.error not in (None, libcuda.NO_DEVICE) or any(d.partitioned for d in shown)
     if inferred:
         shown = visibility.usable(named, inventory)
     gpus = [Assigned(index, device) for index, device in enumerate(shown)]

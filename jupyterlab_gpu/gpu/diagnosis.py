@@ -2,13 +2,20 @@
 
 from typing import Mapping, Optional
 
-from . import cuda
+from . import libcuda
 from .model import CudaView, Inventory, Problem
 
 _ASK = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
 _REPORT = "Try another node, and tell its administrator."
 
 NOT_REQUESTED = Problem("This job did not ask for a GPU.", _ASK)
+VERSIONS_DIFFER = Problem(
+    "The NVIDIA driver and its libraries are of different versions.",
+    "Take any copy of libcuda or libnvidia-ml off LD_LIBRARY_PATH. If there is none, the driver "
+    "was updated and the machine needs a restart.",
+)
+#: What schedulers and people set CUDA_VISIBLE_DEVICES to, to mean no GPU.
+HIDING = ("", "-1", "NoDevFiles")
 
 _DRIVER_NOT_LOADED, _LIBRARY_NOT_FOUND, _VERSIONS_DIFFER = 9, 12, 18
 _NVML_FAILURES = {
@@ -20,11 +27,7 @@ _NVML_FAILURES = {
         "This machine has no NVIDIA driver.",
         "Run Jupyter on a machine with an NVIDIA GPU: gpunb connect SITE",
     ),
-    _VERSIONS_DIFFER: Problem(
-        "The NVIDIA driver and its libraries are of different versions.",
-        "Take any copy of libnvidia-ml off LD_LIBRARY_PATH. If there is none, the driver was "
-        "updated and the machine needs a restart.",
-    ),
+    _VERSIONS_DIFFER: VERSIONS_DIFFER,
 }
 
 
@@ -34,9 +37,14 @@ def job_has_no_gpu(environ: Mapping[str, str]) -> bool:
     return "SLURM_JOB_ID" in environ and not any(mark in environ for mark in marks)
 
 
+def has_unsliced_card(inventory: Inventory) -> bool:
+    sliced = {device.smi_index for device in inventory.devices if device.mig}
+    return any(card.partitioned and card.smi_index not in sliced for card in inventory.devices)
+
+
 def why_none(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Problem:
     value = environ.get("CUDA_VISIBLE_DEVICES")
-    if value in ("", "-1", "NoDevFiles"):
+    if value in HIDING:
         return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK)
     in_container = "APPTAINER_CONTAINER" in environ or "SINGULARITY_CONTAINER" in environ
     if inventory.error == _LIBRARY_NOT_FOUND and in_container:
@@ -45,11 +53,9 @@ def why_none(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -
         )
     if inventory.error is not None:
         return _nvml_failure(inventory.error)
-    cards = [device for device in inventory.devices if not device.mig]
-    if not cards:
+    if not inventory.devices:
         return Problem("The NVIDIA driver shows this job no GPU.", _ASK)
-    sliced = {device.smi_index for device in inventory.devices if device.mig}
-    if any(card.partitioned and card.smi_index not in sliced for card in cards):
+    if has_unsliced_card(inventory):
         return Problem(
             "The GPU is in MIG mode, and this job has no slice of it.",
             "Ask for a slice by its profile, as in: gpunb connect SITE --gpus 1g.10gb",
@@ -68,7 +74,7 @@ def caveat(
             "CUDA works, but NVML does not, so there are no readings.",
             "Check that nvidia-smi runs here; it uses the same library.",
         )
-    if view.error == cuda.NO_DEVICE:
+    if view.error == libcuda.NO_DEVICE:
         return Problem("CUDA sees none of this job's GPUs.", _REPORT)
     if view.error:
         return Problem(

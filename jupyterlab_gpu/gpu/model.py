@@ -26,6 +26,7 @@ class Inventory(NamedTuple):
 
     devices: List[Device]
     driver: Optional[str] = None
+    cuda: Optional[str] = None  # the newest that the driver supports
     error: Optional[int] = None
 
 

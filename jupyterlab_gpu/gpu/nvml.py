@@ -36,7 +36,9 @@ class Nvml:
             self.inventory = Inventory([], error=error.value)
         else:
             devices = [device for index in range(count) for device in self._find(index)]
-            self.inventory = Inventory(devices, _text("nvmlSystemGetDriverVersion"))
+            code = _try("nvmlSystemGetCudaDriverVersion")
+            cuda = code and f"{code // 1000}.{code % 1000 // 10}"
+            self.inventory = Inventory(devices, _text("nvmlSystemGetDriverVersion"), cuda)
 
     def read(self, device: Device, under_mps: bool = False) -> Reading:
         if device not in self._handles:

@@ -26,7 +26,10 @@ class Sampler:
         gpus, inferred, problem = self._assignment
         readings = [self._nvml.read(gpu.device, self._under_mps) for gpu in gpus]
         self._holders.forget_all_but({pid for each in readings for pid in each.processes or ()})
-        return report(list(map(self._describe, gpus, readings)), problem, inferred)
+        described, found = list(map(self._describe, gpus, readings)), self._nvml.inventory
+        return report(
+            problem, gpus=described, inferred=inferred, driver=found.driver, cuda=found.cuda
+        )
 
     def _describe(self, gpu: Assigned, reading: Reading) -> Dict[str, Any]:
         device, readings = gpu.device, reading._asdict()

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Optional
+from typing import Mapping, Optional
 
 from . import child, cuda
 from .model import Problem
@@ -29,7 +29,8 @@ CRASHED = Problem(
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, environ: Optional[Mapping[str, str]] = None) -> None:
+        self._environ = environ
         self._child: Optional[_Child] = None
         self._next_start = 0.0
         self._problem = SILENT
@@ -39,7 +40,7 @@ class Watch:
         """A new report, or after `patience` seconds one that says why there is none."""
         # One that is stuck in the driver cannot be killed. Never pile up more behind it.
         if (self._child is None or self._child.gone()) and time.monotonic() >= self._next_start:
-            self._child = _Child()
+            self._child = _Child(self._environ)
         if self._child is None or self._child.killed:
             return without_readings(self._last, self._problem)
         line = self._child.answer(patience)
@@ -59,12 +60,13 @@ class Watch:
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, environ: Optional[Mapping[str, str]]) -> None:
         self.killed = False
         self._asked_at: Optional[float] = None
         self._lines: "queue.Queue[bytes]" = queue.Queue()
         self._process = subprocess.Popen(
             child.command("jupyterlab_gpu.gpu.sampler"),
+            env=environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # out of reach of Ctrl-C in the server's terminal

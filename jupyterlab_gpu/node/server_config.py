@@ -70,4 +70,14 @@ if session["request"].get("kernel_ipc", True):
     app.config["KernelManager"]["transport"] = "ipc"
     app.config["KernelManager"].pop("ip", None)
 
-runpy.run_path(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu", "node", "sidebar.py"))
+node = os.path.abspath(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu", "node"))
+
+# For the magics. IPython's own settings for this would replace the user's lists.
+if not os.environ.get("PYTHONSTARTUP", "").endswith("/jupyterlab_gpu/node/startup.py"):
+    os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
+os.environ["PYTHONSTARTUP"] = os.path.join(node, "startup.py")
+# A kernel can then tell the job's GPUs from those that its kernelspec or its code has set.
+devices = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+os.environ["GPUNB_JOB_DEVICES"] = json.dumps({name: os.environ.get(name) for name in devices})
+
+runpy.run_path(os.path.join(node, "sidebar.py"))

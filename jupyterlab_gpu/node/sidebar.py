@@ -5,6 +5,7 @@ server_config.py runs this inside servers of any age, and so on Python 2.7 too.
 
 import os
 import re
+import runpy
 import sys
 
 from traitlets.config import Application
@@ -17,14 +18,7 @@ payload = os.path.abspath(os.environ["GPUNB_PAYLOAD"])
 lab = getattr(sys.modules.get("jupyterlab"), "__version__", "")
 
 if app.has_trait("jpserver_extensions") and re.match(r"[4-9]\.|[0-9]{2}", lab):
-    import importlib.util
-
-    # By path, because on sys.path the payload's pynvml would displace the environment's.
-    spec = importlib.util.spec_from_file_location(NAME, os.path.join(payload, NAME, "__init__.py"))
-    if spec and spec.loader:
-        sys.modules[NAME] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[NAME])
-
+    runpy.run_path(os.path.join(payload, NAME, "node", "load.py"))
     # The user's own configuration may replace the whole of this setting, so add to each version.
     app.jpserver_extensions.setdefault(NAME, True)  # type: ignore[attr-defined]
     app.observe(lambda change: change["new"].setdefault(NAME, True), "jpserver_extensions")

@@ -4,7 +4,7 @@ import os
 
 from jupyter_server.extension.application import ExtensionApp
 
-from .allocation import Allocation
+from ..node.allocation import Allocation
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
 from .kernels import Kernels
 from .monitor import Monitor
@@ -15,7 +15,7 @@ class GpuExtension(ExtensionApp):
 
     def initialize_handlers(self) -> None:
         assert self.serverapp is not None
-        allocation = Allocation(os.environ)
+        allocation = Allocation(os.environ, os.getpid())
         self._monitor = Monitor(allocation, Kernels(self.serverapp), self.log)
         parts = {"monitor": self._monitor, "allocation": allocation}
         routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}

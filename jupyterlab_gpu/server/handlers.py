@@ -10,7 +10,7 @@ from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web, websocket
 
-from .allocation import Allocation
+from ..node.allocation import Allocation
 from .monitor import Monitor
 from .page import Page
 

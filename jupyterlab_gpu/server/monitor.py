@@ -10,7 +10,7 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 
 from ..gpu.report import may_be_in_use
 from ..gpu.watch import Watch
-from .allocation import Allocation
+from ..node.allocation import Allocation
 from .kernels import Kernels
 from .page import Page
 

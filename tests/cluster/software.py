@@ -29,7 +29,7 @@ def from_pypi(prefix, *specs):
 
 def jupyter(prefix):
     """Today's JupyterLab and Notebook, with no gpunb in it."""
-    from_pypi(prefix, "jupyterlab", "notebook")
+    from_pypi(prefix, "jupyterlab", "notebook", "ipywidgets")
 
 
 def jupyter40(prefix):

@@ -7,17 +7,21 @@
 
 #include "scenario.h"
 
-enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_DEVICE, INVALID_CONTEXT = 201 };
+enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 100, INVALID_DEVICE };
+enum { INVALID_CONTEXT = 201, SYSTEM_DRIVER_MISMATCH = 803 };
 enum { NVML_NO_PERMISSION = 4 };
 
 #define BYTES_A_SECOND 1e11
 
 typedef struct {
     Section *device;
-    Holder holder;
+    Holder holder; /* its busy_until is that of the stream that ends last */
+    int retained;
+    double default_stream;
 } Context;
 
-static Context contexts[MAX_DEVICES], *current;
+static Context contexts[MAX_DEVICES];
+static __thread Context *current, *pushed_over;
 static Section *cards[MAX_DEVICES];
 static int visible, card_count;
 
@@ -97,12 +101,13 @@ int cuInit(unsigned flags) {
 
 int cuGetErrorName(int code, const char **name) {
     *name = code == NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : NULL;
+    if (code == SYSTEM_DRIVER_MISMATCH) *name = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH";
     return *name ? OK : INVALID_VALUE;
 }
 
 int cuDeviceGetCount(int *count) {
     *count = visible;
-    return OK;
+    return visible ? OK : NOT_INITIALIZED;
 }
 
 int cuDeviceGet(int *device, int index) {
@@ -124,16 +129,47 @@ int cuDeviceGetUuid_v2(unsigned char bytes[16], int device) {
     return OK;
 }
 
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+    *active = contexts[device].retained > 0;
+    return OK;
+}
+
 int cuDevicePrimaryCtxRetain(Context **context, int device) {
     if (device < 0 || device >= visible) return INVALID_DEVICE;
     *context = &contexts[device];
     (*context)->holder.pid = getpid();
-    record((*context)->device, (*context)->holder);
+    if (!(*context)->retained++) record((*context)->device, (*context)->holder);
     return OK;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    return contexts[device].retained-- > 0 ? OK : INVALID_CONTEXT;
 }
 
 int cuCtxSetCurrent(Context *context) {
     current = context;
+    return OK;
+}
+
+int cuCtxGetCurrent(Context **context) {
+    *context = current;
+    return OK;
+}
+
+/* The stack is one deep. */
+int cuCtxPushCurrent_v2(Context *context) {
+    pushed_over = current;
+    return cuCtxSetCurrent(context);
+}
+
+int cuCtxPopCurrent_v2(Context **context) {
+    *context = current;
+    return cuCtxSetCurrent(pushed_over);
+}
+
+int cuCtxGetDevice(int *device) {
+    if (!current) return INVALID_CONTEXT;
+    *device = current - contexts;
     return OK;
 }
 
@@ -154,11 +190,17 @@ int cuMemFree_v2(unsigned long long pointer) {
     return OK;
 }
 
+/* A stream is the time at which its work ends. Streams do not wait for each other. */
+int cuStreamCreate(double **stream, unsigned flags) {
+    return (*stream = calloc(1, sizeof **stream)) ? OK : OUT_OF_MEMORY;
+}
+
 /* Returns at once, as on a real card, and leaves the card busy. */
-int cuMemsetD8_v2(unsigned long long pointer, unsigned char value, size_t bytes) {
+int cuMemsetD8Async(unsigned long long pointer, unsigned char value, size_t bytes, double *stream) {
     if (!current) return INVALID_CONTEXT;
-    double *until = &current->holder.busy_until;
-    *until = (*until > now() ? *until : now()) + bytes / BYTES_A_SECOND;
+    if (!stream) stream = &current->default_stream;
+    *stream = (*stream > now() ? *stream : now()) + bytes / BYTES_A_SECOND;
+    if (*stream > current->holder.busy_until) current->holder.busy_until = *stream;
     record(current->device, current->holder);
     return OK;
 }

@@ -1,5 +1,6 @@
 /* A stand-in for libnvidia-ml.so.1. With OLD_DRIVER it lacks what driver 470 lacks. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "scenario.h"
 
@@ -46,6 +47,12 @@ const char *nvmlErrorString(int code) { return "Simulated error"; }
 
 int nvmlSystemGetDriverVersion(char *out, unsigned size) {
     return copy(text(&machine, "driver", "580.65.06"), out, size);
+}
+
+int nvmlSystemGetCudaDriverVersion(int *version) {
+    long long driver = atoi(text(&machine, "driver", "580"));
+    *version = driver >= 580 ? 13000 : driver >= 525 ? 12000 : 11040;
+    return OK;
 }
 
 int nvmlDeviceGetCount_v2(unsigned *count) {

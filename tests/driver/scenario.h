@@ -1,5 +1,5 @@
 /* What both stand-in libraries know: the scenario file, and who has allocated what.
- * docs/development.md describes the file. Neither library is safe to call from two threads. */
+ * docs/development.md describes the file. Nothing here takes a lock. */
 #include <stddef.h>
 
 #define MAX_DEVICES 64

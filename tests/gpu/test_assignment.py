@@ -107,7 +107,7 @@ def test_a_cuda_that_fails_to_start_leaves_the_variable_and_says_so(gpus, report
     found = report("1")
 
     assert ([gpu["uuid"] for gpu in found["gpus"]], found["inferred"]) == ([uuid(1)], True)
-    assert "error 803" in found["problem"]
+    assert "DRIVER_MISMATCH" in found["problem"]
 
 
 def test_cards_that_cuda_denies_having_get_no_cuda_number(gpus, report):

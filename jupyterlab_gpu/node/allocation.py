@@ -1,4 +1,4 @@
-"""What this server runs inside: a scheduler's job, a gpunb session, both or neither."""
+"""What Jupyter runs inside: a scheduler's job, a gpunb session, both or neither."""
 
 import contextlib
 import json
@@ -8,21 +8,21 @@ import time
 from typing import Any, Dict, Mapping, Optional
 
 from .. import proc
-from ..node import job, usage
+from . import job, usage
 
 # An administrator may move the time limit, and sites limit how often a scheduler is asked.
 _ASK_AGAIN_SECONDS = 300
 
 
 class Allocation:
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], server_pid: int) -> None:
         self._folder = environ.get("GPUNB_SESSION_DIR")
         self._session = self._facts("session.json")
         self.in_session = bool(self._session)
         scheduler = self._session.get("scheduler")
         self.job = job.find(environ, None if scheduler == "none" else scheduler)
         self._node = job.node_name(self.job)
-        self._family = usage.Family(os.getpid())
+        self._family = usage.Family(server_pid)
         self._group = self.job and usage.memory_group(self.job.id, proc.read("/proc/self/cgroup"))
         self._limits = job.Limits()
         self._next_question = 0.0

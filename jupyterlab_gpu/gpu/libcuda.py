@@ -1,0 +1,105 @@
+"""The CUDA driver, inside this process."""
+
+import contextlib
+import ctypes
+import os
+import sys
+import uuid
+from typing import Dict, Iterator, List, Optional
+
+from .model import CudaDevice
+
+NAME = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+NO_DEVICE = "CUDA_ERROR_NO_DEVICE"
+
+
+class CudaError(RuntimeError):
+    pass
+
+
+class Driver:
+    def __init__(self, only_if_loaded: bool = False) -> None:
+        mode = getattr(os, "RTLD_NOLOAD", 0) if only_if_loaded else 0
+        try:
+            self._library = ctypes.CDLL(NAME, ctypes.DEFAULT_MODE | mode)
+        except OSError:
+            raise CudaError(f"{NAME} was not found") from None
+
+    def start(self) -> None:
+        """Freezes CUDA_VISIBLE_DEVICES and breaks later forks: only for a short-lived child."""
+        self._call("cuInit", 0)
+
+    def devices(self) -> List[CudaDevice]:
+        return [self._describe(device) for device in self._handles()]
+
+    def current_device(self) -> Optional[int]:
+        with contextlib.suppress(CudaError):
+            return self._handles().index(self._number("cuCtxGetDevice"))
+        return None
+
+    @contextlib.contextmanager
+    def contexts_in_use(self) -> Iterator[Dict[int, int]]:
+        """Each existing context with its device's number: the primary ones, and this thread's.
+
+        Retaining an inactive one would create it, which takes hundreds of megabytes.
+        """
+        found = {}
+        with contextlib.ExitStack() as retained:
+            for index, device in enumerate(self._handles()):
+                active, context = ctypes.c_int(), ctypes.c_void_p()
+                flags = ctypes.byref(ctypes.c_uint())
+                self._call("cuDevicePrimaryCtxGetState", device, flags, ctypes.byref(active))
+                if active.value:
+                    self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+                    retained.callback(self._call, self._newest("cuDevicePrimaryCtxRelease"), device)
+                    found[context.value or 0] = index
+            own = ctypes.c_void_p()
+            self._call("cuCtxGetCurrent", ctypes.byref(own))
+            if own.value and own.value not in found:
+                found[own.value] = self.current_device() or 0
+            yield found
+
+    def synchronize(self, context: int) -> None:
+        """Waits for all of its streams, from any thread."""
+        self._call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
+        try:
+            self._call("cuCtxSynchronize")
+        finally:
+            self._call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
+
+    def _handles(self) -> List[int]:
+        count = self._number("cuDeviceGetCount")
+        return [self._number("cuDeviceGet", index) for index in range(count)]
+
+    def _describe(self, device: int) -> CudaDevice:
+        raw, name = ctypes.create_string_buffer(16), ctypes.create_string_buffer(256)
+        self._call(self._newest("cuDeviceGetUuid"), raw, device)  # only _v2 knows MIG
+        self._call("cuDeviceGetName", name, len(name), device)
+        return CudaDevice(str(uuid.UUID(bytes=raw.raw)), name.value.decode(errors="replace"))
+
+    def _newest(self, function: str) -> str:
+        return f"{function}_v2" if hasattr(self._library, f"{function}_v2") else function
+
+    def _number(self, function: str, *arguments: object) -> int:
+        number = ctypes.c_int()
+        self._call(function, ctypes.byref(number), *arguments)
+        return number.value
+
+    def _call(self, function: str, *arguments: object) -> None:
+        if not hasattr(self._library, function):
+            raise CudaError(f"the driver has no {function}")
+        code = getattr(self._library, function)(*arguments)
+        if code:
+            name = ctypes.c_char_p()
+            self._library.cuGetErrorName(code, ctypes.byref(name))
+            raise CudaError(name.value.decode() if name.value else f"error {code}")
+
+
+def if_started() -> Optional[Driver]:
+    """The driver, if something else in this process has started CUDA. Loads and starts nothing."""
+    try:
+        driver = Driver(only_if_loaded=True)
+        driver.devices()
+    except CudaError:
+        return None
+    return driver

@@ -1,0 +1,84 @@
+"""The user's code, compiled once: as a cell to run once, or as the body of a timing loop."""
+
+import ast
+import io
+import tokenize
+from typing import Any, Callable, Dict, Iterable, Iterator, List
+
+_LOOP = """
+def gputime(_gputime_runs, _gputime_outer):
+    for _gputime_calls in _gputime_runs:
+        for _gputime_call in _gputime_calls:
+            _gputime_value = None
+"""
+_LAYOUT = (tokenize.NEWLINE, tokenize.NL, tokenize.COMMENT, tokenize.DEDENT, tokenize.ENDMARKER)
+
+
+class Cell:
+    """Runs in the user's namespace, as a normal cell does."""
+
+    def __init__(self, shell: Any, text: str) -> None:
+        __tracebackhide__ = True
+        self._shell = shell
+        self._source = shell.input_transformer_manager.transform_cell(text)
+        name = shell.compile.cache(self._source)
+        tree = shell.transform_ast(shell.compile.ast_parse(self._source, name))
+        last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        self._body = shell.compile(tree, name, "exec")
+        self._last = shell.compile(ast.Expression(last), name, "eval") if last else None
+
+    def run(self) -> Any:
+        __tracebackhide__ = True
+        namespaces = (self._shell.user_global_ns, self._shell.user_ns)
+        exec(self._body, *namespaces)
+        return eval(self._last, *namespaces) if self._last else None
+
+    def shown(self, value: Any) -> Any:
+        """A closing semicolon hides the last value."""
+        tokens = tokenize.generate_tokens(io.StringIO(self._source).readline)
+        words = [token.string for token in tokens if token.type not in _LAYOUT]
+        return None if words[-1:] == [";"] else value
+
+
+def timing_loop(
+    shell: Any, set_up: str, text: str, local_ns: Dict[str, Any]
+) -> Callable[[Iterator[Iterable[None]]], None]:
+    """A function that runs the set-up, then the code once for each item of each of the runs.
+
+    The code is inlined, so a call costs a turn of a `for` loop and no more. Its last value is kept
+    until the next call, because JAX cannot be asked to wait for one that has been dropped.
+    """
+    __tracebackhide__ = True
+    transform = shell.input_transformer_manager.transform_cell
+    first = transform(set_up).rstrip() + "\n"
+    source = first + transform(text)
+    name = shell.compile.cache(source)
+    tree = shell.transform_ast(shell.compile.ast_parse(source, name))
+    shell.compile(tree, name, "exec")  # a `return` or a `break` must not get into our loop
+    before = [node for node in tree.body if node.lineno <= first.count("\n")]
+    body = tree.body[len(before) :]
+    if body and isinstance(body[-1], ast.Expr):
+        keep = ast.Assign([ast.Name("_gputime_value", ast.Store())], body[-1].value)
+        body[-1] = ast.copy_location(keep, body[-1])
+
+    local_ns = {} if local_ns is shell.user_ns else local_ns
+    outer = {**shell.user_ns, **local_ns}
+    copies = [f"{name} = _gputime_outer[{name!r}]" for name in _borrowed(tree, outer, local_ns)]
+    module: Any = ast.parse(_LOOP)
+    function = module.body[0]
+    function.body[0].body[0].body += body
+    function.body[:0] = [*ast.parse("\n".join(copies)).body, *before]
+    defined: Dict[str, Any] = {}
+    code = shell.compile(ast.fix_missing_locations(module), name, "exec")
+    exec(code, shell.user_global_ns, defined)
+    return lambda runs: defined["gputime"](runs, {**shell.user_ns, **local_ns})
+
+
+def _borrowed(tree: ast.AST, outer: Dict[str, Any], local_ns: Dict[str, Any]) -> List[str]:
+    """Names that the loop must start with, so that `x = x.to(device)` finds an `x`."""
+    nodes = list(ast.walk(tree))
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.id in outer]
+    wanted = {node.id for node in names if node.id in local_ns or isinstance(node.ctx, ast.Store)}
+    return sorted(
+        wanted - {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    )

@@ -1,0 +1,62 @@
+"""%gpuselect."""
+
+import os
+import re
+from typing import List, Optional
+
+from IPython.core.error import UsageError
+
+from ..gpu import libcuda
+from .kernel import VARIABLES, Gpu, Kernel, bare
+
+_USAGE = "Usage: %gpuselect 1, %gpuselect 2,0 or %gpuselect all"
+
+
+def run(kernel: Kernel, line: str) -> None:
+    words = line.partition("#")[0].replace(",", " ").split()
+    if not words or not (
+        words == ["all"] or all(re.fullmatch(r"(cuda:)?[0-9]{1,4}", w) for w in words)
+    ):
+        raise UsageError(_USAGE)
+    report = kernel.assigned()
+    gpus = report["gpus"]
+    if not gpus:
+        raise UsageError(f"There is no GPU to choose. {report['problem']} {report['advice']}")
+    numbers = _numbers(words, gpus)
+    chosen = [gpus[number] for number in numbers]
+
+    driver = libcuda.if_started()
+    if driver and [device.uuid for device in driver.devices()] != [bare(g["uuid"]) for g in chosen]:
+        raise UsageError(
+            "CUDA has already started in this kernel, so its GPUs cannot change. "
+            "Restart the kernel, and run %gpuselect first."
+        )
+    visible, order = kernel.job_values
+    entries = [_entry(number, gpus[number], visible) for number in numbers]
+    for name, value in zip(VARIABLES, (",".join(entries), order)):
+        os.environ.pop(name, None)
+        os.environ.update({} if value is None else {name: value})
+    for gpu in kernel.status()["gpus"]:
+        if gpu["cuda_index"] is not None:
+            print(
+                f"cuda:{gpu['cuda_index']} is {gpu['name']} (GPU {gpu['smi_index']} in nvidia-smi)"
+            )
+
+
+def _numbers(words: List[str], gpus: List[Gpu]) -> List[int]:
+    if words == ["all"]:
+        return list(range(len(gpus)))
+    numbers = [int(word.rpartition(":")[2]) for word in words]
+    if max(numbers) >= len(gpus):
+        own = ", ".join(f"{n} (GPU {gpu['smi_index']} in nvidia-smi)" for n, gpu in enumerate(gpus))
+        raise UsageError(f"{max(numbers)} is not one of this job's GPUs. It has {own}.")
+    if len(set(numbers)) < len(numbers):
+        raise UsageError("Name each GPU once: CUDA shows none if one repeats.")
+    return numbers
+
+
+def _entry(number: int, gpu: Gpu, visible: Optional[str]) -> str:
+    """In the job's own words where they will do, because some libraries cannot read a UUID."""
+    if gpu["mig_profile"]:
+        return str(gpu["uuid"])
+    return str(number) if visible is None else visible.split(",")[number].strip()

@@ -1,0 +1,139 @@
+"""%gpuinfo --why: the first cause that holds. Everything is tried in child processes."""
+
+import glob
+import os
+import re
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
+
+from .. import proc
+from ..gpu import child, cuda, diagnosis, libcuda, survey, visibility
+from ..gpu.model import CudaView, Inventory, Problem
+from .kernel import TOO_LATE, Kernel
+
+_TORCH_SECONDS = 180  # importing it from a busy file server
+_DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}
+_REINSTALL = "pytorch.org has the command for each build. Restart the kernel afterwards."
+
+
+class Facts(NamedTuple):
+    environ: Mapping[str, str]
+    inventory: Inventory
+    view: CudaView
+    torch: Dict[str, Any]  # empty if it is not installed
+    warnings: List[str]
+
+
+def explain(kernel: Kernel) -> str:
+    try:
+        inventory = survey.ask()
+        torch = child.ask(f"{__package__}.torch_trial", _TORCH_SECONDS)
+    except child.NoAnswer as silence:
+        return f"A trial of the driver and torch failed: {silence}.\nFix: Try another node."
+    facts = Facts(os.environ, inventory, cuda.ask(), torch, kernel.status()["warnings"])
+    problem = next(_causes(facts), None)
+    if problem:
+        return f"{problem.cause}\nFix: {problem.advice}"
+    if not torch:
+        return "Nothing is wrong: CUDA starts and sees a GPU. torch is not installed here."
+    return f"Nothing is wrong: in a new process, torch {torch['version']} computes on cuda:0."
+
+
+def _causes(facts: Facts) -> Iterator[Problem]:
+    """Each may assume that none before it holds."""
+    environ, inventory, view, torch, warnings = facts
+    if not _has_gpu(facts):
+        yield Problem(
+            "This is not a GPU node: it has no NVIDIA GPU that this job can see.",
+            "Get one with: gpunb connect SITE --gpus 1",
+        )
+    if diagnosis.job_has_no_gpu(environ):
+        yield diagnosis.NOT_REQUESTED
+    value = environ.get("CUDA_VISIBLE_DEVICES")
+    named = visibility.named(value, inventory.devices)
+    unsliced = diagnosis.has_unsliced_card(inventory)
+    if value in diagnosis.HIDING or (inventory.devices and not (named or view.devices or unsliced)):
+        yield diagnosis.why_none(environ, view, inventory)
+    yield from _wrong_build(torch)
+    if view.error and libcuda.NAME in view.error:
+        yield Problem(
+            f"The NVIDIA driver's {libcuda.NAME} cannot be found.",
+            "In a container, add --nv (Apptainer) or --gpus all (Docker). Elsewhere, see that "
+            "nvidia-smi works on this node.",
+        )
+    if not view.devices and inventory.error is not None:
+        yield diagnosis.why_none(environ, view, inventory)
+    if view.error == "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH":
+        yield diagnosis.VERSIONS_DIFFER
+    yield from _too_new_for_the_driver(torch, inventory)
+    if not view.devices and unsliced:
+        yield diagnosis.why_none(environ, view, inventory)
+    if TOO_LATE in warnings:
+        yield Problem(*re.split(r"(?<=\.) ", TOO_LATE))
+    if view.error:
+        yield Problem(f"CUDA does not start: {view.error}.", "Try another node, and tell the site.")
+    yield from _not_built_for_the_card(torch)
+    if torch.get("error"):
+        yield Problem(f"torch fails on the GPU: {torch['error']}", "Mend what that names.")
+
+
+def _has_gpu(facts: Facts) -> bool:
+    """Also where the driver's libraries are missing, as in a container."""
+    if facts.inventory.devices or facts.view.devices or glob.glob("/dev/nvidia[0-9]*"):
+        return True
+    given = any(facts.environ.get(f"SLURM_{kind}_GPUS") for kind in ("JOB", "STEP"))
+    mismatch = diagnosis.why_none({}, facts.view, facts.inventory) == diagnosis.VERSIONS_DIFFER
+    cards = (
+        proc.read(f"{d}/vendor") + proc.read(f"{d}/class")
+        for d in glob.glob("/sys/bus/pci/devices/*")
+    )
+    return given or mismatch or any(card.startswith("0x10de\n0x03") for card in cards)
+
+
+def _wrong_build(torch: Dict[str, Any]) -> Iterator[Problem]:
+    if torch and "version" not in torch:
+        yield Problem(f"torch cannot be imported: {torch['error']}", f"Reinstall it. {_REINSTALL}")
+    if torch and not torch["cuda"]:
+        kind = "a ROCm build, for AMD's GPUs" if torch["hip"] else "a CPU build"
+        yield Problem(f"torch {torch['version']} is {kind}.", f"Install a CUDA build. {_REINSTALL}")
+
+
+def _too_new_for_the_driver(torch: Dict[str, Any], inventory: Inventory) -> Iterator[Problem]:
+    major, driver = _major(torch.get("cuda")), _major(inventory.driver)
+    supported = _major(inventory.cuda)
+    # Where a compatibility package makes it work all the same, the trial has succeeded.
+    if major and supported and major > supported and torch["error"]:
+        needed = _DRIVER_FOR_CUDA.get(major)
+        yield Problem(
+            f"torch {torch['version']} is built for CUDA {major}, which needs "
+            f"{f'driver {needed}' if needed else 'a newer driver'}. This node has {driver}.",
+            f"Install a build for CUDA {supported}. {_REINSTALL}",
+        )
+
+
+def _not_built_for_the_card(torch: Dict[str, Any]) -> Iterator[Problem]:
+    """torch calls such a card available, and fails at its first kernel."""
+    builds = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.get("architectures", [])))
+    for name, capability in torch.get("cards", []) if builds else []:
+        older = [(kind, int(number)) for kind, number in builds if int(number) <= capability]
+        # Machine code runs within its major version, and PTX on anything newer.
+        if not any(kind == "compute" or number // 10 == capability // 10 for kind, number in older):
+            yield Problem(
+                f"torch {torch['version']} was not built for the {name} (sm_{capability}). "
+                f"It has {', '.join(torch['architectures'])}.",
+                f"{_build_for(capability, bool(older))} {_REINSTALL}",
+            )
+
+
+def _build_for(capability: int, card_is_newer: bool) -> str:
+    if card_is_newer:
+        return "Install a newer torch, built for a newer CUDA."
+    if capability < 50:
+        return (
+            "PyTorch's wheels dropped this card around 1.3: use the site's module, or another GPU."
+        )
+    return "Install a build for CUDA 12.6 or older, such as cu126."
+
+
+def _major(version: Optional[str]) -> Optional[int]:
+    major = (version or "").partition(".")[0]
+    return int(major) if major.isdecimal() else None

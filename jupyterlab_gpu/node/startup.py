@@ -1,0 +1,37 @@
+"""PYTHONSTARTUP for a session: loads the magics into any IPython, then runs the user's own file.
+
+It runs in the user's namespace, in every interactive Python down to 2.7, and leaves no name there.
+"""
+
+
+def _gpunb_load_magics():  # type: () -> None
+    import os
+    import sys
+
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    payload = os.environ.get("GPUNB_PAYLOAD")
+    if shell is None or payload is None or sys.version_info < (3, 6):
+        return
+    import runpy
+
+    runpy.run_path(os.path.join(payload, "jupyterlab_gpu", "node", "load.py"))
+    shell.extension_manager.load_extension("jupyterlab_gpu")
+
+
+def _gpunb_run_users_file():  # type: () -> None
+    import os
+
+    path = os.environ.get("GPUNB_USER_STARTUP", "")
+    if os.path.isfile(path):
+        if "__file__" in globals():
+            globals()["__file__"] = path
+        with open(path, "rb") as file:
+            code = compile(file.read(), path, "exec")
+        eval(code, globals())
+
+
+try:
+    _gpunb_load_magics()
+finally:
+    del _gpunb_load_magics
+    globals().pop("_gpunb_run_users_file")()

@@ -1,0 +1,86 @@
+"""The magics load unasked in a session's kernels, with nothing installed."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.cluster.rig import SOFTWARE
+from tests.sidebar.tab import Tab
+
+DRIVER = f"import sys; sys.path.append('{SOFTWARE}/driver')"
+
+
+def add_kernel(rig, name, python, **extras):
+    argv = [*python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    spec = {"argv": list(map(str, argv)), "display_name": name, "language": "python", **extras}
+    rig.write("alice", f".local/share/jupyter/kernels/{name}/kernel.json", json.dumps(spec))
+
+
+def start(jupyter, name):
+    return jupyter.request("POST", "api/kernels", json={"name": name}).json()["id"]
+
+
+@pytest.mark.parametrize(("site", "ipython"), [("zrek", "7."), ("grete", "9.")])
+def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, ipython):
+    jupyter = rig.jupyter(rig.connect(site, "--host", "login"))
+
+    assert jupyter.run("import IPython; print(IPython.__version__)") >= ipython
+    assert jupyter.run("%gpuselect 0").startswith("cuda:0 is Simulated A100")
+    jupyter.run(f"{DRIVER}; import workload")
+    assert "64 MiB after" in jupyter.run("%%gpuinfo\nworkload.hold(64);")
+    assert "GPU-bound" in jupyter.run("%%gputime\nworkload.launch(0.5)")
+    assert "cuda: " in jupyter.run("%gputime -t 0.2 --on cuda workload.launch(0.01)")
+    assert jupyter.run("%gpuinfo --why").startswith("Nothing is wrong")
+    jupyter.run("%gpuinfo\n%gpuinfo --watch\n%gpuinfo --stop")
+    status = json.loads(jupyter.run("%gpuinfo --json"))
+    assert [gpu["kernel_memory"] for gpu in status["gpus"]] == [64 << 20]
+    assert status["job"]["site"] == site
+
+
+def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(rig):
+    rig.write("alice", ".profile", "export PYTHONSTARTUP=~/mine.py\n")
+    rig.write("alice", "mine.py", "mine = __file__\n")
+    rig.write("alice", ".ipython/profile_default/startup/also.py", "also = 2\n")
+    science = SOFTWARE / "conda/envs/science/bin/python"
+    add_kernel(
+        rig, "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "3"}
+    )
+    add_kernel(rig, "ancient", [SOFTWARE / "python27/bin/python"])
+    jupyter = rig.jupyter(rig.connect("grete", "--host", "login"))
+    isolated, ancient = start(jupyter, "isolated"), start(jupyter, "ancient")
+    look = """
+ours, loaded = [n for n in globals() if "gpunb" in n], bool(get_ipython().find_magic("gputime"))
+print("%s %s %s %s" % (mine, also, ours, loaded))
+"""
+
+    assert jupyter.run(look, kernel=isolated) == "/home/alice/mine.py 2 [] True\n"
+    assert jupyter.run(look, kernel=ancient) == "/home/alice/mine.py 2 [] False\n"
+    (warning,) = json.loads(jupyter.run("%gpuinfo --json", kernel=isolated))["warnings"]
+    assert "not one of the job's GPUs" in warning  # its kernelspec chose another card
+    plain = jupyter.run("!echo 'print(mine)' | python3 -qi 2>&1", kernel=isolated)
+    assert plain.split() == [">>>", "/home/alice/mine.py", ">>>"]
+
+
+@pytest.mark.parametrize(
+    ("module", "view"),
+    [("jupyterlab", ".widget-html"), ("jupyterlab-oldest", ".jp-RenderedHTML")],
+    ids=["widget", "page-without-widgets"],
+)
+def test_watch_updates_while_another_cell_runs(rig, browser, module, view):
+    add_kernel(rig, "python3", [SOFTWARE / "jupyter/bin/python"])  # which has ipywidgets
+    rig.write("alice", ".profile", f"module load {module}\n")
+    jupyter = rig.jupyter(rig.connect("login"))
+    jupyter.notebook("watch.ipynb")
+    tab = Tab(browser, jupyter, "lab/tree/watch.ipynb")
+    tab.type_in_cell("%gpuinfo --watch")
+    tab.page.keyboard.press("Shift+Enter")
+    table = tab.page.locator(f".jp-Cell {view} table")
+    expect(table).to_contain_text("0 MiB / 80.0 GiB")
+
+    busy = f"{DRIVER}; import workload; workload.hold(5120); workload.work(600)"
+    tab.page.locator(".jp-Notebook .cm-content").nth(1).fill(busy)
+    tab.page.keyboard.press("Shift+Enter")
+
+    expect(table).to_contain_text("5.2 GiB / 80.0 GiB5.2 GiB100%")
+    expect(tab.page.locator(".jp-InputPrompt").nth(1)).to_have_text("[*]:")

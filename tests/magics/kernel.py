@@ -1,0 +1,68 @@
+"""A real IPython kernel, with no server."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jupyter_client.manager import start_new_kernel
+
+from tests.waiting import PATIENCE
+
+DRIVER = Path(__file__).parents[1] / "driver"
+
+
+@dataclass
+class Output:
+    text: str = ""
+    value: str | None = None
+    error: str = ""
+    displays: list = field(default_factory=list)
+    ok: bool = True
+
+
+class Kernel:
+    def __init__(self, folder, environ):
+        path = ":".join(filter(None, [environ.get("PYTHONPATH"), str(DRIVER)]))
+        environ = {**environ, "PYTHONPATH": path}
+        self.manager, self._client = start_new_kernel(PATIENCE, env=environ, cwd=folder)
+
+    def close(self):
+        self._client.stop_channels()
+        self.manager.shutdown_kernel(now=True)
+
+    def attempt(self, code, on_text=lambda text: None):
+        output = Output()
+
+        def note(message):
+            kind, content = message["msg_type"], message["content"]
+            if kind == "stream":
+                output.text += content["text"]
+                on_text(content["text"])
+            elif kind == "execute_result":
+                output.value = content["data"]["text/plain"]
+            elif kind == "error":
+                output.error = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(content["traceback"]))
+            elif kind in ("display_data", "update_display_data"):
+                output.displays.append(content["data"])
+
+        reply = self._client.execute_interactive(
+            code, output_hook=note, timeout=PATIENCE, stop_on_error=False
+        )
+        output.ok = reply["content"]["status"] == "ok"
+        return output
+
+    def run(self, code):
+        output = self.attempt(code)
+        assert output.ok, output
+        return output
+
+    def refuse(self, code):
+        """What a magic says of input that it will not take."""
+        output = self.attempt(code)
+        assert not output.ok, output
+        assert output.text.startswith("UsageError: "), output
+        return output.text
+
+    def evaluate(self, expression):
+        return ast.literal_eval(self.run(f"print(repr({expression}))").text)

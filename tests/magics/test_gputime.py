@@ -1,0 +1,197 @@
+"""%gputime in a real kernel.
+
+The simulated GPU's work takes a known time on the clock, so that is a floor. Ceilings are several
+times as high, and only tell right work from wrong.
+"""
+
+import re
+
+import pytest
+
+from tests.driver.simulator import MIB, card
+
+
+@pytest.fixture
+def kernel(gpus, start_kernel):
+    gpus.set(card(), card(), card())
+    kernel = start_kernel()
+    kernel.run("from workload import hold, launch")
+    return kernel
+
+
+def timed(kernel, code):
+    """What it prints, and the fields of its result."""
+    text = kernel.run(code).text
+    return text, kernel.evaluate("_._asdict()")
+
+
+def test_it_waits_for_side_streams_and_two_devices_where_time_does_not(kernel):
+    work = "launch(0.1); launch(0.3, side_stream=True); launch(1, device=2, side_stream=True)"
+
+    wall = re.search(r"Wall time: [\d.]+ (\S+)", kernel.run(f"%time {work}").text)[1]
+    text, result = timed(kernel, f"%%gputime -o\n{work}")
+
+    assert wall != "s"
+    assert result["launch"] < 0.5 < 1 <= result["seconds"] < 1.9
+    assert "GPU-bound" in text
+    assert result["peak_memory"].keys() == {0, 2}  # it has not started CUDA on the one between
+
+
+def test_work_left_by_an_earlier_cell_is_not_counted(kernel):
+    kernel.run("launch(2, device=1)")
+
+    _, result = timed(kernel, "%%gputime -o\nlaunch(0.1)")
+
+    assert 0.1 <= result["seconds"] < 1
+
+
+def test_a_statement_is_warmed_up_repeated_and_its_first_call_kept_apart(kernel):
+    kernel.run("calls = []\ndef step(): calls.append(launch(0.02 if calls else 0.5)); hold(1)")
+
+    text, result = timed(kernel, "%gputime -o -n 5 -r 3 step()")
+
+    assert kernel.evaluate("len(calls)") == 1 + 5 * 3
+    assert (result["loops"], len(result["times"]), result["peak_memory"]) == (5, 3, {0: 16 * MIB})
+    assert 0.02 <= result["seconds"] < 0.1 < 0.5 <= result["first"]
+    assert re.match(
+        r"[\d.]+ ms per call \(median of 3 runs of 5 calls; .* to .*\)\nFirst call", text
+    )
+
+
+def test_the_budget_sets_the_number_of_calls(kernel):
+    _, quick = timed(kernel, "%gputime -o -t 0.4 pass")
+    _, slow = timed(kernel, "%gputime -o -t 0.1 launch(0.3)")
+
+    assert quick["loops"] > 1000
+    assert (slow["loops"], len(slow["times"])) == (1, 1)
+
+
+def test_the_verdict_claims_only_what_was_measured_and_flags_the_card(gpus, kernel):
+    assert "No GPU is in use in this kernel" in kernel.run("%%gputime\nx = 1").text
+    assert not kernel.evaluate("__import__('workload')._driver.cuDeviceGetCount(b'1234') == 0")
+    gpus.set(card(throttle=0x40), card(throttle=0x40), card())
+
+    text = kernel.run("%gputime -n 1 -r 3 launch(0.001); time.sleep(0.1)").text
+
+    assert "launch-bound, waits for the GPU itself, or runs on the CPU" in text
+    assert re.findall("Warning: (.*),", text) == ["cuda:0 was throttled"]
+
+
+def test_a_shared_card_is_flagged(gpus, start_kernel):
+    gpus.set(card())
+    kernel = start_kernel("0", SLURM_SHARDS_ON_NODE="1")
+
+    assert "cuda:0 is shared" in kernel.run("%%gputime\nimport workload; workload.launch(0)").text
+
+
+def test_a_cell_runs_once_as_a_normal_cell(kernel):
+    worked = kernel.run("%%gputime\nruns = globals().get('runs', 0) + 1\n!echo {runs}\nruns + 41")
+    hidden = kernel.run("%%gputime\nruns;  # quiet")
+    failed = kernel.attempt("%%gputime\nkept = 1\nraise KeyError('mine')")
+
+    assert (worked.text.split()[0], worked.value, hidden.value) == ("1", "42", None)
+    assert "(one run)" in worked.text
+    assert not failed.ok
+    assert "2 raise KeyError('mine')" in failed.error
+    assert "contextlib" not in failed.error
+    assert kernel.evaluate("kept") == 1
+    assert "SyntaxError" in kernel.attempt("%%gputime\nif").error
+
+
+def test_repeated_code_is_the_users_text_in_the_users_scope(kernel):
+    kernel.run("x, seen = 1, []\ndef f(local):\n    %gputime -n1 -r1 seen.append(local)")
+
+    kernel.run("%gputime -n2 -r1 x += 1; seen.append(f'{x} $x  -o')")
+    kernel.run("f('inner')")
+    kernel.run("%gputime -n1 -r1 -- -x")
+
+    assert kernel.evaluate("seen") == ["2 $x  -o", "3 $x  -o", "4 $x  -o", "inner", "inner"]
+    assert kernel.evaluate("x") == 1
+    assert "SyntaxError" in kernel.attempt("%gputime break").error
+
+
+def test_on_binds_device_in_turn_with_untimed_set_up_and_prints_the_speed_up(kernel):
+    kernel.run(
+        "device, made = 'mine', []\n"
+        "def step(): time.sleep(0.2) if device == 'cpu' else launch(0.01)"
+    )
+
+    cell = "%%gputime -o -n 1 -r 3 --on cpu,cuda made.append(device); launch(1)\nstep()"
+    text = kernel.run(cell).text
+
+    assert kernel.evaluate("(device, made)") == ("mine", ["cpu", "cuda"])
+    assert kernel.evaluate("_['cuda'].first < 0.9 and _['cuda'].seconds < 0.2 <= _['cpu'].seconds")
+    assert re.search(r"^cpu: .*^cuda: .*^cuda is [\d.]+x faster than cpu", text, re.S | re.M)
+
+
+def test_with_no_gpu_it_times_on_the_cpu_and_says_so(gpus, start_kernel):
+    gpus.set(nvml_error=9, cuda_error=100)
+
+    text = start_kernel().run("%gputime -t 0.1 --on cpu,cuda assert device == 'cpu'").text
+
+    assert text.startswith("This kernel has no GPU, so only the CPU is timed.")
+    assert "so this is time on the CPU" in text
+
+
+@pytest.mark.parametrize("form", ["%%gputime\n{}", "%gputime --on cuda {}"])
+def test_ctrl_c_ends_a_wait_for_the_gpu_and_leaves_the_kernel_usable(kernel, form):
+    code = form.format("launch(600); print('queued', flush=True)")
+
+    output = kernel.attempt(code, on_text=lambda text: kernel.manager.interrupt_kernel())
+
+    assert "KeyboardInterrupt" in output.error
+    assert kernel.evaluate("'device' in globals()") is False
+
+
+def test_bad_options_get_the_usage_and_the_help_has_examples(kernel):
+    for line in (
+        "",
+        "-x f()",
+        "-n 0 f()",
+        "-n f()",
+        "-r",
+        "-t 0 f()",
+        "--on gpu f()",
+        "--once f()",
+    ):
+        assert "Usage: %gputime [-n LOOPS]" in kernel.refuse(f"%gputime {line}")
+
+    assert "--on cpu,cuda" in kernel.evaluate("get_ipython().object_inspect_text('%gputime')")
+
+
+def test_real_cpu_torch_takes_as_long_as_its_own_clock_says(kernel):
+    kernel.run("""
+import torch
+a, spans = torch.rand(600, 600), []
+def step():
+    began = time.perf_counter(); a @ a; spans.append(time.perf_counter() - began)
+""")
+
+    text, result = timed(kernel, "%gputime -o -n 4 -r 3 step()")
+    both = kernel.run("%gputime -t 0.1 --on cpu,cuda torch.ones(3, device=device)").text
+
+    inside = sum(kernel.evaluate("spans[1:]"))
+    assert inside <= 4 * sum(result["times"]) < 2 * inside + 0.1
+    assert "so this is time on the CPU" in text
+    assert "CPU build, so only the CPU is timed" in both
+
+
+def test_real_jax_is_waited_for_even_when_its_result_is_dropped(kernel):
+    kernel.run("import jax, jax.numpy as jnp\n%gputime -n1 -r1 pass")
+    assert not kernel.evaluate("bool(jax._src.xla_bridge._backends)")  # asking claimed no device
+    kernel.run("""
+step = jax.jit(lambda a: jax.lax.fori_loop(0, 8, lambda _, b: jnp.tanh(b @ a), a))
+a = jnp.ones((700, 700))
+def waited():
+    began = time.perf_counter(); step(a).block_until_ready(); return time.perf_counter() - began
+least = min(waited() for _ in range(5))
+""")
+
+    text = kernel.run("%%gputime\nkept = step(a)").text
+    assert kernel.evaluate("kept.is_ready()")
+    _, statement = timed(kernel, "%gputime -o -n 4 -r 2 step(a)")
+    _, cell = timed(kernel, "%%gputime -o\nstep(a)")
+
+    # Unwaited, a call reads about a thousandth of this.
+    assert min(statement["seconds"], cell["seconds"]) > kernel.evaluate("least") / 4
+    assert "after waiting for JAX" in text

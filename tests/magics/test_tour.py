@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import nbclient
+import nbformat
+
+from tests.driver.simulator import card
+
+TOUR = Path(__file__).parents[2] / "docs/tour.ipynb"
+
+
+def test_the_tour_runs_from_top_to_bottom(gpus, tmp_path):
+    gpus.set(card(), card())
+    notebook = nbformat.read(TOUR, as_version=4)
+
+    nbclient.NotebookClient(notebook).execute(env=gpus.environ(), cwd=os.fspath(tmp_path))
+
+    printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
+    for said in ("cuda:1 is Simulated GPU", "is a CPU build", "per call (median of", "at peak"):
+        assert said in printed
