@@ -51,7 +51,15 @@ async function changedOnDisk(
   contents: Contents.IManager
 ): Promise<boolean> {
   try {
-    const onDisk = await contents.get(context.path, { content: false });
+    // Sync tools move a file's time alone. JupyterLab 4.0 knows no hashes, and must not ask.
+    const hash = context.contentsModel?.hash;
+    const onDisk = await contents.get(context.path, {
+      content: false,
+      ...(hash && { hash: true })
+    });
+    if (hash && onDisk.hash) {
+      return hash !== onDisk.hash;
+    }
     const opened = context.contentsModel?.last_modified ?? onDisk.last_modified;
     return Date.parse(onDisk.last_modified) - Date.parse(opened) > CLOCK_MARGIN_MS;
   } catch (error) {

@@ -1,4 +1,4 @@
-import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
+import { Dialog, Notification, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
@@ -13,6 +13,7 @@ export async function release(feed: Feed, save: () => Promise<string[]>): Promis
   if (!(await confirm('Release the GPUs?', body, 'Release'))) {
     return;
   }
+  const progress = Notification.emit('Saving and releasing…', 'in-progress', { autoClose: false });
   try {
     // The server asks every other tab to save. Ours goes first, in case its stream is down.
     let failures = await save();
@@ -27,7 +28,14 @@ export async function release(feed: Feed, save: () => Promise<string[]>): Promis
     }
     feed.released();
   } catch (error) {
-    await showErrorMessage('The GPUs were not released', (error as Error).message);
+    void (wentSilent(error)
+      ? showErrorMessage(
+          'Jupyter stopped answering',
+          'The job has probably ended. Check the queue.'
+        )
+      : showErrorMessage('The GPUs were not released', (error as Error).message));
+  } finally {
+    Notification.dismiss(progress);
   }
 }
 
@@ -52,6 +60,14 @@ async function askServer(server: ServerConnection.ISettings, query: string): Pro
     throw await ServerConnection.ResponseError.create(response);
   }
   return [];
+}
+
+/** A scheduler can kill the server before it has answered. A hub's proxy then answers for it. */
+function wentSilent(error: unknown): boolean {
+  const { NetworkError, ResponseError } = ServerConnection;
+  return error instanceof ResponseError
+    ? error.response.status > 501
+    : error instanceof NetworkError;
 }
 
 function unsaved(failures: string[]): React.ReactElement {

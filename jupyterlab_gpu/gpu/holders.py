@@ -6,6 +6,7 @@ from typing import Any, Dict, Iterable, List, Mapping, Optional, Set
 from .. import proc
 
 Holder = Dict[str, Any]
+MemoryByPid = Mapping[int, Optional[int]]
 
 _FIRST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
 
@@ -19,17 +20,20 @@ class Holders:
             self._same_pids = False
         self._known: Dict[int, Holder] = {}
 
-    def of(self, memory_by_pid: Mapping[int, Optional[int]]) -> List[Holder]:
-        """Each `process` of ours, then a total for `others` and one for the `unknown`."""
+    def of(self, computing: MemoryByPid, rendering: MemoryByPid) -> List[Holder]:
+        """Each `process` of ours, then a total for `others` and one for the `unknown`.
+
+        Others' rendering is left out: a workstation's display server does not make a card shared.
+        """
         ours = []
         rest: Dict[str, List[Optional[int]]] = {"others": [], "unknown": []}
-        for pid, memory in memory_by_pid.items():
+        for pid, memory in {**rendering, **computing}.items():
             if pid not in self._known:
                 self._known[pid] = self._identify(pid)
             holder = self._known[pid]
             if holder["kind"] == "process":
                 ours.append(dict(holder, memory=memory))
-            else:
+            elif pid in computing:
                 rest[holder["kind"]].append(memory)
         return ours + [{"kind": kind, "memory": total(each)} for kind, each in rest.items() if each]
 

@@ -23,6 +23,7 @@ class Reading(NamedTuple):
     power_limit: Optional[float] = None
     throttled: Optional[List[str]] = None
     processes: Optional[Dict[int, Optional[int]]] = None  # memory by pid
+    renderers: Optional[Dict[int, Optional[int]]] = None  # the same, for graphics
     lost: bool = False
 
 
@@ -53,6 +54,9 @@ class Nvml:
         # The first version counts the driver's own reserve as used.
         memory = _try("nvmlDeviceGetMemoryInfo", own, getattr(pynvml, "nvmlMemory_v2", None))
         memory = memory or _try("nvmlDeviceGetMemoryInfo", own)
+        processes = _processes(own, "Compute")
+        if under_mps and processes is not None:
+            processes.update(_processes(own, "MPSCompute") or {})
         return Reading(
             memory_used=memory and memory.used,
             memory_total=memory and memory.total,
@@ -61,7 +65,8 @@ class Nvml:
             power=_watts(_try("nvmlDeviceGetPowerUsage", card)),
             power_limit=_watts(_try("nvmlDeviceGetEnforcedPowerLimit", card)),
             throttled=_throttled(card),
-            processes=_processes(own, under_mps),
+            processes=processes,
+            renderers=_processes(own, "Graphics"),
             lost=gone and memory is None,
         )
 
@@ -103,15 +108,10 @@ def _throttled(card: Any) -> Optional[List[str]]:
     return reasons[:-1] if reasons[1:] and bits & 0x8 else reasons  # 0x8 comes with 0x40 and 0x80
 
 
-def _processes(handle: Any, under_mps: bool) -> Optional[Dict[int, Optional[int]]]:
+def _processes(handle: Any, kind: str) -> Optional[Dict[int, Optional[int]]]:
     # pynvml's unversioned call is _v3, which the K40's last driver does not have.
-    found = _first(handle, "ComputeRunningProcesses_v3", "ComputeRunningProcesses_v2")
-    if found is None:
-        return None
-    if under_mps:
-        calls = ("MPSComputeRunningProcesses_v3", "MPSComputeRunningProcesses_v2")
-        found += _first(handle, *calls) or []
-    return {process.pid: process.usedGpuMemory for process in found}
+    found = _first(handle, f"{kind}RunningProcesses_v3", f"{kind}RunningProcesses_v2")
+    return None if found is None else {process.pid: process.usedGpuMemory for process in found}
 
 
 def _watts(milliwatts: Optional[int]) -> Optional[float]:

@@ -25,7 +25,8 @@ class Sampler:
     def sample(self) -> Report:
         gpus, inferred, problem = self._assignment
         readings = [self._nvml.read(gpu.device, self._under_mps) for gpu in gpus]
-        self._holders.forget_all_but({pid for each in readings for pid in each.processes or ()})
+        lists = (pids for each in readings for pids in (each.processes, each.renderers) if pids)
+        self._holders.forget_all_but(set().union(*lists))
         described, found = list(map(self._describe, gpus, readings)), self._nvml.inventory
         return report(
             problem, gpus=described, inferred=inferred, driver=found.driver, cuda=found.cuda
@@ -33,8 +34,8 @@ class Sampler:
 
     def _describe(self, gpu: Assigned, reading: Reading) -> Dict[str, Any]:
         device, readings = gpu.device, reading._asdict()
-        processes = readings.pop("processes")
-        holders = None if processes is None else self._holders.of(processes)
+        processes, renderers = readings.pop("processes"), readings.pop("renderers") or {}
+        holders = None if processes is None else self._holders.of(processes, renderers)
         return {
             "cuda_index": gpu.cuda_index,
             "uuid": device.uuid,

@@ -20,7 +20,9 @@ class Allocation:
         self._session = self._facts("session.json")
         self.in_session = bool(self._session)
         scheduler = self._session.get("scheduler")
-        self.job = job.find(environ, None if scheduler == "none" else scheduler)
+        #: Whether the job ends with the session. `connect local` can run inside another job.
+        self.supervised = scheduler not in (None, "none")
+        self.job = job.find(environ, scheduler if self.supervised else None)
         self._node = job.node_name(self.job)
         self._family = usage.Family(server_pid)
         self._group = self.job and usage.memory_group(self.job.id, proc.read("/proc/self/cgroup"))
@@ -63,12 +65,12 @@ class Allocation:
 
     def _ask_for_limits(self) -> None:
         limits = self.job.limits() if self.job else job.Limits()
-        if not (limits.time or limits.ends_at):
+        if not limits.answered:
             # The scheduler is silent. Or we are in a container, and the supervisor is not.
             ready = self._facts("ready.json")
-            limits = limits._replace(
-                time=self._limits.time or ready.get("time_limit"),
-                ends_at=self._limits.ends_at or ready.get("ends_at"),
+            last = self._limits if self._limits.answered else None
+            limits = last or limits._replace(
+                time=ready.get("time_limit"), ends_at=ready.get("ends_at") or limits.ends_at
             )
         self._limits = limits
 

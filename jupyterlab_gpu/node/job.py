@@ -18,6 +18,7 @@ class Limits(NamedTuple):
     ends_at: Optional[float] = None
     cpus: Optional[int] = None
     memory: Optional[int] = None  # bytes
+    answered: bool = False  # by the scheduler; the rest is from the job's variables
 
 
 class Job(NamedTuple):
@@ -32,14 +33,15 @@ class Job(NamedTuple):
     def limits(self) -> Limits:
         """Asks the scheduler, which can take many seconds."""
         if self.scheduler == "slurm":
-            return slurm_limits(self._show()[1], self.environ)
+            return slurm_limits(_run(["scontrol", "show", "job", self.id])[1], self.environ)
         queue = f"{self.environ.get('QUEUE', '')}@{socket.gethostname()}"
-        return gridengine_limits(self._show()[1] + _run(["qconf", "-sq", queue])[1], self.environ)
+        records = _run(["qstat", "-j", self.id])[1] + _run(["qconf", "-sq", queue])[1]
+        return gridengine_limits(records, self.environ)
 
-    def unreachable(self) -> Optional[str]:
-        """The scheduler's words if this node cannot talk to it."""
-        worked, said = self._show()
-        return None if worked else said
+    def on_submit_host(self) -> bool:
+        """Grid Engine lets only such a host change a job."""
+        hosts = _run(["qconf", "-ss"])[1].split()
+        return node_name(self) in (host.partition(".")[0] for host in hosts)
 
     def cancel(self) -> Optional[str]:
         """The scheduler's words if it refuses. Of an array, only our own task is cancelled."""
@@ -51,10 +53,6 @@ class Job(NamedTuple):
             command = ["qdel", f"{self.id}.{number}" if number.isdecimal() else self.id]
         worked, said = _run(command)
         return None if worked else said
-
-    def _show(self) -> Tuple[bool, str]:
-        show = ["scontrol", "show", "job"] if self.scheduler == "slurm" else ["qstat", "-j"]
-        return _run([*show, self.id])
 
 
 def find(environ: Mapping[str, str], scheduler: Optional[str] = None) -> Optional[Job]:
@@ -87,11 +85,13 @@ def slurm_limits(record: str, environ: Mapping[str, str]) -> Limits:
         or number("MEM_PER_GPU") * number("GPUS_ON_NODE")
     )
     ends_at = number("JOB_END_TIME") if ends_at is None else ends_at
-    return Limits(time, ends_at or None, cpus or None, megabytes * 2**20 or None)
+    return Limits(
+        time, ends_at or None, cpus or None, megabytes * 2**20 or None, "TimeLimit=" in record
+    )
 
 
 def gridengine_limits(records: str, environ: Mapping[str, str]) -> Limits:
-    time, ends_at = parse_limit(records, "h_rt"), None
+    time, ends_at = parse_limit(records, "[hs]_rt"), None
     with contextlib.suppress(OSError, KeyError):
         # Written as the job starts. Each fork of qstat prints that time in its own way.
         started = os.stat(os.path.join(environ["SGE_JOB_SPOOL_DIR"], "pid")).st_mtime
@@ -99,7 +99,7 @@ def gridengine_limits(records: str, environ: Mapping[str, str]) -> Limits:
     slots = int(environ["NSLOTS"]) if environ.get("NSLOTS", "").isdecimal() else None
     sizes = re.findall(r"\b(?:h_vmem|h_rss|m_mem_free)[= ]+(\d+(?:\.\d+)?)([kKmMgGT]?)\b", records)
     per_slot = min((int(float(size) * _UNITS[unit]) for size, unit in sizes), default=0)
-    return Limits(time, ends_at, slots, per_slot * (slots or 1) or None)
+    return Limits(time, ends_at, slots, per_slot * (slots or 1) or None, "job_number:" in records)
 
 
 def parse_limit(text: str, name: str) -> Optional[int]:
@@ -127,4 +127,5 @@ def _run(command: List[str]) -> Tuple[bool, str]:
         )
     except (OSError, subprocess.SubprocessError):
         return False, f"{command[0]} did not answer"
-    return done.returncode == 0, done.stdout.decode(errors="replace")
+    # Cancelling our own job can get the command itself killed.
+    return not 0 < done.returncode <= 128, done.stdout.decode(errors="replace")

@@ -68,13 +68,15 @@ _VERSION_2 = ("memory.max", "memory.current", "")
 
 
 def memory_group(job_id: str, own: str, root: str = "/sys/fs/cgroup") -> Optional[MemoryGroup]:
-    """`own` is /proc/self/cgroup. A limit counts only if its group is named after the job."""
+    """`own` is /proc/self/cgroup. A limit counts only if its group is the job's own."""
     return next((g for g in _groups(job_id, own, root) if g.usage().memory_limit), None)
 
 
 def _groups(job_id: str, own: str, root: str) -> Iterator[MemoryGroup]:
     for controllers, path in re.findall(r"^\d+:([^:]*):(.*)", own, re.M):
-        job = re.match(rf".*/(?:job_)?{re.escape(job_id)}(?:\.\d+)?(?=/|$)", path)
+        by_id = rf"(?:job_)?{re.escape(job_id)}(?:\.\d+)?(?=/|$)"
+        # Newer Slurm names it by another id, but it is still the parent of the steps.
+        job = re.match(rf".*/(?:{by_id}|slurmstepd\.scope/(?!job_)[^/]+(?=/step_))", path)
         if job and not controllers:
             yield MemoryGroup(root + job.group(), _VERSION_2)
         elif job and "memory" in controllers.split(","):

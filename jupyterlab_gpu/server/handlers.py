@@ -11,6 +11,7 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web, websocket
 
 from ..node.allocation import Allocation
+from ..node.job import Job
 from .monitor import Monitor
 from .page import Page
 
@@ -80,14 +81,14 @@ class ReleaseHandler(_Handler, APIHandler):
     async def post(self) -> None:
         if not (self.allocation.in_session or self.allocation.job):
             return self._refuse(404, "This server runs in no job.")
-        if self.get_query_argument("unsaved", "") != "discard":
-            saved = await asyncio.gather(*(page.save() for page in self.monitor.pages))
-            failures = sorted({failure for page in saved for failure in page})
-            if failures:
-                return self._refuse(409, "Not everything could be saved.", failures=failures)
-        refusal = await self._end_job()
+        saved = await asyncio.gather(*(page.save() for page in self.monitor.pages))
+        failures = sorted({failure for page in saved for failure in page})
+        if failures and self.get_query_argument("unsaved", "") != "discard":
+            return self._refuse(409, "Not everything could be saved.", failures=failures)
+        job = None if self.allocation.supervised else self.allocation.job
+        refusal = await self._cancel(job) if job else None
         if refusal is not None:
-            return self._refuse(502, f"The scheduler did not end the job: {refusal.strip()}")
+            return self._refuse(500, f"The scheduler did not end the job: {refusal.strip()}")
         self.set_status(202)
         await self.finish()
         if self.allocation.in_session:
@@ -95,16 +96,16 @@ class ReleaseHandler(_Handler, APIHandler):
             self.settings["serverapp"].stop()
         return None
 
-    async def _end_job(self) -> Optional[str]:
-        """For a job with no supervisor. Grid Engine would leave busy kernels running."""
-        job, loop = self.allocation.job, asyncio.get_event_loop()
-        if job is None or self.allocation.in_session:
-            return None
-        refusal = await loop.run_in_executor(None, job.unreachable)
-        if refusal is not None:
-            return refusal
+    async def _cancel(self, job: Job) -> Optional[str]:
+        loop = asyncio.get_event_loop()
+        if job.scheduler != "gridengine":
+            return await loop.run_in_executor(None, job.cancel)
+        # Grid Engine leaves busy kernels running, so they go first, once qdel is likely to work.
+        if not await loop.run_in_executor(None, job.on_submit_host):
+            return f"this node may not run qdel. On the login node, run: qdel {job.id}"
         await ensure_async(self.kernel_manager.shutdown_all())
-        return await loop.run_in_executor(None, job.cancel)
+        refusal = await loop.run_in_executor(None, job.cancel)
+        return refusal and f"{refusal} The kernels have been shut down."
 
     def _refuse(self, status: int, message: str, **details: object) -> None:
         self.set_status(status)

@@ -145,6 +145,17 @@ int nvmlDeviceGetComputeRunningProcesses_v2(Section *device, unsigned *count, Pr
     return OK;
 }
 
+int nvmlDeviceGetGraphicsRunningProcesses_v2(Section *device, unsigned *count, Process *out) {
+    Process process = {0};
+    CHECK(reach_inside(device));
+    unsigned room = *count;
+    *count = sscanf(text(device, "renderer", ""), "%u %llu", &process.pid, &process.bytes) == 2;
+    if (*count > room) return INSUFFICIENT_SIZE;
+    process.bytes *= MIB;
+    if (*count) *out = process;
+    return OK;
+}
+
 #ifndef OLD_DRIVER
 /* Version, total, reserved, free and used. */
 int nvmlDeviceGetMemoryInfo_v2(Section *device, unsigned long long memory[5]) {

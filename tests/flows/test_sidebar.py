@@ -162,6 +162,25 @@ def test_a_plain_install_in_a_portals_job_finds_and_releases_it(rig, submit):
     end = slurms_end(rig, job) if "sbatch" in submit else grid_engines_start(rig, job) + 3600
     assert (status["job"]["id"], status["job"]["session"], len(status["gpus"])) == (job, None, 1)
     assert end - time.time() <= status["job"]["time_left"] + 1 < 3602
+    if "qsub" in submit:
+        rig.on("login", "qconf -ds besso")
+        rig.undo.callback(rig.on, "login", "qconf -as besso || true")
+        refused = jupyter.request("POST", "jupyterlab-gpu/v1/release")
+        assert f"On the login node, run: qdel {job}" in refused.json()["message"]
+        assert len(jupyter.request("GET", "api/kernels").json()) == 1
+        rig.on("login", "qconf -as besso")
     with contextlib.suppress(OSError):  # the scheduler may kill it before it has answered
         assert jupyter.request("POST", "jupyterlab-gpu/v1/release").status_code == 202
     wait_for(lambda: not rig.on("login", "squeue -h; qstat -u alice"), "the job to end")
+
+
+def test_releasing_a_local_session_inside_a_job_ends_that_job(rig):
+    connect = f"{SOFTWARE}/gpunb/bin/gpunb connect local --json --no-browser >events; sleep 600"
+    rig.on("login", f"sbatch -G A100:1 --wrap '{connect}'", "alice")
+    rig.wait_for_file(rig.home() / "events", lambda text: "token=" in text)
+    url = re.search(r"http://[^\"]+", (rig.home() / "events").read_text())[0]
+
+    with contextlib.suppress(OSError):
+        Jupyter(url, lambda: rig.network("besso")).request("POST", "jupyterlab-gpu/v1/release")
+
+    wait_for(lambda: not rig.on("login", "squeue -h"), "the job to end")

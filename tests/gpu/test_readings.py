@@ -2,11 +2,13 @@
 
 import ctypes.util
 import os
+import subprocess
+import sys
 
 import pytest
 
 from jupyterlab_gpu.gpu.report import may_be_in_use
-from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
+from tests.driver.simulator import BUILD, MIB, card, mig_card, mig_slice, uuid
 
 NO_SUCH_PID = 4_190_000
 
@@ -140,6 +142,20 @@ def test_a_share_of_a_card_is_shared(gpus, report, share):
     gpus.set(card())
 
     assert report("0", **{share: "25"})["gpus"][0]["shared"]
+
+
+def test_our_own_rendering_is_a_holder_and_a_display_servers_is_not(gpus, report):
+    program = [sys.executable, "-c", "import workload; print(flush=True); input()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": BUILD.parent}
+    with subprocess.Popen(program, env=gpus.environ(), **pipes) as ours:
+        ours.stdout.readline()
+        gpus.set(card(renderer=f"{ours.pid} 70"), card(renderer=f"{NO_SUCH_PID} 4"))
+
+        first, second = report()["gpus"]
+        ours.communicate(b"\n")
+
+    assert [(h["pid"], h["memory"]) for h in first["holders"]] == [(ours.pid, 70 * MIB)]
+    assert (second["holders"], second["shared"]) == ([], False)
 
 
 def test_a_users_own_json_py_does_not_break_the_sampler(gpus, report, tmp_path, monkeypatch):

@@ -25,20 +25,20 @@ def test_slurms_limits():
     record = "TimeLimit=01:00:00 TimeMin=N/A\n StartTime=1000 EndTime=4600 Deadline=N/A"
     endless = record.replace("01:00:00", "UNLIMITED")
 
-    assert slurm_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20)
+    assert slurm_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20, True)
     assert slurm_limits("unreachable", environ).ends_at == 9
     assert slurm_limits(endless, environ).ends_at is None
-    assert slurm_limits("", {"SLURM_MEM_PER_NODE": "0"}) == (None, None, None, None)
+    assert slurm_limits("", {"SLURM_MEM_PER_NODE": "0"}) == (None, None, None, None, False)
 
 
 def test_grid_engines_limits(tmp_path):
     (tmp_path / "pid").touch()
     os.utime(tmp_path / "pid", (1000, 1000))
     environ = {"SGE_JOB_SPOOL_DIR": str(tmp_path), "NSLOTS": "2"}
-    records = "hard resource_list:  h_rt=600,h_vmem=1.5G\nh_rss   INFINITY\nh_vmem   64G"
+    records = "job_number: 1\nhard resource_list: s_rt=600,h_vmem=1.5G\nh_rt 12:00:00\nh_vmem   64G"
 
-    assert gridengine_limits(records, environ) == (600, 1600, 2, 3 * 2**30)
-    assert gridengine_limits("", {}) == (None, None, None, None)
+    assert gridengine_limits(records, environ) == (600, 1600, 2, 3 * 2**30, True)
+    assert gridengine_limits("", {}) == (None, None, None, None, False)
 
 
 def test_a_job_id_alone_is_no_sign_of_grid_engine():

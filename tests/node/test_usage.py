@@ -59,3 +59,13 @@ def test_the_jobs_cgroup_gives_its_limit_and_its_use_without_cache(tmp_path, own
 
     assert memory_group("17", own, str(tmp_path)).usage() == (None, 3000, 8000)
     assert memory_group("1", own, str(tmp_path)) is None
+
+
+def test_slurms_newer_name_for_a_jobs_cgroup(tmp_path):
+    folder = tmp_path / "slurmstepd.scope/sEKNKTV3WPV500"
+    folder.mkdir(parents=True)
+    (folder / "memory.max").write_text("8000")
+    (folder / "memory.current").write_text("5000")
+    own = "0::/slurmstepd.scope/sEKNKTV3WPV500/step_batch/user/task_0"
+
+    assert memory_group("17", own, str(tmp_path)).usage() == (None, 5000, 8000)

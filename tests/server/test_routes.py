@@ -79,7 +79,7 @@ child.stdout.readline(), orphan.stdout.readline()
 
     def held():
         holders = [gpu["holders"] for gpu in lab.status()["gpus"]]
-        return [[(h.get("path"), h["memory"] // MIB) for h in each] for each in holders]
+        return [[(h.get("path"), h["memory"] // MIB) for h in each or ()] for each in holders]
 
     wait_for(lambda: held() == [[("train.ipynb", 123)], [("other.ipynb", 50)]], held)
     lab.request("DELETE", f"api/kernels/{other}")

@@ -30,12 +30,20 @@ def change_on_disk(lab, name="work.ipynb"):
     return on_disk(lab, name)
 
 
+def another_tab_with_work(lab, browser):
+    lab.notebook("other.ipynb")
+    other = Tab(browser, lab, "lab/workspaces/other/tree/other.ipynb")
+    other.type_in_cell("elsewhere = 1")
+    expect(other.status_item).to_be_visible()
+
+
 def test_at_15_and_5_minutes_it_warns_and_saves_but_never_over_a_newer_file(lab, browser):
     job = {"id": "17", "time_limit": 3600, "time_left": 16 * 60}
     tab = Tab(browser, lab, "lab/tree/work.ipynb", lambda status: status["job"].update(job)).show()
     tab.type_in_cell("first = 1")
     assert "first" not in on_disk(lab)
 
+    os.utime(lab.home / "work.ipynb", (time.time() + 30,) * 2)  # as a sync tool does
     job["time_left"] = 15 * 60
     expect(tab.notices).to_contain_text("The job ends in 15 minutes")
     expect(tab.notices).to_contain_text("Open documents are saved")
@@ -67,10 +75,7 @@ def test_after_half_an_hour_unused_it_suggests_a_release_until_work_starts(lab, 
 
 
 def test_release_can_be_cancelled_stops_at_a_failed_save_and_saves_every_tab(lab, browser):
-    lab.notebook("other.ipynb")
-    other = Tab(browser, lab, "lab/workspaces/other/tree/other.ipynb")
-    other.type_in_cell("elsewhere = 1")
-    expect(other.status_item).to_be_visible()
+    another_tab_with_work(lab, browser)
     tab = Tab(browser, lab, "lab/tree/work.ipynb").show()
     tab.type_in_cell("here = 1")
 
@@ -97,6 +102,7 @@ def test_release_can_be_cancelled_stops_at_a_failed_save_and_saves_every_tab(lab
 
 
 def test_a_save_that_the_server_refuses_stops_a_release_unless_the_user_insists(lab, browser):
+    another_tab_with_work(lab, browser)
     tab = Tab(browser, lab, "lab/tree/work.ipynb").show()
     tab.type_in_cell("here = 1")
 
@@ -116,3 +122,4 @@ def test_a_save_that_the_server_refuses_stops_a_release_unless_the_user_insists(
     tab.answer("Release Without Saving")
     expect(tab.panel).to_contain_text("The GPUs were released")
     assert lab.process.wait(PATIENCE) == 0
+    assert "elsewhere = 1" in on_disk(lab, "other.ipynb")
