@@ -1,12 +1,13 @@
 """The user's code, compiled once: as a cell to run once, or as the body of a timing loop."""
 
 import ast
+import functools
 import io
 import tokenize
 from typing import Any, Callable, Dict, Iterable, Iterator, List
 
 _LOOP = """
-def gputime(_gputime_runs, _gputime_outer):
+def gputime(_gputime_outer, _gputime_runs):
     for _gputime_calls in _gputime_runs:
         for _gputime_call in _gputime_calls:
             _gputime_value = None
@@ -21,7 +22,7 @@ class Cell:
         __tracebackhide__ = True
         self._shell = shell
         self._source = shell.input_transformer_manager.transform_cell(text)
-        name = shell.compile.cache(self._source)
+        name = shell.compile.cache(self._source, shell.displayhook.prompt_count)
         tree = shell.transform_ast(shell.compile.ast_parse(self._source, name))
         last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         self._body = shell.compile(tree, name, "exec")
@@ -50,9 +51,9 @@ def timing_loop(
     """
     __tracebackhide__ = True
     transform = shell.input_transformer_manager.transform_cell
-    first = transform(set_up).rstrip() + "\n"
+    first = transform(set_up).rstrip() + "\n" if set_up else ""
     source = first + transform(text)
-    name = shell.compile.cache(source)
+    name = shell.compile.cache(source, shell.displayhook.prompt_count)
     tree = shell.transform_ast(shell.compile.ast_parse(source, name))
     shell.compile(tree, name, "exec")  # a `return` or a `break` must not get into our loop
     before = [node for node in tree.body if node.lineno <= first.count("\n")]
@@ -61,17 +62,24 @@ def timing_loop(
         keep = ast.Assign([ast.Name("_gputime_value", ast.Store())], body[-1].value)
         body[-1] = ast.copy_location(keep, body[-1])
 
-    local_ns = {} if local_ns is shell.user_ns else local_ns
     outer = {**shell.user_ns, **local_ns}
     copies = [f"{name} = _gputime_outer[{name!r}]" for name in _borrowed(tree, outer, local_ns)]
-    module: Any = ast.parse(_LOOP)
+    module = _on_line_one(_LOOP)
     function = module.body[0]
     function.body[0].body[0].body += body
-    function.body[:0] = [*ast.parse("\n".join(copies)).body, *before]
+    function.body[:0] = [*_on_line_one("\n".join(copies)).body, *before]
     defined: Dict[str, Any] = {}
     code = shell.compile(ast.fix_missing_locations(module), name, "exec")
     exec(code, shell.user_global_ns, defined)
-    return lambda runs: defined["gputime"](runs, {**shell.user_ns, **local_ns})
+    return functools.partial(defined["gputime"], outer)
+
+
+def _on_line_one(source: str) -> Any:
+    """A traceback looks the function's lines up in the user's text, which may have only one."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
+    return tree
 
 
 def _borrowed(tree: ast.AST, outer: Dict[str, Any], local_ns: Dict[str, Any]) -> List[str]:

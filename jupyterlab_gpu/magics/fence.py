@@ -1,13 +1,13 @@
 """Waits until the GPUs, and the frameworks that queue work on the host, have finished."""
 
 import contextlib
-import sys
 import threading
 import time
 from concurrent.futures import Future
-from typing import Any, Callable, Dict, List, Optional, Set
+from typing import Callable, Optional, Set
 
 from ..gpu import libcuda
+from . import host_queues
 
 
 class Fence:
@@ -23,7 +23,7 @@ class Fence:
         it is known to be `brief`.
         """
         driver = self._driver = self._driver or libcuda.if_started()
-        waits = _framework_waits()
+        waits = host_queues.in_use()
         with contextlib.ExitStack() as stack:
             contexts = stack.enter_context(driver.contexts_in_use()) if driver else {}
             self.devices.update(contexts.values())
@@ -37,7 +37,10 @@ class Fence:
                 if driver:
                     for context in contexts:
                         driver.synchronize(context)
-                return time.perf_counter()
+                ended = time.perf_counter()
+                # This search can take longer than the code, so it counts only if it finds work.
+                late = "JAX" in waits and host_queues.wait_for_jax_arrays()
+                return time.perf_counter() if late else ended
 
             return finish() if brief else _interruptibly(finish)
 
@@ -53,24 +56,3 @@ def _interruptibly(call: Callable[[], float]) -> float:
 
     threading.Thread(target=run, daemon=True).start()
     return result.result()
-
-
-def _framework_waits() -> Dict[str, Callable[[], Any]]:
-    """Only for one that has already set its devices up, as asking would make it claim them all."""
-    waits: Dict[str, Callable[[], Any]] = {}
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    if getattr(bridge, "_backends", None):
-        waits["JAX"] = lambda: _wait_for_jax(sys.modules["jax"], list(vars(bridge)["_backends"]))
-    eager = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
-    # Unless told to be asynchronous, it has handed its work to the driver when a call returns.
-    if eager is not None and getattr(eager, "_initialized", False) and eager.is_async():
-        waits["TensorFlow"] = eager.executor.wait  # this thread's
-    return waits
-
-
-def _wait_for_jax(jax: Any, platforms: List[str]) -> None:
-    for platform in platforms:
-        for array in jax.live_arrays(platform):
-            if not array.is_deleted():
-                array.block_until_ready()
-    jax.effects_barrier()

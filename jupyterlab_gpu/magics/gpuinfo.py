@@ -16,6 +16,7 @@ from .kernel import Kernel
 from .memory import Memory
 from .words import size
 
+_POLL_SECONDS = 0.01
 _USAGE = "%gpuinfo [--json | --why | --watch | --stop], or %%gpuinfo with no option"
 
 
@@ -38,6 +39,8 @@ def run(shell: Any, kernel: Kernel, line: str, cell: Optional[str]) -> Any:
     elif option == "--why":
         print(why.explain(kernel))
     elif option == "--watch":
+        if kernel.note_current_device not in shell.events.callbacks["post_execute"]:
+            shell.events.register("post_execute", kernel.note_current_device)
         live.start(shell, lambda: table.bundle(status()))
     elif option == "--stop":
         live.stop()
@@ -50,7 +53,7 @@ def _run_cell(cell: Cell, kernel: Kernel) -> Any:
     __tracebackhide__ = True
     memory = Memory(kernel)
     try:
-        with memory.watched():
+        with memory.watched(_POLL_SECONDS):
             value = cell.run()
             Fence().wait()
     finally:  # after running out of memory, above all

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from typing import List, Optional
 
 from IPython.core.error import UsageError
@@ -30,6 +31,13 @@ def run(kernel: Kernel, line: str) -> None:
         raise UsageError(
             "CUDA has already started in this kernel, so its GPUs cannot change. "
             "Restart the kernel, and run %gpuselect first."
+        )
+    # Before 2.4, torch remembers its first count of the GPUs, which importing torchvision makes.
+    counting = getattr(getattr(sys.modules.get("torch"), "cuda", None), "device_count", None)
+    remembers = counting and hasattr(counting, "cache_info") and counting.cache_info().currsize
+    if counting and remembers and counting() != len(chosen):
+        raise UsageError(
+            "torch has already counted the GPUs. Restart the kernel, and run %gpuselect first."
         )
     visible, order = kernel.job_values
     entries = [_entry(number, gpus[number], visible) for number in numbers]

@@ -69,14 +69,14 @@ def run(
         return timer.timing() if options.returns else body.shown(value)
 
     set_up_text, text = ("", options.code) if cell is None else (options.code, cell)
-    loop = timing_loop(shell, set_up_text, text, local_ns)
+    own = {} if local_ns is shell.user_ns else local_ns
+    own = {name: own[name] for name in own if not (options.devices and name == "device")}
     timings = {}
     for device in _available(options.devices, kernel) or [""]:
-        timer = Timer(Memory(kernel))
-        with _bound(shell, device), contextlib.closing(
-            timer.repeatedly(options.plan or Plan())
-        ) as runs:
-            loop(runs)
+        with _bound(shell, device):
+            loop, timer = timing_loop(shell, set_up_text, text, own), Timer(Memory(kernel))
+            with contextlib.closing(timer.repeatedly(options.plan or Plan())) as runs:
+                loop(runs)
         report = verdict.describe(timer)
         print(f"{device}: " + report.replace("\n", "\n  ") if device else report)
         timings[device] = timer.timing()
@@ -93,7 +93,7 @@ def _available(devices: List[str], kernel: Kernel) -> List[str]:
         return devices
     status = kernel.status()
     build = getattr(sys.modules.get("torch"), "version", None)
-    if status["current_device"] is None and not status["warnings"]:
+    if status["current_device"] is None:
         obstacle = "This kernel has no GPU"
     elif build and not (build.cuda or getattr(build, "hip", None)):
         obstacle = "This torch is a CPU build"

@@ -32,6 +32,7 @@ class Kernel:
         self._watch = Watch(_environ_with(self.job_values))
         self._reading = threading.Lock()
         self._would_see: Dict[Values, List[Seen]] = {}
+        self._thread, self._current_device = threading.current_thread(), 0
         atexit.register(self._watch.close)
 
     def assigned(self, patience: float = PATIENCE_SECONDS) -> Report:
@@ -51,13 +52,17 @@ class Kernel:
         gpus.sort(key=lambda gpu: len(seen) if gpu["cuda_index"] is None else gpu["cuda_index"])
         warnings = []
         if report["driver"] and (self.changed() or driver):
-            warnings += _foreign(seen, report["gpus"])
+            warnings += _foreign(seen, report["gpus"]) or _foreign(asked, report["gpus"])
             if _uuids(seen) != _uuids(asked) and (self.changed() or report["gpus"]):
                 warnings.append(TOO_LATE)
-        current = (
-            _current_device(driver) if any(g["cuda_index"] == 0 for g in gpus) or driver else None
-        )
+        if threading.current_thread() is self._thread:
+            self.note_current_device()
+        current = self._current_device if seen else None
         return dict(report, gpus=gpus, current_device=current, warnings=warnings)
+
+    def note_current_device(self) -> None:
+        """Each thread has its own, and the one that runs cells is the one that counts."""
+        self._current_device = _current_device(libcuda.if_started())
 
     def changed(self) -> bool:
         return _values() != self.job_values
@@ -94,8 +99,8 @@ def _uuids(devices: List[Seen]) -> List[Optional[str]]:
 def _foreign(seen: List[Seen], assigned: List[Gpu]) -> List[str]:
     ours = {bare(gpu["uuid"]) for gpu in assigned}
     return [
-        f"This kernel's cuda:{number} ({device.name}) is not one of the job's GPUs, and may be "
-        "someone else's. Leave CUDA_VISIBLE_DEVICES as it was, and choose with %gpuselect."
+        f"CUDA_VISIBLE_DEVICES gave cuda:{number} to a card ({device.name}) that is not one of the "
+        "job's GPUs, and may be someone else's. Choose with %gpuselect instead."
         for number, device in enumerate(seen)
         if device.uuid not in ours
     ]

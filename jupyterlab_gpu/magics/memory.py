@@ -6,7 +6,6 @@ from typing import Dict, Iterator, List, NamedTuple, Set
 
 from .kernel import Gpu, Kernel
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.05
 _PATIENCE_SECONDS = 1
 
 
@@ -41,15 +40,13 @@ class Memory:
         self._note(kernel.assigned()["gpus"])
 
     @contextlib.contextmanager
-    def watched(self) -> Iterator[None]:
+    def watched(self, pause: float) -> Iterator[None]:
         """Samples from a thread. A peak that falls between two samples is missed."""
         done = threading.Event()
 
         def poll() -> None:
-            pause = _FIRST_PAUSE
             while self._traces and not done.wait(pause):
                 self.look()
-                pause = min(pause * 1.1, _LONGEST_PAUSE)
 
         thread = threading.Thread(target=poll, daemon=True)
         thread.start()

@@ -14,6 +14,8 @@ BUDGET_SECONDS = 2.0
 _TRIAL_SECONDS, _BRIEF_SECONDS = 0.02, 0.5
 # With more calls in a run, the driver's queue can fill, and the host's time includes waiting.
 _FEW_CALLS = 32
+_WARM_UPS, _OVERSPEND = 3, 5
+_POLL_SECONDS = 0.1  # NVML takes a lock that launches need too
 
 Runs = Generator[Iterable[None], None, None]
 
@@ -47,35 +49,49 @@ class Timer:
         self.fence = Fence()
         self._runs: List[Run] = []
         self._steady: List[Run] = []
+        self._warm_from = 1
 
     def once(self) -> Runs:
         """These generators yield the calls to make, and time what happens until resumed."""
         self.fence.wait()
-        with self.memory.watched():
+        with self.memory.watched(_POLL_SECONDS):
             yield from self._run(1, expected=None)
 
     def repeatedly(self, plan: Plan) -> Runs:
         yield from self.once()
-        began, runs = time.perf_counter(), plan.runs or RUNS
-        loops = plan.loops or 1
-        if plan.loops is None:
-            yield from self._find_pace()
-            pace = self._runs[-1]
-            loops = max(1, int(plan.budget / (runs + 1) / pace.total))
-            self._steady = [pace] if pace.loops == loops else []
-        while len(self._steady) < runs:
-            expected = self._runs[-1].total * loops
-            late = time.perf_counter() - began + expected > plan.budget
-            if late and self._steady and plan.runs is None:
-                break
-            yield from self._run(loops, expected)
-            self._steady.append(self._runs[-1])
-            self.memory.look()
+        for attempts_left in reversed(range(_WARM_UPS)):
+            began, loops = time.perf_counter(), plan.loops or 1
+            self._steady = []
+            if plan.loops is None:
+                yield from self._find_pace()
+                pace = self._runs[-1]
+                loops = max(1, int(plan.budget / ((plan.runs or RUNS) + 1) / pace.total))
+                self._steady = [pace] if pace.loops == loops else []
+            while self._wants_more(plan, loops, time.perf_counter() - began):
+                before = self._runs[-1].total
+                yield from self._run(loops, before * loops)
+                self._steady.append(self._runs[-1])
+                self.memory.look()
+                # Compilers such as torch's are slow for more than the first call.
+                warmed = before > max(_TRIAL_SECONDS, 3 * self._runs[-1].total)
+                if warmed and attempts_left and plan.loops is None:
+                    self._warm_from = len(self._runs)
+                    break
+            else:
+                return
+
+    def _wants_more(self, plan: Plan, loops: int, spent: float) -> bool:
+        done = len(self._steady)
+        if plan.runs or not done:
+            return done < (plan.runs or 1)
+        # A spread takes three runs, and is worth overspending for.
+        allowed = plan.budget * (1 if done >= 3 else _OVERSPEND)
+        return done < RUNS and spent + self._runs[-1].total * loops <= allowed
 
     def timing(self) -> Timing:
         steady = self._steady or self._runs
         seconds = statistics.median(run.total for run in steady)
-        short = [run for run in self._runs[1:] if run.loops <= _FEW_CALLS] or steady
+        short = [run for run in self._runs[self._warm_from :] if run.loops <= _FEW_CALLS] or steady
         uses = [use for use in self.memory.uses() if use.cuda_index in self.fence.devices]
         return Timing(
             seconds=seconds,

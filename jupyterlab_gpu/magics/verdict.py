@@ -1,10 +1,12 @@
 """A timing in words, which claim no more than was measured."""
 
-from typing import Dict, List
+from typing import Dict, List, Tuple
 
 from .timer import Timer, Timing
 from .words import count, duration, size
 
+# Waiting for an idle GPU can cost a run a good part of this.
+_NOISE_SECONDS = 1e-3
 _FLAGS = {
     "throttled": "was throttled, so it ran slower than it can",
     "shared": "is shared, so other people's work may have slowed this",
@@ -18,10 +20,11 @@ def describe(timer: Timer) -> str:
     if devices or timer.fence.frameworks:
         details.append(f"host launch {duration(timing.launch)}")
     whole = {use.cuda_index for use in timer.memory.uses() if not use.is_ours}
-    details += [
-        f"peak memory {size(peak)} on {'all of ' if index in whole else ''}cuda:{index}"
+    peaks = [
+        f"{size(peak)} on {'all of ' if index in whole else ''}cuda:{index}"
         for index, peak in timing.peak_memory.items()
     ]
+    details += [f"peak memory {' and '.join(peaks)}"] if peaks else []
     if details:
         text = ", ".join(details)
         lines.append(text[0].upper() + text[1:])
@@ -36,15 +39,18 @@ def compare(timings: Dict[str, Timing]) -> List[str]:
     lines = []
     for device, timing in others:
         ratio = reference.seconds / timing.seconds
-        overlap = min(timing.times) <= max(reference.times) and min(reference.times) <= max(
-            timing.times
-        )
-        if overlap:
-            lines.append(f"{device} and {base} differ by less than their spread.")
+        (low, high), (base_low, base_high) = _range(timing), _range(reference)
+        if low <= base_high and base_low <= high:
+            lines.append(f"{device} and {base} are too close to tell apart.")
         else:
             factor, word = (ratio, "faster") if ratio > 1 else (1 / ratio, "slower")
             lines.append(f"{device} is {factor:,.{1 if factor < 100 else 0}f}x {word} than {base}.")
     return lines
+
+
+def _range(timing: Timing) -> Tuple[float, float]:
+    margin = _NOISE_SECONDS / timing.loops
+    return min(timing.times) - margin, max(timing.times) + margin
 
 
 def _headline(timing: Timing) -> str:
@@ -62,9 +68,10 @@ def _verdict(timing: Timing, devices: List[int], frameworks: List[str]) -> str:
     if not devices:
         waited = f", after waiting for {' and '.join(frameworks)}" if frameworks else ""
         return f"No GPU is in use in this kernel, so this is time on the CPU{waited}."
+    if timing.seconds * timing.loops < 2 * _NOISE_SECONDS:
+        return "A run this short includes the cost of waiting itself. Time more calls, with -n."
     waiting = 1 - timing.launch / timing.seconds
-    # Waking another thread to do the waiting costs a single run some of this by itself.
-    if waiting >= 0.5 and (timing.first is not None or timing.seconds - timing.launch > 1e-3):
+    if waiting >= 0.5:
         # JAX's queue may have been working on the CPU.
         what = "queued work" if frameworks else "the GPU"
         lead = "" if frameworks else "GPU-bound: "

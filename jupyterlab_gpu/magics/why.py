@@ -19,28 +19,33 @@ class Facts(NamedTuple):
     environ: Mapping[str, str]
     inventory: Inventory
     view: CudaView
-    torch: Dict[str, Any]  # empty if it is not installed
     warnings: List[str]
 
 
 def explain(kernel: Kernel) -> str:
     try:
-        inventory = survey.ask()
-        torch = child.ask(f"{__package__}.torch_trial", _TORCH_SECONDS)
+        facts = Facts(os.environ, survey.ask(), cuda.ask(), kernel.status()["warnings"])
+        problem = next(_causes_in_the_job(facts), None)
+        # Only now is it safe to try torch, which could otherwise land on someone else's card.
+        torch = {} if problem else child.ask(f"{__package__}.torch_trial", _TORCH_SECONDS)
     except child.NoAnswer as silence:
         return f"A trial of the driver and torch failed: {silence}.\nFix: Try another node."
-    facts = Facts(os.environ, inventory, cuda.ask(), torch, kernel.status()["warnings"])
-    problem = next(_causes(facts), None)
+    problem = problem or next(_causes_in_the_software(facts, torch), None)
     if problem:
         return f"{problem.cause}\nFix: {problem.advice}"
-    if not torch:
-        return "Nothing is wrong: CUDA starts and sees a GPU. torch is not installed here."
-    return f"Nothing is wrong: in a new process, torch {torch['version']} computes on cuda:0."
+    works = (
+        f"torch {torch['version']} computes on cuda:0" if torch else "CUDA sees a GPU (no torch)"
+    )
+    return (
+        f"Nothing is wrong in a new process: {works}.\n"
+        "If it fails in this kernel, restart the kernel: CUDA never recovers from a failed start "
+        "or a device-side error."
+    )
 
 
-def _causes(facts: Facts) -> Iterator[Problem]:
+def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
     """Each may assume that none before it holds."""
-    environ, inventory, view, torch, warnings = facts
+    environ, inventory, view, warnings = facts
     if not _has_gpu(facts):
         yield Problem(
             "This is not a GPU node: it has no NVIDIA GPU that this job can see.",
@@ -53,6 +58,11 @@ def _causes(facts: Facts) -> Iterator[Problem]:
     unsliced = diagnosis.has_unsliced_card(inventory)
     if value in diagnosis.HIDING or (inventory.devices and not (named or view.devices or unsliced)):
         yield diagnosis.why_none(environ, view, inventory)
+    yield from (_as_problem(warning) for warning in warnings if warning != TOO_LATE)
+
+
+def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Problem]:
+    environ, inventory, view, warnings = facts
     yield from _wrong_build(torch)
     if view.error and libcuda.NAME in view.error:
         yield Problem(
@@ -65,15 +75,20 @@ def _causes(facts: Facts) -> Iterator[Problem]:
     if view.error == "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH":
         yield diagnosis.VERSIONS_DIFFER
     yield from _too_new_for_the_driver(torch, inventory)
-    if not view.devices and unsliced:
+    if not view.devices and diagnosis.has_unsliced_card(inventory):
         yield diagnosis.why_none(environ, view, inventory)
     if TOO_LATE in warnings:
-        yield Problem(*re.split(r"(?<=\.) ", TOO_LATE))
+        yield _as_problem(TOO_LATE)
     if view.error:
         yield Problem(f"CUDA does not start: {view.error}.", "Try another node, and tell the site.")
     yield from _not_built_for_the_card(torch)
     if torch.get("error"):
         yield Problem(f"torch fails on the GPU: {torch['error']}", "Mend what that names.")
+
+
+def _as_problem(warning: str) -> Problem:
+    cause, _, advice = warning.rpartition(". ")
+    return Problem(f"{cause}.", advice)
 
 
 def _has_gpu(facts: Facts) -> bool:

@@ -1,7 +1,7 @@
-"""PYTHONSTARTUP for a session: loads the magics into any IPython, then runs the user's own file.
-
-It runs in the user's namespace, in every interactive Python down to 2.7, and leaves no name there.
-"""
+# PYTHONSTARTUP for a session: loads the magics into any IPython, then runs the user's own file.
+#
+# It runs in the user's namespace, in every interactive Python down to 2.7, and leaves nothing
+# there: no name, and no docstring.
 
 
 def _gpunb_load_magics():  # type: () -> None
@@ -20,14 +20,26 @@ def _gpunb_load_magics():  # type: () -> None
 
 def _gpunb_run_users_file():  # type: () -> None
     import os
+    import sys
 
     path = os.environ.get("GPUNB_USER_STARTUP", "")
-    if os.path.isfile(path):
-        if "__file__" in globals():
-            globals()["__file__"] = path
-        with open(path, "rb") as file:
-            code = compile(file.read(), path, "exec")
+    if not os.path.isfile(path):
+        return
+    # IPython lends sys.path the folder of the file that it runs, and takes it back afterwards.
+    ours = os.path.dirname(globals().get("__file__", "/"))
+    at = sys.path.index(ours) if ours in sys.path else None
+    theirs = os.path.dirname(os.path.abspath(path))
+    if "__file__" in globals():
+        globals()["__file__"] = path
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec")
+    if at is not None:
+        sys.path[at] = theirs
+    try:
         eval(code, globals())
+    finally:
+        if at is not None and theirs in sys.path:
+            sys.path[sys.path.index(theirs)] = ours
 
 
 try:

@@ -21,11 +21,11 @@ def start(jupyter, name):
     return jupyter.request("POST", "api/kernels", json={"name": name}).json()["id"]
 
 
-@pytest.mark.parametrize(("site", "ipython"), [("zrek", "7."), ("grete", "9.")])
-def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, ipython):
+@pytest.mark.parametrize(("site", "old"), [("zrek", True), ("grete", False)])
+def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, old):
     jupyter = rig.jupyter(rig.connect(site, "--host", "login"))
 
-    assert jupyter.run("import IPython; print(IPython.__version__)") >= ipython
+    assert jupyter.evaluate("(sys.version_info[:2] == (3, 6))") == old
     assert jupyter.run("%gpuselect 0").startswith("cuda:0 is Simulated A100")
     jupyter.run(f"{DRIVER}; import workload")
     assert "64 MiB after" in jupyter.run("%%gpuinfo\nworkload.hold(64);")
@@ -39,9 +39,10 @@ def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, ipyt
 
 
 def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(rig):
-    rig.write("alice", ".profile", "export PYTHONSTARTUP=~/mine.py\n")
-    rig.write("alice", "mine.py", "mine = __file__\n")
-    rig.write("alice", ".ipython/profile_default/startup/also.py", "also = 2\n")
+    rig.write("alice", ".profile", "export PYTHONSTARTUP=~/startup/mine.py\n")
+    rig.write("alice", "startup/mine.py", "from sibling import also\nmine = __file__\n")
+    rig.write("alice", "startup/sibling.py", "also = 1\n")
+    rig.write("alice", ".ipython/profile_default/startup/also.py", "also += 1\n")
     science = SOFTWARE / "conda/envs/science/bin/python"
     add_kernel(
         rig, "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "3"}
@@ -50,16 +51,21 @@ def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(r
     jupyter = rig.jupyter(rig.connect("grete", "--host", "login"))
     isolated, ancient = start(jupyter, "isolated"), start(jupyter, "ancient")
     look = """
-ours, loaded = [n for n in globals() if "gpunb" in n], bool(get_ipython().find_magic("gputime"))
+ours = [n for n in list(globals()) if "gpunb" in n]
+loaded = bool(get_ipython().find_magic("gputime"))
 print("%s %s %s %s" % (mine, also, ours, loaded))
 """
 
-    assert jupyter.run(look, kernel=isolated) == "/home/alice/mine.py 2 [] True\n"
-    assert jupyter.run(look, kernel=ancient) == "/home/alice/mine.py 2 [] False\n"
+    assert jupyter.run(look, kernel=isolated) == "/home/alice/startup/mine.py 2 [] True\n"
+    assert jupyter.run(look, kernel=ancient) == "/home/alice/startup/mine.py 2 [] False\n"
+    traces = "print('session' in __doc__, [p for p in __import__('sys').path if '.gpunb' in p])"
+    assert jupyter.run(traces, kernel=isolated) == "False []\n"
     (warning,) = json.loads(jupyter.run("%gpuinfo --json", kernel=isolated))["warnings"]
     assert "not one of the job's GPUs" in warning  # its kernelspec chose another card
-    plain = jupyter.run("!echo 'print(mine)' | python3 -qi 2>&1", kernel=isolated)
-    assert plain.split() == [">>>", "/home/alice/mine.py", ">>>"]
+    plain = jupyter.run(
+        "!echo 'print(mine)' | PYTHONPATH=startup python3 -qi 2>&1", kernel=isolated
+    )
+    assert plain.split() == [">>>", "/home/alice/startup/mine.py", ">>>"]
 
 
 @pytest.mark.parametrize(

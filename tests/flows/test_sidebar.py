@@ -153,7 +153,7 @@ def test_a_plain_install_in_a_portals_job_finds_and_releases_it(rig, submit):
     script = f"#!/bin/bash\n. /etc/profile\n{SOFTWARE}/gpunb/bin/jupyter-lab {options} &>lab.log\n"
     rig.write("alice", "portal.sh", script)
     job = rig.on("login", f"{submit} portal.sh", "alice")
-    rig.wait_for_file(rig.home() / "lab.log", lambda text: "is running at" in text)
+    wait_for(lambda: rig.on("besso", "ss -Hltn sport = 8888"), "Jupyter")
     jupyter = Jupyter("http://10.78.0.11:8888/node/x/lab?token=abc", lambda: rig.network("login"))
     jupyter.run("print('busy', flush=True); import time; time.sleep(600)", until="busy\n")
 

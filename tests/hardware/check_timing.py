@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import io
+import time
 import unittest
 
 SIZES = (400, 1024, 2048, 4096, 8192)
@@ -55,6 +56,18 @@ class Timing(unittest.TestCase):
             return do_bench(lambda: a @ a, rep=2000, return_mode="median") / 1000
 
         self.compare("do_bench", reference)
+
+    def test_watching_memory_does_not_slow_a_cell_that_runs_once(self):
+        self.shell.ex("a = torch.rand(400, 400, device='cuda')")
+        cell, by_hand = "for _i in range(50000): a @ a", []
+        for _ in range(3):
+            began = time.perf_counter()
+            self.shell.ex(f"{cell}\ntorch.cuda.synchronize()")
+            by_hand.append(time.perf_counter() - began)
+
+        ours = min(self.gputime(cell=cell).seconds for _ in range(3))
+
+        self.assertAlmostEqual(ours / min(by_hand), 1, delta=0.1)
 
     def test_it_waits_for_a_side_stream_and_makes_no_context_elsewhere(self):
         self.shell.ex("a = torch.rand(8192, 8192, device='cuda'); side = torch.cuda.Stream()")

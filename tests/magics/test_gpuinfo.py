@@ -1,10 +1,13 @@
 """%gpuinfo, %%gpuinfo and %gpuselect in a real kernel."""
 
+import itertools
 import json
+import re
 
 import pytest
 
 from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
+from tests.waiting import wait_for
 
 
 @pytest.fixture
@@ -56,7 +59,7 @@ def test_a_tutorials_overwrite_is_warned_of_and_so_is_a_change_that_comes_too_la
 
     assert numbering(kernel) == [(1, 3), (None, 2)]
     text = kernel.run("%gpuinfo").displays[0]["text/plain"]
-    assert "Warning: This kernel's cuda:0 (Bob's) is not one of the job's GPUs" in text
+    assert "gave cuda:0 to a card (Bob's) that is not one of the job's GPUs" in text
 
     kernel.run("import workload; workload.use(1); os.environ['CUDA_VISIBLE_DEVICES'] = '2,3'")
 
@@ -132,11 +135,14 @@ def test_with_no_gpu_each_says_why(gpus, start_kernel):
 def test_watch_is_a_plain_display_where_the_kernel_has_no_widgets(gpus, kernel):
     kernel.run("sys.modules['ipywidgets'] = None")
     (first,) = kernel.run("%gpuinfo --watch").displays
-    gpus.set(card(), card(), card(utilization=77), card())
+    kernel.run("import workload; workload.use(1)")
 
-    # Updates come while another cell runs, and are then taken for its output.
-    updates = []
-    while not any("77%" in update["text/plain"] for update in updates):
-        updates += kernel.run("time.sleep(0.5)").displays
+    def shows_a_change():
+        """Updates come while another cell runs, and are then taken for its output."""
+        gpus.set(card(), card(), card(), card(utilization=next(loads)))
+        updates = kernel.run("time.sleep(1.2)").displays
+        return any(re.search(r"cuda:1 .* [1-9]\d*% +current", u["text/plain"]) for u in updates)
 
+    loads = itertools.count(1)
+    wait_for(shows_a_change, "an update")
     assert first.keys() == {"text/plain", "text/html"}

@@ -60,10 +60,18 @@ def test_a_statement_is_warmed_up_repeated_and_its_first_call_kept_apart(kernel)
 
 def test_the_budget_sets_the_number_of_calls(kernel):
     _, quick = timed(kernel, "%gputime -o -t 0.4 pass")
-    _, slow = timed(kernel, "%gputime -o -t 0.1 launch(0.3)")
+    _, slow = timed(kernel, "%gputime -o -t 0.05 launch(0.3)")
 
     assert quick["loops"] > 1000
     assert (slow["loops"], len(slow["times"])) == (1, 1)
+
+
+def test_a_warm_up_of_several_calls_is_not_taken_for_the_steady_state(kernel):
+    kernel.run("calls = []\ndef step(): calls.append(launch(0.5 if len(calls) < 2 else 0.001))")
+
+    _, result = timed(kernel, "%gputime -o -t 0.4 step()")
+
+    assert max(result["times"]) < 0.3 < 0.5 <= result["first"]
 
 
 def test_the_verdict_claims_only_what_was_measured_and_flags_the_card(gpus, kernel):
@@ -75,6 +83,7 @@ def test_the_verdict_claims_only_what_was_measured_and_flags_the_card(gpus, kern
 
     assert "launch-bound, waits for the GPU itself, or runs on the CPU" in text
     assert re.findall("Warning: (.*),", text) == ["cuda:0 was throttled"]
+    assert "GPU-bound" not in kernel.run("%gputime -n 100 pass").text
 
 
 def test_a_shared_card_is_flagged(gpus, start_kernel):
@@ -108,6 +117,7 @@ def test_repeated_code_is_the_users_text_in_the_users_scope(kernel):
     assert kernel.evaluate("seen") == ["2 $x  -o", "3 $x  -o", "4 $x  -o", "inner", "inner"]
     assert kernel.evaluate("x") == 1
     assert "SyntaxError" in kernel.attempt("%gputime break").error
+    assert "--> 1 x / 0" in kernel.attempt("%gputime x / 0").error
 
 
 def test_on_binds_device_in_turn_with_untimed_set_up_and_prints_the_speed_up(kernel):
@@ -122,6 +132,15 @@ def test_on_binds_device_in_turn_with_untimed_set_up_and_prints_the_speed_up(ker
     assert kernel.evaluate("(device, made)") == ("mine", ["cpu", "cuda"])
     assert kernel.evaluate("_['cuda'].first < 0.9 and _['cuda'].seconds < 0.2 <= _['cpu'].seconds")
     assert re.search(r"^cpu: .*^cuda: .*^cuda is [\d.]+x faster than cpu", text, re.S | re.M)
+
+
+def test_on_beats_a_local_device_and_set_up_may_reassign_it(kernel):
+    kernel.run("seen = []\ndef f(device):\n    %gputime -n1 -r1 --on cpu,cuda seen.append(device)")
+
+    kernel.run("f('mine')")
+    kernel.run("%%gputime -n1 -r1 --on cuda:1 device = device.upper()\nseen.append(device)")
+
+    assert kernel.evaluate("seen") == ["cpu", "cpu", "cuda", "cuda", "CUDA:1", "CUDA:1"]
 
 
 def test_with_no_gpu_it_times_on_the_cpu_and_says_so(gpus, start_kernel):
@@ -190,8 +209,11 @@ least = min(waited() for _ in range(5))
     text = kernel.run("%%gputime\nkept = step(a)").text
     assert kernel.evaluate("kept.is_ready()")
     _, statement = timed(kernel, "%gputime -o -n 4 -r 2 step(a)")
-    _, cell = timed(kernel, "%%gputime -o\nstep(a)")
+    _, cell = timed(kernel, "%%gputime -o\nfor _i in range(2): step(a)")
+    kernel.run("many = [jnp.zeros(()) + n for n in range(3000)]")
+    _, nothing = timed(kernel, "%gputime -o -t 0.2 pass")
 
     # Unwaited, a call reads about a thousandth of this.
     assert min(statement["seconds"], cell["seconds"]) > kernel.evaluate("least") / 4
+    assert nothing["seconds"] < 1e-3  # looking through the arrays is not taken for its time
     assert "after waiting for JAX" in text

@@ -5,6 +5,7 @@ A CUDA wheel of torch is gigabytes, so a small package stands in for its descrip
 
 import ctypes.util
 import glob
+from importlib.metadata import version
 
 import pytest
 
@@ -65,11 +66,20 @@ def test_the_variable_is_empty_or_invalid(why, visible, cause):
     assert cause in why(visible, wheel={"cuda": None})
 
 
+def test_torch_is_never_tried_on_someone_elses_card(gpus, why, tmp_path):
+    gpus.set(card(), card())
+    spy = "open('wheel/torch.py', 'w').write('open(\"tried\", \"w\")')"
+
+    said = why("1", before=f"{spy}; os.environ['CUDA_VISIBLE_DEVICES'] = '0'")
+
+    assert "may be someone else's.\nFix: Choose with %gpuselect" in said
+    assert not (tmp_path / "tried").exists()
+
+
+@pytest.mark.skipif(not version("torch").endswith("+cpu"), reason="needs a CPU build of torch")
 def test_the_real_cpu_build_of_torch(why):
     said = why(wheel=None)
 
-    if "+cpu" not in said and "torch 2.13.0" in said:
-        pytest.skip("the installed torch is not a CPU build")
     assert "is a CPU build.\nFix: Install a CUDA build" in said
 
 
@@ -131,4 +141,5 @@ def test_any_other_failure_is_given_in_torchs_words(why):
 def test_nothing_is_wrong_with_a_newer_card_if_the_wheel_has_ptx(why):
     said = why(wheel={"capability": 120, "architectures": [*TURING_ON, "compute_90"]})
 
-    assert said.startswith("Nothing is wrong: in a new process, torch 9.9 computes")
+    assert said.startswith("Nothing is wrong in a new process: torch 9.9 computes")
+    assert "restart the kernel" in said
