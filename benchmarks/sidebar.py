@@ -7,6 +7,7 @@ and the sampler together. MINUTES (10) is how long memory is watched.
 
 import contextlib
 import json
+import re
 import statistics
 import sys
 import tempfile
@@ -50,8 +51,10 @@ def cpu_seconds(pids: list[int]) -> float:
     return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
 
 
-def resident_mib(pids: list[int]) -> float:
-    return sum(int(proc.read(f"/proc/{pid}/statm").split()[1]) for pid in pids) * 4096 / 2**20
+def private_mib(pids: list[int]) -> float:
+    """Resident and not backed by a file, because the system drops those pages as it likes."""
+    sizes = (re.search(r"RssAnon:\s+(\d+)", proc.read(f"/proc/{pid}/status")) for pid in pids)
+    return sum(int(size[1]) for size in sizes if size) / 1024
 
 
 def one_round(lab: Session, pids: list[int], count: int) -> float:
@@ -83,7 +86,7 @@ def measure(lab: Session, minutes: float) -> None:
     with tabs(lab, 10, 0.5):
         for step in range(6):
             time.sleep(minutes * 12 if step else 0)
-            print(f"after {step * minutes / 5:4.1f} min: {resident_mib(pids):.1f} MiB", flush=True)
+            print(f"after {step * minutes / 5:4.1f} min: {private_mib(pids):.1f} MiB", flush=True)
 
 
 if __name__ == "__main__":

@@ -91,12 +91,11 @@ def _available(devices: List[str], kernel: Kernel) -> List[str]:
     """So that one notebook runs on a laptop and on a cluster."""
     if set(devices) <= {"cpu"}:
         return devices
-    status = kernel.status()
-    build = getattr(sys.modules.get("torch"), "version", None)
-    if status["current_device"] is None:
+    torch = sys.modules.get("torch")
+    if kernel.status()["current_device"] is None:
         obstacle = "This kernel has no GPU"
-    elif build and not (build.cuda or getattr(build, "hip", None)):
-        obstacle = "This torch is a CPU build"
+    elif torch and not torch.cuda.is_available():
+        obstacle = "torch cannot use the GPU"
     else:
         return devices
     print(f"{obstacle}, so only the CPU is timed. %gpuinfo --why says more.")

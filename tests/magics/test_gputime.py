@@ -192,7 +192,7 @@ def step():
     inside = sum(kernel.evaluate("spans[1:]"))
     assert inside <= 4 * sum(result["times"]) < 2 * inside + 0.1
     assert "so this is time on the CPU" in text
-    assert "CPU build, so only the CPU is timed" in both
+    assert "torch cannot use the GPU, so only the CPU is timed" in both
 
 
 def test_real_jax_is_waited_for_even_when_its_result_is_dropped(kernel):

@@ -16,5 +16,5 @@ def test_the_tour_runs_from_top_to_bottom(gpus, tmp_path):
     nbclient.NotebookClient(notebook).execute(env=gpus.environ(), cwd=os.fspath(tmp_path))
 
     printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
-    for said in ("cuda:1 is Simulated GPU", "is a CPU build", "per call (median of", "at peak"):
+    for said in ("cuda:1 is Simulated GPU", "\nFix: ", "per call (median of", "at peak"):
         assert said in printed

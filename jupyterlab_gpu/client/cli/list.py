@@ -65,9 +65,14 @@ def _is_recent(session: Session) -> bool:
     return record.read_at - closed_at < _ENDED_SHOWN_SECONDS
 
 
+def _site(login: Login, session: Session) -> str:
+    """Two sites can share a login node."""
+    return str(session.record.session.get("site") or login.site)
+
+
 def _fields(login: Login, session: Session) -> dict[str, str | None]:
     return {
-        "site": login.site,
+        "site": _site(login, session),
         "session": session.id,
         "job_id": session.job_id,
         "state": session.state.value,
@@ -78,7 +83,7 @@ def _fields(login: Login, session: Session) -> dict[str, str | None]:
 
 def _row(login: Login, session: Session) -> tuple[str, ...]:
     job_id, node = session.job_id or "-", session.node or "-"
-    return (login.site, session.id, session.state.value, job_id, node, _note(session))
+    return (_site(login, session), session.id, session.state.value, job_id, node, _note(session))
 
 
 def _note(session: Session) -> str:
