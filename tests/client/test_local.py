@@ -26,3 +26,23 @@ def test_local_runs_a_cell_and_stop_leaves_no_secret(tmp_path):
 
     assert client.returncode == 0
     assert [*tmp_path.rglob("token"), *tmp_path.rglob("key.pem")] == []
+
+
+def test_a_storm_of_ctrl_c_kills_no_command():
+    """A signal to the process group can reach a child in the instant before it leaves the group."""
+    program = """
+import os, signal, threading
+from jupyterlab_gpu.client.ssh.connection import feed
+signal.signal(signal.SIGINT, lambda *_: None)
+if os.fork() == 0:
+    parent = os.getppid()
+    while os.getppid() == parent:
+        os.killpg(0, signal.SIGINT)
+        threading.Event().wait(0.0005)
+    os._exit(0)
+print({feed(["cat"], b"x", 60).stdout for _ in range(200)}, flush=True)
+os._exit(0)  # an orderly exit would restore the handler
+"""
+    command = [sys.executable, "-c", program]
+
+    assert subprocess.check_output(command, start_new_session=True, text=True) == "{'x'}\n"

@@ -1,5 +1,6 @@
 """What the rest of the client needs from a login node."""
 
+import signal
 import socket
 import subprocess
 from abc import ABC, abstractmethod
@@ -50,7 +51,11 @@ class Connection(ABC):
 
 
 def feed(
-    command: Sequence[str], script: bytes, timeout: float, env: Mapping[str, str] | None = None
+    command: Sequence[str],
+    script: bytes,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    attempts: int = 100,
 ) -> Output:
     """Run a command out of the terminal's reach: what Ctrl-C ends is for us to decide."""
     try:
@@ -67,6 +72,9 @@ def feed(
             f"A command on the login node got no answer in {timeout:.0f} seconds.",
             advice="Check your network and the cluster's status page, then try again.",
         ) from error
+    if done.returncode == -signal.SIGINT and not (done.stdout or done.stderr) and attempts > 1:
+        # Ctrl-C caught it before it had left our process group, so it has not run.
+        return feed(command, script, timeout, env, attempts - 1)
     return Output(done.returncode, _decode(done.stdout), _decode(done.stderr))
 
 
