@@ -209,7 +209,9 @@ def test_a_signal_ends_the_wait_for_a_stop_over_a_dead_link(rig):
 
     wait_for(lambda: client.signal(signal.SIGINT) or client.status is not None, "it to give up")
 
-    assert f"The job may still be there: gpunb stop login {session}" in client.failure()
+    # Its status depends on whether our last signal lands as Python exits.
+    assert client.finish().status in (1, -signal.SIGINT)
+    assert f"The job may still be there: gpunb stop login {session}" in client.stderr
     rig.undo.close()
     rig.kill("^ssh")
     assert rig.gpunb("stop", "login").status == 0

@@ -34,7 +34,8 @@ def test_a_queued_job_shows_why_and_when_and_then_starts(rig):
     blocker = rig.take_all_a100s()
     client = rig.connect("grete", "--host", "login")
 
-    queued = client.event("queued", lambda event: event["starts_in"])
+    # Slurm sets the estimate and the reason in separate passes.
+    queued = client.event("queued", lambda e: e["starts_in"] and "Resources" in e["reason"])
     assert queued["reason"] == "waiting for GPUs or cores to come free (Resources)"
     assert 3000 < queued["starts_in"] <= 3660
     assert "come free" in rig.gpunb("list").stdout
