@@ -8,6 +8,7 @@ import subprocess
 from typing import List, Mapping, NamedTuple, Optional, Tuple
 
 _LOGIN = os.path.join(os.path.dirname(__file__), "login.sh")
+_SIGKILL, _SIGTERM = 9, 15
 _UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
 
 
@@ -127,5 +128,6 @@ def _run(command: List[str]) -> Tuple[bool, str]:
         )
     except (OSError, subprocess.SubprocessError):
         return False, f"{command[0]} did not answer"
-    # Cancelling our own job can get the command itself killed.
-    return not 0 < done.returncode <= 128, done.stdout.decode(errors="replace")
+    # Cancelling our own job can get the command itself killed. bash reports that as 128 + signal.
+    killed = done.returncode < 0 or done.returncode - 128 in (_SIGKILL, _SIGTERM)
+    return done.returncode == 0 or killed, done.stdout.decode(errors="replace")

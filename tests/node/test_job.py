@@ -44,3 +44,17 @@ def test_grid_engines_limits(tmp_path):
 def test_a_job_id_alone_is_no_sign_of_grid_engine():
     assert find({"JOB_ID": "7"}) is None
     assert find({"JOB_ID": "7", "SGE_ROOT": "/sge"}).scheduler == "gridengine"
+
+
+@pytest.mark.parametrize(
+    ("script", "refusal"),
+    [("true", None), ("kill -TERM $$", None), ("echo denied; exit 210", "denied\n")],
+)
+def test_a_cancel_that_is_killed_has_worked_and_one_that_fails_has_not(
+    tmp_path, monkeypatch, script, refusal
+):
+    (tmp_path / "scancel").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "scancel").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
+
+    assert find({"SLURM_JOB_ID": "7"}).cancel() == refusal
