@@ -18,7 +18,7 @@ def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> 
     gpus = [Assigned(index, device) for index, device in enumerate(shown)]
     gpus += [Assigned(None, device) for device in _hidden(named, shown)]
     if not gpus:
-        return Assignment([], problem=diagnosis.why_none(environ, view, inventory))
+        return Assignment([], problem=diagnosis.why_none(environ, inventory))
     return Assignment(gpus, inferred, diagnosis.caveat(environ, view, inventory, len(gpus)))
 
 

@@ -42,7 +42,7 @@ def has_unsliced_card(inventory: Inventory) -> bool:
     return any(card.partitioned and card.smi_index not in sliced for card in inventory.devices)
 
 
-def why_none(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Problem:
+def why_none(environ: Mapping[str, str], inventory: Inventory) -> Problem:
     value = environ.get("CUDA_VISIBLE_DEVICES")
     if value in HIDING:
         return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK)

@@ -53,6 +53,11 @@ class Holders:
         return {"kind": "process", "pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
 
 
+def without_lineage(holder: Holder) -> Holder:
+    """As users get it. The lineage serves only to find its kernel."""
+    return {key: value for key, value in holder.items() if key != "lineage"}
+
+
 def total(amounts: Iterable[Optional[int]]) -> Optional[int]:
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None

@@ -10,7 +10,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .. import proc
 from ..gpu import libcuda
-from ..gpu.holders import total
+from ..gpu.holders import total, without_lineage
 from ..gpu.report import Report
 from ..gpu.watch import Watch
 
@@ -112,7 +112,7 @@ def _with_share(gpu: Gpu) -> Gpu:
         return dict(gpu, kernel_memory=None)
     ours = [each["memory"] for each in holders if os.getpid() in each.get("lineage", ())]
     unsure = any(each["kind"] == "unknown" for each in holders)
-    public = [{key: each[key] for key in each if key != "lineage"} for each in holders]
+    public = list(map(without_lineage, holders))
     return dict(gpu, holders=public, kernel_memory=total(ours) if ours or unsure else 0)
 
 

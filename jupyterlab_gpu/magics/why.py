@@ -57,7 +57,7 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
     named = visibility.named(value, inventory.devices)
     unsliced = diagnosis.has_unsliced_card(inventory)
     if value in diagnosis.HIDING or (inventory.devices and not (named or view.devices or unsliced)):
-        yield diagnosis.why_none(environ, view, inventory)
+        yield diagnosis.why_none(environ, inventory)
     yield from (_as_problem(warning) for warning in warnings if warning != TOO_LATE)
 
 
@@ -71,12 +71,12 @@ def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Pro
             "nvidia-smi works on this node.",
         )
     if not view.devices and inventory.error is not None:
-        yield diagnosis.why_none(environ, view, inventory)
+        yield diagnosis.why_none(environ, inventory)
     if view.error == "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH":
         yield diagnosis.VERSIONS_DIFFER
     yield from _too_new_for_the_driver(torch, inventory)
     if not view.devices and diagnosis.has_unsliced_card(inventory):
-        yield diagnosis.why_none(environ, view, inventory)
+        yield diagnosis.why_none(environ, inventory)
     if TOO_LATE in warnings:
         yield _as_problem(TOO_LATE)
     if view.error:
@@ -96,7 +96,7 @@ def _has_gpu(facts: Facts) -> bool:
     if facts.inventory.devices or facts.view.devices or glob.glob("/dev/nvidia[0-9]*"):
         return True
     given = any(facts.environ.get(f"SLURM_{kind}_GPUS") for kind in ("JOB", "STEP"))
-    mismatch = diagnosis.why_none({}, facts.view, facts.inventory) == diagnosis.VERSIONS_DIFFER
+    mismatch = diagnosis.why_none({}, facts.inventory) == diagnosis.VERSIONS_DIFFER
     cards = (
         proc.read(f"{d}/vendor") + proc.read(f"{d}/class")
         for d in glob.glob("/sys/bus/pci/devices/*")

@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, List, Optional
 
-from ..gpu.holders import Holder, total
+from ..gpu.holders import Holder, total, without_lineage
 
 Gpu = Dict[str, Any]
 
@@ -46,7 +46,7 @@ def _by_kernel(
         if kernel:
             amounts.setdefault(kernel, []).append(holder["memory"])
         else:
-            rest.append({key: value for key, value in holder.items() if key != "lineage"})
+            rest.append(without_lineage(holder))
     ours = [
         {
             "kind": "kernel",
