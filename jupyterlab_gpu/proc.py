@@ -1,7 +1,7 @@
 """Linux's /proc. Where there is none, no process is found."""
 
 import os
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 
 class Process(NamedTuple):
@@ -25,6 +25,16 @@ def find(pid: int) -> Optional[Process]:
         return None
     ticks = sum(map(int, fields[11:15]))
     return Process(pid, int(fields[1]), int(fields[3]), ticks, int(fields[21]))
+
+
+def environ(pid: int) -> Dict[str, str]:
+    """As it was at the process's start. Empty for someone else's."""
+    try:
+        with open(f"/proc/{pid}/environ", "rb") as file:
+            pairs = (entry.partition("=") for entry in os.fsdecode(file.read()).split("\0"))
+    except OSError:
+        return {}
+    return {name: value for name, _, value in pairs if name}
 
 
 def read(path: str) -> str:

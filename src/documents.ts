@@ -28,7 +28,7 @@ export async function saveAll(
   return (await Promise.all(outcomes)).flat();
 }
 
-function widgetsOf(shell: JupyterFrontEnd.IShell): Widget[] {
+export function widgetsOf(shell: JupyterFrontEnd.IShell): Widget[] {
   return ['main', 'left', 'right', 'down'].flatMap(area => {
     try {
       return [...shell.widgets(area)];

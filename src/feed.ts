@@ -9,7 +9,7 @@ export const HISTORY_SECONDS = 300;
 
 const HIDDEN_SECONDS = 10;
 const SILENCE_SECONDS = 20;
-const LONGEST_RETRY_SECONDS = 10;
+const LONGEST_RETRY_SECONDS = 3;
 
 export type Reading = [utilization: number | null, memory: number | null];
 
@@ -35,6 +35,8 @@ export function now(): number {
 export class Feed {
   /** Emitted on any news, and each second for the countdown. */
   readonly changed = new Signal<this, void>(this);
+  /** Emitted when the server answers again after an outage. */
+  readonly returned = new Signal<this, void>(this);
   link: Link = 'connecting';
   status: IStatus | null = null;
   history: ISample[] = [];
@@ -65,6 +67,10 @@ export class Feed {
   setRefresh(seconds: number): void {
     this.refreshSeconds = seconds;
     this.sendInterval();
+  }
+
+  reportActivity(): void {
+    this.send({ type: 'active' });
   }
 
   released(): void {
@@ -129,6 +135,9 @@ export class Feed {
     this.history = [...this.history.filter(old => old.at > at - HISTORY_SECONDS), { at, gpus }];
     this.status = status;
     this.statusAt = at;
+    if (this.link === 'offline') {
+      this.returned.emit();
+    }
     this.link = 'live';
     this.failures = 0;
     this.changed.emit();

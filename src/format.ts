@@ -53,3 +53,8 @@ export function sum(values: (number | null)[]): number | null {
   const known = values.filter(value => value !== null);
   return known.length ? known.reduce((a, b) => a + b) : null;
 }
+
+/** The time of day that many seconds from now. A notice may be read long after it was made. */
+export function hour(seconds: number): string {
+  return new Date(Date.now() + seconds * 1000).toLocaleTimeString([], { timeStyle: 'short' });
+}

@@ -3,6 +3,7 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStatusBar } from '@jupyterlab/statusbar';
+import { ITranslator } from '@jupyterlab/translation';
 import * as React from 'react';
 
 import { addCommands, Command, PLUGIN_ID } from './commands';
@@ -10,7 +11,9 @@ import { saveAll } from './documents';
 import { Feed } from './feed';
 import { FeedWidget } from './feedwidget';
 import { gpuIcon } from './icon';
+import { IdleWatch } from './idle';
 import { Panel } from './panel/panel';
+import { recoverAfterOutages } from './recovery';
 import { Reminders } from './reminders';
 import { DEFAULTS, ISettings } from './settings';
 import { StatusItem } from './statusitem';
@@ -21,7 +24,8 @@ function activate(
   registry: ISettingRegistry | null,
   palette: ICommandPalette | null,
   statusBar: IStatusBar | null,
-  restorer: ILayoutRestorer | null
+  restorer: ILayoutRestorer | null,
+  translator: ITranslator | null
 ): void {
   const { commands, shell } = app;
   const settings = { ...DEFAULTS };
@@ -50,6 +54,8 @@ function activate(
     rank: 2
   });
   new Reminders(feed, settings, { save, release: () => void commands.execute(Command.release) });
+  new IdleWatch(feed, save);
+  recoverAfterOutages(app, documents, feed, translator);
 
   // Wait for the documents and the user's settings, which a warning on loading would need.
   void Promise.allSettled([app.restored, follow(registry, settings, feed)]).then(() =>
@@ -76,7 +82,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows your job, its GPUs, and the notebooks that hold their memory.',
   autoStart: true,
   requires: [IDocumentManager],
-  optional: [ISettingRegistry, ICommandPalette, IStatusBar, ILayoutRestorer],
+  optional: [ISettingRegistry, ICommandPalette, IStatusBar, ILayoutRestorer, ITranslator],
   activate
 };
 

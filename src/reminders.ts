@@ -1,7 +1,7 @@
 import { Notification } from '@jupyterlab/apputils';
 
 import { Feed } from './feed';
-import { minutes } from './format';
+import { hour, minutes } from './format';
 import { ISettings } from './settings';
 
 /** The lowest of the user's marks that the time left has passed. */
@@ -47,8 +47,7 @@ export class Reminders {
   }
 
   private async warn(left: number): Promise<void> {
-    // A notice may be read much later, so it gives the hour too.
-    const end = new Date(Date.now() + left * 1000).toLocaleTimeString([], { timeStyle: 'short' });
+    const end = hour(left);
     const failures = this.settings.saveAtWarnings ? await this.actions.save() : null;
     const saved = failures?.length === 0 ? ' Open documents are saved.' : '';
     dismiss(this.timeNotice);
@@ -76,7 +75,7 @@ export class Reminders {
 }
 
 /** With no id, JupyterLab would dismiss everyone's notifications. */
-function dismiss(id: string): void {
+export function dismiss(id: string): void {
   if (id) {
     Notification.dismiss(id);
   }

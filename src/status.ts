@@ -53,4 +53,6 @@ export interface IJob {
   cpus_limit: number | null;
   memory_used: number | null;
   memory_limit: number | null;
+  idle_timeout: number | null;
+  idle_left: number | null;
 }

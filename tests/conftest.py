@@ -19,6 +19,12 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="also run the test cluster (as root)")
     parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
+    parser.addoption("--fault-rounds", type=int, default=2, help="of tests/flows/test_faults.py")
+
+
+def pytest_generate_tests(metafunc):
+    if "fault_seed" in metafunc.fixturenames:
+        metafunc.parametrize("fault_seed", range(metafunc.config.getoption("--fault-rounds")))
 
 
 def pytest_sessionstart(session):
@@ -40,7 +46,8 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
     if report.failed and (rig := getattr(item, "funcargs", {}).get("rig")):
-        report.sections.append(("the cluster", rig.describe()))
+        with contextlib.suppress(AssertionError):  # after the last test, the cluster is down
+            report.sections.append(("the cluster", rig.describe()))
     return report
 
 

@@ -1,11 +1,14 @@
-"""The one exception that reaches the user."""
+"""The one exception that reaches the user, and the shaping of other people's text for it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 FAILED = 1
 BAD_INPUT = 2
 CANCELLED = 130
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Failure(Exception):
@@ -33,3 +36,8 @@ def suggest(wrong: str, names: Iterable[str]) -> str:
 
 def tail(text: str, lines: int = 15) -> str:
     return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])
+
+
+def printable(text: str) -> str:
+    """Without escape sequences, or the stand-ins for bytes that were not UTF-8."""
+    return _ESCAPES.sub("", text).encode("utf-8", "replace").decode()

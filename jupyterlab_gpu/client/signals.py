@@ -20,11 +20,16 @@ class Signals:
     """
 
     def __init__(self) -> None:
-        self._allowed = False
+        self._installed = self._allowed = False
         self._deaf_until = 0.0
         self._waiting: int | None = None
 
+    @property
+    def can_interrupt(self) -> bool:
+        return self._allowed or not self._installed
+
     def install(self) -> None:
+        self._installed = True
         signal.signal(signal.SIGINT, self._receive)
         signal.signal(signal.SIGTERM, self._receive)
         hangup = getattr(signal, "SIGHUP", None)

@@ -139,5 +139,6 @@ gpunb_container=()
 gpunb_run() {
     gpunb_plain_shell
     [[ -z ${GPUNB_OUTSIDE_CONTAINER-} ]] || gpunb_container=()
-    exec "${gpunb_container[@]}" "${gpunb_command[@]}"
+    unset GPUNB_TERMINAL
+    exec -- "${gpunb_container[@]}" "${gpunb_command[@]}"
 }

@@ -8,7 +8,7 @@ import time
 from typing import Any, Dict, Mapping, Optional
 
 from .. import proc
-from . import job, usage
+from . import idle, job, usage
 
 # An administrator may move the time limit, and sites limit how often a scheduler is asked.
 _ASK_AGAIN_SECONDS = 300
@@ -28,6 +28,9 @@ class Allocation:
         self._group = self.job and usage.memory_group(self.job.id, proc.read("/proc/self/cgroup"))
         self._limits = job.Limits()
         self._next_question = 0.0
+        runtime = environ.get("GPUNB_RUNTIME")
+        self._idle_timeout = self._session.get("idle_timeout")
+        self._idle = idle.Notices(runtime) if runtime and self._idle_timeout else None
 
     def describe(self) -> Optional[Dict[str, Any]]:
         """The status JSON's `job`. The first call waits a little for the scheduler."""
@@ -48,7 +51,14 @@ class Allocation:
             "cpus_limit": limits.cpus,
             "memory_used": counted.memory,
             "memory_limit": counted.memory_limit or limits.memory,
+            "idle_timeout": self._idle_timeout,
+            "idle_left": self._idle and self._idle.seconds_left(),
         }
+
+    def keep(self) -> None:
+        """The user is there, so the session is not idle."""
+        if self._idle:
+            self._idle.keep()
 
     def mark_stopped(self) -> None:
         """Tells the supervisor to end the job. On a full disk, Jupyter's exit tells it instead."""

@@ -1,4 +1,4 @@
-"""The session's one port on the cluster's network: mutual TLS in front of Jupyter's loopback."""
+"""The session's one port on the cluster's network: mutual TLS in front of all that it serves."""
 
 import contextlib
 import selectors
@@ -7,9 +7,12 @@ import ssl
 import threading
 import time
 from collections import OrderedDict
+from typing import Callable, Mapping
 
 from . import protocol
-from .relay import relay, send_promptly
+from .relay import send_promptly
+
+Target = Callable[[socket.socket, protocol.Header], None]
 
 # Anyone on the cluster can connect, so what an unproven peer may hold is bounded.
 MAX_HANDSHAKES = 128
@@ -19,11 +22,12 @@ HANDSHAKE_SECONDS = 30.0
 class Gateway:
     """Handshakes share one thread. Only a peer that has proved itself gets a thread of its own."""
 
-    def __init__(self, listener: socket.socket, key_file: str, jupyter_port: int) -> None:
-        self.heard_at = 0.0  # when a client's heartbeat last came
+    def __init__(
+        self, listener: socket.socket, key_file: str, targets: Mapping[str, Target]
+    ) -> None:
         self._listener = listener
         self._context = protocol.tls_context(key_file, server_side=True)
-        self._jupyter_port = jupyter_port
+        self._targets = targets
         self._selector = selectors.DefaultSelector()
         self._deadlines: "OrderedDict[ssl.SSLSocket, float]" = OrderedDict()
 
@@ -83,13 +87,7 @@ class Gateway:
     def _serve(self, stream: ssl.SSLSocket) -> None:
         with stream, contextlib.suppress(OSError):
             stream.settimeout(HANDSHAKE_SECONDS)
-            target = protocol.read_target(stream)
+            header = protocol.read_header(stream)
             stream.settimeout(None)
-            if target == protocol.JUPYTER:
-                with socket.create_connection(("127.0.0.1", self._jupyter_port)) as jupyter:
-                    send_promptly(jupyter)
-                    relay(stream, jupyter)
-            elif target == protocol.CONTROL:
-                while protocol.read_line(stream) == protocol.PING:
-                    self.heard_at = time.monotonic()
-                    stream.sendall(protocol.PONG)
+            if header.get("target") in self._targets:
+                self._targets[header["target"]](stream, header)

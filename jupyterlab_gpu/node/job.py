@@ -7,6 +7,8 @@ import socket
 import subprocess
 from typing import List, Mapping, NamedTuple, Optional, Tuple
 
+from .. import proc
+
 _LOGIN = os.path.join(os.path.dirname(__file__), "login.sh")
 _SIGKILL, _SIGTERM = 9, 15
 _UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
@@ -30,6 +32,10 @@ class Job(NamedTuple):
     @property
     def cluster(self) -> Optional[str]:
         return self.environ.get("SLURM_CLUSTER_NAME") or self.environ.get("SGE_CLUSTER_NAME")
+
+    def holds(self, pid: int) -> bool:
+        name = "SLURM_JOB_ID" if self.scheduler == "slurm" else "JOB_ID"
+        return proc.environ(pid).get(name) == self.id
 
     def limits(self) -> Limits:
         """Asks the scheduler, which can take many seconds."""

@@ -3,15 +3,16 @@
 import contextlib
 import glob
 import http.client
+import json
 import os
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
-from typing import IO, Dict, Optional
+from typing import IO, Any, Dict, List, Optional, Tuple
 
-from . import ports
+from .. import proc
+from . import keeper, ports
 from .folder import Folder, Problem
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -49,18 +50,16 @@ def _folder_for_sockets(parent: str) -> str:
 
 
 class Jupyter:
-    def __init__(self, folder: Folder, runtime: str, port: int, activated: bool) -> None:
-        """`activated` says that this process already runs inside the user's environment."""
+    def __init__(self, folder: Folder, runtime: str, port: int, wrapper: List[str]) -> None:
+        """`wrapper` runs a command in the session's environment."""
         self.port = port
         self._folder = folder
         self._runtime = runtime
         for stale in glob.glob(self._server_files()):
             os.unlink(stale)
-        keeper = [sys.executable, "-I", os.path.join(_HERE, "keeper.py"), runtime]
-        wrapper = [] if activated else ["bash", folder.path("environment.sh")]
         start = ["/bin/sh", os.path.join(_HERE, "start-jupyter.sh"), runtime, str(port)]
         self._keeper = subprocess.Popen(
-            [*keeper, *folder.secrets(), "--", *wrapper, *start],
+            keeper.command([*wrapper, *start], leftovers=[runtime, *folder.secrets()]),
             env=dict(os.environ, GPUNB_RUNTIME=runtime),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -80,16 +79,28 @@ class Jupyter:
 
     def is_ready(self) -> bool:
         """Whether our server, and not a rival for its port, answers to the token and only to it."""
-        if not glob.glob(self._server_files()) or ports.owner(self.port) not in (None, os.getuid()):
+        if not glob.glob(self._server_files()) or ports.owners(self.port) - {os.getuid()}:
             return False
         # Another session has another base URL, so it says 404 and never sees our token.
-        anonymous = self._ask("api/kernels", {})
+        anonymous, _ = self._ask("api/kernels", {})
         if anonymous == 200:
             raise Problem(
                 "Jupyter answered without its token, so anyone on the node could have used it.",
                 "Remove the setting that turns authentication off from your Jupyter configuration.",
             )
-        return anonymous in (302, 401, 403) and self._ask_as_owner("api/kernels") == 200
+        return anonymous in (302, 401, 403) and self._ask_as_owner("api/kernels")[0] == 200
+
+    def listing(self, path: str) -> Optional[List[Dict[str, Any]]]:
+        """None if it does not answer. A server may have no terminals at all."""
+        if self.exit_status() is not None:
+            return None  # the port may be someone else's by now
+        status, body = self._ask_as_owner(path)
+        return list(json.loads(body.decode())) if status == 200 else [] if status == 404 else None
+
+    def server_pid(self) -> Optional[int]:
+        with contextlib.suppress(ValueError, IndexError, KeyError):
+            return int(json.loads(proc.read(glob.glob(self._server_files())[0]))["pid"])
+        return None
 
     def front_page(self) -> str:
         return "lab" if os.path.exists(os.path.join(self._runtime, "lab")) else "tree"
@@ -97,16 +108,17 @@ class Jupyter:
     def _server_files(self) -> str:
         return os.path.join(glob.escape(self._runtime), "??server-*.json")
 
-    def _ask_as_owner(self, path: str) -> Optional[int]:
+    def _ask_as_owner(self, path: str) -> Tuple[Optional[int], bytes]:
         return self._ask(path, {"Authorization": "token " + self._folder.token})
 
-    def _ask(self, path: str, headers: Dict[str, str]) -> Optional[int]:
+    def _ask(self, path: str, headers: Dict[str, str]) -> Tuple[Optional[int], bytes]:
         server = http.client.HTTPConnection(ports.LOOPBACK, self.port, timeout=5)
         try:
             server.request("GET", f"/{self._folder.session['id']}/{path}", headers=headers)
-            return server.getresponse().status
+            response = server.getresponse()
+            return response.status, response.read()
         except (OSError, http.client.HTTPException):
-            return None
+            return None, b""
         finally:
             server.close()
 

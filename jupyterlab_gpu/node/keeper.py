@@ -1,11 +1,12 @@
 """Run a command, and leave none of its descendants behind.
 
-    keeper.py [LEFTOVER ...] -- COMMAND ...
+    keeper.py [--linger] [LEFTOVER ...] -- COMMAND ...
 
 Kernels start process sessions of their own, so killing a process group misses them, and Grid
 Engine kills the supervisor without warning. So Jupyter runs under this separate process, which
 adopts its orphans. It ends them all when the command exits, on SIGTERM, or when its standard
 input closes. The last means that the supervisor is dead, so it removes the LEFTOVERs too.
+With --linger, what the command leaves running may go on until one of the other two happens.
 """
 
 import contextlib
@@ -17,10 +18,15 @@ import signal
 import subprocess
 import sys
 import time
-from typing import Callable, Dict, List, Optional
+from typing import Callable, Dict, List, Optional, Sequence
 
 GRACE_SECONDS = 5.0
 _PR_SET_CHILD_SUBREAPER = 36
+
+
+def command(kept: List[str], leftovers: Sequence[str] = (), linger: bool = False) -> List[str]:
+    options = [*(["--linger"] if linger else []), *leftovers]
+    return [sys.executable, "-I", os.path.abspath(__file__), *options, "--", *kept]
 
 
 class Keeper:
@@ -35,9 +41,10 @@ class Keeper:
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        os.dup2(2, 1)  # so that whoever reads the command's output sees it end
 
-    def wait(self) -> None:
-        while self._child_runs():
+    def wait(self, linger: bool) -> None:
+        while self._child_runs() or (linger and _descendants()):
             readable, _, _ = select.select([sys.stdin, self._signals], [], [])
             if sys.stdin in readable or signal.SIGTERM in os.read(self._signals, 64):
                 return
@@ -94,12 +101,12 @@ def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
 
 
 def main(arguments: List[str]) -> int:
-    split = arguments.index("--")
+    linger, split = arguments[0] == "--linger", arguments.index("--")
     keeper = Keeper(arguments[split + 1 :])
-    keeper.wait()
+    keeper.wait(linger)
     keeper.end_all()
     if select.select([sys.stdin], [], [], 0)[0]:
-        for leftover in arguments[:split]:
+        for leftover in arguments[linger:split]:
             shutil.rmtree(leftover, ignore_errors=True)
             with contextlib.suppress(OSError):
                 os.unlink(leftover)

@@ -3,11 +3,15 @@
 import contextlib
 import errno
 import os
+import re
 import socket
-from typing import Iterator, Optional
+from typing import Iterator, Set
 
 LOOPBACK = "127.0.0.1"
 EVERYWHERE = ""
+
+# Every address, 127.0.0.1 (also as IPv6 writes it) or ::1, in /proc's hex of either byte order.
+_ON_LOOPBACK = re.compile(r"0*(?:(?:FFFF0*)?(?:100007F|7F000001)|1000000|1)?")
 
 
 def free_ports(first: int, host: str = LOOPBACK) -> Iterator[int]:
@@ -46,16 +50,20 @@ def is_free(port: int, host: str = LOOPBACK) -> bool:
     return True
 
 
-def owner(port: int) -> Optional[int]:
-    """The uid that listens on a loopback port, or None if nobody does or the system won't say."""
-    with contextlib.suppress(OSError), open("/proc/net/tcp") as table:
-        for row in table:
-            fields = row.split()
-            if fields[1].endswith(f":{port:04X}") and fields[3] == "0A":
-                address = fields[1].split(":")[0]
-                if address in ("0100007F", "7F000001", "00000000"):
-                    return int(fields[7])
-    return None
+def owners(port: int) -> Set[int]:
+    """The uids that listen on a loopback port: none if the system won't say."""
+    found = set()
+    for name in ("tcp", "tcp6"):
+        with contextlib.suppress(OSError), open(f"/proc/net/{name}") as table:
+            for fields in map(str.split, table):
+                address, _, number = fields[1].partition(":")
+                if (
+                    number == f"{port:04X}"
+                    and fields[3] == "0A"
+                    and _ON_LOOPBACK.fullmatch(address)
+                ):
+                    found.add(int(fields[7]))
+    return found
 
 
 def _listen_on(host: str, port: int) -> socket.socket:

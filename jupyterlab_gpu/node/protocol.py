@@ -3,21 +3,33 @@
 A stream is mutual TLS with the session's one certificate, then a header line that names a target:
 
 - `jupyter`: the rest of the stream belongs to the Jupyter server.
-- `control`: the gateway answers each `PING` with `PONG` for as long as the session lives.
+- `control`: the gateway answers each `PING` with `PONG` for as long as the session lives. It may
+  send more of them, so that an upload which holds the pings up does not look like silence.
+- `port`, with a `port`: the gateway says `OPEN`, and the rest belongs to that port on the node's
+  loopback. Any other line says why not.
+- `exec`: frames, each a kind, a length and that many bytes. The client sends `START`, then `INPUT`
+  (empty at its end) and `RESIZE`. The gateway sends `OUTPUT` and `ERRORS`, and last `EXIT`.
+
+A session's ready.json lists its `targets`. One that lists none has the first two.
 """
 
 import json
 import socket
 import ssl
-from typing import Optional
+import struct
+from typing import IO, Any, Dict, Iterator, Tuple
 
 VERSION = 1
-JUPYTER = "jupyter"
-CONTROL = "control"
-PING = b"ping\n"
-PONG = b"pong\n"
+JUPYTER, CONTROL, PORT, EXEC = "jupyter", "control", "port", "exec"
+PING, PONG, OPEN = b"ping\n", b"pong\n", b"open\n"
+BEAT_SECONDS = 2
+
+START, INPUT, RESIZE, OUTPUT, ERRORS, EXIT = b"s", b"i", b"r", b"o", b"e", b"x"
+
+Header = Dict[str, Any]
 
 _LONGEST_LINE = 1024
+_FRAME_HEAD = struct.Struct("!cI")
 
 
 def tls_context(key_file: str, server_side: bool) -> ssl.SSLContext:
@@ -32,17 +44,17 @@ def tls_context(key_file: str, server_side: bool) -> ssl.SSLContext:
     return context
 
 
-def header(target: str) -> bytes:
-    return json.dumps({"version": VERSION, "target": target}).encode() + b"\n"
+def header(target: str, **details: object) -> bytes:
+    return json.dumps(dict(details, version=VERSION, target=target)).encode() + b"\n"
 
 
-def read_target(stream: socket.socket) -> Optional[str]:
-    """The target that the stream's header names, or None if this version cannot read it."""
+def read_header(stream: socket.socket) -> Header:
+    """Empty if this version cannot read it."""
     try:
         fields = json.loads(read_line(stream).decode())
-        return str(fields["target"]) if fields["version"] == VERSION else None
+        return dict(fields, target=str(fields["target"])) if fields["version"] == VERSION else {}
     except (ValueError, KeyError, TypeError):
-        return None
+        return {}
 
 
 def read_line(stream: socket.socket) -> bytes:
@@ -54,3 +66,20 @@ def read_line(stream: socket.socket) -> bytes:
             break
         line += byte
     return line
+
+
+def frame(kind: bytes, data: bytes) -> bytes:
+    return _FRAME_HEAD.pack(kind, len(data)) + data
+
+
+def read_frames(stream: IO[bytes]) -> Iterator[Tuple[bytes, bytes]]:
+    """Each whole frame, until the stream ends."""
+    while True:
+        head = stream.read(_FRAME_HEAD.size)
+        if len(head) < _FRAME_HEAD.size:
+            return
+        kind, length = _FRAME_HEAD.unpack(head)
+        data = stream.read(length)
+        if len(data) < length:
+            return
+        yield kind, data

@@ -10,20 +10,23 @@ CHUNK = 64 * 1024
 
 T = TypeVar("T")
 Wait = Tuple[socket.socket, int]
+Notice = Callable[[bytes], None]
 
 # select() cannot watch descriptors above 1023, and Windows has nothing else.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
-def relay(one: socket.socket, other: socket.socket) -> None:
+def relay(one: socket.socket, other: socket.socket, notice: Optional[Notice] = None) -> None:
     """Return when both directions have ended, holding at most one chunk for each meanwhile.
+
+    `notice` is shown each chunk that comes from `one`.
 
     Both directions share the calling thread, because a TLS connection must not be read and
     written from two threads at once.
     """
     one.setblocking(False)
     other.setblocking(False)
-    flows = [_flow(one, other), _flow(other, one)]
+    flows = [_flow(one, other, notice), _flow(other, one, None)]
     while flows:
         waits: List[Wait] = []
         for flow in list(flows):
@@ -44,7 +47,9 @@ def send_promptly(stream: socket.socket) -> None:
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def _flow(source: socket.socket, sink: socket.socket) -> Iterator[Optional[Wait]]:
+def _flow(
+    source: socket.socket, sink: socket.socket, notice: Optional[Notice]
+) -> Iterator[Optional[Wait]]:
     """Copy one way. Yields what it waits for, or None to give the other direction a turn."""
     unsent = memoryview(b"")
 
@@ -56,6 +61,8 @@ def _flow(source: socket.socket, sink: socket.socket) -> Iterator[Optional[Wait]
             chunk = yield from _retry(source, selectors.EVENT_READ, lambda: source.recv(CHUNK))
             if not chunk:
                 break
+            if notice:
+                notice(chunk)
             unsent = memoryview(chunk)
             while unsent:
                 sent = yield from _retry(sink, selectors.EVENT_WRITE, send)

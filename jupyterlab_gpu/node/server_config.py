@@ -76,6 +76,8 @@ node = os.path.abspath(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu
 if not os.environ.get("PYTHONSTARTUP", "").endswith("/jupyterlab_gpu/node/startup.py"):
     os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
 os.environ["PYTHONSTARTUP"] = os.path.join(node, "startup.py")
+if session.get("idle_timeout"):
+    os.environ["GPUNB_BUSY_FILE"] = os.path.join(os.environ["GPUNB_RUNTIME"], "busy-")
 # A kernel can then tell the job's GPUs from those that its kernelspec or its code has set.
 devices = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 os.environ["GPUNB_JOB_DEVICES"] = json.dumps({name: os.environ.get(name) for name in devices})

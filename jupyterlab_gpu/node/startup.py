@@ -1,4 +1,4 @@
-# PYTHONSTARTUP for a session: loads the magics into any IPython, then runs the user's own file.
+# PYTHONSTARTUP for a session: readies any IPython, then runs the user's own file.
 #
 # It runs in the user's namespace, in every interactive Python down to 2.7, and leaves nothing
 # there: no name, and no docstring.
@@ -16,6 +16,21 @@ def _gpunb_load_magics():  # type: () -> None
 
     runpy.run_path(os.path.join(payload, "jupyterlab_gpu", "node", "load.py"))
     shell.extension_manager.load_extension("jupyterlab_gpu")
+
+
+def _gpunb_show_when_busy():  # type: () -> None
+    """For idle release: activity.py looks for the lock."""
+    import fcntl
+    import os
+    import sys
+
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    prefix = os.environ.get("GPUNB_BUSY_FILE")
+    if shell is None or prefix is None or not os.access(os.path.dirname(prefix), os.W_OK):
+        return
+    file = open(prefix + str(os.getpid()), "w")  # noqa: SIM115
+    shell.events.register("pre_execute", lambda: fcntl.flock(file, fcntl.LOCK_EX))
+    shell.events.register("post_execute", lambda: fcntl.flock(file, fcntl.LOCK_UN))
 
 
 def _gpunb_run_users_file():  # type: () -> None
@@ -43,7 +58,8 @@ def _gpunb_run_users_file():  # type: () -> None
 
 
 try:
+    _gpunb_show_when_busy()
     _gpunb_load_magics()
 finally:
-    del _gpunb_load_magics
+    del _gpunb_load_magics, _gpunb_show_when_busy
     globals().pop("_gpunb_run_users_file")()

@@ -9,13 +9,18 @@ import threading
 import time
 from typing import Iterator, List, Optional
 
-from . import job, ports
+from . import activity, job, ports
 from .folder import Folder, Problem
 from .gateway import Gateway
+from .idle import IdleClock, Notices
 from .jupyter import Jupyter, make_runtime_folder
+from .targets import Targets
+from .terminals import Terminals
 
 START_SECONDS = 15 * 60
 ABANDONED_SECONDS = 30
+# For a session that is only a shell: time for its client to arrive, or to come back.
+UNUSED_SHELL_SECONDS = 120
 PORT_ATTEMPTS = 10
 
 
@@ -29,8 +34,10 @@ class Ended(Exception):
 
 class Supervisor:
     def __init__(self, folder: Folder, activated: bool) -> None:
+        """`activated` says that this process already runs inside the user's environment."""
         self._folder = folder
-        self._activated = activated and "container" not in folder.session["request"]
+        inside = activated and "container" not in folder.session["request"]
+        self._wrapper = [] if inside else ["bash", folder.path("environment.sh")]
         self._scheduler: str = folder.session["scheduler"]
         self._job = job.find(os.environ, self._scheduler)
         self._started = time.time()
@@ -48,34 +55,55 @@ class Supervisor:
         asking.start()
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
-        jupyter = self._start_jupyter(runtime, cleanup)
+        session = self._folder.session
+        shell_alone = session["request"].get("kind") == "shell"
+        jupyter = None if shell_alone else self._start_jupyter(runtime, cleanup)
+        terminals = Terminals(self._wrapper, leftovers=[runtime, *self._folder.secrets()])
+        cleanup.callback(terminals.close)
+        targets = Targets(jupyter.port if jupyter else None, terminals)
 
         # A plain server is its own login node, so its gateway need not face the network.
         plain = self._scheduler == "none"
-        listener = ports.listen(jupyter.port + 1, ports.LOOPBACK if plain else ports.EVERYWHERE)
-        gateway = Gateway(listener, self._folder.path("key.pem"), jupyter.port)
-        gateway.start()
+        first_port = jupyter.port + 1 if jupyter else session["first_port"]
+        listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
+        Gateway(listener, self._folder.path("key.pem"), targets.by_name()).start()
         names = [socket.gethostname(), node]
         asking.join(2)
         self._folder.announce(
             "ready",
             gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
             gateway_port=listener.getsockname()[1],
-            jupyter_port=jupyter.port,
-            front_page=jupyter.front_page(),
+            targets=sorted(targets.by_name()),
+            jupyter_port=jupyter and jupyter.port,
+            front_page=jupyter and jupyter.front_page(),
             cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
             time_limit=self._limit,
             ends_at=self._ends_at,
         )
+        self._serve(
+            jupyter, terminals, targets, self._idle_clock(jupyter, targets, runtime, cleanup)
+        )
 
-        findable_at = time.monotonic()
+    def _serve(
+        self,
+        jupyter: Optional[Jupyter],
+        terminals: Terminals,
+        targets: Targets,
+        idle: Optional[IdleClock],
+    ) -> None:
+        findable_at = needed_at = time.monotonic()
         for _ in self._ticks(0.5):
+            now = time.monotonic()
             # With its folder deleted and no client attached, nobody could reach or stop the job.
-            if not self._folder.is_gone():
-                findable_at = time.monotonic()
-            if time.monotonic() - max(findable_at, gateway.heard_at) > ABANDONED_SECONDS:
+            findable_at = findable_at if self._folder.is_gone() else now
+            if now - max(findable_at, targets.heard_at) > ABANDONED_SECONDS:
                 raise Ended("stopped")
-            status = jupyter.exit_status()
+            needed_at = now if terminals.in_use() or jupyter else needed_at
+            if now - needed_at > UNUSED_SHELL_SECONDS:
+                raise Ended("shell-closed")
+            if idle and idle.expired:
+                raise Ended("idle")
+            status = jupyter.exit_status() if jupyter else None
             if status == 0:
                 raise Ended("shutdown")
             if status is not None:
@@ -84,10 +112,33 @@ class Supervisor:
                     "If it ran out of memory (status 137), ask for more with --mem.",
                 )
 
+    def _idle_clock(
+        self,
+        jupyter: Optional[Jupyter],
+        targets: Targets,
+        runtime: str,
+        cleanup: contextlib.ExitStack,
+    ) -> Optional[IdleClock]:
+        timeout = self._folder.session.get("idle_timeout")
+        if not timeout:
+            return None
+        server, notices = jupyter.server_pid() if jupyter else None, Notices(runtime)
+        gpus = activity.Gpus(self._folder.session["request"], server)
+        cleanup.callback(gpus.close)
+        signs: List[activity.Sign] = [
+            gpus,
+            activity.Processors(server, self._job),
+            *([activity.Kernels(jupyter, runtime)] if jupyter else []),
+            activity.Change("the user is at work", lambda: (targets.used_at, notices.kept_at())),
+        ]
+        clock = IdleClock(timeout, signs, notices)
+        clock.start()
+        return clock
+
     def _start_jupyter(self, runtime: str, cleanup: contextlib.ExitStack) -> Jupyter:
         free = ports.free_ports(self._folder.session["first_port"])
         for _, port in zip(range(PORT_ATTEMPTS), free):
-            jupyter = Jupyter(self._folder, runtime, port, self._activated)
+            jupyter = Jupyter(self._folder, runtime, port, self._wrapper)
             cleanup.callback(jupyter.stop)
             if self._comes_up(jupyter):
                 return jupyter

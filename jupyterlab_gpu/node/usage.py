@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from typing import Dict, Iterator, NamedTuple, Optional, Set, Tuple
+from typing import Callable, Dict, Iterator, NamedTuple, Optional, Set, Tuple
 
 from .. import proc
 
@@ -17,13 +17,15 @@ class Usage(NamedTuple):
 class Family:
     """A process and its descendants, also after they are orphaned."""
 
-    def __init__(self, root: int) -> None:
+    def __init__(self, root: int, belongs: Callable[[int], bool] = lambda _: False) -> None:
+        """`belongs` is asked once about each other process."""
         self._members = {root}
+        self._belongs = belongs
         self._seen: Set[int] = set()
         self._before: Optional[Tuple[float, int]] = None
 
     def usage(self) -> Usage:
-        processes = self._processes()
+        processes = self.processes()
         if not processes:
             return Usage()
         before, now = self._before, (time.monotonic(), sum(p.cpu_ticks for p in processes.values()))
@@ -34,11 +36,12 @@ class Family:
         pages = sum(process.resident_pages for process in processes.values())
         return Usage(cpus, pages * os.sysconf("SC_PAGE_SIZE"))
 
-    def _processes(self) -> Dict[int, proc.Process]:
+    def processes(self) -> Dict[int, proc.Process]:
         """A node has thousands of processes, so a stranger is read only once."""
         alive = set(proc.pids())
         found = map(proc.find, (alive - self._seen) | (alive & self._members))
         candidates = {process.pid: process for process in found if process}
+        self._members.update(filter(self._belongs, alive - self._seen))
         self._seen, self._members = alive, self._members & candidates.keys()
         while True:
             family = self._members

@@ -48,7 +48,7 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
 
     def open(self, *args: Any, **kwargs: Any) -> None:
         super().open(*args, **kwargs)
-        self._page = Page(self._send)
+        self._page = Page(self._send, self.allocation.keep)
         self.monitor.pages.add(self._page)
         self._send(json.dumps({"type": "history", "samples": self.monitor.history()}))
 

@@ -1,7 +1,8 @@
 """One open page, and what it and the server say to each other over the stream.
 
 The server sends `history` once, then each `status` that is due, and `save` before a release.
-The page sends `interval`, and answers `save` with `saved`. src/feed.ts is the other end.
+The page sends `interval`, `active` while its user is there, and `saved` in answer to `save`.
+src/feed.ts is the other end.
 """
 
 import asyncio
@@ -15,9 +16,10 @@ Send = Callable[[str], "asyncio.Future[None]"]
 
 
 class Page:
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, on_active: Callable[[], None]) -> None:
         self.interval = _SLOWEST_SECONDS
         self._send = send
+        self._on_active = on_active
         self._sent: "Optional[asyncio.Future[None]]" = None
         self._sent_at = float("-inf")
         self._saved: "Optional[asyncio.Future[List[str]]]" = None
@@ -33,6 +35,9 @@ class Page:
             message = json.loads(text)
             if message["type"] == "saved":
                 self._finish_saving([str(failure) for failure in message["failures"]])
+                return False
+            if message["type"] == "active":
+                self._on_active()
                 return False
             self.interval = max(_FASTEST_SECONDS, min(_SLOWEST_SECONDS, message["seconds"]))
         except (KeyError, TypeError) as error:

@@ -17,6 +17,7 @@ export function Job({ job, feed, settings, commands }: IPanelProps & { job: IJob
           {job.site && <Fact label="Site">{job.site}</Fact>}
           <Fact label="Node">{job.node}</Fact>
           {job.id && <Fact label="Job ID">{job.id}</Fact>}
+          {job.idle_timeout && <Fact label="Idle timeout">{minutes(job.idle_timeout)}</Fact>}
         </div>
         <div>
           {job.id && (

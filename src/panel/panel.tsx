@@ -34,7 +34,9 @@ export function Panel(props: IPanelProps) {
   return (
     <>
       <div role="status">
-        {link === 'offline' && <Warning>Offline. These are the last readings.</Warning>}
+        {link === 'offline' && (
+          <Warning>Offline, and trying again. These are the last readings.</Warning>
+        )}
       </div>
       <div data-link={link}>
         {status.job && <Job {...props} job={status.job} />}

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -35,14 +36,14 @@ class Client:
     def events(self):
         return [json.loads(line) for line in self.stdout.splitlines()]
 
-    def event(self, name, where=lambda event: True):
-        """Wait for the first such event."""
+    def event(self, name, where=lambda event: True, number=1):
+        """Wait for the first such event, or a later one."""
 
         def look():
             over = not any(reader.is_alive() for reader in self._readers)
             found = [event for event in self.events() if event["event"] == name and where(event)]
-            assert found or not over, f"no {name} event from {self}"
-            return found
+            assert found[number - 1 :] or not over, f"no {name} event from {self}"
+            return found[number - 1 :]
 
         return wait_for(look, lambda: f"{name} from {self}")[0]
 
@@ -50,12 +51,30 @@ class Client:
         return re.findall(r"http://\S+token=\w+", self.stdout)
 
     def signal(self, number):
-        """To gpunb itself, which is the child of the nsenter that we started."""
-        pid = self._process.pid
         with contextlib.suppress(OSError):
-            if self.status is None:
-                for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                    os.kill(int(child), number)
+            for pid in self._pids():
+                os.kill(pid, number)
+            if number == signal.SIGCONT:  # nsenter stops when its child does
+                self._process.send_signal(number)
+
+    def wait_until_it_handles_signals(self):
+        """Before that, Python is still starting."""
+
+        def handles(pid):
+            caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+            return int(caught, 16) >> (signal.SIGTERM - 1) & 1
+
+        def started():
+            with contextlib.suppress(OSError):
+                return self.status is not None or any(map(handles, self._pids()))
+
+        wait_for(started, self)
+
+    def _pids(self):
+        """gpunb itself is the child of the nsenter that we started."""
+        pid = self._process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children")
+        return list(map(int, children.read_text().split())) if self.status is None else []
 
     def finish(self):
         self._process.wait(PATIENCE)

@@ -16,7 +16,7 @@ from tests.waiting import PATIENCE
 class Jupyter:
     def __init__(self, url, network=contextlib.nullcontext):
         self.url = url
-        self.base, self.token = re.fullmatch(r"(.*/)\w+\?token=(\w+)", url).groups()
+        self.base, self.token = re.fullmatch(r"(.*/)\w*\?token=(\w+)", url).groups()
         self._network = network
         self._headers = {"Authorization": f"token {self.token}"}
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import re
 import signal
@@ -9,11 +10,10 @@ import socket
 import subprocess
 from pathlib import Path
 
-import pexpect
-
 from tests.cluster.client import Client
 from tests.cluster.jupyter import Jupyter
-from tests.waiting import PATIENCE, wait_for
+from tests.cluster.terminal import Terminal
+from tests.waiting import wait_for
 
 SCRIPT = str(Path(__file__).with_name("cluster"))
 ROOT = Path(os.environ.get("RIG_DIR", "/var/tmp/gpunb-cluster"))
@@ -56,16 +56,14 @@ class Rig:
         return self.start("connect", *arguments, "--json", "--no-browser")
 
     def jupyter(self, client):
-        return Jupyter(client.event("ready")["url"], lambda: self.network("laptop"))
+        return self.jupyter_at(client.event("ready")["url"])
+
+    def jupyter_at(self, url):
+        return Jupyter(url, lambda: self.network("laptop"))
 
     def terminal(self):
-        """An interactive shell on the laptop."""
-        shell = ["laptop", "env", "TERM=xterm", "PS1=laptop> ", "bash", "--norc", "-i"]
-        terminal = pexpect.spawn(
-            SCRIPT, shell, encoding="utf-8", timeout=PATIENCE, dimensions=(40, 160)
-        )
+        terminal = Terminal([SCRIPT, "laptop"])
         self.undo.callback(terminal.close, force=True)
-        terminal.expect_exact("laptop> ")
         return terminal
 
     def configure(self, text):
@@ -125,6 +123,61 @@ class Rig:
         with self.network(machine):
             return self.undo.enter_context(socket.create_server((host, port)))
 
+    def configure_sshd(self, machine, *lines):
+        """For new connections, until the end of the test."""
+        settings = self.filesystem(machine) / "run/sshd/test.conf"
+
+        def reload():
+            before = self.sshd_log(machine).count("Server listening on 0.0.0.0")
+            self.on(machine, "kill -HUP $(</run/sshd.pid)")
+            wait_for(lambda: self.sshd_log(machine).count("listening on 0.0.0.0") > before, "sshd")
+
+        if not settings.exists():
+            self.undo.callback(reload)
+            self.undo.callback(settings.unlink)
+        with settings.open("a") as file:
+            file.write("\n".join([*lines, ""]))
+        reload()
+
+    def sshd_log(self, machine):
+        return (STATE / f"log/sshd.{machine}").read_text()
+
+    def watch_logins(self, machine="login"):
+        """Returns a function that counts what the machine's sshd has logged since."""
+        start = len(self.sshd_log(machine))
+        return lambda pattern="^Accepted": len(
+            re.findall(pattern, self.sshd_log(machine)[start:], re.M)
+        )
+
+    def firewall(self, machine, ports, verdict="reject with tcp reset"):
+        """Returns a function that takes it down, as the end of the test does."""
+        table = f"inet wall{ports.replace('-', '_')}"
+        chain = f"add chain {table} rx {{ type filter hook input priority 0; }}"
+        rule = f"add rule {table} rx iifname eth0 tcp dport {ports} {verdict}"
+        self.on(machine, f"nft 'add table {table}; {chain}; {rule}'")
+        remove = functools.partial(
+            self.on, machine, f"nft 'add table {table}; delete table {table}'"
+        )
+        self.undo.callback(remove)
+        return remove
+
+    def cut_link(self):
+        self.undo.callback(self.restore_link)
+        self.control("link", "cut")
+
+    def restore_link(self):
+        self.control("link", "restore")
+
+    def kill_ssh(self):
+        """Ends the laptop's connections, whichever program holds them."""
+        return self.kill("^ssh ") or self.kill("^sshd.*: alice")
+
+    def end_shared_logins(self):
+        """As if they had been idle for long enough. Any ssh that this misses is a stray."""
+        folder = self.filesystem("laptop") / "tmp/gpunb-ssh-2000"
+        for master in folder.glob("????????????-????????"):
+            self.on("laptop", f"ssh -S /tmp/{folder.name}/{master.name} -O exit x || :", "dev")
+
     def take_all_a100s(self):
         """Returns the id of bob's job."""
         job = self.on("login", "sbatch --parsable -G A100:4 -t 60 --wrap 'sleep 3600'", "bob")
@@ -174,11 +227,19 @@ class Rig:
     def leftovers(self):
         tokens = [url.partition("token=")[2] for client in self._clients for url in client.urls()]
         secrets = self.files_holding("\n".join(["BEGIN PRIVATE KEY", *tokens]))
-        runtime = [path for m in MACHINES for path in self.filesystem(m).glob("tmp/gpunb-????????")]
+        runtime = [
+            path for m in MACHINES for path in self.filesystem(m).glob("tmp/gpunb-???[!-]????")
+        ]
+        runtime += self.filesystem("login").glob("tmp/gpunb-hop-*")
         return [*self.jobs(), *self.processes(), *secrets, *runtime]
 
     def assert_nothing_left(self):
-        wait_for(lambda: not self.leftovers(), lambda: f"these to go: {self.leftovers()}", 30)
+        def all_gone():
+            if not any("bin/gpunb" in line for _, line in self.processes()):
+                self.end_shared_logins()
+            return not self.leftovers()
+
+        wait_for(all_gone, lambda: f"these to go: {self.leftovers()}", 30)
 
     def reset(self):
         self.undo.close()

@@ -2,6 +2,11 @@
 
 import signal
 
+from playwright.sync_api import expect
+
+from tests.sidebar.tab import Tab
+from tests.waiting import wait_for
+
 # What JupyterLab's autosave sends: the cookies that the browser has, and the page's own token.
 SAVE = """async name => {
     const page = JSON.parse(document.getElementById('jupyter-config-data').textContent);
@@ -52,3 +57,51 @@ def test_an_old_tab_cannot_write_into_a_new_session_and_the_menu_ends_it(rig, br
     new_tab.locator(".lm-Menu").get_by_text("Shut Down", exact=True).click()
     new_tab.get_by_role("button", name="Shut Down").last.click()
     assert second.event("ended")["reason"] == "shutdown"
+
+
+COUNT = """import itertools, os, time
+answer = 42
+for n in itertools.takewhile(lambda _: not os.path.exists('enough'), itertools.count()):
+    print(n); time.sleep(0.2)"""
+
+
+def test_a_page_comes_through_a_long_outage_and_a_killed_ssh_with_no_reload(rig, browser):
+    client = rig.connect("login")
+    jupyter = rig.jupyter(client)
+    kernel = f"api/kernels/{jupyter.notebook('count.ipynb')}"
+    model = jupyter.request("GET", kernel).json()
+    # JupyterLab picks its waits at random, and gives up after seven.
+    browser.add_init_script("const r = Math.random; Math.random = () => r() / (window.hurry ?? 1)")
+    tab = Tab(browser, jupyter, "lab/tree/count.ipynb").show()
+    tab.page.evaluate("window.neverReloaded = true")
+    tab.type_in_cell(COUNT)
+    tab.page.keyboard.press("Shift+Enter")
+    outputs = tab.page.locator(".jp-OutputArea-output")
+
+    def counts_on():
+        shown = outputs.first.inner_text()
+        wait_for(lambda: outputs.first.inner_text() != shown, "the count to go on")
+
+    counts_on()
+    assert rig.kill_ssh()
+    client.event("ready", number=2)
+    counts_on()
+
+    # JupyterLab uses up an attempt only once it has heard that the kernel is still there.
+    tab.page.route(f"**/{kernel}?*", lambda route: route.fulfill(json=model))
+    tab.page.evaluate("window.hurry = 1000")
+    rig.cut_link()
+    assert rig.kill_ssh()
+    expect(tab.panel.get_by_role("status")).to_contain_text("Offline")
+    expect(tab.dialog).to_contain_text("Server Connection Error")
+    expect(tab.page.get_by_text("| Disconnected")).to_be_visible()
+    rig.restore_link()
+
+    expect(tab.panel.get_by_role("status")).to_be_empty()
+    expect(tab.dialog).to_have_count(0)
+    counts_on()
+    rig.write("alice", "enough", "")
+    tab.page.locator(".jp-Notebook .cm-content").last.fill("print('still', answer)")
+    tab.page.keyboard.press("Shift+Enter")
+    expect(outputs.last).to_contain_text("still 42")
+    assert tab.page.evaluate("window.neverReloaded")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE, STATE
+from tests.cluster.rig import SOFTWARE
 
 JUPYTERLAB = ("--module", "jupyterlab")  # in place of zrek's own, which has the classic notebook
 
@@ -72,17 +72,14 @@ def test_local_runs_on_this_computer_in_the_current_folder(rig):
 
 
 def test_an_unknown_destination_gets_slurm_first_and_one_gpu_with_one_login(rig):
-    def logins():
-        return rig.on("login", f"grep -c Accepted {STATE}/log/sshd.login || true")
-
-    before = int(logins())
+    logins = rig.watch_logins()
     client = rig.connect("alice@login")
 
     assert client.event("ready")["cuda_visible_devices"] == "0"
     assert rig.on("login", "squeue -h -o %b") == "gres:gpu:1"
     client.signal(signal.SIGINT)
     client.finish()
-    assert int(logins()) == before + 1
+    assert logins() == 1
 
 
 def test_grid_engine_is_detected_where_there_is_no_slurm(rig):

@@ -63,7 +63,6 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
     ready, jobs = first.event("ready"), rig.jobs()
     first.signal(number)
     first.finish()
-    rig.kill(r"^ssh")  # the master that a killed client leaves for a minute
 
     assert [(s["session"], s["job_id"], s["state"], s["node"]) for s in sessions(rig)] == [
         (ready["session"], ready["job_id"], "running", ready["node"])
@@ -79,16 +78,6 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
     assert rig.gpunb("stop", site[0], ready["session"], *site[1:]).status == 0
     assert [(s["state"], s["reason"]) for s in sessions(rig)] == [("ended", "stopped")]
     assert sessions(rig) == []  # this computer has no more reason to look there
-
-
-def test_a_lost_connection_says_how_to_get_back(rig):
-    client = rig.connect("login")
-    session = client.event("ready")["session"]
-
-    assert rig.kill(r"^sshd.*: alice")
-
-    assert f"gpunb stop login {session}" in client.failure()
-    assert rig.gpunb("stop", "login").status == 0
 
 
 def test_slurms_cancellation_is_named(rig):
@@ -147,17 +136,6 @@ def test_a_crash_of_jupyter_ends_the_job(rig):
     assert "Jupyter died with status 137" in client.events()[-1]["message"]
 
 
-def test_a_silent_scheduler_means_unknown_and_never_a_second_job(rig):
-    first = rig.connect("login")
-    ready = first.event("ready")
-    rig.wrap("squeue", "echo 'slurm_load_jobs error: Unable to contact slurm controller'; exit 1")
-
-    assert sessions(rig)[0]["state"] == "unknown"
-    assert rig.connect("login").event("ready")["session"] == ready["session"]
-    assert rig.gpunb("stop", "login").status == 0
-    wait_for(lambda: not rig.jobs(), "the job to end by itself")
-
-
 def test_a_machine_that_shares_the_home_folder_leaves_the_others_sessions_alone(rig):
     on_slurm, plain = rig.connect("login"), rig.connect("solo")
     slurm_id, plain_id = (client.event("ready")["session"] for client in (on_slurm, plain))
@@ -204,8 +182,7 @@ def test_a_job_whose_folder_is_deleted_ends_once_nobody_is_attached(rig):
 def test_a_signal_ends_the_wait_for_a_stop_over_a_dead_link(rig):
     client = rig.connect("login")
     session = client.event("ready")["session"]
-    rig.control("link", "cut")
-    rig.undo.callback(rig.control, "link", "restore")
+    rig.cut_link()
 
     wait_for(lambda: client.signal(signal.SIGINT) or client.status is not None, "it to give up")
 

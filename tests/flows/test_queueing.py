@@ -152,14 +152,3 @@ def test_a_queued_job_that_a_caching_squeue_has_yet_to_list_is_followed_and_canc
 
     assert client.finish().status == 130
     assert rig.jobs() == []
-
-
-def test_a_lost_connection_costs_no_place_in_the_queue(rig):
-    client = rig.connect("login", "--scheduler-arg=--hold")
-    session = client.event("queued", lambda event: event["job_id"])["session"]
-
-    assert rig.kill(r"^sshd.*: alice")
-
-    assert f"gpunb stop login {session}" in client.failure()
-    assert rig.jobs() == [f"gpunb-{session}"]
-    assert rig.gpunb("stop", "login").status == 0

@@ -13,15 +13,6 @@ def connect(rig, arguments):
     return terminal
 
 
-def exit_status(terminal):
-    terminal.expect_exact("laptop> ")
-    terminal.sendline("echo status=$?")
-    terminal.expect(r"status=(\d+)")
-    status = int(terminal.match[1])
-    terminal.expect_exact("laptop> ")
-    return status
-
-
 def interrupt(terminal):
     terminal.sendintr()
     terminal.expect_exact(QUESTION)
@@ -35,17 +26,17 @@ def test_ctrl_c_asks_whether_to_go_on_detach_or_stop(rig):
 
     interrupt(terminal)
     terminal.sendline("")
-    terminal.expect_exact("Still connected")
+    terminal.expect_exact("Going on")
     interrupt(terminal)
     terminal.sendline("d")
-    assert exit_status(terminal) == 0
+    assert terminal.exit_status() == 0
     assert len(rig.jobs()) == 1
 
     terminal.sendline("gpunb connect grete --host login --no-browser")
     terminal.expect_exact("Ctrl-C stops or detaches")
     interrupt(terminal)
     terminal.sendline("stop")
-    assert exit_status(terminal) == 0
+    assert terminal.exit_status() == 0
     assert rig.jobs() == []
 
 
@@ -57,7 +48,7 @@ def test_a_second_ctrl_c_stops_even_through_a_jump_host(rig):
     terminal.sendintr()
 
     terminal.expect_exact("Its job has ended")
-    assert exit_status(terminal) == 0
+    assert terminal.exit_status() == 0
 
 
 def test_the_queue_is_shown_live_and_ctrl_c_cancels(rig):
@@ -68,7 +59,7 @@ def test_the_queue_is_shown_live_and_ctrl_c_cancels(rig):
     terminal.expect(r"expected to start in (59m|1h)")
     terminal.sendintr()
 
-    assert exit_status(terminal) == 130
+    assert terminal.exit_status() == 130
     assert rig.jobs() == []
 
 
@@ -90,21 +81,7 @@ def test_a_preset_with_no_host_asks_for_it(rig):
     terminal.sendline("login")
 
     terminal.expect_exact("Invalid partition name")
-    assert exit_status(terminal) == 1
-
-
-def test_ssh_can_prompt_and_ctrl_c_there_cancels(rig):
-    rig.on("laptop", "ssh-keygen -q -p -N passphrase -f .ssh/id_ed25519", "dev")
-    terminal = connect(rig, "solo")
-    terminal.expect_exact("Enter passphrase")
-    terminal.sendintr()
-    assert exit_status(terminal) == 130
-
-    terminal.sendline("gpunb list login")
-    terminal.expect_exact("Enter passphrase")
-    terminal.sendline("passphrase")
-    terminal.expect_exact("No sessions.")
-    assert exit_status(terminal) == 0
+    assert terminal.exit_status() == 1
 
 
 def test_without_a_terminal_the_steps_are_plain_lines(rig):

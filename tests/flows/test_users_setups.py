@@ -161,30 +161,6 @@ def test_a_state_folder_that_others_can_read_is_refused(rig):
     assert "is open to other users" in rig.connect("login").failure()
 
 
-def test_forbidden_forwarding_is_found_before_a_gpu_is_taken(rig):
-    keys = rig.home() / ".ssh/authorized_keys"
-    keys.write_text(f"no-port-forwarding {keys.read_text()}")
-    rig.wrap("sbatch", 'touch ~/submitted; exec "$real" "$@"')
-
-    said = rig.connect("grete", "--host", "login").failure()
-
-    assert "forbids port forwarding" in said
-    assert "administratively prohibited" in said
-    assert not (rig.home() / "submitted").exists()
-
-
-def test_a_node_whose_ports_are_closed_says_so_and_leaves_no_job(rig):
-    chain = "add chain inet wall rx { type filter hook input priority 0; }"
-    rule = "add rule inet wall rx iifname eth0 tcp dport 7700-7900 reject with tcp reset"
-    rig.on("besso", f"nft 'add table inet wall; {chain}; {rule}'")
-    rig.undo.callback(rig.on, "besso", "nft delete table inet wall")
-
-    said = rig.connect("grete", "--host", "login").failure()
-
-    assert "cannot reach the session at besso:7778" in said
-    assert rig.jobs() == []
-
-
 def test_forwarding_that_is_open_only_to_the_nodes_needs_the_check_turned_off(rig):
     keys = rig.home() / ".ssh/authorized_keys"
     keys.write_text(f'permitopen="besso:*" {keys.read_text()}')

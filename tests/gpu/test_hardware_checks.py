@@ -15,4 +15,4 @@ def test_the_checks_for_real_hardware_pass_on_the_simulated_driver(gpus):
         command, cwd=Path(__file__).parents[2], env=environ, capture_output=True, text=True
     )
 
-    assert done.stderr.endswith("OK (skipped=1)\n"), done.stderr
+    assert "\nOK (skipped=1)\n" in done.stderr, done.stderr

@@ -11,6 +11,8 @@ import pytest
 from jupyterlab_gpu.client.sessions.credentials import new_key
 from jupyterlab_gpu.node import gateway, protocol
 from jupyterlab_gpu.node.relay import relay
+from jupyterlab_gpu.node.targets import Targets
+from jupyterlab_gpu.node.terminals import Terminals
 from tests.waiting import PATIENCE
 
 
@@ -33,7 +35,8 @@ def address(key):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=echo, args=(server,), daemon=True).start()
-        gateway.Gateway(listener, key, server.getsockname()[1]).start()
+        targets = Targets(server.getsockname()[1], Terminals([], []))
+        gateway.Gateway(listener, key, targets.by_name()).start()
         yield listener.getsockname()
 
 

@@ -6,9 +6,13 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
+
+from ..sessions.events import Notice, Ready, View
+from ..sites.request import Request
 
 _PAGE = """<!doctype html>
 <meta charset="utf-8">
@@ -22,7 +26,23 @@ _PAGE_SECONDS = 120
 _OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1], new=2)"
 
 
-def open_page(session_id: str, url: str) -> None:
+@contextlib.contextmanager
+def opener(request: Request, view: View) -> Iterator[Callable[[Ready], None]]:
+    """What opens a session once it is ready. Its page is removed at the end of the block."""
+    with contextlib.ExitStack() as pages:
+
+        def open_session(ready: Ready) -> None:
+            pages.callback(remove_page, ready.session)
+            try:
+                if not request.no_browser:
+                    _open_page(ready.session, ready.url)
+            except OSError as error:
+                view.show(Notice(f"Open the URL yourself: {error}", warning=True))
+
+        yield open_session
+
+
+def _open_page(session_id: str, url: str) -> None:
     """The browser is sent to a private file, which sends it on. Raises OSError."""
     page = _page(session_id)
     page.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

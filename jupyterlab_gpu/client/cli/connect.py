@@ -7,8 +7,10 @@ from contextlib import ExitStack
 import click
 
 from .. import shell
-from ..sessions.connect import Connect
-from ..sessions.events import Notice, Ready
+from ..errors import bad_input
+from ..sessions.claim import Claim
+from ..sessions.connect import connect
+from ..sessions.events import Notice, Submitted
 from ..sessions.plan import make_plan
 from ..sessions.record import new_id
 from ..sessions.visit import Visit
@@ -21,6 +23,7 @@ from .options import JSON, VERBOSE, SiteCommand, login_for
 from .output import write
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
+_DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
 _DRY_RUN = click.Option(["--dry-run"], is_flag=True, help="Print what would be submitted.")
 
 
@@ -31,13 +34,16 @@ _DRY_RUN = click.Option(["--dry-run"], is_flag=True, help="Print what would be s
         "Login": settings.LOGIN,
         "Resources": settings.RESOURCES,
         "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
-        "Session": (*settings.SESSION, _NEW),
+        "Session": (*settings.SESSION, _NEW, _DETACH),
+        "Tunnel": settings.TUNNEL,
         "Output": (JSON, _DRY_RUN, VERBOSE),
     },
 )
 @click.argument("site")
 @click.pass_obj
-def command(run: Invocation, site: Site, new: bool, dry_run: bool, as_json: bool) -> int:
+def command(
+    run: Invocation, site: Site, new: bool, detach: bool, dry_run: bool, as_json: bool
+) -> int:
     """Get a GPU node, start Jupyter there, and open it here.
 
     SITE is a preset or configured site ('gpunb sites' lists them), any ssh destination, or
@@ -51,19 +57,28 @@ def command(run: Invocation, site: Site, new: bool, dry_run: bool, as_json: bool
     if dry_run:
         _dry_run(run, site, request, as_json)
         return 0
+    if detach and site.flags.get("forwards"):
+        raise bad_input(
+            "--detach opens no tunnel for --forward.", advice="Give it to 'gpunb attach' instead."
+        )
     login = login_for(site)
     run.signals.install()
-    with Visit(login, run.view) as visit, ExitStack() as pages:
+    with run.visit(login) as visit, browser.opener(request, run.view) as open_browser:
+        claim = Claim(visit)
+        if detach:
+            _queue(claim, request, new)
+            return 0
+        return connect(
+            claim, lambda: claim.start(request, new), request, request.port, open_browser
+        )
 
-        def open_browser(ready: Ready) -> None:
-            pages.callback(browser.remove_page, ready.session)
-            try:
-                if not request.no_browser:
-                    browser.open_page(ready.session, ready.url)
-            except OSError as error:
-                run.view.show(Notice(f"Open the URL yourself: {error}", warning=True))
 
-        return Connect(visit, run.view, run.signals).run(request, new, open_browser)
+def _queue(claim: Claim, request: Request, new: bool) -> None:
+    with claim.unless_abandoned():
+        session = claim.await_acceptance(claim.start(request, new))
+    if not claim.ours:
+        claim.visit.view.show(Submitted(session.id, session.job_id))
+    claim.visit.view.show(Notice(claim.next_steps()))
 
 
 def _dry_run(run: Invocation, site: Site, request: Request, as_json: bool) -> None:
@@ -73,7 +88,7 @@ def _dry_run(run: Invocation, site: Site, request: Request, as_json: bool) -> No
 
         def visit() -> Visit:
             if not visits:
-                visits.append(stack.enter_context(Visit(login_for(site), run.view)))
+                visits.append(stack.enter_context(run.visit(login_for(site))))
             return visits[0]
 
         plan = make_plan(request, lambda: visit().cluster())

@@ -13,17 +13,19 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from ..errors import Failure
+from ..errors import Failure, printable
 from ..sessions import events
 from ..sessions.events import Choice, Event, Queued, Starting
 from . import phrases
-from .output import printable, unless_gone, write
+from .output import unless_gone, write
 
 # Without a terminal, a step that goes on is reported again this often.
 _REPEAT_SECONDS = 60
 
 _QUESTION = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
 _ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
+
+Milestone = events.Submitted | events.Ready | events.Reconnecting | events.Ended
 
 
 class Display:
@@ -33,6 +35,7 @@ class Display:
         self._spinner = Spinner("dots", style="cyan")
         self._step: Queued | Starting | None = None
         self._step_at = self._reported_at = 0.0
+        self._was_ready = False
 
     def show(self, event: Event) -> None:
         if isinstance(event, Queued | Starting):
@@ -60,7 +63,7 @@ class Display:
 
     def can_ask(self) -> bool:
         try:
-            in_front = os.name != "posix" or os.tcgetpgrp(0) == os.getpgrp()
+            in_front = sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
         except OSError:
             return False
         return in_front and os.isatty(0) and sys.stderr.isatty()
@@ -77,14 +80,26 @@ class Display:
                 return Choice.DETACH  # the terminal has closed
             if choice := _ANSWERS.get(answer.strip().lower()[:1]):
                 if choice is Choice.GO_ON:
-                    write(sys.stderr, "Still connected.")
+                    write(sys.stderr, "Going on.")
                 return choice
 
-    def _milestone(self, event: events.Submitted | events.Ready | events.Ended) -> None:
+    def ask_to_retry(self, failure: Failure) -> bool:
+        write(sys.stderr, f"{failure.what} Press Enter to try again. ", end="")
+        try:
+            return bool(sys.stdin.readline())
+        except (OSError, UnicodeDecodeError):
+            return False
+
+    def _milestone(self, event: Milestone) -> None:
         match event:
             case events.Submitted(session, job_id):
                 self._line(f"Submitted {session} as job {job_id}.")
+            case events.Reconnecting():
+                self._line(f"The connection was lost at {_clock()}. Reconnecting...", "yellow")
+            case events.Ready() if self._was_ready:
+                self._line(f"Connected again at {_clock()}, on the same URL.", "green")
             case events.Ready():
+                self._was_ready = True
                 self._line(f"Ready on {event.node}.", "bold green")
                 self._line(phrases.ready(event))
                 if self.can_ask():
@@ -148,7 +163,7 @@ class JsonEvents(Display):
         super().fail(failure)
         _emit("error", message=failure.what, evidence=failure.evidence, advice=failure.advice)
 
-    def _milestone(self, event: events.Submitted | events.Ready | events.Ended) -> None:
+    def _milestone(self, event: Milestone) -> None:
         _emit(type(event).__name__.lower(), **asdict(event))
 
     def _animates(self) -> bool:
@@ -156,6 +171,10 @@ class JsonEvents(Display):
 
     def _report(self, step: Queued | Starting) -> None:
         _emit(type(step).__name__.lower(), **asdict(step))
+
+
+def _clock() -> str:
+    return time.strftime("%H:%M:%S")
 
 
 def _gist(step: Queued | Starting | None) -> object:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from ..signals import Signals
 
 if TYPE_CHECKING:
+    from ..sessions.visit import Visit
+    from ..sites.request import Login
     from .display import Display
 
 
@@ -13,6 +15,7 @@ class Invocation:
     """Reads two flags ahead of the parser, because the parser's own errors must honour them."""
 
     def __init__(self, arguments: list[str]) -> None:
+        arguments = arguments[: arguments.index("--")] if "--" in arguments else arguments
         self.verbose = "-v" in arguments or "--verbose" in arguments
         self.json = "--json" in arguments
         self.signals = Signals()
@@ -23,6 +26,11 @@ class Invocation:
     def view(self) -> "Display":
         from .display import Display, JsonEvents  # rich is slow to import
 
-        if self._verb != "connect" or self._dry_run:
+        if self._verb not in ("connect", "attach") or self._dry_run:
             return Display(progress_on_stdout=False)
         return JsonEvents() if self.json else Display(progress_on_stdout=True)
+
+    def visit(self, login: "Login") -> "Visit":
+        from ..sessions.visit import Visit
+
+        return Visit(login, self.view, self.signals)

@@ -10,10 +10,10 @@ from ..schedulers.scheduler import State
 from ..sessions import logins
 from ..sessions.find import all_sessions
 from ..sessions.session import Session
-from ..sessions.visit import Visit
 from ..sites import settings
 from ..sites.request import Login
 from ..sites.site import Site
+from ..units import format_duration
 from .invocation import Invocation
 from .options import JSON, VERBOSE, SiteCommand, login_for
 from .output import columns, write
@@ -42,7 +42,7 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     if as_json:
         write(sys.stdout, json.dumps([_fields(*pair) for pair in found], indent=2))
     elif found:
-        heading = ("SITE", "SESSION", "STATE", "JOB", "NODE", "NOTE")
+        heading = ("SITE", "SESSION", "STATE", "JOB", "NODE", "GPUS", "TIME LEFT", "NOTE")
         write(sys.stdout, columns([heading, *(_row(*pair) for pair in found)]))
     elif status == 0:
         write(
@@ -52,8 +52,9 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
 
 
 def _look(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
-    with Visit(login, run.view) as visit:
+    with run.visit(login) as visit:
         sessions = all_sessions(visit.cluster())
+        visit.cluster().prune()
     if all(session.state is State.ENDED for session in sessions):
         logins.forget(login)
     return [(login, session) for session in sessions if _is_recent(session)]
@@ -70,20 +71,35 @@ def _site(login: Login, session: Session) -> str:
     return str(session.record.session.get("site") or login.site)
 
 
-def _fields(login: Login, session: Session) -> dict[str, str | None]:
+def _fields(login: Login, session: Session) -> dict[str, object]:
     return {
         "site": _site(login, session),
         "session": session.id,
         "job_id": session.job_id,
         "state": session.state.value,
         "node": session.node,
+        "gpus": _gpus(session),
+        "time_left": _time_left(session),
         "reason": session.ending.reason if session.state is State.ENDED else None,
     }
 
 
 def _row(login: Login, session: Session) -> tuple[str, ...]:
-    job_id, node = session.job_id or "-", session.node or "-"
-    return (_site(login, session), session.id, session.state.value, job_id, node, _note(session))
+    left = _time_left(session)
+    facts = (session.job_id, session.node, _gpus(session), format_duration(left) if left else None)
+    names = (_site(login, session), session.id, session.state.value)
+    return (*names, *(fact or "-" for fact in facts), _note(session))
+
+
+def _gpus(session: Session) -> str | None:
+    """As requested."""
+    request = session.record.request
+    devices = f"devices {request['devices']}" if "devices" in request else None
+    return request.get("gpus") or request.get("gres") or devices
+
+
+def _time_left(session: Session) -> float | None:
+    return None if session.state is State.ENDED else session.record.time_left
 
 
 def _note(session: Session) -> str:

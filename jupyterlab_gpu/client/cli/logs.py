@@ -5,7 +5,6 @@ import sys
 import click
 
 from ..sessions.find import choose
-from ..sessions.visit import Visit
 from ..sites import settings
 from ..sites.site import Site
 from .invocation import Invocation
@@ -25,7 +24,7 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
-    with Visit(login_for(site), run.view) as visit:
+    with run.visit(login_for(site)) as visit:
         chosen = choose(visit.cluster(), "logs", session, site.flags.get("profile"))
         log = visit.cluster().log(chosen.id, _LONGEST_LOG)
     if log:

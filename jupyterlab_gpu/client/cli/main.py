@@ -13,6 +13,9 @@ from .invocation import Invocation
 
 VERBS = {
     "connect": "Get a GPU node, start Jupyter there, and open it here.",
+    "attach": "Open a session that is running or queued.",
+    "shell": "Open a terminal inside a job, or run one command there.",
+    "url": "Print a session's address, for VS Code and other clients.",
     "list": "Show your sessions.",
     "stop": "End a session and give its GPUs back.",
     "logs": "Print a session's log.",

@@ -14,7 +14,7 @@ from ..sites.config import config_path
 from ..sites.request import Login
 from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
-from ..ssh.openssh import is_alias
+from ..ssh.destination import is_alias
 
 Groups = Mapping[str, Iterable[Setting | click.Option]]
 
@@ -38,8 +38,12 @@ VERBOSE = click.Option(
 class SiteCommand(click.Command):
     """A verb whose first argument is a SITE, which its callback gets with the flags applied."""
 
-    def __init__(self, *args: Any, groups: Groups, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, groups: Groups, takes_command: bool = False, **kwargs: Any
+    ) -> None:
+        """With `takes_command`, what follows `--` reaches the callback as `words`, unread."""
         super().__init__(*args, **kwargs)
+        self._takes_command = takes_command
         self._groups = {
             title: [
                 member if isinstance(member, click.Option) else _option(member)
@@ -55,6 +59,9 @@ class SiteCommand(click.Command):
         return known_sites()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self._takes_command:
+            end = args.index("--") if "--" in args else len(args)
+            args, ctx.params["words"] = args[:end], args[end + 1 :]
         if not set(args).isdisjoint(ctx.help_option_names):
             return super().parse_args(ctx, ctx.help_option_names[:1])
         site, args = self._spell_out_profiles(args)
@@ -77,6 +84,9 @@ class SiteCommand(click.Command):
         elif flags:
             ctx.fail(f"--{next(iter(flags))} needs a SITE.")
         return super().invoke(ctx)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), *["[-- COMMAND]"] * self._takes_command]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, options in self._groups.items():

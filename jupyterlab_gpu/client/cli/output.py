@@ -1,17 +1,11 @@
 """Writing to a terminal that may have gone, text that may have come from anywhere."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Without escape sequences, or the stand-ins for bytes that were not UTF-8."""
-    return _ESCAPES.sub("", text).encode("utf-8", "replace").decode()
+from ..errors import printable
 
 
 @contextmanager

@@ -29,6 +29,9 @@ def ready(event: Ready) -> str:
         rows.append(("  Time limit", limit))
     else:
         rows.append(("  Time limit", "none known"))
+    if event.idle_timeout:
+        rows.append(("  Released", f"after {format_duration(event.idle_timeout)} idle"))
+    rows += [(f"  Port {f.port}", f"http://127.0.0.1:{f.local_port}/") for f in event.forwards]
     return columns([*rows, ("  URL", event.url)])
 
 

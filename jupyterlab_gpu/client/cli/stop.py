@@ -7,7 +7,6 @@ import click
 from ..schedulers.scheduler import State
 from ..sessions.find import choose
 from ..sessions.stop import stop_for_user
-from ..sessions.visit import Visit
 from ..sites import settings
 from ..sites.site import Site
 from . import browser
@@ -27,7 +26,7 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
     """
     login = login_for(site)
     run.signals.install()
-    with Visit(login, run.view) as visit:
+    with run.visit(login) as visit:
         with run.signals.allowed():
             chosen = choose(visit.cluster(), "stop", session, site.flags.get("profile"))
         browser.remove_page(chosen.id)

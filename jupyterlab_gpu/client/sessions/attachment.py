@@ -1,54 +1,98 @@
-"""This computer's link to a ready session: the route, the local port, and the watch on both."""
+"""This computer's tunnel to a ready session, kept open for as long as the job lives."""
 
+import contextlib
+import time
+
+from .. import hints
 from ..errors import Failure
-from ..tunnel.heartbeat import wait_until_lost
-from ..tunnel.listener import Listener
-from ..tunnel.routes import find_route
+from ..schedulers.scheduler import State
+from ..ssh.connection import Lost, Refused, Unreachable
+from ..tunnel.link import Link
+from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, NoRoute, Routes
+from ..tunnel.tunnel import Tunnel
 from .cluster import Cluster
-from .events import Ready
+from .find import observe_one
 from .session import Session
+from .stop import await_end
+
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class Attachment:
-    def __init__(self, cluster: Cluster, session: Session, listener: Listener) -> None:
+    def __init__(self, cluster: Cluster, session: Session, route: str | None) -> None:
+        """With no `route`, it takes whichever is open."""
+        self._cluster = cluster
+        self._line = cluster.line
         self._session = session
-        self._facts = session.record.ready or {}
-        self._token, key = cluster.credentials(session.id)
-        if not (self._token and key):
+        self._wanted = route
+        self.token, key = cluster.credentials(session.id)
+        if not (self.token and key):
             raise Failure("The session ended just now.", advice="Run the same command again.")
-        hosts, port = self._facts["gateway_hosts"], self._facts["gateway_port"]
-        self._route, self._control = find_route(cluster.connection, hosts, port, key)
-        self._port = listener.port
-        listener.serve(self._route)
+        facts = session.record.ready or {}
+        gateway = Gateway(facts["gateway_hosts"], facts["gateway_port"], key)
+        self._routes = Routes(gateway, cluster.hop)
+        self.tunnel = Tunnel(self._find_link())
+        self._line.clear_loss()
 
-    def ready(self) -> Ready:
-        session, record, facts = self._session, self._session.record, self._facts
-        port, limit = self._port, facts["time_limit"]
-        # Less the time since the job started, which the record has by the node's clock.
-        ran = max(0, record.read_at - (record.started or facts)["at"])
-        return Ready(
-            session=session.id,
-            job_id=session.job_id,
-            node=session.node,
-            route=self._route.name,
-            url=f"http://127.0.0.1:{port}/{session.id}/{facts['front_page']}?token={self._token}",
-            local_port=port,
-            jupyter_port=facts["jupyter_port"],
-            cuda_visible_devices=facts["cuda_visible_devices"],
-            gpus=record.request.get("gpus") or record.request.get("gres"),
-            time_limit=limit,
-            time_left=limit and limit - ran,
-        )
-
-    def wait_until_lost(self) -> None:
-        """Return when the gateway can no longer be reached."""
+    def mend(self) -> Session | None:
+        """Return None once a lost link works again, or the session once it has ended."""
+        old, pause = self.tunnel.link, 0.0
+        if not old.closed_at:
+            self._line.report_loss()
         while True:
-            wait_until_lost(self._control)
-            self._control.close()
-            try:
-                self._control = self._route.open_control()
-            except OSError:
-                return
+            self._line.restore()
+            if self._relink(old, look_elsewhere=pause > 0):
+                return None
+            if ended := self.if_ended():
+                return ended
+            if pause:  # a scheduler may need a moment to notice that its job has gone
+                self._line.report_loss()
+            pause = min(max(2 * pause, 1), _LONGEST_PAUSE_SECONDS)
+            deadline = time.monotonic() + pause
+            if old.revives(pause):
+                return None
+            time.sleep(max(0, deadline - time.monotonic()))
+
+    def if_ended(self) -> Session | None:
+        try:
+            record = self._cluster.read(self._session.id)
+            if not record.finishing and observe_one(self._cluster, record).state is not State.ENDED:
+                return None
+            session = await_end(self._cluster, record)
+        except Refused:
+            raise
+        except Unreachable:
+            return None
+        return session if session.state is State.ENDED or session.record.ended else None
 
     def close(self) -> None:
-        self._control.close()
+        self.tunnel.close()
+
+    def _relink(self, old: Link, look_elsewhere: bool) -> bool:
+        link = None
+        if self._line.connection is self._linked_over:
+            if old.revives(2):
+                return True
+            link = self._routes.relink(old.route)
+        if link is None and (look_elsewhere or self._line.connection is not self._linked_over):
+            with contextlib.suppress(NoRoute):
+                link = self._find_link()
+        if link:
+            self.tunnel.switch(link)
+        return link is not None
+
+    def _find_link(self) -> Link:
+        site = self._cluster.login.host
+        last = hints.recall("routes", site)
+        names = sorted((DIRECT, NODE_SSH), key=lambda name: name != last)
+        while True:
+            connection = self._line.connection
+            try:
+                link = self._routes.find(connection, [self._wanted] if self._wanted else names)
+            except Lost:
+                self._line.restore()
+                continue
+            self._linked_over = connection
+            if not self._wanted and link.route.name != names[0]:
+                hints.note("routes", site, link.route.name)
+            return link

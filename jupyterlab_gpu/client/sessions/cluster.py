@@ -5,6 +5,7 @@ import logging
 import math
 import re
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from ..errors import Failure, bad_input, tail
 from ..schedulers import SCHEDULERS
 from ..schedulers.scheduler import Answer, Command
 from ..sites.request import Login
-from ..ssh.connection import Connection
 from . import payload
+from .line import Line
 from .record import Facts, Record
 
 log = logging.getLogger(__name__)
@@ -23,11 +24,13 @@ Sections = list[tuple[str, str]]
 
 # Long, because one slow file server can hold up a login shell for a minute.
 PATIENCE_SECONDS = 180
+# Under MaxSessions 1, this is how long another command may have to wait for its first turn.
+_LONGEST_WATCH_SECONDS = 8
 
 
 class Cluster:
-    def __init__(self, connection: Connection, login: Login) -> None:
-        self.connection = connection
+    def __init__(self, line: Line, login: Login) -> None:
+        self.line = line
         self.login = login
         self.survey()
 
@@ -78,8 +81,9 @@ class Cluster:
         known = " ".join(record.id for record in self.records)
         launcher = f"../../payload/{payload.digest()}/jupyterlab_gpu/node/launcher.sh"
         arguments = [self.state_dir, session_id, twin_mark, known, "bash", launcher, *command]
-        line = f"unset -v _ {shell.words(unset)}; create {shell.words(arguments)}"
-        sections = self._run(line, profile=True, data=payload.archive(files))
+        call = f"unset -v _ {shell.words(unset)}; create {shell.words(arguments)}"
+        call += f"; {shell.words(self._pruning)}"
+        sections = self._run(call, profile=True, data=payload.archive(files))
         return None if "raced" in dict(sections) else self._only_record(session_id, sections)
 
     def read(self, session_id: str) -> Record:
@@ -87,7 +91,10 @@ class Cluster:
 
     def await_change(self, record: Record, seconds: float, pause: float = 0.05) -> Record:
         """The record as soon as it differs from this one, or as it is after about `seconds`."""
-        limits = (str(max(0, math.ceil(seconds))), str(pause))
+        if self.line.connection.is_crowded():
+            time.sleep(max(0, min(seconds, 1)))
+            seconds = 0
+        limits = (str(max(0, min(math.ceil(seconds), _LONGEST_WATCH_SECONDS))), str(pause))
         sections = self._call("await_change", self._folder(record.id), record.listing, *limits)
         return self._only_record(record.id, sections)
 
@@ -111,8 +118,20 @@ class Cluster:
         """Remove the secrets, and note that the scheduler need not be asked again."""
         self._call("close_record", self._folder(session_id), json.dumps(facts))
 
+    def prune(self) -> None:
+        """Clear away old records, and the payloads that nothing uses."""
+        self._call(*self._pruning)
+
+    def hop(self, node: str, port: int) -> tuple[str | None, str]:
+        facts = dict(self._call("hop", node, str(port)))
+        return facts.get("socket"), facts.get("said", "")
+
     def check_writable(self, session_id: str) -> None:
         self._call("try_writing", self._folder(session_id))
+
+    @property
+    def _pruning(self) -> Command:
+        return ("prune", self.state_dir, payload.digest())
 
     def _folder(self, session_id: str) -> str:
         return f"{self.state_dir}/sessions/{session_id}"
@@ -131,21 +150,21 @@ class Cluster:
     def _call(self, *words: str, profile: bool = False, data: bytes = b"") -> Sections:
         return self._run(shell.words(words), profile=profile, data=data)
 
-    def _run(self, line: str, *, profile: bool, data: bytes = b"") -> Sections:
-        """`profile` gives the line a login shell's environment, which can take seconds."""
-        log.debug("%s", line)
+    def _run(self, call: str, *, profile: bool, data: bytes = b"") -> Sections:
+        """`profile` gives the call a login shell's environment, which can take seconds."""
+        log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
-        skip = "" if profile and not self.connection.inherits_environment else "1"
+        skip = "" if profile and not self.line.connection.inherits_environment else "1"
         # The braces make bash read all of the script first. What follows them is the data.
         script = "\n".join(
             [
                 f"{{ gpunb_skip_profile={skip}",
                 payload.files()["jupyterlab_gpu/node/login.sh"].decode(),
                 Path(__file__).with_name("cluster.sh").read_text(encoding="utf-8"),
-                f"mark={mark}; {line}; section end; exit; }}\n",
+                f"mark={mark}; {call}; section end; exit; }}\n",
             ]
         )
-        output = self.connection.run(shell.encode(script) + data, PATIENCE_SECONDS)
+        output = self.line.run(shell.encode(script) + data, PATIENCE_SECONDS)
         _, *parts = output.stdout.split(f"\n{mark} ")
         sections = [(name, text) for name, _, text in (part.partition("\n") for part in parts)]
         if not sections or sections.pop()[0] != "end":

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # What the client does on the login node; cluster.py sends this file and one call. Keep to bash 3.2
 # (macOS) and to tools that every Unix has. $mark frames the reply, because start-up files print.
+# A call is sent again after a lost connection, so running one twice must do no harm.
 
 section() { printf '\n%s %s\n' "$mark" "$*"; }
 
@@ -43,7 +44,10 @@ survey() {
     if has sbatch squeue; then section slurm && slurm_name; fi
     if has qsub qconf; then section gridengine && gridengine_name; fi
     if has qsub || has bsub; then section other_scheduler; fi
-    if is_whole "$state/payload/$payload"; then section payload; fi
+    if is_whole "$state/payload/$payload"; then
+        touch -c "$state/payload/$payload" 2>/dev/null # so that nobody prunes it under us
+        section payload
+    fi
     show_records "$state"/sessions/*
 }
 
@@ -168,6 +172,12 @@ create() {
     shift 4
     unpack "$sessions" || return
     lock "$sessions/.lock"
+    if [[ -d $sessions/$id && $(<"$draft/session.json") == "$(<"$sessions/$id/session.json")" ]]; then
+        rmdir "$sessions/.lock" # this very call has been here before
+        rm -rf "$draft"
+        show_records "$sessions/$id"
+        return
+    fi
     for twin in "$sessions"/*/"$twin_mark"; do
         [[ -f $twin ]] || continue
         twin=${twin%/*}
@@ -189,6 +199,23 @@ launch() {
     if has setsid; then set -- setsid "$@"; else set -m; fi
     "$@" </dev/null >>launcher.log 2>&1 &
     echo "$(uname -n) $! $(process_start $!)" >.launcher && mv -f .launcher launcher
+}
+
+# hop NODE PORT: a private socket that leads to that port of the node's loopback.
+# ssh stays for as long as any stream uses it. With a host key that has changed, it will not forward.
+hop() {
+    local folder line said= options=(BatchMode=yes ConnectTimeout=5 ControlPath=none ForwardAgent=no
+        ExitOnForwardFailure=yes StrictHostKeyChecking=no)
+    folder=$(mktemp -d /tmp/gpunb-hop-XXXXXX) || return
+    while read -r line; do
+        [[ $line != *"$mark" ]] || { section socket && printf %s "$folder/gateway" && return; }
+        said+=$line$'\n'
+    done < <(
+        exec </dev/null 2>&1
+        ssh -T "${options[@]/#/-o}" -L "$folder/gateway:127.0.0.1:$2" -- "$1" "echo $mark; sleep 8"
+        rm -rf "$folder"
+    )
+    section said && printf %s "$said"
 }
 
 # ---------------------------------------------------------------- ending
@@ -220,6 +247,33 @@ close_record() {
     rm -f token key.pem
     [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
     rm -f ".$mark"
+}
+
+# is_older DAYS PATH
+is_older() { [[ $(find "$2" -prune -mtime "+$(($1 - 1))" 2>/dev/null) ]]; }
+
+# Half a folder would pass for a damaged one, so it goes out of sight first.
+discard() { mv "$1" "${1%/*}/.draft-old-$mark" && rm -rf "${1%/*}/.draft-old-$mark"; }
+
+# prune STATE_DIR PAYLOAD
+# A record that is not closed may be running on another cluster, and keeps its payload.
+prune() {
+    local path in_use=$2
+    for path in "$1"/sessions/*/session.json; do
+        if [[ ! -e ${path%/*}/closed.json ]]; then
+            [[ ! -e $path ]] || in_use+=$(cat "$path") || return
+        elif is_older 14 "${path%/*}/closed.json" && grep -q '"format": 1,' "$path"; then
+            discard "${path%/*}"
+        fi
+    done
+    for path in "$1"/payload/*; do
+        if [[ ${path##*/} =~ ^[0-9a-f]{16}$ && $in_use != *"${path##*/}"* ]]; then
+            ! is_older 7 "$path" || discard "$path"
+        fi
+    done
+    for path in "$1"/{sessions,payload}/.draft-*; do
+        [[ ! -e $path ]] || ! is_older 1 "$path" || rm -rf "$path"
+    done
 }
 
 # try_writing FOLDER

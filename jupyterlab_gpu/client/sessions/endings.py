@@ -8,6 +8,11 @@ _AGAIN = "Run the same command for a new session."
 _WORDS = {
     "stopped": ("The session was stopped.", _AGAIN),
     "shutdown": ("Jupyter was shut down, which ended the session.", _AGAIN),
+    "idle": (
+        "The session was idle for its whole idle timeout, so its GPUs were given back.",
+        "Run the same command for a new session, with a longer --idle-timeout if need be.",
+    ),
+    "shell-closed": ("No shell was open in it for two minutes, so its job ended.", _AGAIN),
     "time-limit": ("The job reached its time limit.", "Ask for longer with --time."),
     "preempted": (
         "The job was preempted: the scheduler gave its node to another job.",
@@ -39,7 +44,7 @@ class Ending:
 
 def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
     own_reason = (record.ended or {}).get("reason")
-    if own_reason in ("shutdown", "time-limit"):
+    if own_reason in ("shutdown", "time-limit", "idle", "shell-closed"):
         return _because(own_reason)
     # gpunb cancels a job that it gives up on, so "cancelled" is the weakest of reasons.
     if schedulers_reason in _WORDS and schedulers_reason != "cancelled":

@@ -1,8 +1,10 @@
-"""What a running `connect` reports. The display and --json are two views of these."""
+"""What a running command reports. The display and --json are two views of these."""
 
 from dataclasses import dataclass
 from enum import Enum
 from typing import Protocol
+
+from ..errors import Failure
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Notice:
 @dataclass(frozen=True)
 class Submitted:
     session: str
-    job_id: str
+    job_id: str | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,12 @@ class Starting:
 
 
 @dataclass(frozen=True)
+class Forwarded:
+    port: int
+    local_port: int
+
+
+@dataclass(frozen=True)
 class Ready:
     session: str
     job_id: str | None
@@ -59,6 +67,13 @@ class Ready:
     gpus: str | None  # as requested
     time_limit: int | None
     time_left: float | None
+    idle_timeout: int | None
+    forwards: tuple[Forwarded, ...]
+
+
+@dataclass(frozen=True)
+class Reconnecting:
+    session: str | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,7 @@ class Ended:
     advice: str | None = None
 
 
-Event = LoggingIn | Said | Notice | Submitted | Queued | Starting | Ready | Ended
+Event = LoggingIn | Said | Notice | Submitted | Queued | Starting | Ready | Reconnecting | Ended
 
 
 class Choice(Enum):
@@ -84,3 +99,5 @@ class View(Protocol):
     def can_ask(self) -> bool: ...
 
     def ask_what_next(self) -> Choice: ...
+
+    def ask_to_retry(self, failure: Failure) -> bool: ...

@@ -1,7 +1,7 @@
 """Finds this cluster's sessions, and the one that the user means."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .. import shell
 from ..errors import Failure, bad_input
@@ -61,8 +61,42 @@ def close_if_gone(cluster: Cluster, session: Session) -> None:
         cluster.close_record(session.id, facts)
 
 
-def choose(cluster: Cluster, verb: str, wanted: str | None, profile: str | None) -> Session:
-    """By id, name or job id; else the only live one; else, with none live, the latest."""
+def choose_notebook(
+    cluster: Cluster, verb: str, wanted: str | None, profile: str | None
+) -> Session:
+    session = choose_live(cluster, verb, wanted, profile, lambda each: each.record.kind is None)
+    if session.record.kind:
+        raise Failure(
+            f"{session.id} has no Jupyter.",
+            advice=f"Open it with: {shell.words(cluster.login.command('shell', session.id))}",
+        )
+    return session
+
+
+def choose_live(
+    cluster: Cluster,
+    verb: str,
+    wanted: str | None,
+    profile: str | None,
+    suits: Callable[[Session], bool] = lambda _: True,
+) -> Session:
+    session = choose(cluster, verb, wanted, profile, suits)
+    if session.state is State.ENDED:
+        raise Failure(
+            f"{session.id} has ended. {session.ending.message}",
+            advice=f"Start another with: {shell.words(cluster.login.command('connect'))}",
+        )
+    return session
+
+
+def choose(
+    cluster: Cluster,
+    verb: str,
+    wanted: str | None,
+    profile: str | None,
+    suits: Callable[[Session], bool] = lambda _: True,
+) -> Session:
+    """By id, name or job id; else the only live one that suits; else, with none, the latest."""
     everything = all_sessions(cluster)
     sessions = [s for s in everything if s.id == wanted] or [
         session
@@ -84,6 +118,7 @@ def choose(cluster: Cluster, verb: str, wanted: str | None, profile: str | None)
         )
     sessions = [session for session in sessions if session.record.readable]
     live = [session for session in sessions if session.state is not State.ENDED]
+    live = list(filter(suits, live)) or live
     if len(live) > 1:
         raise bad_input(
             f"There are {len(live)} sessions on {cluster.login.site}.",

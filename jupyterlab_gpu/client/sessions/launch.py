@@ -24,7 +24,7 @@ def find_equal(cluster: Cluster, plan: Plan) -> Session | None:
 
 def prepare(cluster: Cluster, plan: Plan) -> None:
     """Everything that can fail before a GPU is taken."""
-    if plan.request.check_forwarding and (refusal := cluster.connection.forwarding_refusal()):
+    if plan.request.check_forwarding and (refusal := cluster.line.connection.forwarding_refusal()):
         raise Failure(
             f"{cluster.login.host} forbids port forwarding, so Jupyter could not be reached.",
             evidence=refusal,

@@ -31,6 +31,10 @@ class Plan:
 def make_plan(request: Request, cluster: Callable[[], Cluster]) -> Plan:
     """`cluster` logs in when first called, so a mistake that shows without that costs no login."""
     scheduler = SCHEDULERS[request.scheduler or _detect(cluster())]
+    if request.route == "node-ssh" and scheduler.name == "none":
+        raise bad_input(
+            "With no scheduler there is no node to ssh to.", advice="Leave --route out."
+        )
     resources = scheduler.complete(request.resources, lambda command: cluster().ask(command))
     launch = request.launch or scheduler.default_launch
     completed = replace(request, scheduler=scheduler.name, launch=launch, resources=resources)

@@ -39,8 +39,10 @@ def describe(session_id: str, request: Request, cluster: str, payload: str, now:
         "fingerprint": request.fingerprint(),
         "summary": request.describe(),
         "first_port": request.port,
+        "idle_timeout": request.idle_timeout,
         "payload": payload,
         "created": now,
+        "nonce": secrets.token_hex(8),
     }
     return json.dumps(facts, indent=2) + "\n"
 
@@ -72,6 +74,27 @@ class Record:
     @property
     def scheduler_args(self) -> tuple[str, ...]:
         return tuple(self.request.get("scheduler_args", ()))
+
+    @property
+    def kind(self) -> str | None:
+        return self.request.get("kind")
+
+    @property
+    def idle_timeout(self) -> int | None:
+        return self.session.get("idle_timeout")
+
+    @property
+    def time_left(self) -> float | None:
+        """By the limit as it stood at the start. None if a job has outlived that."""
+        ready = self.ready or {}
+        if not ready.get("time_limit"):
+            return None
+        ends_at = ready.get("ends_at") or (self.started or ready)["at"] + ready["time_limit"]
+        left: float = min(ends_at - self.read_at, ready["time_limit"])
+        return round(left) if left > 0 else None
+
+    def offers(self, target: str) -> bool:
+        return target in (self.ready or {}).get("targets", ())
 
     @property
     def created(self) -> float:

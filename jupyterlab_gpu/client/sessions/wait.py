@@ -1,6 +1,7 @@
 """Follows a session from its submission until Jupyter is ready, or it is clear that it won't be."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from .. import shell
@@ -29,6 +30,13 @@ class Wait:
         self._accepted = not announce
 
     def until_ready(self, session: Session) -> Session:
+        return self._until(session, lambda now: now.record.ready is not None)
+
+    def until_accepted(self, session: Session) -> Session:
+        """Until the scheduler has taken the job, and has not said that it can never start."""
+        return self._until(session, lambda _: self._accepted)
+
+    def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
         began = time.monotonic()
         next_query = began + query_interval(0)
         asked_at_exit = None
@@ -38,13 +46,15 @@ class Wait:
                 self._report_start(session)
             if record.finishing:
                 raise self._never_ready(record)
-            if record.ready:
+            if done(session):
                 return session
             now = time.monotonic()
             if now >= next_query or record.launcher_exit != asked_at_exit:
                 session = self._query(record)
                 next_query = now + query_interval(now - began)
                 asked_at_exit = record.launcher_exit
+                if done(session):
+                    return session
             # Look often when the wait is about to end, and spare the file server when it is not.
             pause = 0.05 if now - began < 30 else 0.25 if record.started else 1
             changed = self._cluster.await_change(record, next_query - time.monotonic(), pause)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from .. import units
 
 FIRST_PORT = 7777
+#: The kind of a session that has no Jupyter.
+SHELL = "shell"
 
 
 class Gpus(NamedTuple):
@@ -16,6 +18,11 @@ class Gpus(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.number}" if self.kind else str(self.number)
+
+
+class Forward(NamedTuple):
+    local: int  # the first to try
+    port: int
 
 
 def gres_names_gpu(gres: str) -> bool:
@@ -33,6 +40,8 @@ class Login:
     user: str | None = None
     state_dir: str = "~/.gpunb"
     flags: tuple[str, ...] = ()
+    ssh: str | None = None
+    share_login: int = 600  # seconds
 
     def command(self, verb: str, *arguments: str) -> tuple[str, ...]:
         return ("gpunb", verb, self.site, *arguments, *self.flags)
@@ -84,11 +93,15 @@ class Request:
     no_browser: bool = False
     check_forwarding: bool = True
     warnings: tuple[str, ...] = ()
+    kind: str | None = None  # None is a notebook
+    route: str | None = None
+    forwards: tuple[Forward, ...] = ()
+    idle_timeout: int | None = None  # seconds
 
     def essence(self) -> dict[str, Any]:
         """What makes two sessions the same. Defaults are left out, so new settings change none."""
         own = _set_fields(self)
-        kept = ("name", "scheduler", "launch", "dir", "start_in", "python", "kernel_ipc")
+        kept = ("name", "scheduler", "launch", "dir", "start_in", "python", "kernel_ipc", "kind")
         return {
             **_set_fields(self.resources),
             **_set_fields(self.environment),
@@ -106,6 +119,8 @@ class Request:
             shown["mem"] = units.format_size(self.resources.mem)
         if self.dir:
             shown["dir"] = self.dir
+        if self.idle_timeout:
+            shown["idle_timeout"] = units.format_duration(self.idle_timeout)
         return ", ".join(
             f"{key.replace('_', ' ')} {' '.join(value) if isinstance(value, tuple) else value}"
             for key, value in shown.items()

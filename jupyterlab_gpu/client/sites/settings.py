@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import units
-from .request import Gpus
+from .request import Forward, Gpus
 
 # Checked values by key. None stands for a setting that was cleared with an empty value.
 Layer = dict[str, Any]
@@ -60,6 +60,17 @@ def _whole_number(least: int, most: int) -> Callable[[str], int]:
     return parse
 
 
+def _forward(text: str) -> Forward:
+    if not re.fullmatch(r"([0-9]+:)?[0-9]+", text):
+        raise ValueError("Give the port on the node, as in 6006, or with a local one: 16006:6006.")
+    numbers = list(map(_whole_number(1, 65535), text.split(":")))
+    return Forward(numbers[0], numbers[-1])
+
+
+def _duration_or_off(text: str) -> int:
+    return 0 if text.strip().lower() in ("off", "0") else units.parse_duration(text)
+
+
 def _one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:
@@ -101,6 +112,8 @@ LOGIN = (
     Setting("host", "--host", "DESTINATION", "Log in here instead.", _destination),
     Setting("user", "--user", "NAME", "Your user name on the cluster.", _user),
     Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
+    Setting("ssh", "--ssh", "NAME", "openssh or paramiko.", _one_of("openssh", "paramiko")),
+    Setting("share_login", metavar="DURATION", parse=_duration_or_off),
     Setting("state_dir", metavar="PATH"),
     Setting("check_forwarding"),
 )
@@ -141,7 +154,33 @@ WORKSPACE = (
 )
 SESSION = (
     Setting("name", "--name", "NAME", "A name for the session."),
-    Setting("port", "--port", "N", "The first port to try (7777).", _whole_number(1024, 65535)),
+    Setting(
+        "idle_timeout",
+        "--idle-timeout",
+        "DURATION",
+        "Give the GPUs back after this long unused.",
+        _duration_or_off,
+    ),
+)
+PORT = Setting("port", "--port", "N", "The first port to try (7777).", _whole_number(1024, 65535))
+ROUTE = Setting(
+    "route",
+    "--route",
+    "NAME",
+    "direct or node-ssh; auto takes whichever is open.",
+    _one_of("auto", "direct", "node-ssh"),
+)
+TUNNEL = (
+    PORT,
+    Setting(
+        "forwards",
+        "--forward",
+        "[LOCAL:]PORT",
+        "Also reach this port of the node.",
+        _forward,
+        repeats=True,
+    ),
+    ROUTE,
     Setting("no_browser", "--no-browser", help="Print the address, and open nothing."),
 )
 DESCRIPTION = Setting("description", metavar="TEXT")
@@ -151,4 +190,4 @@ NOTES = (
     Setting("whole_node_partitions", metavar="NAME", repeats=True),
 )
 
-ALL = {s.key: s for s in (*LOGIN, *RESOURCES, *ENVIRONMENT, *WORKSPACE, *SESSION, *NOTES)}
+ALL = {s.key: s for s in (*LOGIN, *RESOURCES, *ENVIRONMENT, *WORKSPACE, *SESSION, *TUNNEL, *NOTES)}

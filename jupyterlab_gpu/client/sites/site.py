@@ -45,7 +45,7 @@ class Site:
     def login(self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]) -> Login:
         """A preset's host gives way to an ssh alias of the preset's name, and may be missing."""
         host = self.settings.get("host")
-        given = {key: self.flags[key] for key in ("host", "user") if self.flags.get(key)}
+        given = {key: self.flags[key] for key in ("host", "user", "ssh") if self.flags.get(key)}
         if self.preset:
             presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
             if presets_own and host == self.preset.settings.get("host") and is_ssh_alias(self.name):
@@ -54,11 +54,12 @@ class Site:
                 host = given["host"] = ask_host(self.name)
         elif host is None and self.name != LOCAL:
             host = self.name
+        chosen = ("user", "state_dir", "ssh", "share_login")
         return Login(
             self.name,
             host,
             flags=tuple(word for key, value in given.items() for word in (f"--{key}", value)),
-            **{key: self.settings[key] for key in ("user", "state_dir") if key in self.settings},
+            **{key: self.settings[key] for key in chosen if key in self.settings},
         )
 
     def request(self) -> Request:
@@ -90,6 +91,9 @@ class Site:
             no_browser=chosen.get("no_browser", False),
             check_forwarding=chosen.get("check_forwarding", True),
             warnings=self._warnings(),
+            route=None if chosen.get("route") == "auto" else chosen.get("route"),
+            forwards=chosen.get("forwards", ()),
+            idle_timeout=chosen.get("idle_timeout") or None,
         )
 
     @property

@@ -1,11 +1,28 @@
 """Ways to reach a login node, behind one interface."""
 
+import shutil
+import sys
+
+from ..errors import bad_input
 from ..sites.request import Login
-from .connection import Connection, Echo
-from .local import Local
-from .openssh import OpenSSH
+from .connection import Access
+from .local import LocalAccess
 
 
-def log_in(login: Login, echo: Echo) -> Connection:
-    """`echo` shows what the server says during the login, such as a banner or instructions."""
-    return Local() if login.host is None else OpenSSH(login.host, login.user, echo)
+def access_to(login: Login) -> Access:
+    """Contacts nothing. Each implementation is imported only if it is chosen."""
+    if login.host is None:
+        return LocalAccess()
+    # Windows's ssh has no ControlMaster, so each command and each stream would be a login.
+    can_share = sys.platform != "win32" and shutil.which("ssh")
+    if login.ssh == "paramiko" or not (login.ssh or can_share):
+        from .paramiko import ParamikoAccess
+
+        return ParamikoAccess(login.host, login.user)
+    if not can_share:
+        raise bad_input(
+            "--ssh openssh needs OpenSSH's ssh, on Linux or macOS.", advice="Leave --ssh out."
+        )
+    from .openssh import OpenSSHAccess
+
+    return OpenSSHAccess(login.host, login.user, login.share_login)

@@ -1,22 +1,42 @@
 """What the rest of the client needs from a login node."""
 
-import signal
 import socket
-import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from ..errors import Failure
 
+#: Shows what the server says during a login, such as a banner or instructions.
 Echo = Callable[[str], None]
 
 # The user's shell parses this first, and it means the same in bash, zsh, tcsh and fish.
 BASH = ("bash", "--noprofile", "--norc", "-s")
 
+#: For a login that may not prompt, from its first packet to its last.
+LOGIN_SECONDS = 20
+# A command that takes this long makes us ask whether the link is there, and wait this long again.
+_SILENCE_SECONDS = 10
+
 
 class Unreachable(Failure):
     """The login node does not answer. This says nothing about the job."""
+
+
+class Lost(Unreachable):
+    """The connection has closed or gone silent. A command that was on it may have run."""
+
+    def __init__(self, host: str) -> None:
+        super().__init__(
+            f"The connection to {host} was lost.",
+            advice="Check your network, then run the same command again.",
+        )
+
+
+class Refused(Unreachable):
+    """A login failed in a way that the network will not mend, so it must not be repeated."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +45,13 @@ class Output:
     stdout: str
     stderr: str
 
+    @classmethod
+    def decoded(cls, status: int, stdout: bytes, stderr: bytes) -> "Output":
+        return cls(status, *(data.decode("utf-8", "surrogateescape") for data in (stdout, stderr)))
+
 
 class Connection(ABC):
+    host: str
     #: Whether commands already start with the environment of the user's own shell.
     inherits_environment = False
 
@@ -39,44 +64,87 @@ class Connection(ABC):
         """A stream to a port, as the login node sees it. It may fail only on first use."""
 
     @abstractmethod
+    def probe(self) -> AbstractContextManager[Future[bool]]:
+        """True once the server has answered, and False once the connection has closed."""
+
+    @abstractmethod
     def forwarding_refusal(self) -> str | None:
         """The server's words if it forbids forwarding."""
 
     @abstractmethod
-    def complaints(self) -> str:
-        """What the transport has said lately about failures."""
-
-    @abstractmethod
     def close(self) -> None: ...
 
+    def hop(self, node: str) -> "Connection":
+        """Log in to a node through this connection, with this computer's keys and no prompt.
 
-def feed(
-    command: Sequence[str],
-    script: bytes,
-    timeout: float,
-    env: Mapping[str, str] | None = None,
-    attempts: int = 100,
-) -> Output:
-    """Run a command out of the terminal's reach: what Ctrl-C ends is for us to decide."""
-    try:
-        done = subprocess.run(
-            command,
-            input=script,
-            capture_output=True,
-            timeout=timeout,
-            env=env,
-            start_new_session=True,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise Unreachable(
-            f"A command on the login node got no answer in {timeout:.0f} seconds.",
-            advice="Check your network and the cluster's status page, then try again.",
-        ) from error
-    if done.returncode == -signal.SIGINT and not (done.stdout or done.stderr) and attempts > 1:
-        # Ctrl-C caught it before it had left our process group, so it has not run.
-        return feed(command, script, timeout, env, attempts - 1)
-    return Output(done.returncode, _decode(done.stdout), _decode(done.stderr))
+        A host key that is on record must match. An unknown one is accepted and not kept: the
+        node gets no password or agent, and the gateway behind it has to prove itself.
+        """
+        raise Refused("There is no login node to go through.", advice="")
+
+    #: Whether `dial_socket` works.
+    reaches_sockets = False
+
+    def dial_socket(self, path: str) -> socket.socket:
+        """As `dial`, to a Unix socket on the login node."""
+        raise ConnectionError("this connection cannot reach a Unix socket")
+
+    def is_crowded(self) -> bool:
+        """Whether a command that lingers would keep another gpunb's from running."""
+        return False
+
+    def answers(self, seconds: float) -> bool:
+        with self.probe() as answer:
+            return has_answered(answer, seconds)
+
+    def _await(self, command: Future[Output], timeout: float) -> Output:
+        """Tells a slow command from a dead link."""
+        for _ in range(max(1, round(timeout / _SILENCE_SECONDS))):
+            if wait([command], min(timeout, _SILENCE_SECONDS)).done:
+                return command.result()
+            if not (self.answers(_SILENCE_SECONDS) or command.done()):
+                raise Lost(self.host)
+        raise no_answer(timeout)
 
 
-def _decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
+class Access(ABC):
+    """A way to log in to one destination, as often as it takes."""
+
+    @abstractmethod
+    def log_in(self, echo: Echo | None) -> Connection:
+        """With no `echo`, nobody is watching: a login that would prompt is Refused."""
+
+    def shared(self) -> Connection | None:
+        """Someone else's login that answers, if it is newer than any that we have had."""
+        return None
+
+    def is_reachable(self) -> bool:
+        """False if a login could not even begin. Takes up to two seconds."""
+        return True
+
+
+def has_answered(answer: Future[bool], seconds: float) -> bool:
+    return bool(wait([answer], seconds).done) and answer.result()
+
+
+@contextmanager
+def settled(answer: bool) -> Iterator[Future[bool]]:
+    future: Future[bool] = Future()
+    future.set_result(answer)
+    yield future
+
+
+def no_answer(timeout: float) -> Unreachable:
+    return Unreachable(
+        f"A command on the login node got no answer in {timeout:.0f} seconds.",
+        advice="Check your network and the cluster's status page, then try again.",
+    )
+
+
+def failed_login(host: str, user: str | None, evidence: str, refused: bool) -> Unreachable:
+    return (Refused if refused else Unreachable)(
+        f"Could not log in to {host}.",
+        evidence=evidence,
+        advice=f"Get 'ssh {f'-l {user} ' if user else ''}{host}' to work, or give --host or "
+        "--user. 'gpunb sites' lists the sites that gpunb knows.",
+    )

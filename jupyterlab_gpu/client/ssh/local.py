@@ -4,19 +4,28 @@ import os
 import shutil
 import socket
 import sysconfig
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
 
 from ..errors import Failure
-from .connection import BASH, Connection, Output, feed
+from .connection import BASH, Access, Connection, Echo, Output, settled
+from .process import feed
+
+
+class LocalAccess(Access):
+    def log_in(self, echo: Echo | None) -> Connection:
+        if os.name != "posix" or not shutil.which("bash"):
+            raise Failure(
+                "'local' needs Linux or macOS, with bash.", advice="On Windows, run it in WSL."
+            )
+        return Local()
 
 
 class Local(Connection):
+    host = "this computer"
     inherits_environment = True
 
     def __init__(self) -> None:
-        if os.name != "posix" or not shutil.which("bash"):
-            raise Failure(
-                "'local' needs Linux or macOS, with bash.", advice="On Windows, run gpunb in WSL."
-            )
         # The JupyterLab that came with gpunb serves where the user's active environment has none.
         path = os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
         self._environment = {**os.environ, "PATH": path, "GPUNB_LAB_ONLY": "1"}
@@ -27,11 +36,11 @@ class Local(Connection):
     def dial(self, host: str, port: int) -> socket.socket:
         return socket.create_connection((host, port), timeout=10)
 
+    def probe(self) -> AbstractContextManager[Future[bool]]:
+        return settled(True)
+
     def forwarding_refusal(self) -> str | None:
         return None
-
-    def complaints(self) -> str:
-        return ""
 
     def close(self) -> None:
         """Nothing was opened."""

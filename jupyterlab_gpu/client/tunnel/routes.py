@@ -1,79 +1,137 @@
-"""Finds a way to the session's gateway, and opens streams along it."""
+"""The ways from a login node to a session's gateway."""
 
-import os
-import ssl
-import tempfile
-from collections.abc import Sequence
+import re
+import socket
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from ...node import protocol
-from ...node.relay import send_promptly
-from ..errors import Failure
-from ..ssh.connection import Connection
+from ...node.ports import LOOPBACK
+from ..errors import Failure, tail
+from ..ssh.connection import Connection, Lost, Refused, Unreachable
+from .link import Link, Route, tls_context
 
-CONNECT_SECONDS = 15
+DIRECT, NODE_SSH = "direct", "node-ssh"
+
+# A firewall that drops packets says nothing, so the direct route gets a short try, and then a long
+# one if there is no other.
+_FIRST_SECONDS, _LAST_SECONDS = 3, 10
+
+#: Has the login node's own ssh forward a node's port, and gives its socket, or else ssh's words.
+HopFromLogin = Callable[[str, int], tuple[str | None, str]]
+
+
+class NoRoute(Failure):
+    pass
+
+
+class _Closed(Exception):
+    """Why one route did not work."""
+
+    def __init__(self, words: str, silent: bool = False) -> None:
+        super().__init__(words)
+        self.silent = silent
 
 
 @dataclass(frozen=True)
-class Route:
-    """`direct`: the login node connects to the gateway's port on the node."""
-
-    connection: Connection
-    host: str
+class Gateway:
+    hosts: Sequence[str]
     port: int
-    context: ssl.SSLContext
-    name: str = "direct"
+    key: str
 
-    def open(self, target: str) -> ssl.SSLSocket:
-        """A stream to one of the gateway's targets. Only our gateway gets past the handshake."""
-        with self.connection.dial(self.host, self.port) as plain:
-            plain.settimeout(CONNECT_SECONDS)
-            send_promptly(plain)
-            stream = self.context.wrap_socket(plain)
+
+class Routes:
+    def __init__(self, gateway: Gateway, hop_from_login: HopFromLogin) -> None:
+        self._gateway = gateway
+        self._context = tls_context(gateway.key)
+        self._hop_from_login = hop_from_login
+        self._refusals: dict[str, str] = {}  # a node's, by whose ssh it was that tried
+
+    def find(self, connection: Connection, names: Sequence[str]) -> Link:
+        """A link by the first of these routes that works."""
+        if list(self._gateway.hosts) == [LOOPBACK]:  # a plain server is its own login node
+            names = [DIRECT]
+        tries = [(name, _FIRST_SECONDS if len(names) > 1 else _LAST_SECONDS) for name in names]
+        closed: dict[str, _Closed] = {}
+        for name, seconds in tries:
+            try:
+                if name == DIRECT:
+                    return self._direct(connection, seconds)
+                return self._by_ssh(connection)
+            except _Closed as why:
+                closed[name] = why
+                if not connection.answers(_LAST_SECONDS if not why.silent else seconds):
+                    raise Lost(connection.host) from None
+                if why.silent and seconds < _LAST_SECONDS:
+                    tries.append((name, _LAST_SECONDS))
+        raise self._no_route(closed)
+
+    def relink(self, route: Route) -> Link | None:
         try:
-            stream.sendall(protocol.header(target))
+            return Link(route, self._context, _FIRST_SECONDS)
         except OSError:
-            stream.close()
-            raise
-        return stream
+            return None
 
-    def open_control(self) -> ssl.SSLSocket:
-        """A control stream on which the gateway has already answered."""
-        control = self.open(protocol.CONTROL)
+    def _direct(self, connection: Connection, seconds: float) -> Link:
+        hosts, port = self._gateway.hosts, self._gateway.port
+        errors = []
+        for host in hosts:
+            try:
+                route = Route(DIRECT, partial(connection.dial, host, port))
+                return Link(route, self._context, seconds)
+            except OSError as error:
+                errors.append(error)
+        silent = any(isinstance(error, TimeoutError) for error in errors)
+        raise _Closed(_in_words(errors[0], f"{hosts[0]}:{port}"), silent)
+
+    def _by_ssh(self, connection: Connection) -> Link:
+        """With this computer's keys, or else with whatever lets the login node in."""
+        node, port = self._gateway.hosts[0], self._gateway.port
+        route = self._hop(connection, node, port) or self._hop_there(connection, node, port)
+        if route is None:
+            raise _Closed("; ".join(f"from {who}: {said}" for who, said in self._refusals.items()))
         try:
-            control.sendall(protocol.PING)
-            if protocol.read_line(control) != protocol.PONG:
-                raise ConnectionError("the gateway did not answer")
-        except OSError:
-            control.close()
-            raise
-        return control
-
-
-def find_route(
-    connection: Connection, hosts: Sequence[str], port: int, key: str
-) -> tuple[Route, ssl.SSLSocket]:
-    """The first of the node's names that works, and the control stream that proved it."""
-    context = _tls_context(key)
-    errors = []
-    for host in hosts:
-        route = Route(connection, host, port, context)
-        try:
-            return route, route.open_control()
+            return Link(route, self._context, _LAST_SECONDS)
         except OSError as error:
-            errors.append(f"{host}:{port}: {error}")
-    raise Failure(
-        f"The login node cannot reach the session at {hosts[0]}:{port}.",
-        evidence=connection.complaints() or "\n".join(errors),
-        advice="Ask the site which ports on its nodes are open to the login node, and give the "
-        "first with --port.",
-    )
+            route.close()
+            raise _Closed(_in_words(error, f"port {port} from the node's own sshd")) from error
+
+    def _hop(self, connection: Connection, node: str, port: int) -> Route | None:
+        if "this computer" in self._refusals:
+            return None
+        try:
+            hop = connection.hop(node)
+        except Refused as refusal:
+            self._refusals["this computer"] = refusal.evidence
+            return None
+        except Unreachable as error:
+            raise _Closed(f"no ssh server answers at {node}:22") from error
+        return Route(NODE_SSH, partial(hop.dial, LOOPBACK, port), hop.close)
+
+    def _hop_there(self, connection: Connection, node: str, port: int) -> Route | None:
+        if "the login node" in self._refusals or not connection.reaches_sockets:
+            return None
+        path, said = self._hop_from_login(node, port)
+        if path:
+            return Route(NODE_SSH, partial(connection.dial_socket, path))
+        if not re.search("denied|verification|authentication", said, re.I):
+            raise _Closed(tail(said, 1))
+        self._refusals["the login node"] = tail(said, 1)
+        return None
+
+    def _no_route(self, closed: dict[str, _Closed]) -> NoRoute:
+        others = "" if len(closed) > 1 else ", or leave --route out"
+        return NoRoute(
+            f"No route from the login node to the session on {self._gateway.hosts[0]} is open.",
+            evidence="\n".join(f"{name}: {why}" for name, why in closed.items()),
+            advice="Ask the site which ports on its nodes are open to the login node, and give the "
+            f"first with --port; or whether you may ssh to your job's node{others}.",
+        )
 
 
-def _tls_context(key: str) -> ssl.SSLContext:
-    """The ssl module loads keys only from files, so the key is in a private one for a moment."""
-    with tempfile.TemporaryDirectory(prefix="gpunb-") as folder:
-        path = os.path.join(folder, "key.pem")
-        with open(path, "w", encoding="ascii") as file:
-            file.write(key)
-        return protocol.tls_context(path, server_side=False)
+def _in_words(error: OSError, place: str) -> str:
+    if isinstance(error, socket.timeout):
+        return f"{place} does not answer, as when a firewall drops packets"
+    if "CERTIFICATE" in str(error) or "VERSION" in str(error):
+        return f"what answers at {place} is not this session"
+    return f"the connection to {place} was refused"

@@ -1,0 +1,125 @@
+"""What the user's ssh config says about a destination. Nothing here logs in."""
+
+import getpass
+import re
+import shutil
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import tail
+from .connection import failed_login
+
+# TCP sends its first packet again after one second, and then not for two more.
+_KNOCK_SECONDS = 2.0
+_MOST_JUMPS = 8
+_DEFAULTS = {
+    "port": ["22"],
+    "identityfile": ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"],
+    "userknownhostsfile": ["~/.ssh/known_hosts ~/.ssh/known_hosts2"],
+    "globalknownhostsfile": ["/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"],
+}
+
+Options = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Destination:
+    name: str  # as the user gave it
+    options: Options  # by their names in lower case
+
+    def option(self, name: str) -> str | None:
+        value = next(iter(self.options.get(name, ())), "none")
+        return None if value.lower() == "none" else value
+
+    def says(self, name: str) -> bool:
+        return (self.option(name) or "").lower() in ("yes", "true")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.options["hostname"][0], int(self.options["port"][0])
+
+    @property
+    def user(self) -> str:
+        return self.option("user") or getpass.getuser()
+
+    @property
+    def is_proxied(self) -> bool:
+        return bool(self.option("proxyjump") or self.option("proxycommand"))
+
+    def expand(self, text: str) -> str:
+        """The % tokens that `ssh -G` leaves in."""
+        host, port = self.address
+        tokens = {"h": host, "p": port, "r": self.user, "n": self.name, "d": Path.home(), "%": "%"}
+        return re.sub("%(.)", lambda found: str(tokens.get(found[1], found[0])), text)
+
+    def paths(self, name: str) -> list[Path]:
+        """`ssh -G` joins the files of one line with spaces, and quotes none that holds a space."""
+        lines = self.options.get(name, [])
+        words = (word for line in lines for word in re.split(r' (?="?(?:[/~%]|\w:))', line))
+        return [Path(self.expand(word.strip('"'))).expanduser() for word in words if word != "none"]
+
+    def hops(self) -> list["Destination"]:
+        """Its jump hosts in order, then itself."""
+        hops = [self]
+        while jumps := hops[0].option("proxyjump"):
+            hops[:0] = [resolve(f"ssh://{j.removeprefix('ssh://')}") for j in jumps.split(",")]
+            if len(hops) > _MOST_JUMPS:
+                raise failed_login(self.name, None, "Its ProxyJump goes round in a loop.", True)
+        return hops
+
+    def takes_connections(self) -> bool:
+        """Whether its port answers. Behind a ProxyCommand, only a login can tell."""
+        if self.option("proxycommand"):
+            return True
+        began = time.monotonic()
+        try:
+            socket.create_connection(self.address, _KNOCK_SECONDS).close()
+        except OSError:
+            time.sleep(max(0, began + 1 - time.monotonic()))
+            return False
+        return True
+
+
+def resolve(name: str, user: str | None = None) -> Destination:
+    options = _ask_ssh(name, user) if shutil.which("ssh") else _read_config(name, user)
+    return Destination(name, options)
+
+
+def is_alias(name: str) -> bool:
+    """Whether the user's ssh config gives `name` a host. Contacts nothing."""
+    if shutil.which("ssh"):
+        return _ask_ssh(name, None, "-o", "CanonicalizeHostname=no")["hostname"] != [name]
+    return _read_config(name, None)["hostname"] != [name]
+
+
+def _ask_ssh(name: str, user: str | None, *flags: str) -> Options:
+    command = ["ssh", "-G", *flags, *(["-l", user] if user else []), "--", name]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if done.returncode:
+        raise failed_login(name, user, tail(done.stderr, 3), refused=True)
+    options: Options = {}
+    for key, _, value in (line.partition(" ") for line in done.stdout.splitlines()):
+        options.setdefault(key.lower(), []).append(value)
+    return options
+
+
+def _read_config(name: str, user: str | None) -> Options:
+    """For a machine with no ssh. paramiko's parser does not follow Include."""
+    import paramiko
+
+    named_user, _, host = name.removeprefix("ssh://").rpartition("@")
+    port = ""
+    if name.startswith("ssh://") and (with_port := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", host)):
+        host, port = with_port.groups()
+    file = Path.home() / ".ssh" / "config"
+    try:
+        text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
+        found = paramiko.SSHConfig.from_text(text).lookup(host.strip("[]"))
+    except (OSError, paramiko.SSHException) as error:
+        raise failed_login(name, user, f"{file}: {error}", refused=True) from error
+    given = {key: value for key, value in (("user", user or named_user), ("port", port)) if value}
+    chosen = {key: value for key, value in {**found, **given}.items() if value}
+    return _DEFAULTS | {k: list(v) if isinstance(v, list) else [v] for k, v in chosen.items()}

@@ -1,0 +1,39 @@
+"""The system's ssh: one login, then every command and stream over that master connection."""
+
+from ..connection import Access, Connection, Echo
+from ..destination import resolve
+from . import sockets
+from .connection import OpenSSH
+from .master import Master, Start
+
+# How long a master that is already there has to show that its link is alive.
+_SHARED_SECONDS = 3
+
+
+class OpenSSHAccess(Access):
+    def __init__(self, host: str, user: str | None, share_seconds: int) -> None:
+        self._start = Start(resolve(host, user), user)
+        self._share_seconds = share_seconds
+        self._newest = 0
+
+    def log_in(self, echo: Echo | None) -> Connection:
+        master = self._start.log_in(echo, self._share_seconds)
+        self._newest = sockets.made_at(master.socket)
+        return OpenSSH(master, self._start)
+
+    def shared(self) -> Connection | None:
+        destination = self._start.destination
+        ours = sockets.newest_shared(destination) if self._share_seconds else None
+        newest = self._newest
+        for path in filter(None, [ours, destination.option("controlpath")]):
+            if (made_at := sockets.made_at(path)) > newest:
+                self._newest = max(self._newest, made_at)
+                connection = OpenSSH(Master(path), self._start)
+                # Under MaxSessions 1, the user's own shell may hold their master's one session.
+                if connection.answers(_SHARED_SECONDS) and (path == ours or connection.has_room()):
+                    return connection
+                connection.close()
+        return None
+
+    def is_reachable(self) -> bool:
+        return self._start.destination.hops()[0].takes_connections()

@@ -1,0 +1,144 @@
+"""Commands and streams over a master, which may be another command's, or the user's own."""
+
+import contextlib
+import os
+import re
+import shutil
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+from ...background import in_background
+from ...errors import tail
+from ..connection import BASH, Connection, Lost, Output, Unreachable
+from ..process import feed, started
+from . import sockets
+from .master import Master, Start
+
+_DECLINED = "Session open refused by peer"
+# Nothing listens there. The refusal shows that the server is alive, and it starts no shell.
+_NOWHERE = "127.0.0.1:1"
+
+
+class OpenSSH(Connection):
+    reaches_sockets = True
+
+    def __init__(self, master: Master, start: Start) -> None:
+        self.host = start.destination.name
+        self._master = master
+        self._start = start
+        self._workspace = sockets.new_workspace()
+        self._forwards: dict[str, str] = {}
+        self._forwarding = threading.Lock()
+        self._crowded = Path(self._workspace).with_name(f"{Path(master.socket).name}.crowded")
+
+    def run(self, script: bytes, timeout: float) -> Output:
+        deadline = time.monotonic() + timeout
+        while True:
+            with started([*self._master.command("-T"), *BASH], script) as command:
+                output = self._await(command, timeout)
+            if output.status == 255 and _DECLINED in output.stderr:
+                self._wait_for_room(deadline)
+            elif output.status < 0 or (output.status == 255 and not self.answers(5)):
+                raise Lost(self.host)
+            else:
+                return output
+
+    def has_room(self) -> bool:
+        with contextlib.suppress(Unreachable):
+            return feed([*self._master.command("-T"), "true"], b"", 60).status == 0
+        return False
+
+    def is_crowded(self) -> bool:
+        return self._crowded.exists()
+
+    def dial(self, host: str, port: int) -> socket.socket:
+        return self._dial(f"[{host}]:{port}")
+
+    def dial_socket(self, path: str) -> socket.socket:
+        return self._dial(path)
+
+    @contextlib.contextmanager
+    def probe(self) -> Iterator[Future[bool]]:
+        with started(self._master.command("-W", _NOWHERE)) as knock:
+            yield in_background(lambda: _DECLINED in knock.result().stderr)
+
+    def hop(self, node: str) -> Connection:
+        hop = OpenSSH(self._start.hop(self._master, node, self._workspace), self._start)
+        # Until it has run a command, ssh delays small packets. The node may not let us run one.
+        with contextlib.suppress(Unreachable):
+            feed([*hop._master.command("-T"), "true"], b"", 5)
+        return hop
+
+    def forwarding_refusal(self) -> str | None:
+        # `-O forward` succeeds whatever the server allows, so open a stream. The question is only
+        # which refusal comes back, and the master alone is told.
+        if messages := self._master.messages:
+            messages.take()
+            if not self.answers(30):
+                raise Lost(self.host)
+            said = messages.take("open failed", 2)
+            return tail(said, 1) if "administratively prohibited" in said else None
+        # We cannot hear this master, so ask for a port that is open: the server's own.
+        ends = self.run(b'echo "<$SSH_CONNECTION>"', 60).stdout
+        server = re.search(r"<\S+ \d+ (\S+) (\d+)>", ends)
+        if not server:
+            return None
+        hosts = ("localhost", server[1])
+        if all(self._is_declined(f"[{host}]:{server[2]}") for host in hosts):
+            return "A stream to the server's own port was administratively prohibited."
+        return None
+
+    def close(self) -> None:
+        with self._forwarding:
+            forwards, self._forwards = self._forwards, {}
+        cancel = [word for end, path in forwards.items() for word in ("-L", f"{path}:{end}")]
+        with contextlib.suppress(Unreachable):
+            if self._master.private:
+                feed(self._master.command("-O", "exit"), b"", 5)
+            elif cancel:
+                feed(self._master.command("-O", "cancel", *cancel), b"", 5)
+        shutil.rmtree(self._workspace, ignore_errors=True)
+
+    def _wait_for_room(self, deadline: float) -> None:
+        """Under MaxSessions 1, commands that share a master take turns."""
+        if time.monotonic() > deadline:
+            raise Unreachable(
+                f"{self.host} lets this login run no more commands.",
+                evidence=_DECLINED,
+                advice="End your other ssh sessions there, then try again.",
+            )
+        self._crowded.touch()
+        time.sleep(0.1)
+
+    def _is_declined(self, end: str) -> bool:
+        with started(self._master.command("-W", end)) as knock:
+            return _DECLINED in self._await(knock, 60).stderr
+
+    def _dial(self, end: str) -> socket.socket:
+        stream = socket.socket(socket.AF_UNIX)
+        try:
+            stream.connect(self._forward(end))
+        except BaseException:
+            stream.close()
+            raise
+        return stream
+
+    def _forward(self, end: str) -> str:
+        """A socket in our private folder that leads there; a TCP port would be anyone's."""
+        with self._forwarding:
+            if end not in self._forwards:
+                path = os.path.join(self._workspace, str(len(self._forwards)))
+                try:
+                    asked = feed(
+                        self._master.command("-O", "forward", "-L", f"{path}:{end}"), b"", 9
+                    )
+                except Unreachable as error:
+                    raise ConnectionError("ssh did not answer") from error
+                if asked.status != 0:
+                    raise ConnectionError(asked.stderr.strip())
+                self._forwards[end] = path
+            return self._forwards[end]

@@ -1,0 +1,169 @@
+"""Proves who the user is, in ssh's order: the agent, key files, then prompts."""
+
+import contextlib
+import os
+import queue
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+
+import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
+
+from ...background import in_background
+from ..connection import Echo
+from ..destination import Destination
+from .prompts import Denied, ask
+
+_TRIES = 3
+_KINDS = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
+_UNREADABLE = (OSError, ValueError, paramiko.SSHException, UnsupportedAlgorithm)
+
+Challenge = tuple[str, str, list[tuple[str, bool]]]
+
+
+class Keys:
+    """The user's private keys. A passphrase is asked for once, however often we log in."""
+
+    def __init__(self) -> None:
+        self._opened: dict[Path, paramiko.PKey] = {}
+
+    def offer(self, to: Destination, ask: bool, cleanup: ExitStack) -> Iterator[paramiko.PKey]:
+        files = [path for path in to.paths("identityfile") if path.is_file()]
+        offered = set()
+        for key in _agents_keys(to, cleanup):
+            if not to.says("identitiesonly") or key.get_base64() in map(self._public, files):
+                offered.add(key.get_base64())
+                yield key
+        for path in files:
+            if self._public(path) not in offered and (opened := self._open(path, ask)):
+                for certificate in (*to.paths("certificatefile"), Path(f"{path}-cert.pub")):
+                    with contextlib.suppress(*_UNREADABLE):
+                        opened.load_certificate(certificate.read_text())
+                        break
+                yield opened
+
+    def _public(self, path: Path) -> str | None:
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            return path.with_name(path.name.removesuffix(".pub") + ".pub").read_text().split()[1]
+        key = self._open(path, may_ask=False)
+        return key.get_base64() if key else None
+
+    def _open(self, path: Path, may_ask: bool) -> paramiko.PKey | None:
+        try:
+            key = self._opened.get(path) or _load(path, None)
+        except paramiko.PasswordRequiredException:
+            key = _unlock(path) if may_ask else None
+        if key:
+            self._opened[path] = key
+        return key
+
+
+def _load(path: Path, passphrase: str | None) -> paramiko.PKey | None:
+    for kind in _KINDS:
+        try:
+            return kind.from_private_key_file(str(path), passphrase)
+        except paramiko.PasswordRequiredException:
+            raise
+        except (*_UNREADABLE, IndexError):
+            continue
+    return None
+
+
+def _unlock(path: Path) -> paramiko.PKey | None:
+    for _ in range(_TRIES):
+        if not (passphrase := ask(f"Enter passphrase for key '{path}': ")):
+            break
+        if key := _load(path, passphrase):
+            return key
+    return None
+
+
+def _agents_keys(destination: Destination, cleanup: ExitStack) -> tuple[paramiko.PKey, ...]:
+    """paramiko finds the agent by the environment alone."""
+    with ExitStack() as restore:
+        chosen = destination.options.get("identityagent", ["SSH_AUTH_SOCK"])[0].strip('"')
+        if chosen == "none":
+            return ()
+        if chosen != "SSH_AUTH_SOCK":
+            restore.callback(os.environ.update, SSH_AUTH_SOCK=os.environ.get("SSH_AUTH_SOCK", ""))
+            path = os.path.expandvars(destination.expand(chosen))
+            os.environ["SSH_AUTH_SOCK"] = os.path.expanduser(path)
+        try:
+            return cleanup.enter_context(contextlib.closing(paramiko.Agent())).get_keys()
+        except (OSError, paramiko.SSHException):
+            return ()
+
+
+class Authentication:
+    def __init__(self, transport: paramiko.Transport, to: Destination, echo: Echo | None) -> None:
+        self._transport = transport
+        self._to = to
+        self._echo = echo
+        self._methods: list[str] = []
+        self._failures = 0
+
+    def complete(self, keys: Keys) -> None:
+        """A server may want several methods, one after another. Raises Denied."""
+        self._attempt(lambda: self._transport.auth_none(self._to.user))
+        if self._echo and (banner := self._transport.get_banner()):
+            self._echo(banner.decode(errors="replace").replace("\r", ""))
+        with ExitStack() as cleanup:
+            by_key = (
+                lambda key=key: self._transport.auth_publickey(self._to.user, key)
+                for key in keys.offer(self._to, bool(self._echo), cleanup)
+            )
+            tries = _TRIES if self._echo else 0
+            attempts: dict[str, Iterator[Callable[[], list[str]]]] = {
+                "publickey": by_key,
+                "keyboard-interactive": iter([self._by_challenge] * tries),
+                "password": iter([self._by_password] * tries),
+            }
+            while not self._transport.is_authenticated():
+                allowed = (each for name, each in attempts.items() if name in self._methods)
+                attempt = next((attempt for each in allowed for attempt in each), None)
+                if attempt is None:
+                    raise Denied(f"{self._whom}: Permission denied ({','.join(self._methods)}).")
+                self._attempt(attempt)
+
+    @property
+    def _whom(self) -> str:
+        return f"{self._to.user}@{self._to.address[0]}"
+
+    def _attempt(self, attempt: Callable[[], list[str]]) -> None:
+        try:
+            self._methods = attempt()
+        except paramiko.BadAuthenticationType as error:
+            self._methods = list(error.allowed_types)
+        except paramiko.SSHException as error:
+            if self._transport.is_active() and "timeout" not in str(error):
+                self._failures += 1
+            elif self._failures:  # most likely the server's MaxAuthTries
+                raise Denied(f"{self._whom}: Permission denied, and it hung up.") from error
+            else:
+                raise
+
+    def _by_password(self) -> list[str]:
+        password = ask(f"{self._whom}'s password: ")
+        return self._transport.auth_password(self._to.user, password, fallback=False)
+
+    def _by_challenge(self) -> list[str]:
+        """paramiko asks from its own thread, where Ctrl-C could not reach the prompt."""
+        challenges: queue.Queue[tuple[Challenge, Future[list[str]]] | None] = queue.Queue()
+
+        def hand_over(title: str, text: str, prompts: list[tuple[str, bool]]) -> list[str]:
+            answers: Future[list[str]] = Future()
+            challenges.put(((title, text, prompts), answers))
+            return answers.result()
+
+        outcome = in_background(self._transport.auth_interactive, self._to.user, hand_over)
+        outcome.add_done_callback(lambda _: challenges.put(None))
+        for (title, text, prompts), answers in iter(challenges.get, None):
+            try:
+                if self._echo and (title or text):
+                    self._echo("\n".join(filter(None, [title, text])).rstrip("\n") + "\n")
+                answers.set_result([ask(f"({self._whom}) {q}", not shown) for q, shown in prompts])
+            finally:
+                answers.cancel()
+        return outcome.result()

@@ -1,0 +1,82 @@
+"""Opens an authenticated transport to each hop in turn."""
+
+import contextlib
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import paramiko
+
+from ....node.relay import send_promptly
+from ..connection import LOGIN_SECONDS, Echo, failed_login
+from ..destination import Destination
+from .authentication import Authentication, Keys
+from .host_keys import HostKeys
+from .prompts import Denied
+
+# paramiko's own sizes, and its first choice of cipher, halve the speed of a download.
+_WINDOW, _PACKET = 16 * 2**20, 128 * 2**10
+_KEEPALIVE_SECONDS = 60
+
+ERRORS = (OSError, EOFError, paramiko.SSHException)
+
+
+def log_in(hops: Sequence[Destination], keys: Keys, echo: Echo | None) -> list[paramiko.Transport]:
+    transports: list[paramiko.Transport] = []
+    with contextlib.ExitStack() as on_failure:
+        for hop in hops:
+            try:
+                wire = open_stream(transports[-1], *hop.address) if transports else _wire_to(hop)
+                transports.append(on_failure.enter_context(transport_on(wire)))
+                if key := meet(transports[-1], hop):
+                    HostKeys(hop).accept_new(key, echo)
+                # A prompt waits for its answer, and some of them for a tap on a phone.
+                transports[-1].auth_timeout = 3600 if echo else LOGIN_SECONDS
+                Authentication(transports[-1], hop, echo).complete(keys)
+            except (Denied, *ERRORS) as error:
+                refused = isinstance(error, Denied)
+                said = str(error) if refused else f"{hop.address[0]}: {error or 'it hung up'}"
+                raise failed_login(hops[-1].name, None, said, refused) from error
+        on_failure.pop_all()
+    return transports
+
+
+def open_stream(
+    transport: paramiko.Transport, host: str, port: int, seconds: float = LOGIN_SECONDS
+) -> paramiko.Channel:
+    return transport.open_channel("direct-tcpip", (host, port), ("127.0.0.1", 0), timeout=seconds)
+
+
+def transport_on(wire: Any) -> paramiko.Transport:
+    transport = paramiko.Transport(wire, _WINDOW, _PACKET)
+    options = transport.get_security_options()
+    options.ciphers = sorted(options.ciphers, key=lambda cipher: "gcm" not in cipher)
+    transport.set_keepalive(_KEEPALIVE_SECONDS)
+    return transport
+
+
+def meet(transport: paramiko.Transport, server: Destination) -> paramiko.PKey | None:
+    """Exchange keys. Returns the server's if it is new to us, and refuses one that has changed."""
+    known = HostKeys(server)
+    options = transport.get_security_options()
+    options.key_types = known.prefer_known(list(options.key_types))
+    transport.start_client(timeout=LOGIN_SECONDS)
+    key = transport.get_remote_server_key()
+    return None if known.is_known(key) else key
+
+
+def _wire_to(hop: Destination) -> socket.socket:
+    command = hop.option("proxycommand")
+    if not command:
+        wire = socket.create_connection(hop.address, LOGIN_SECONDS)
+        send_promptly(wire)
+        return wire
+    if sys.platform == "win32":
+        raise Denied("ProxyCommand is not supported on Windows. Use ProxyJump, or WSL.")
+    wire, its_end = socket.socketpair()
+    with its_end:  # deaf to Ctrl-C, after which we still need it, to cancel the job
+        deaf = f'trap "" INT HUP; exec {hop.expand(command)}'
+        subprocess.Popen(deaf, shell=True, stdin=its_end.fileno(), stdout=its_end.fileno())
+    return wire

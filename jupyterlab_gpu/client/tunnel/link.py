@@ -1,0 +1,122 @@
+"""One route to the gateway, its streams, and the heartbeat that says whether it still works."""
+
+import contextlib
+import os
+import socket
+import ssl
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...node import protocol
+from ...node.relay import relay, send_promptly
+from ..background import in_background
+
+SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
+_OPEN_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    dial: Callable[[], socket.socket]
+    close: Callable[[], None] = lambda: None
+
+
+class Link:
+    def __init__(self, route: Route, context: ssl.SSLContext, seconds: float) -> None:
+        """Raises OSError unless our own gateway answers in time."""
+        self.route = route
+        self.closed_at: float | None = None
+        self._context = context
+        self._streams: weakref.WeakSet[ssl.SSLSocket] = weakref.WeakSet()
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+        control = self._open(protocol.header(protocol.CONTROL) + protocol.PING, seconds)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(control)
+            if protocol.read_line(control) != protocol.PONG:
+                raise ConnectionError("the gateway did not answer")
+            on_failure.pop_all()
+        self._heard_at = time.monotonic()
+        in_background(self._beat, control)
+
+    @property
+    def alive(self) -> bool:
+        return self.closed_at is None and time.monotonic() - self._heard_at < SILENCE_SECONDS
+
+    def wait_until_lost(self) -> None:
+        while self.alive:
+            self._ended.wait(0.5)
+
+    def revives(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (self.alive or self.closed_at) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return self.alive
+
+    def open(self, target: str, **details: object) -> ssl.SSLSocket:
+        """A stream to one of the gateway's targets. Only our gateway gets past the handshake."""
+        return self._open(protocol.header(target, **details), _OPEN_SECONDS)
+
+    def carry(self, stream: ssl.SSLSocket, local: socket.socket) -> None:
+        """A download can hold the heartbeat up, so its bytes count as one."""
+        with stream:
+            relay(stream, local, self._hear)
+
+    def close(self) -> None:
+        """Ends every stream, so that a page opens new ones. The route is left open."""
+        with self._lock:
+            self._note_end()
+            for stream in self._streams:
+                with contextlib.suppress(OSError):
+                    socket.socket.shutdown(stream, socket.SHUT_RDWR)
+
+    def _open(self, greeting: bytes, seconds: float) -> ssl.SSLSocket:
+        with self.route.dial() as plain:
+            plain.settimeout(seconds)
+            send_promptly(plain)
+            stream = self._context.wrap_socket(plain, do_handshake_on_connect=False)
+        try:
+            with self._lock:
+                self._streams.add(stream)
+                if self.closed_at:
+                    raise ConnectionError("the link has closed")
+            stream.do_handshake()
+            stream.sendall(greeting)
+        except BaseException:
+            stream.close()
+            raise
+        return stream
+
+    def _beat(self, control: ssl.SSLSocket) -> None:
+        """Only an end-to-end heartbeat tells: ssh says that it is running on a dead link."""
+        with control, contextlib.suppress(OSError):
+            control.settimeout(protocol.BEAT_SECONDS)
+            while True:
+                try:
+                    if not control.recv(1024):
+                        break
+                    self._hear(b"")
+                except TimeoutError:
+                    control.sendall(protocol.PING)
+        self._note_end()
+
+    def _hear(self, _: bytes) -> None:
+        self._heard_at = time.monotonic()
+
+    def _note_end(self) -> None:
+        self.closed_at = self.closed_at or time.monotonic()
+        self._ended.set()
+
+
+def tls_context(key: str) -> ssl.SSLContext:
+    """The ssl module loads keys only from files, so the key is in a private one for a moment."""
+    with tempfile.TemporaryDirectory(prefix="gpunb-") as folder:
+        path = os.path.join(folder, "key.pem")
+        with open(path, "w", encoding="ascii") as file:
+            file.write(key)
+        return protocol.tls_context(path, server_side=False)

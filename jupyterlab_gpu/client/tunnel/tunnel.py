@@ -1,0 +1,64 @@
+"""Carries this computer's connections over whichever link is current."""
+
+import logging
+import socket
+import ssl
+import time
+from collections.abc import Callable
+
+from ...node import protocol
+from .link import Link
+
+log = logging.getLogger(__name__)
+
+# A new connection waits for the link: for long if that is only silent, and for as long as a login
+# takes if it has closed. After that, a quick refusal tells a page more than a wait does.
+_SILENT_SECONDS, _CLOSED_SECONDS = 60, 10
+_ATTEMPTS = 4
+
+
+class Tunnel:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    def switch(self, link: Link) -> None:
+        old, self.link = self.link, link
+        old.close()
+        if old.route is not link.route:
+            old.route.close()
+
+    def close(self) -> None:
+        self.link.close()
+        self.link.route.close()
+
+    def to_jupyter(self, browser: socket.socket) -> None:
+        """The bytes go unchanged, because Jupyter checks Host against Origin."""
+        if opened := self._open(protocol.JUPYTER):
+            link, stream = opened
+            link.carry(stream, browser)
+
+    def to_port(self, port: int, declined: Callable[[str], None], local: socket.socket) -> None:
+        if opened := self._open(protocol.PORT, port=port):
+            link, stream = opened
+            with stream:
+                answer = protocol.read_line(stream)
+                if answer == protocol.OPEN:
+                    link.carry(stream, local)
+                elif answer:
+                    declined(answer.decode(errors="replace").strip())
+
+    def _open(self, target: str, **details: object) -> tuple[Link, ssl.SSLSocket] | None:
+        """Nothing has been read from the local end yet, so a failed attempt loses nothing."""
+        deadline = time.monotonic() + _SILENT_SECONDS
+        for attempt in range(_ATTEMPTS):
+            time.sleep(attempt / 5)
+            while not (link := self.link).alive:
+                now = time.monotonic()
+                if now > deadline or now > (link.closed_at or now) + _CLOSED_SECONDS:
+                    return None
+                time.sleep(0.02)
+            try:
+                return link, link.open(target, **details)
+            except OSError as error:
+                log.debug("A stream to %s did not open: %s", target, error)
+        return None

@@ -1,0 +1,112 @@
+"""The signs that a session is in use. Each says what it saw since its last look, or None.
+
+One that cannot be read says so, and so counts as use.
+"""
+
+import fcntl
+import glob
+import os
+import time
+from typing import Any, Callable, Dict, Mapping, Optional
+
+from .. import proc
+from ..gpu import watch
+from ..gpu.report import may_be_in_use
+from .job import Job
+from .jupyter import Jupyter
+from .usage import Family
+
+Sign = Callable[[], Optional[str]]
+
+# Shares of a core. A waiting kernel takes about 0.1%, and a server with a tab open about 1%.
+_WORKING, _SERVING = 0.02, 0.25
+_LEAST_TICKS = 3
+_SAMPLER = "jupyterlab_gpu.gpu.sampler"
+
+
+class Change:
+    """Sees a value differ from one look to the next."""
+
+    def __init__(self, meaning: str, read: Callable[[], object]) -> None:
+        self._meaning, self._read = meaning, read
+        self._last: object = None
+
+    def __call__(self) -> Optional[str]:
+        before, self._last = self._last, self._read()
+        return self._meaning if before != self._last else None
+
+
+class Kernels:
+    """Jupyter's own figure for the whole server will not do: a page's polls count towards it."""
+
+    def __init__(self, jupyter: Jupyter, runtime: str) -> None:
+        self._jupyter = jupyter
+        self._locks = os.path.join(glob.escape(runtime), "busy-*")
+        self._last: object = None
+
+    def __call__(self) -> Optional[str]:
+        kernels, terminals = map(self._jupyter.listing, ("api/kernels", "api/terminals"))
+        if kernels is None or terminals is None:
+            return "Jupyter does not answer"
+        times = [each.get("last_activity") for each in kernels + terminals]
+        before, self._last = self._last, times
+        states = [kernel.get("execution_state") for kernel in kernels]
+        if None in times + states:
+            return "this Jupyter does not say when its kernels or terminals were last used"
+        if "busy" in states or any(map(_is_locked, glob.glob(self._locks))):
+            return "a kernel is busy"
+        return "a kernel or terminal was used" if times != before else None
+
+
+class Processors:
+    def __init__(self, server: Optional[int], job: Optional[Job]) -> None:
+        # Some of a job's processes come by another door, such as srun or ssh.
+        self._family = Family(os.getpid(), lambda pid: job is not None and job.holds(pid))
+        self._servers = (os.getpid(), server)
+        self._ticks: Dict[int, int] = {}
+        self._read_at = time.monotonic()
+
+    def __call__(self) -> Optional[str]:
+        before, began = self._ticks, self._read_at
+        self._ticks = {pid: each.cpu_ticks for pid, each in self._family.processes().items()}
+        self._read_at = time.monotonic()
+        if not self._ticks:
+            return "this system does not show what its processes are doing"
+        whole = (self._read_at - began) * os.sysconf("SC_CLK_TCK")
+        for pid, ticks in self._ticks.items():
+            spent = ticks - before.get(pid, 0)
+            working = spent >= max(_LEAST_TICKS, whole * _WORKING)
+            if working and (spent >= whole * _SERVING or not self._is_ours(pid)):
+                return "a process is using the CPU"
+        return None
+
+    def _is_ours(self, pid: int) -> bool:
+        return pid in self._servers or _SAMPLER in proc.read(f"/proc/{pid}/cmdline")
+
+
+class Gpus:
+    def __init__(self, request: Mapping[str, Any], server: Optional[int]) -> None:
+        """The `server` process has the user's environment, so it sees the GPUs as a kernel does."""
+        named = bool({"gres", "devices"} & set(request))
+        self._asked_for = named or request.get("gpus", "0") != "0"
+        environ = (server and "container" not in request and proc.environ(server)) or os.environ
+        ours = {key: value for key, value in environ.items() if not key.startswith("PYTHON")}
+        self._watch = watch.Watch({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **ours})
+        self.close = self._watch.close
+
+    def __call__(self) -> Optional[str]:
+        report = self._watch.read(10)
+        silent = report["problem"] in (watch.SILENT.cause, watch.CRASHED.cause)
+        if silent or (self._asked_for and not report["gpus"]):
+            return "the GPUs cannot be read"
+        return "a GPU may be in use" if any(map(may_be_in_use, report["gpus"])) else None
+
+
+def _is_locked(path: str) -> bool:
+    """startup.py holds it while a cell runs. Older servers forget that when a page reconnects."""
+    with open(path) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return True
+    return False

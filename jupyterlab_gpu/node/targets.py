@@ -1,0 +1,80 @@
+"""What lies behind the gateway, for a client that has proved itself."""
+
+import os
+import re
+import socket
+import time
+from typing import Dict, Optional
+
+from . import ports, protocol
+from .gateway import Target
+from .protocol import Header
+from .relay import relay, send_promptly
+from .terminals import Terminals
+
+# After that many, the client is asleep. Data for it would only make its connection time out.
+_UNASKED_BEATS = 30
+# No other request shows a user: an open page also polls with PUT and POST.
+_SAVE = re.compile(rb"PUT /[^/ ]+/api/contents/")
+
+
+class Targets:
+    def __init__(self, jupyter_port: Optional[int], terminals: Terminals) -> None:
+        self.heard_at = 0.0  # when a client's heartbeat last came
+        self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
+        self._jupyter_port = jupyter_port
+        self._terminals = terminals
+
+    def by_name(self) -> Dict[str, Target]:
+        return {
+            protocol.CONTROL: self._control,
+            protocol.PORT: self._port,
+            protocol.EXEC: self._exec,
+            **({protocol.JUPYTER: self._jupyter} if self._jupyter_port else {}),
+        }
+
+    def _control(self, stream: socket.socket, _: Header) -> None:
+        unasked = 0
+        while True:
+            stream.settimeout(protocol.BEAT_SECONDS * 1.5 if unasked < _UNASKED_BEATS else None)
+            try:
+                if protocol.read_line(stream) != protocol.PING:
+                    return
+                self.heard_at, unasked = time.monotonic(), 0
+            except socket.timeout:
+                unasked += 1
+            stream.sendall(protocol.PONG)
+
+    def _jupyter(self, stream: socket.socket, _: Header) -> None:
+        def notice(chunk: bytes) -> None:
+            if _SAVE.match(chunk):
+                self._note_use()
+
+        with socket.create_connection((ports.LOOPBACK, self._jupyter_port)) as jupyter:
+            send_promptly(jupyter)
+            relay(stream, jupyter, notice)
+
+    def _port(self, stream: socket.socket, header: Header) -> None:
+        port = int(header["port"])
+        # Whoever took the port first would get the user's cookies, and a page in their browser.
+        if ports.owners(port) - {os.getuid()}:
+            stream.sendall(b"another user's program is listening there\n")
+            return
+        for host in (ports.LOOPBACK, "::1"):
+            try:
+                service = socket.create_connection((host, port))
+            except OSError:
+                continue
+            with service:
+                send_promptly(service)
+                stream.sendall(protocol.OPEN)
+                relay(stream, service)
+            return
+        stream.sendall(b"nothing is listening there on the loopback address\n")
+
+    def _exec(self, stream: socket.socket, _: Header) -> None:
+        with self._terminals.open() as terminal:
+            relay(stream, terminal, lambda _: self._note_use())
+
+    def _note_use(self) -> None:
+        self.used_at = time.monotonic()

@@ -1,0 +1,119 @@
+"""The process behind one `exec` stream, which is its standard output."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pwd
+import select
+import signal
+import struct
+import subprocess
+import termios
+import threading
+from typing import IO, Any, Dict, Iterator, List, Tuple
+
+from . import protocol
+from .relay import CHUNK
+
+# A container may lack the user's own shell.
+_SHELL = ["/bin/sh", "-c", '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo sh); exec "$SHELL"']
+# Once the command has exited, more than a pipe can hold is from a program that it left running.
+_LAST_CHUNKS = 256
+
+
+class Command:
+    def __init__(self, start: Dict[str, Any]) -> None:
+        """`start` has the `command`, and for a terminal its `term` and `size`."""
+        wrapper = json.loads(os.environ["GPUNB_TERMINAL"])
+        words = [*(wrapper or ["env", "-u", "GPUNB_TERMINAL"]), *(start["command"] or _SHELL)]
+        with contextlib.suppress(KeyError):  # Grid Engine gives a job its queue's shell
+            os.environ["SHELL"] = pwd.getpwuid(os.getuid()).pw_shell
+        self._on_terminal = bool(start["size"])
+        if self._on_terminal:
+            os.environ["TERM"] = start["term"]
+            self._input, its_input = os.openpty()
+            its_output = its_errors = its_input
+            self.outputs = {self._input: protocol.OUTPUT}
+            self.resize(start["size"])
+        else:
+            (its_input, self._input), (output, its_output) = os.pipe(), os.pipe()
+            errors, its_errors = os.pipe()
+            self.outputs = {output: protocol.OUTPUT, errors: protocol.ERRORS}
+        self.process = subprocess.Popen(
+            [word.encode("utf-8", "surrogateescape") for word in words],
+            stdin=its_input,
+            stdout=its_output,
+            stderr=its_errors,
+            start_new_session=True,
+            preexec_fn=self._prepare_child,
+        )
+        for descriptor in {its_input, its_output, its_errors}:
+            os.close(descriptor)
+
+    def resize(self, size: List[int]) -> None:
+        fcntl.ioctl(self._input, termios.TIOCSWINSZ, struct.pack("4H", *size, 0, 0))
+
+    def type(self, data: bytes) -> None:
+        if not (data or self._on_terminal):
+            os.close(self._input)
+        while data:
+            data = data[os.write(self._input, data) :]
+
+    def _prepare_child(self) -> None:
+        signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # a background job starts with it ignored
+        if self._on_terminal:
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+def _follow(frames: Iterator[Tuple[bytes, bytes]], command: Command) -> None:
+    with contextlib.suppress(OSError):
+        for kind, data in frames:
+            with contextlib.suppress(OSError):  # it may have closed its input
+                if kind == protocol.INPUT:
+                    command.type(data)
+                elif kind == protocol.RESIZE:
+                    command.resize(json.loads(data.decode()))
+    _hang_up(command)
+
+
+def _report(command: Command, client: IO[bytes]) -> int:
+    outputs, allowance = dict(command.outputs), _LAST_CHUNKS
+    while outputs and allowance:
+        exited = command.process.poll() is not None
+        ready, _, _ = select.select(list(outputs), [], [], 0.05 if exited else 0.25)
+        allowance = (allowance - 1 if ready else 0) if exited else allowance
+        for descriptor in ready:
+            data = b""
+            with contextlib.suppress(OSError):  # how a terminal says that it has closed
+                data = os.read(descriptor, CHUNK)
+            if data:
+                client.write(protocol.frame(outputs[descriptor], data))
+                client.flush()
+            else:
+                del outputs[descriptor]
+    status = command.process.wait()
+    return 128 - status if status < 0 else status
+
+
+def _hang_up(command: Command) -> None:
+    """Our exit closes the terminal too, which tells the program in its foreground."""
+    with contextlib.suppress(OSError):
+        if command.process.returncode is None:
+            os.killpg(command.process.pid, signal.SIGHUP)
+    os._exit(0)
+
+
+def main() -> None:
+    incoming, outgoing = open(os.dup(1), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)
+    frames = protocol.read_frames(incoming)
+    kind, start = next(frames, (None, b""))
+    if kind != protocol.START:
+        return
+    command = Command(json.loads(start.decode()))
+    threading.Thread(target=_follow, args=(frames, command), daemon=True).start()
+    with contextlib.suppress(OSError):
+        outgoing.write(protocol.frame(protocol.EXIT, b"%d" % _report(command, outgoing)))
+        outgoing.flush()
+    _hang_up(command)

@@ -1,0 +1,118 @@
+"""A fault at a random moment of each step from login to stop. --fault-rounds says how often.
+
+The pauses here choose when a fault strikes and how long it lasts. No result depends on them.
+"""
+
+import hashlib
+import json
+import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import requests
+
+from tests.waiting import wait_for
+
+SITES = [("grete", "--host", "login"), ("zrek", "--host", "login"), ("solo",)]
+MEGABYTES = 200
+
+
+class Round:
+    def __init__(self, rig, seed):
+        self.rig = rig
+        self.random = random.Random(seed)
+        ssh = ("openssh", "paramiko")[seed % 2]
+        self.site = (*SITES[seed % len(SITES)], "--ssh", ssh)
+
+    def strike(self, client, within, signals):
+        client.wait_until_it_handles_signals()
+        fault, delay = self.random.choice(["signal", "cut", "kill"]), self.random.uniform(0, within)
+        number, outage = self.random.choice(signals), self.random.uniform(0.2, 9)
+        print(f"after {delay:.2f} s: {fault} ({number!r}, {outage:.1f} s)")
+        time.sleep(delay)
+        if fault == "signal":
+            client.signal(number)
+            client.finish()
+        elif fault == "kill":
+            self.rig.kill_ssh()
+        else:
+            self.rig.cut_link()
+            time.sleep(outage)
+            self.rig.restore_link()
+
+    def live(self):
+        """Checks that `list` shows every job. One that is leaving or arriving may take a moment."""
+
+        def agreed():
+            listed = json.loads(self.rig.gpunb("list", *self.site, "--json").stdout)
+            live = [each["session"] for each in listed if each["state"] != "ended"]
+            jobs = set(self.rig.jobs())
+            supervisors = [line for _, line in self.rig.processes() if "/../../payload/" in line]
+            shown = jobs <= {f"gpunb-{session}" for session in live} and (live or not supervisors)
+            return shown and [live]
+
+        return wait_for(agreed, lambda: f"list to show {self.rig.jobs()}")[0]
+
+    def connected(self, client):
+        """The client, or another if the fault ended it."""
+        wait_for(lambda: client.urls() or client.status is not None, client)
+        assert len(self.live()) <= 1
+        return client if client.status is None else self.rig.connect(*self.site)
+
+
+def download(jupyter):
+    """Its digest, or None if it was reported as failed."""
+    digest = hashlib.sha1()
+    try:
+        with jupyter.request("GET", "files/big", stream=True) as response:
+            response.raise_for_status()
+            for chunk in response.iter_content(1 << 20):
+                digest.update(chunk)
+    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+        return None
+    return digest.hexdigest()
+
+
+def test_no_fault_leaks_a_job_loses_a_kernel_or_spoils_a_download(rig, fault_seed):
+    this = Round(rig, fault_seed)
+    block = this.random.randbytes(1 << 20)
+    whole = hashlib.sha1()
+    with (rig.home() / "big").open("wb") as file:
+        for number in range(MEGABYTES):
+            whole.update(data := block[number:] + block[:number])
+            file.write(data)
+
+    client = rig.connect(*this.site)
+    this.strike(client, 4, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+    client = this.connected(client)
+    jupyter = rig.jupyter(client)
+    wait_for(lambda: _answers(jupyter), "Jupyter")
+    jupyter.run(f"seed = {fault_seed}")
+
+    with ThreadPoolExecutor() as pool:
+        digest = pool.submit(download, jupyter)
+        this.strike(client, 2, [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])  # INT would stop it
+        assert digest.result() in (None, whole.hexdigest())
+    print("the download was", "whole" if digest.result() else "reported as failed")
+    (rig.home() / "big").unlink()
+    client = this.connected(client)
+    assert client.event("ready")["url"] == jupyter.url
+    wait_for(lambda: _answers(jupyter), "Jupyter")
+    assert jupyter.evaluate("seed") == fault_seed
+
+    stop = rig.start("stop", *this.site)
+    this.strike(stop, 2, [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+    if stop.finish().status == 0:
+        assert this.live() == []
+    else:
+        this.live()
+        assert rig.gpunb("stop", *this.site).status == 0
+    assert client.event("ended")["reason"] == "stopped"
+
+
+def _answers(jupyter):
+    try:
+        return jupyter.request("GET", "api").ok
+    except requests.ConnectionError:
+        return False

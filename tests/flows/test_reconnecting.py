@@ -1,0 +1,148 @@
+"""Sleep, killed connections and silent links: the same URL, and the same kernel."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.cluster.codes import CODE_PROMPT, Codes, prompts
+from tests.waiting import wait_for
+
+on_both = pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+FAILED_LOGIN = "by authenticating user|^Failed"
+
+
+@on_both
+def test_the_url_and_the_kernel_survive_a_dead_ssh_a_silent_link_and_sleep(rig, ssh):
+    client = rig.connect("login", "--ssh", ssh)
+    jupyter = rig.jupyter(client)
+    jupyter.run("answer = 42")
+
+    assert rig.kill_ssh()
+    assert jupyter.evaluate("answer") == 42
+    assert client.event("ready", number=2)["url"] == jupyter.url
+
+    rig.cut_link()
+    with ThreadPoolExecutor() as pool:
+        in_flight = pool.submit(jupyter.evaluate, "answer")
+        assert client.event("reconnecting", number=2)["session"] in jupyter.url
+        rig.restore_link()
+        assert in_flight.result() == 42
+    client.event("ready", number=3)
+
+    # Asleep, it hears nothing of the server's giving up on it.
+    client.signal(signal.SIGSTOP)
+    rig.cut_link()
+    assert rig.kill("^sshd.*: alice")
+    rig.on("login", "ss -K dst 10.77.0.2 || true")
+    rig.restore_link()
+    client.signal(signal.SIGCONT)
+    assert client.event("ready", number=4)["url"] == jupyter.url
+    assert jupyter.evaluate("answer") == 42
+
+
+@on_both
+def test_a_short_outage_costs_no_code_and_a_dead_connection_costs_one(rig, ssh):
+    codes = Codes(rig, "login", with_password=False)
+    logins, terminal = rig.watch_logins(), rig.terminal()
+    terminal.sendline(f"gpunb connect login --no-browser --ssh {ssh}")
+    codes.log_in(terminal)
+    jupyter = rig.jupyter_at(terminal.url())
+
+    rig.cut_link()
+    terminal.expect_exact("Reconnecting")
+    rig.restore_link()
+    terminal.expect_exact("Connected again")
+    assert jupyter.request("GET", "api/kernels").ok
+    assert prompts(terminal) == 1
+
+    assert rig.kill_ssh()
+    codes.log_in(terminal)
+    terminal.expect_exact("Connected again")
+    assert jupyter.request("GET", "api/kernels").ok
+    assert (prompts(terminal), logins()) == (2, 2)
+    assert logins(FAILED_LOGIN) <= 1
+
+    # A login that fails is tried again only when the user says so.
+    assert rig.kill_ssh()
+    for _ in range(3):
+        terminal.answer(CODE_PROMPT, "000000")
+    terminal.answer("Press Enter to try again", "")
+    codes.log_in(terminal)
+    terminal.expect_exact("Connected again")
+    terminal.sendintr()
+    terminal.answer(r"\(Enter\)\? ", "stop")
+    assert terminal.exit_status() == 0
+
+
+def test_with_nobody_to_ask_a_jump_host_gets_one_try_and_no_empty_code(rig):
+    client = rig.connect("solo")
+    session = client.event("ready")["session"]
+    Codes(rig, "login", with_password=False)
+    logins = rig.watch_logins()
+
+    assert rig.kill_ssh()
+
+    assert f"gpunb attach solo {session}" in client.failure()
+    wait_for(lambda: logins("by authenticating user") == 1, lambda: rig.sshd_log("login"))
+    assert logins("Authentication failure") == 0
+    rig.undo.close()
+    assert rig.gpunb("stop", "solo").status == 0
+
+
+def test_a_queued_job_is_followed_through_a_lost_connection(rig):
+    client = rig.connect("login", "--scheduler-arg=--hold")
+    queued = client.event("queued", lambda event: event["job_id"])
+
+    assert rig.kill_ssh()
+    assert client.event("reconnecting")["session"] == queued["session"]
+    rig.on("login", f"scontrol release {queued['job_id']}")
+
+    assert client.event("ready")["job_id"] == queued["job_id"]
+
+    rig.cut_link()
+    rig.on("login", f"scancel {queued['job_id']}")
+    client.event("reconnecting", number=2)
+    rig.restore_link()
+    assert client.event("ended")["reason"] == "cancelled"
+
+
+def test_a_submission_whose_answer_is_lost_makes_one_job(rig):
+    # The launcher has started, and the call has yet to reply.
+    stall = """#!/bin/bash
+        if [[ $* == *launcher* && ! -e ~/reached ]]; then
+            /usr/bin/mv "$@"; touch ~/reached; until [ -e ~/go ]; do sleep 0.05; done
+        else exec /usr/bin/mv "$@"; fi
+    """
+    rig.write("alice", ".local/bin/mv", stall, 0o755)
+    client = rig.connect("login", "--new", "--detach", "--scheduler-arg=--hold")
+    rig.wait_for_file(rig.home() / "reached")
+
+    assert rig.kill_ssh()
+    rig.write("alice", "go", "")
+
+    assert client.finish().status == 0
+    assert rig.jobs() == [f"gpunb-{client.event('submitted')['session']}"]
+    assert rig.gpunb("stop", "login").status == 0
+
+
+def test_with_the_controller_down_a_session_is_unknown_and_still_served(rig):
+    client = rig.connect("login")
+    ready, jupyter = client.event("ready"), rig.jupyter(client)
+    # So that each question fails in two seconds, and not in ten.
+    quick = "sed '$aMessageTimeout=1' /etc/slurm/slurm.conf >~/slurm.conf"
+    rig.on("login", quick, "alice")
+    rig.write("alice", ".profile", "export SLURM_CONF=~/slurm.conf\n")
+    rig.on("login", "pkill -STOP -x slurmctld")
+    rig.undo.callback(rig.on, "login", "pkill -CONT -x slurmctld")
+
+    assert json.loads(rig.gpunb("list", "--json").stdout)[0]["state"] == "unknown"
+    assert rig.kill_ssh()
+    assert jupyter.request("GET", "api/kernels").ok
+    assert rig.connect("login").event("ready")["session"] == ready["session"]
+    assert rig.gpunb("stop", "login").status == 0
+
+    rig.undo.close()
+    wait_for(lambda: not rig.jobs(), "the job to end by itself")
+    assert client.event("ended")["reason"] == "stopped"
