@@ -15,6 +15,16 @@ from tests.sidebar.tab import chromium
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+OFFLINE = """
+import sys
+def refuse(event, _):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
+        raise OSError("this test has no network")
+sys.addaudithook(refuse)
+from jupyterlab_gpu.client.cli.main import main
+sys.exit(main())
+"""
+
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="also run the test cluster (as root)")
@@ -125,12 +135,11 @@ def config(tmp_path, monkeypatch):
 
 @pytest.fixture
 def offline(tmp_path, config):
-    """Runs gpunb on this machine with no ssh on PATH, so that no preset's host can be reached."""
+    """Runs gpunb on this machine with no ssh and no network, so no preset's host can be reached."""
 
     def run(*arguments):
-        program = "import sys, jupyterlab_gpu.client.cli.main as m; sys.exit(m.main())"
         return subprocess.run(
-            [sys.executable, "-c", program, *arguments],
+            [sys.executable, "-c", OFFLINE, *arguments],
             env={"PATH": str(tmp_path), "HOME": str(tmp_path), "GPUNB_CONFIG": str(config)},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -61,6 +61,13 @@ def test_sites_lists_presets_and_the_users_own(offline, config):
         (("connect", "local", "--devices", "0,0"), "Name each device once"),
         (("connect", "local", "--port", "80"), "from 1024 to 65535"),
         (("connect", "cwru", "--k40"), "does not name its login host"),
+        (("connect", "local", "--forward", "node:6006"), "as in 6006"),
+        (("connect", "local", "--forward", "6006", "--detach"), "Give it to 'gpunb attach'"),
+        (("connect", "local", "--idle-timeout", "30"), "write 30m or 30s"),
+        (("connect", "local", "--route", "tunnel"), "auto, direct, node-ssh"),
+        (("shell", "grete", "-G", "2"), "Add --new"),
+        (("shell", "grete", "--new", "nvitop"), "A command goes after '--'"),
+        (("list", "nowhere", "--ssh", "openssh"), "Leave --ssh out"),
         (("list", "--host", "login"), "--host needs a SITE"),
     ],
 )
@@ -82,7 +89,7 @@ def test_a_traceback_appears_only_with_v(offline):
     quiet, verbose = offline("list", "nowhere"), offline("list", "nowhere", "-v")
 
     assert quiet.returncode == verbose.returncode == 1
-    assert "needs OpenSSH" in quiet.stderr
+    assert "this test has no network" in quiet.stderr
     assert "Traceback" not in quiet.stderr
     assert "Traceback" in verbose.stderr
 

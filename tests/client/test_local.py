@@ -32,7 +32,7 @@ def test_a_storm_of_ctrl_c_kills_no_command():
     """A signal to the process group can reach a child in the instant before it leaves the group."""
     program = """
 import os, signal, threading
-from jupyterlab_gpu.client.ssh.connection import feed
+from jupyterlab_gpu.client.ssh.process import feed
 signal.signal(signal.SIGINT, lambda *_: None)
 if os.fork() == 0:
     parent = os.getppid()

@@ -7,11 +7,12 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from jupyterlab_gpu.client import shell
+from jupyterlab_gpu.client.cli.display import Display
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.sessions import scripts
-from jupyterlab_gpu.client.sessions.cluster import Cluster
+from jupyterlab_gpu.client.sessions.visit import Visit
+from jupyterlab_gpu.client.signals import Signals
 from jupyterlab_gpu.client.sites.request import Environment, Login, Request, Resources
-from jupyterlab_gpu.client.ssh.local import Local
 
 PIECES = [*" \t\n'\"`\\$(){}[]<>|&;*?!#~=%-é漢\udcff", "$(echo x)", "${X:-y}", "$'\\x41'", "a"]
 anything = st.characters(exclude_characters="\0", exclude_categories=["Cs"])
@@ -70,7 +71,8 @@ def test_the_environment_script_hands_each_step_its_text(module, conda, venv, im
 
 @pytest.fixture(scope="module")
 def login_node(tmp_path_factory):
-    return Cluster(Local(), Login("local", None, state_dir=str(tmp_path_factory.mktemp("state"))))
+    login = Login("local", None, state_dir=str(tmp_path_factory.mktemp("state")))
+    return Visit(login, Display(progress_on_stdout=False), Signals()).cluster()
 
 
 @settings(max_examples=25)

@@ -204,7 +204,8 @@ launch() {
 # hop NODE PORT: a private socket that leads to that port of the node's loopback.
 # ssh stays for as long as any stream uses it. With a host key that has changed, it will not forward.
 hop() {
-    local folder line said= options=(BatchMode=yes ConnectTimeout=5 ControlPath=none ForwardAgent=no
+    local folder line said=""
+    local options=(BatchMode=yes ConnectTimeout=5 ControlPath=none ForwardAgent=no
         ExitOnForwardFailure=yes StrictHostKeyChecking=no)
     folder=$(mktemp -d /tmp/gpunb-hop-XXXXXX) || return
     while read -r line; do
