@@ -17,8 +17,9 @@ settings.load_profile("seeded")
 
 OFFLINE = """
 import sys
-def refuse(event, _):
-    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
+def refuse(event, details):
+    elsewhere = event == "socket.connect" and details[1][0] != "127.0.0.1"
+    if elsewhere or event in ("socket.getaddrinfo", "socket.gethostbyname"):
         raise OSError("this test has no network")
 sys.addaudithook(refuse)
 from jupyterlab_gpu.client.cli.main import main
