@@ -6,7 +6,7 @@ VENV=$ROOT/.venv
 CLUSTER_PACKAGES=(
     openssh-server openssh-client slurmctld slurmd slurm-client munge gridengine-master
     gridengine-exec gridengine-client lmod iproute2 nftables procps tcsh zsh fish python3 chromium
-    acl ca-certificates gcc libc6-dev libpam-oath
+    acl ca-certificates gcc libc6-dev libpam-oath python3-venv
 )
 
 say() { echo "$*" >&2; }

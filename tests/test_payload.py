@@ -10,6 +10,7 @@ from tests.cluster.rig import SOFTWARE
 # Run for their effects, all but the first by whatever Python the user's environment has.
 SCRIPTS = (
     "node/__main__.py",
+    "node/execute.py",
     "node/kernelspec.py",
     "node/server_config.py",
     "node/sidebar.py",

@@ -1,6 +1,6 @@
 import time
 
-PATIENCE = 90
+PATIENCE = 45
 
 
 def wait_for(condition, what, seconds=PATIENCE):

@@ -10,6 +10,7 @@ from types import FrameType
 class Interrupt(BaseException):
     def __init__(self, number: int) -> None:
         super().__init__(number)
+        self.number = number
         self.by_user = number == signal.SIGINT
 
 

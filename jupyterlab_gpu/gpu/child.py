@@ -16,7 +16,9 @@ def command(module: str) -> List[str]:
     path = [folder for folder in sys.path if folder not in ("", os.getcwd())]
     # The payload is loaded by its path, and holds the pynvml that goes with it.
     path = path if _ROOT in path else [_ROOT, *path]
-    return [sys.executable, "-c", _RUN.format(module), *path]
+    # A PYTHONHOME that this Python ignores is meant for another.
+    flags = ["-E"] if sys.flags.ignore_environment else []
+    return [sys.executable, *flags, "-c", _RUN.format(module), *path]
 
 
 class NoAnswer(Exception):

@@ -119,7 +119,7 @@ gpunb_require() {
 
 # gpunb_use_container IMAGE [BIND...]: sets the words that go before the command.
 gpunb_use_container() {
-    local runner image=$1 bind
+    local runner image=$1 bind own
     shift
     runner=$(type -P apptainer || type -P singularity) ||
         gpunb_fail "Neither apptainer nor singularity is on this node's PATH." \
@@ -127,7 +127,12 @@ gpunb_use_container() {
     [[ $image == /* || $image == *://* ]] || image=$PWD/$image
     [[ -e $image || $image == *://* ]] ||
         gpunb_fail "There is no container image at $image." "Correct --container."
-    gpunb_container=("$runner" exec --nv)
+    # The home folder comes in too. Its packages and kernels were made for the host, so each image
+    # gets a folder of its own for `pip install --user`.
+    own=~/.local/share/gpunb/containers/${image//[^A-Za-z0-9._-]/_}
+    gpunb_container=(env -u PYTHONPATH -u PYTHONHOME -u VIRTUAL_ENV -u CONDA_PREFIX)
+    gpunb_container+=(-u JUPYTER_PATH "PYTHONUSERBASE=$own" "JUPYTER_DATA_DIR=$own/share/jupyter")
+    gpunb_container+=("$runner" exec --nv)
     for bind in "$GPUNB_SESSION_DIR" "$GPUNB_PAYLOAD" ${GPUNB_RUNTIME:+"$GPUNB_RUNTIME"} "$@"; do
         gpunb_container+=(--bind "$bind")
     done
@@ -138,7 +143,13 @@ gpunb_container=()
 
 gpunb_run() {
     gpunb_plain_shell
-    [[ -z ${GPUNB_OUTSIDE_CONTAINER-} ]] || gpunb_container=()
+    if [[ ${GPUNB_OUTSIDE_CONTAINER-} ]]; then
+        if [[ ${GPUNB_RUNTIME-} ]]; then
+            printf '%q ' exec "${gpunb_container[@]}" >"$GPUNB_RUNTIME/in-container"
+            echo '"$@"' >>"$GPUNB_RUNTIME/in-container"
+        fi
+        gpunb_container=()
+    fi
     unset GPUNB_TERMINAL
     exec -- "${gpunb_container[@]}" "${gpunb_command[@]}"
 }

@@ -90,8 +90,7 @@ class Gpus:
         named = bool({"gres", "devices"} & set(request))
         self._asked_for = named or request.get("gpus", "0") != "0"
         environ = (server and "container" not in request and proc.environ(server)) or os.environ
-        ours = {key: value for key, value in environ.items() if not key.startswith("PYTHON")}
-        self._watch = watch.Watch({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **ours})
+        self._watch = watch.Watch({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **environ})
         self.close = self._watch.close
 
     def __call__(self) -> Optional[str]:

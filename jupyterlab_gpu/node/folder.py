@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import time
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 SECRETS = ("token", "key.pem")
 
@@ -17,6 +17,15 @@ class Problem(Exception):
         super().__init__(what)
         self.what = what
         self.advice = advice
+
+
+class Ended(Exception):
+    """The session is over, for a reason in docs/sessions.md, by a `signal`, or as it `exited`."""
+
+    def __init__(self, reason: str, status: Optional[int] = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.status = status
 
 
 class Folder:

@@ -13,7 +13,7 @@ from typing import IO, Any, Dict, List, Optional, Tuple
 
 from .. import proc
 from . import keeper, ports
-from .folder import Folder, Problem
+from .folder import Ended, Folder, Problem
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
@@ -58,9 +58,12 @@ class Jupyter:
         for stale in glob.glob(self._server_files()):
             os.unlink(stale)
         start = ["/bin/sh", os.path.join(_HERE, "start-jupyter.sh"), runtime, str(port)]
+        environ = dict(os.environ, GPUNB_RUNTIME=runtime)
+        if "container" in folder.session["request"] and os.path.isdir(folder.path("../../jupyter")):
+            environ["GPUNB_OUTSIDE_CONTAINER"] = "1"  # start-jupyter.sh may prefer that server
         self._keeper = subprocess.Popen(
-            keeper.command([*wrapper, *start], leftovers=[runtime, *folder.secrets()]),
-            env=dict(os.environ, GPUNB_RUNTIME=runtime),
+            keeper.command([*wrapper, *start], [runtime, *folder.secrets()]),
+            env=environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -71,6 +74,16 @@ class Jupyter:
 
     def exit_status(self) -> Optional[int]:
         return self._keeper.poll()
+
+    def check(self) -> None:
+        status = self.exit_status()
+        if status == 0:
+            raise Ended("shutdown")
+        if status is not None:
+            raise Problem(
+                f"Jupyter died with status {status}.",
+                "If it ran out of memory (status 137), ask for more with --mem.",
+            )
 
     def stop(self) -> None:
         self._keeper.terminate()

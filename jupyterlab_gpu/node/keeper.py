@@ -1,12 +1,13 @@
 """Run a command, and leave none of its descendants behind.
 
-    keeper.py [--linger] [LEFTOVER ...] -- COMMAND ...
+    keeper.py (--plain | --linger | --patient) [LEFTOVER ...] -- COMMAND ...
 
 Kernels start process sessions of their own, so killing a process group misses them, and Grid
 Engine kills the supervisor without warning. So Jupyter runs under this separate process, which
 adopts its orphans. It ends them all when the command exits, on SIGTERM, or when its standard
 input closes. The last means that the supervisor is dead, so it removes the LEFTOVERs too.
 With --linger, what the command leaves running may go on until one of the other two happens.
+With --patient, the command has longer to answer SIGTERM, as a training run may save its state.
 """
 
 import contextlib
@@ -18,15 +19,16 @@ import signal
 import subprocess
 import sys
 import time
-from typing import Callable, Dict, List, Optional, Sequence
+from typing import Callable, Dict, List, Optional
 
-GRACE_SECONDS = 5.0
+GRACE_SECONDS, PATIENT_SECONDS = 5.0, 60.0
+#: What schedulers send, on request, before the time limit.
+PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def command(kept: List[str], leftovers: Sequence[str] = (), linger: bool = False) -> List[str]:
-    options = [*(["--linger"] if linger else []), *leftovers]
-    return [sys.executable, "-I", os.path.abspath(__file__), *options, "--", *kept]
+def command(kept: List[str], leftovers: List[str], manner: str = "--plain") -> List[str]:
+    return [sys.executable, "-I", os.path.abspath(__file__), manner, *leftovers, "--", *kept]
 
 
 class Keeper:
@@ -41,6 +43,8 @@ class Keeper:
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        for number in PASSED_ON:
+            signal.signal(number, self._pass_on)
         os.dup2(2, 1)  # so that whoever reads the command's output sees it end
 
     def wait(self, linger: bool) -> None:
@@ -49,13 +53,17 @@ class Keeper:
             if sys.stdin in readable or signal.SIGTERM in os.read(self._signals, 64):
                 return
 
-    def end_all(self) -> None:
+    def end_all(self, grace: float) -> None:
         if self._child_runs():
             os.kill(self._child.pid, signal.SIGTERM)
-            _wait_while(self._child_runs, GRACE_SECONDS)
+            _wait_while(self._child_runs, grace)
         self._signal_all(signal.SIGTERM)
         _wait_while(lambda: bool(self._survivors()), 1)
         _wait_while(lambda: self._signal_all(signal.SIGKILL), GRACE_SECONDS)
+
+    def _pass_on(self, number: int, _: object) -> None:
+        if self.status is None:
+            os.kill(self._child.pid, number)
 
     def _signal_all(self, number: int) -> bool:
         survivors = self._survivors()
@@ -100,13 +108,19 @@ def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
         time.sleep(0.02)
 
 
+def _is_orphan() -> bool:
+    return bool(select.select([sys.stdin], [], [], 0)[0])
+
+
 def main(arguments: List[str]) -> int:
-    linger, split = arguments[0] == "--linger", arguments.index("--")
+    manner, split = arguments[0], arguments.index("--")
     keeper = Keeper(arguments[split + 1 :])
-    keeper.wait(linger)
-    keeper.end_all()
-    if select.select([sys.stdin], [], [], 0)[0]:
-        for leftover in arguments[linger:split]:
+    keeper.wait(linger=manner == "--linger")
+    # With the supervisor killed, the scheduler has given the GPUs to someone else.
+    patient = manner == "--patient" and not _is_orphan()
+    keeper.end_all(PATIENT_SECONDS if patient else GRACE_SECONDS)
+    if _is_orphan():
+        for leftover in arguments[1:split]:
             shutil.rmtree(leftover, ignore_errors=True)
             with contextlib.suppress(OSError):
                 os.unlink(leftover)

@@ -8,7 +8,9 @@ A stream is mutual TLS with the session's one certificate, then a header line th
 - `port`, with a `port`: the gateway says `OPEN`, and the rest belongs to that port on the node's
   loopback. Any other line says why not.
 - `exec`: frames, each a kind, a length and that many bytes. The client sends `START`, then `INPUT`
-  (empty at its end) and `RESIZE`. The gateway sends `OUTPUT` and `ERRORS`, and last `EXIT`.
+  (empty at its end) and `RESIZE`. The gateway sends `OUTPUT` and `ERRORS`, and last `EXIT`. It
+  answers each `INPUT` with `TAKEN` once the command has it, and the client sends only so far ahead:
+  a stream that unread input had blocked could not tell of the client's going.
 
 A session's ready.json lists its `targets`. One that lists none has the first two.
 """
@@ -24,7 +26,8 @@ JUPYTER, CONTROL, PORT, EXEC = "jupyter", "control", "port", "exec"
 PING, PONG, OPEN = b"ping\n", b"pong\n", b"open\n"
 BEAT_SECONDS = 2
 
-START, INPUT, RESIZE, OUTPUT, ERRORS, EXIT = b"s", b"i", b"r", b"o", b"e", b"x"
+START, INPUT, RESIZE = b"s", b"i", b"r"
+OUTPUT, ERRORS, TAKEN, EXIT = b"o", b"e", b"t", b"x"
 
 Header = Dict[str, Any]
 

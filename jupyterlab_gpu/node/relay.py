@@ -16,17 +16,22 @@ Notice = Callable[[bytes], None]
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
-def relay(one: socket.socket, other: socket.socket, notice: Optional[Notice] = None) -> None:
+def relay(
+    one: socket.socket,
+    other: socket.socket,
+    notice: Optional[Notice] = None,
+    notice_reply: Optional[Notice] = None,
+) -> None:
     """Return when both directions have ended, holding at most one chunk for each meanwhile.
 
-    `notice` is shown each chunk that comes from `one`.
+    `notice` is shown each chunk that comes from `one`, and `notice_reply` each from `other`.
 
     Both directions share the calling thread, because a TLS connection must not be read and
     written from two threads at once.
     """
     one.setblocking(False)
     other.setblocking(False)
-    flows = [_flow(one, other, notice), _flow(other, one, None)]
+    flows = [_flow(one, other, notice), _flow(other, one, notice_reply)]
     while flows:
         waits: List[Wait] = []
         for flow in list(flows):

@@ -69,6 +69,8 @@ if session["request"].get("kernel_ipc", True):
     # Anyone on the node could read a kernel's output from a loopback port.
     app.config["KernelManager"]["transport"] = "ipc"
     app.config["KernelManager"].pop("ip", None)
+if os.environ.get("GPUNB_KERNEL", "python3") != "python3":
+    app.config["MultiKernelManager"]["default_kernel_name"] = os.environ["GPUNB_KERNEL"]
 
 node = os.path.abspath(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu", "node"))
 

@@ -15,26 +15,18 @@ gpunb_skip_profile=1
 [[ ! -e $GPUNB_SESSION_DIR/stop && ! -e $GPUNB_SESSION_DIR/closed.json ]] || exit 0
 exec </dev/null >>"$GPUNB_SESSION_DIR/log" 2>&1
 
-# supervise FLAG PYTHON...
-supervise() {
-    local flag=$1 python
-    shift
-    for python; do
-        if "$python" -I -c 'import ssl, sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null; then
-            exec "$python" -I "$GPUNB_PAYLOAD" ${flag:+"$flag"}
-        fi
-    done
-}
+# shellcheck source=python.sh
+. "$node/python.sh"
 
 if [[ ${1-} == --activated ]]; then
     unset GPUNB_OUTSIDE_CONTAINER
-    supervise --activated python3 python
+    python=$(gpunb_first_python python3 python) && exec "$python" -I "$GPUNB_PAYLOAD" --activated
     gpunb_fail "Neither the node nor the environment has Python 3.6 or newer with ssl." \
         "Set the site's 'python' key to the path of one."
 elif [[ -n ${1-} ]]; then
-    supervise "" "$1"
+    python=$(gpunb_first_python "$1") && exec "$python" -I "$GPUNB_PAYLOAD"
     gpunb_fail "The site's python, $1, is not Python 3.6 or newer with ssl on this node." \
         "Correct the site's 'python' key, or remove it."
 fi
-supervise "" /usr/bin/python3 /usr/libexec/platform-python python3
+python=$(gpunb_system_python) && exec "$python" -I "$GPUNB_PAYLOAD"
 GPUNB_OUTSIDE_CONTAINER=1 exec bash "$GPUNB_SESSION_DIR/environment.sh" bash "$node/start-job.sh" --activated

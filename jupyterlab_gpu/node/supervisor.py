@@ -10,7 +10,8 @@ import time
 from typing import Iterator, List, Optional
 
 from . import activity, job, ports
-from .folder import Folder, Problem
+from .batch import Batch
+from .folder import Ended, Folder, Problem
 from .gateway import Gateway
 from .idle import IdleClock, Notices
 from .jupyter import Jupyter, make_runtime_folder
@@ -19,17 +20,7 @@ from .terminals import Terminals
 
 START_SECONDS = 15 * 60
 ABANDONED_SECONDS = 30
-# For a session that is only a shell: time for its client to arrive, or to come back.
-UNUSED_SHELL_SECONDS = 120
 PORT_ATTEMPTS = 10
-
-
-class Ended(Exception):
-    """The session is over, for one of the reasons in docs/sessions.md, or by a `signal`."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
 
 
 class Supervisor:
@@ -56,8 +47,11 @@ class Supervisor:
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
         session = self._folder.session
-        shell_alone = session["request"].get("kind") == "shell"
-        jupyter = None if shell_alone else self._start_jupyter(runtime, cleanup)
+        kind = session["request"].get("kind")
+        jupyter = None if kind else self._start_jupyter(runtime, cleanup)
+        batch = Batch(self._folder, runtime, self._wrapper) if kind == "batch" else None
+        if batch:
+            cleanup.callback(batch.stop)
         terminals = Terminals(self._wrapper, leftovers=[runtime, *self._folder.secrets()])
         cleanup.callback(terminals.close)
         targets = Targets(jupyter.port if jupyter else None, terminals)
@@ -80,37 +74,17 @@ class Supervisor:
             time_limit=self._limit,
             ends_at=self._ends_at,
         )
-        self._serve(
-            jupyter, terminals, targets, self._idle_clock(jupyter, targets, runtime, cleanup)
-        )
-
-    def _serve(
-        self,
-        jupyter: Optional[Jupyter],
-        terminals: Terminals,
-        targets: Targets,
-        idle: Optional[IdleClock],
-    ) -> None:
-        findable_at = needed_at = time.monotonic()
+        idle = self._idle_clock(jupyter, targets, runtime, cleanup)
+        findable_at = time.monotonic()
         for _ in self._ticks(0.5):
-            now = time.monotonic()
-            # With its folder deleted and no client attached, nobody could reach or stop the job.
-            findable_at = findable_at if self._folder.is_gone() else now
-            if now - max(findable_at, targets.heard_at) > ABANDONED_SECONDS:
-                raise Ended("stopped")
-            needed_at = now if terminals.in_use() or jupyter else needed_at
-            if now - needed_at > UNUSED_SHELL_SECONDS:
-                raise Ended("shell-closed")
+            (jupyter or batch or terminals).check()
             if idle and idle.expired:
                 raise Ended("idle")
-            status = jupyter.exit_status() if jupyter else None
-            if status == 0:
-                raise Ended("shutdown")
-            if status is not None:
-                raise Problem(
-                    f"Jupyter died with status {status}.",
-                    "If it ran out of memory (status 137), ask for more with --mem.",
-                )
+            # With its folder deleted and no client attached, nobody could reach or stop the job.
+            if batch or not self._folder.is_gone():
+                findable_at = time.monotonic()
+            if time.monotonic() - max(findable_at, targets.heard_at) > ABANDONED_SECONDS:
+                raise Ended("stopped")
 
     def _idle_clock(
         self,
@@ -193,18 +167,18 @@ class Supervisor:
 
 def main(arguments: List[str]) -> int:
     folder = Folder(os.environ["GPUNB_SESSION_DIR"])
-    reason = "failed"
+    reason, status = "failed", None
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(folder.remove_secrets)
         try:
             Supervisor(folder, activated="--activated" in arguments).run(cleanup)
         except Ended as ended:
-            reason = ended.reason
+            reason, status = ended.reason, ended.status
         except Problem as problem:
             folder.report(problem)
         except OSError as error:
             advice = "Check your disk quota and the node's /tmp, then try again."
             folder.report(Problem(f"The job could not go on: {error}.", advice))
     with contextlib.suppress(OSError):
-        folder.announce("ended", reason=reason)
-    return 1 if reason == "failed" else 0
+        folder.announce("ended", reason=reason, status=status)
+    return 1 if reason == "failed" else status or 0

@@ -46,13 +46,22 @@ class Targets:
             stream.sendall(protocol.PONG)
 
     def _jupyter(self, stream: socket.socket, _: Header) -> None:
+        saving = False
+
         def notice(chunk: bytes) -> None:
-            if _SAVE.match(chunk):
+            nonlocal saving
+            saving = saving or bool(_SAVE.match(chunk))
+
+        def notice_reply(chunk: bytes) -> None:
+            """A page with nobody at it tries a save that fails again and again."""
+            nonlocal saving
+            if saving and chunk.startswith(b"HTTP/1.1 2"):
                 self._note_use()
+            saving = False
 
         with socket.create_connection((ports.LOOPBACK, self._jupyter_port)) as jupyter:
             send_promptly(jupyter)
-            relay(stream, jupyter, notice)
+            relay(stream, jupyter, notice, notice_reply)
 
     def _port(self, stream: socket.socket, header: Header) -> None:
         port = int(header["port"])

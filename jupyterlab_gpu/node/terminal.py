@@ -11,6 +11,7 @@ import struct
 import subprocess
 import termios
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Dict, Iterator, List, Tuple
 
 from . import protocol
@@ -66,18 +67,33 @@ class Command:
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
-def _follow(frames: Iterator[Tuple[bytes, bytes]], command: Command) -> None:
+class Client:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._lock = threading.Lock()
+
+    def send(self, kind: bytes, data: bytes = b"") -> None:
+        with self._lock:
+            self._stream.write(protocol.frame(kind, data))
+            self._stream.flush()
+
+
+def _follow(frames: Iterator[Tuple[bytes, bytes]], command: Command, client: Client) -> None:
+    def type_in(data: bytes) -> None:
+        command.type(data)  # it fails if the command has closed its input, and then no more comes
+        client.send(protocol.TAKEN)
+
+    typist = ThreadPoolExecutor(1)
     with contextlib.suppress(OSError):
         for kind, data in frames:
-            with contextlib.suppress(OSError):  # it may have closed its input
-                if kind == protocol.INPUT:
-                    command.type(data)
-                elif kind == protocol.RESIZE:
-                    command.resize(json.loads(data.decode()))
+            if kind == protocol.INPUT:
+                typist.submit(type_in, data)
+            elif kind == protocol.RESIZE:
+                command.resize(json.loads(data.decode()))
     _hang_up(command)
 
 
-def _report(command: Command, client: IO[bytes]) -> int:
+def _report(command: Command, client: Client) -> int:
     outputs, allowance = dict(command.outputs), _LAST_CHUNKS
     while outputs and allowance:
         exited = command.process.poll() is not None
@@ -88,8 +104,7 @@ def _report(command: Command, client: IO[bytes]) -> int:
             with contextlib.suppress(OSError):  # how a terminal says that it has closed
                 data = os.read(descriptor, CHUNK)
             if data:
-                client.write(protocol.frame(outputs[descriptor], data))
-                client.flush()
+                client.send(outputs[descriptor], data)
             else:
                 del outputs[descriptor]
     status = command.process.wait()
@@ -105,15 +120,14 @@ def _hang_up(command: Command) -> None:
 
 
 def main() -> None:
-    incoming, outgoing = open(os.dup(1), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    incoming, client = open(os.dup(1), "rb"), Client(open(os.dup(1), "wb"))  # noqa: SIM115
     os.dup2(2, 1)
     frames = protocol.read_frames(incoming)
     kind, start = next(frames, (None, b""))
     if kind != protocol.START:
         return
     command = Command(json.loads(start.decode()))
-    threading.Thread(target=_follow, args=(frames, command), daemon=True).start()
+    threading.Thread(target=_follow, args=(frames, command, client), daemon=True).start()
     with contextlib.suppress(OSError):
-        outgoing.write(protocol.frame(protocol.EXIT, b"%d" % _report(command, outgoing)))
-        outgoing.flush()
+        client.send(protocol.EXIT, b"%d" % _report(command, client))
     _hang_up(command)

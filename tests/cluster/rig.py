@@ -178,6 +178,26 @@ class Rig:
         for master in folder.glob("????????????-????????"):
             self.on("laptop", f"ssh -S /tmp/{folder.name}/{master.name} -O exit x || :", "dev")
 
+    def add_complex(self, definition, host, value):
+        """A resource of Grid Engine's, until the end of the test."""
+        change = "qconf -sc >/tmp/sc; {}; qconf -Mc /tmp/sc".format
+        self.on("login", change(f"echo '{definition}' >>/tmp/sc"))
+        self.undo.callback(
+            self.on, "login", change(f"sed -i '/^{definition.split()[0]} /d' /tmp/sc")
+        )
+        self.on("login", f"qconf -aattr exechost complex_values {value} {host}")
+        self.undo.callback(self.on, "login", f"qconf -dattr exechost complex_values {value} {host}")
+
+    def container(self, python):
+        """The options for an image with nothing of its own but /mark, and a PATH to `python`."""
+        folders = "image/{etc,usr,tmp,proc,sys,dev,home,var/tmp,.singularity.d/env}"
+        links = "for name in bin lib lib64; do ln -s usr/$name image; done"
+        self.on("login", f"mkdir -p {folders}; touch image/mark; {links}", "alice")
+        variables = f"export PATH={python}/bin:/usr/bin\n"
+        self.write("alice", "image/.singularity.d/env/90-path.sh", variables)
+        binds = ("--bind", "/usr", "--bind", SOFTWARE)
+        return ("--module", "apptainer", "--container", "~/image", *binds)
+
     def take_all_a100s(self):
         """Returns the id of bob's job."""
         job = self.on("login", "sbatch --parsable -G A100:4 -t 60 --wrap 'sleep 3600'", "bob")

@@ -39,6 +39,18 @@ def jupyter40(prefix):
     )
 
 
+def wheels(prefix):
+    """In place of an index, for `gpunb install`: the cluster has no way out."""
+    python = ("--only-binary=:all:", f"--python-version={_system_python()}")
+    packages = ("jupyterlab", "ipywidgets", "humanize")
+    run(sys.executable, "-m", "pip", "download", *python, f"--dest={prefix}", *packages)
+
+
+def _system_python():
+    program = "import platform; print(platform.python_version())"
+    return subprocess.check_output(["/usr/bin/python3", "-c", program], text=True).strip()
+
+
 def python36(prefix):
     """What zrek's newest module holds."""
     from_conda_forge(prefix, "python=3.6", "pip")
@@ -62,7 +74,7 @@ def apptainer(prefix):
 
 
 if __name__ == "__main__":
-    for make in (jupyter, jupyter40, python36, python27, conda, apptainer):
+    for make in (jupyter, jupyter40, wheels, python36, python27, conda, apptainer):
         prefix = Path(sys.argv[1], make.__name__)
         recipe, stamp = inspect.getsource(make), prefix / ".complete"
         if not (stamp.exists() and stamp.read_text() == recipe):

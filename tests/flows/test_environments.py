@@ -1,5 +1,7 @@
 """Modules, conda, venvs, containers and --pre; and the three Pythons."""
 
+import json
+
 import pytest
 
 from tests.cluster.rig import SOFTWARE
@@ -82,21 +84,31 @@ def test_the_supervisor_uses_the_environments_python_if_the_node_has_none(rig):
     assert (rig.home() / "ran").read_text() == "once\n"
 
 
-def test_a_container_holds_the_server_and_its_kernels(rig):
-    # An image with nothing of its own but a mark: the system comes in by --bind.
-    layout = "mkdir -p image/{etc,usr,tmp,proc,sys,dev,home,var/tmp}; touch image/mark"
-    links = "for name in bin lib lib64; do ln -s usr/$name image; done"
-    path = (
-        f"echo 'export PATH={SOFTWARE}/jupyter/bin:/usr/bin' >image/.singularity.d/env/90-path.sh"
+def test_a_container_has_the_driver_the_sidebar_and_the_magics_and_none_of_homes_packages(rig):
+    # --nv finds the driver by the linker's cache.
+    driver = f"{SOFTWARE}/driver/nvml {SOFTWARE}/driver/cuda"
+    rig.on("besso", f"ldconfig -X -C /run/ld.so.cache {driver}")
+    rig.on("besso", "mount --bind /run/ld.so.cache /etc/ld.so.cache")
+    rig.undo.callback(rig.on, "besso", "umount -l /etc/ld.so.cache")
+    packages = rig.on("login", "python3 -m site --user-site || :", "alice").removeprefix(
+        "/home/alice/"
     )
-    rig.on("login", f"{layout}; {links}; mkdir -p image/.singularity.d/env; {path}", "alice")
-    binds = ("--bind", "/usr", "--bind", SOFTWARE)
+    rig.write("alice", f"{packages}/stowaway.py", "")
+    rig.write("alice", "own/passenger.py", "")
+    rig.write("alice", ".profile", "export PYTHONPATH=~/own\n")
+    stale = '{"argv": ["/gone/python"], "display_name": "Old", "language": "python"}'
+    for name in ("python3", "hosts"):
+        rig.write("alice", f".local/share/jupyter/kernels/{name}/kernel.json", stale)
 
-    client = rig.connect("login", "--module", "apptainer", "--container", "~/image", *binds)
-    jupyter = rig.jupyter(client)
+    jupyter = rig.jupyter(rig.connect("login", *rig.container(SOFTWARE / "jupyter")))
 
     assert jupyter.evaluate("os.path.exists('/mark')")
-    assert jupyter.where() == ("besso", "0")
+    assert list(jupyter.request("GET", "api/kernelspecs").json()["kernelspecs"]) == ["python3"]
+    # A venv has no user site, so ask the image's other Python.
+    probe = "import importlib.util as u; print(u.find_spec('stowaway'), u.find_spec('passenger'))"
+    assert jupyter.run(f'!/usr/bin/python3 -c "{probe}"').split() == ["None", "None"]
+    assert [gpu["name"] for gpu in jupyter.status()["gpus"]] == ["Simulated A100-SXM4-80GB"]
+    assert len(json.loads(jupyter.run("%gpuinfo --json"))["gpus"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -108,7 +120,7 @@ def test_a_container_holds_the_server_and_its_kernels(rig):
             "module(s) are unknown",
         ),
         (("--launch=qrsh", "--gres=k40", "-m", "nope"), "The module nope could", "are unknown"),
-        (("--pre", "rm ~/.local/bin/jupyter-lab"), "Jupyter was not found", "pip install"),
+        (("--pre", "rm ~/.local/bin/jupyter-lab"), "Jupyter was not found", "gpunb install login"),
         (("--pre", "echo too bad; false"), "The --pre command failed with status 1", "too bad"),
         (("--venv", "~/nope"), "no virtual environment at /home/alice/nope", "--venv"),
         (("--conda", "nope"), "conda was not found", "--module"),

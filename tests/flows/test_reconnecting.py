@@ -77,7 +77,8 @@ def test_a_short_outage_costs_no_code_and_a_dead_connection_costs_one(rig, ssh):
 
 
 def test_with_nobody_to_ask_a_jump_host_gets_one_try_and_no_empty_code(rig):
-    client = rig.connect("solo")
+    # As some profiles leave it, with no display to use it on.
+    client = rig.start("connect", "solo", "--json", "--no-browser", env=["SSH_ASKPASS=/bin/true"])
     session = client.event("ready")["session"]
     Codes(rig, "login", with_password=False)
     logins = rig.watch_logins()
@@ -89,6 +90,21 @@ def test_with_nobody_to_ask_a_jump_host_gets_one_try_and_no_empty_code(rig):
     assert logins("Authentication failure") == 0
     rig.undo.close()
     assert rig.gpunb("stop", "solo").status == 0
+
+
+@on_both
+def test_a_server_that_hangs_up_on_logins_is_soon_left_alone(rig, ssh):
+    client = rig.connect("login", "--scheduler-arg=--hold", "--ssh", ssh)
+    client.event("queued", lambda event: event["job_id"])
+    (rig.filesystem("login") / "run/sshd/pam").write_text("account required pam_deny.so\n")
+    rig.configure_sshd("login", "UsePAM yes")
+    logins = rig.watch_logins()
+
+    assert rig.kill_ssh()
+
+    wait_for(lambda: "Could not log in to login. Still trying." in client.stderr, client)
+    assert logins("Access denied") == 2
+    rig.undo.close()
 
 
 def test_a_queued_job_is_followed_through_a_lost_connection(rig):

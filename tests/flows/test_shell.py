@@ -41,6 +41,11 @@ def test_a_command_runs_in_the_sessions_job_with_its_gpus_and_environment(
     assert rig.on("laptop", f"head -c 5M /dev/urandom >data; {pipe}", "dev") == "same"
 
     assert shell("sh", "-c", "nohup setsid sleep 600 &").status == 0
+    flooded = f"yes | bin/gpunb shell {site} --host login -- sleep 650 &>/dev/null &"
+    rig.on("laptop", f"({flooded}) &>/dev/null", "dev")
+    wait_for(lambda: running(rig, "sleep 650"), "the command")
+    assert rig.kill("bin/gpunb shell")
+    wait_for(lambda: not running(rig, "sleep 650"), "the command to be hung up on")
     interrupted = rig.start("shell", site, "--host", "login", "--", "sleep", "700")
     wait_for(lambda: running(rig, "sleep 700"), "the command")
     interrupted.signal(signal.SIGINT)

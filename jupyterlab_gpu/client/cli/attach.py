@@ -10,7 +10,7 @@ from ..sites import settings
 from ..sites.site import Site
 from . import browser
 from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for
+from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
 
 
 @click.command(
@@ -18,7 +18,7 @@ from .options import JSON, VERBOSE, SiteCommand, login_for
     cls=SiteCommand,
     groups={"Login": settings.LOGIN, "Tunnel": settings.TUNNEL, "Output": (JSON, VERBOSE)},
 )
-@click.argument("site")
+@site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> int:

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from ..errors import Failure, printable
 from ..sessions import events
-from ..sessions.events import Choice, Event, Queued, Starting
+from ..sessions.events import Choice, Event, Progress, Queued, Starting
 from . import phrases
 from .output import unless_gone, write
 
@@ -25,6 +25,7 @@ _REPEAT_SECONDS = 60
 _QUESTION = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
 _ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
 
+Step = Queued | Starting | Progress
 Milestone = events.Submitted | events.Ready | events.Reconnecting | events.Ended
 
 
@@ -33,12 +34,12 @@ class Display:
         self._stream = sys.stdout if progress_on_stdout else sys.stderr
         self._live: Live | None = None
         self._spinner = Spinner("dots", style="cyan")
-        self._step: Queued | Starting | None = None
+        self._step: Step | None = None
         self._step_at = self._reported_at = 0.0
         self._was_ready = False
 
     def show(self, event: Event) -> None:
-        if isinstance(event, Queued | Starting):
+        if isinstance(event, Step):
             self._progress(event)
             return
         self._end_progress()
@@ -107,10 +108,10 @@ class Display:
             case events.Ended(message=message, advice=advice):
                 self._line(f"{message} {advice}" if advice else message, "yellow" if advice else "")
 
-    def _progress(self, step: Queued | Starting) -> None:
+    def _progress(self, step: Step) -> None:
         now = time.monotonic()
-        news = _gist(step) != _gist(self._step)
-        if news or isinstance(step, Queued):
+        news = self._step is None or _gist(step) != _gist(self._step)
+        if news or not isinstance(step, Starting):
             self._step, self._step_at = step, now
         if self._animates():
             if self._live is None:
@@ -125,7 +126,7 @@ class Display:
     def _animates(self) -> bool:
         return self._stream.isatty() and os.environ.get("TERM") != "dumb"
 
-    def _report(self, step: Queued | Starting) -> None:
+    def _report(self, step: Step) -> None:
         self._line(self._step_in_words())
 
     def _frame(self) -> Spinner:
@@ -136,6 +137,8 @@ class Display:
         since = time.monotonic() - self._step_at
         if isinstance(self._step, Queued):
             return phrases.queued(self._step, since)
+        if isinstance(self._step, Progress):
+            return textwrap.shorten(self._step.text, 76, placeholder="...")
         return phrases.starting(self._step, since) if self._step else ""
 
     def _end_progress(self) -> None:
@@ -169,7 +172,7 @@ class JsonEvents(Display):
     def _animates(self) -> bool:
         return False
 
-    def _report(self, step: Queued | Starting) -> None:
+    def _report(self, step: Step) -> None:
         _emit(type(step).__name__.lower(), **asdict(step))
 
 
@@ -177,10 +180,10 @@ def _clock() -> str:
     return time.strftime("%H:%M:%S")
 
 
-def _gist(step: Queued | Starting | None) -> object:
+def _gist(step: Step | None) -> object:
     if isinstance(step, Queued):
         return step.reason, step.starts_in is None
-    return step and step.step
+    return step.step if isinstance(step, Starting) else None
 
 
 def _emit(event: str, **fields: object) -> None:

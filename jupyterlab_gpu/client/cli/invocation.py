@@ -26,6 +26,8 @@ class Invocation:
     def view(self) -> "Display":
         from .display import Display, JsonEvents  # rich is slow to import
 
+        if self._verb == "submit" and self.json and not self._dry_run:
+            return JsonEvents()
         if self._verb not in ("connect", "attach") or self._dry_run:
             return Display(progress_on_stdout=False)
         return JsonEvents() if self.json else Display(progress_on_stdout=True)

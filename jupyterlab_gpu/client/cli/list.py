@@ -15,14 +15,14 @@ from ..sites.request import Login
 from ..sites.site import Site
 from ..units import format_duration
 from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for
+from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
 from .output import columns, write
 
 _ENDED_SHOWN_SECONDS = 24 * 3600
 
 
 @click.command("list", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (JSON, VERBOSE)})
-@click.argument("site", required=False)
+@site_argument(required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     """Show your sessions, and those that ended in the last day.
@@ -78,6 +78,8 @@ def _fields(login: Login, session: Session) -> dict[str, object]:
         "job_id": session.job_id,
         "state": session.state.value,
         "node": session.node,
+        "kind": session.record.kind or "notebook",
+        "exit_status": session.exit_status,
         "gpus": _gpus(session),
         "time_left": _time_left(session),
         "reason": session.ending.reason if session.state is State.ENDED else None,

@@ -15,11 +15,17 @@ VERBS = {
     "connect": "Get a GPU node, start Jupyter there, and open it here.",
     "attach": "Open a session that is running or queued.",
     "shell": "Open a terminal inside a job, or run one command there.",
+    "submit": "Run a command, a notebook or a job script as a batch job.",
     "url": "Print a session's address, for VS Code and other clients.",
     "list": "Show your sessions.",
     "stop": "End a session and give its GPUs back.",
     "logs": "Print a session's log.",
     "sites": "Show the known sites, with their profiles and environments.",
+    "gpus": "Show a site's GPUs, and how many are free.",
+    "init": "Look at a cluster, and add a site for it to your config file.",
+    "install": "Make a private JupyterLab on the cluster.",
+    "doctor": "Check a site, without taking a GPU.",
+    "completion": "Print the script for your shell's completion.",
 }
 
 
@@ -29,7 +35,9 @@ class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS and ctx.resilient_parsing:
+            return None
         if cmd_name not in VERBS:
             ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, VERBS)}")
         command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command

@@ -2,13 +2,15 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
-from ..errors import bad_input, suggest
+from ..errors import Failure, bad_input, suggest
 from ..sites import settings
 from ..sites.config import config_path
 from ..sites.request import Login
@@ -16,6 +18,7 @@ from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
 from ..ssh.destination import is_alias
 
+F = TypeVar("F", bound=Callable[..., Any])
 Groups = Mapping[str, Iterable[Setting | click.Option]]
 
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone on stdout.")
@@ -59,6 +62,10 @@ class SiteCommand(click.Command):
         return known_sites()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # for completion, which a mistake must not disturb
+            with suppress(Failure):
+                args = self._spell_out_profiles(args)[1]
+            return super().parse_args(ctx, args)
         if self._takes_command:
             end = args.index("--") if "--" in args else len(args)
             args, ctx.params["words"] = args[:end], args[end + 1 :]
@@ -84,6 +91,13 @@ class SiteCommand(click.Command):
         elif flags:
             ctx.fail(f"--{next(iter(flags))} needs a SITE.")
         return super().invoke(ctx)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        profiles = _completions(_named_site(ctx).profiles, incomplete, prefix="--")
+        return [
+            *(profiles if incomplete.startswith("-") else []),
+            *super().shell_complete(ctx, incomplete),
+        ]
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), *["[-- COMMAND]"] * self._takes_command]
@@ -128,6 +142,35 @@ class SiteCommand(click.Command):
         return first, spelt_out, chosen
 
 
+def site_argument(**options: Any) -> Callable[[F], F]:
+    return click.argument(
+        "site", shell_complete=lambda _, __, text: _completions(_sites(), text), **options
+    )
+
+
+def _sites() -> dict[str, Site]:
+    try:
+        return known_sites()
+    except Failure:
+        return {}
+
+
+def _named_site(ctx: click.Context) -> Site:
+    name = str(ctx.params.get("site") or next(iter(ctx.args), "")).rpartition("@")[2]
+    return _sites().get(name, Site(name))
+
+
+def _completions(names: Iterable[str], incomplete: str, prefix: str = "") -> list[CompletionItem]:
+    words = (prefix + name for name in names)
+    return [CompletionItem(word) for word in words if word.startswith(incomplete)]
+
+
+def _complete_value(ctx: click.Context, param: click.Parameter, text: str) -> list[CompletionItem]:
+    site = _named_site(ctx)
+    names = {"profile": site.profiles, "environment": site.environments}
+    return _completions(names.get(param.name or "", ()), text)
+
+
 def login_for(site: Site) -> Login:
     return site.login(is_alias, _ask_for_host)
 
@@ -152,6 +195,7 @@ def _option(setting: Setting) -> click.Option:
         is_flag=None if setting.metavar else True,
         multiple=setting.repeats,
         default=None,
+        shell_complete=_complete_value,
         help=setting.help + (" Repeats." if setting.repeats else ""),
     )
 

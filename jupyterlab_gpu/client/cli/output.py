@@ -25,6 +25,16 @@ def write(stream: IO[str], text: str, end: str = "\n") -> None:
         stream.flush()
 
 
+def write_log(stream: IO[str], text: str) -> None:
+    """A progress bar redraws its line on a terminal, and gets a line for each state elsewhere."""
+    first, *others = text.replace("\r\n", "\n").split("\r")
+    write(stream, first, end="")
+    for part in others:
+        with unless_gone(stream):
+            stream.write("\r" if stream.isatty() else "\n")
+        write(stream, part, end="")
+
+
 def columns(rows: Iterable[Sequence[str]]) -> str:
     table = list(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -18,7 +18,7 @@ from ..tunnel.link import Link
 from ..tunnel.remote_command import RemoteCommand
 from .invocation import Invocation
 from .keyboard import raw_terminal
-from .options import VERBOSE, SiteCommand, login_for
+from .options import VERBOSE, SiteCommand, login_for, site_argument
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
 _OF_A_NEW_JOB = {
@@ -39,7 +39,7 @@ _OF_A_NEW_JOB = {
         "Output": (VERBOSE,),
     },
 )
-@click.argument("site")
+@site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None, new: bool, words: list[str]) -> int:

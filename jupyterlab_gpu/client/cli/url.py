@@ -11,12 +11,12 @@ from ..sessions.find import choose_notebook
 from ..sites import settings
 from ..sites.site import Site
 from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for
+from .options import VERBOSE, SiteCommand, login_for, site_argument
 from .output import write
 
 
 @click.command("url", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})
-@click.argument("site")
+@site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None) -> None:

@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from xml.etree import ElementTree
 
+from .. import shell
 from ..errors import bad_input
 from ..sites.request import Gpus, Resources
-from .scheduler import RUN_JOB, Ask, Command, Job, Scheduler, State
+from . import gridengine_gpus
+from .gridengine_gpus import Complex
+from .offer import Offer, as_spelt
+from .scheduler import RUN_JOB, Answer, Ask, Command, Job, Scheduler, State
 
 # Grid Engine has no GPUs of its own. Sites count them in a resource, often with such a name.
 _GPU_COUNTER = re.compile(r"n?gpus?|gpu_card|num_?gpus?|nvidia_gpu|cuda", re.I)
-_NOT_A_DEVICE = {"slots", "exclusive"}
-
-
-@dataclass(frozen=True)
-class _Complex:
-    name: str
-    is_switch: bool
 
 
 class GridEngine(Scheduler):
     name = "gridengine"
     title = "Grid Engine"
     default_launch = "qrsh"
+    batch_launch = "qsub"
 
     def complete(self, resources: Resources, ask: Ask) -> Resources:
         self._refuse_devices(resources)
@@ -43,30 +41,50 @@ class GridEngine(Scheduler):
         return replace(resources, gpus=None, gres=self._count(gpus or Gpus(None, 1), ask))
 
     def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command:
-        wanted = [resources.gres, resources.constraint, resources.time and f"h_rt={resources.time}"]
-        options = [("-l", each) for each in wanted]
-        options += [("-q", resources.partition), ("-A", resources.account)]
-        # Without -w e, a request that no queue can ever meet waits for ever.
-        request = ["-w", "e", *(w for flag, value in options if value for w in (flag, str(value)))]
-        request += [*resources.scheduler_args, "-N", job_name, "-cwd"]
+        request = [*_options(resources, job_name), "-cwd"]
         # No shell comes before the job's own, so the user's start-up files cannot disturb it.
         if launch == "qsub":
             direct = ("-b", "y", "-shell", "no")
             return ("qsub", *request, "-r", "n", "-j", "y", "-o", "log", *direct, *RUN_JOB)
         return ("qrsh", "-now", "n", *request, "-noshell", *RUN_JOB)
 
+    def submit_script(self, resources: Resources, job_name: str, path: str) -> Command:
+        return (
+            "qsub",
+            *_options(resources, job_name),
+            "-r",
+            "n",
+            "-b",
+            "n",
+            "-S",
+            "/bin/bash",
+            path,
+        )
+
+    def account_directive(self, account: str) -> list[str]:
+        return [f"#$ -A {shell.word(account)}"]
+
+    def as_spelt_here(self, resources: Resources, ask: Ask) -> Resources:
+        name, equals, count = (resources.gres or "").partition("=")
+        if not equals:
+            return resources
+        name = as_spelt(name, (each.name for each in _site_complexes(ask)))
+        return replace(resources, gres=f"{name}={count}")
+
+    def gpus(self, ask: Ask) -> list[Offer]:
+        complexes = gridengine_gpus.likely_gpus(_site_complexes(ask, labels=True))
+        answer = ask(gridengine_gpus.query(complexes))
+        listing = _listing(answer)
+        if listing is None:
+            raise self._silent(answer)
+        return gridengine_gpus.parse(listing, complexes)
+
     def jobs(
         self, user: str, names: Sequence[str], arguments: Command, ask: Ask
     ) -> list[Job] | None:
         # These override the same options in ~/.sge_qstat, which may also hold filters.
-        answer = ask(("qstat", "-xml", "-u", user, "-s", "a"))
-        listing = re.search(r"<job_info.*</job_info>", answer.text, re.S)
-        if answer.status or not listing:
-            return None
-        try:
-            # Other jobs' names can hold bytes that are not XML. Ours are ASCII.
-            root = ElementTree.fromstring(re.sub(r"[^\n -~]", "?", listing[0]))
-        except ElementTree.ParseError:
+        root = _listing(ask(("qstat", "-xml", "-u", user, "-s", "a")))
+        if root is None:
             return None
         return [job for job in map(_job, root.iter("job_list")) if job.name in names]
 
@@ -106,7 +124,9 @@ class GridEngine(Scheduler):
 
     def _count(self, gpus: Gpus, ask: Ask) -> str:
         complexes = _site_complexes(ask)
-        counters = [c.name for c in complexes if _GPU_COUNTER.fullmatch(c.name) and not c.is_switch]
+        counters = [
+            c.name for c in complexes if _GPU_COUNTER.fullmatch(c.name) and c.form == "counter"
+        ]
         if len(counters) == 1:
             return f"{counters[0]}={gpus.number}"
         raise bad_input(
@@ -114,6 +134,26 @@ class GridEngine(Scheduler):
             evidence=f"Its own resources: {', '.join(c.name for c in complexes) or 'none'}",
             advice="Give what its guide writes after 'qrsh -l' to --gres, or ask for --gpus 0.",
         )
+
+
+def _options(resources: Resources, job_name: str) -> list[str]:
+    wanted = [resources.gres, resources.constraint, resources.time and f"h_rt={resources.time}"]
+    options = [("-l", each) for each in wanted]
+    options += [("-q", resources.partition), ("-A", resources.account)]
+    # Without -w e, a request that no queue can ever meet waits for ever.
+    request = ["-w", "e", *(w for flag, value in options if value for w in (flag, str(value)))]
+    return [*request, *resources.scheduler_args, "-N", job_name]
+
+
+def _listing(answer: Answer) -> ElementTree.Element | None:
+    listing = re.search(r"<job_info.*</job_info>", answer.text, re.S)
+    if answer.status or not listing:
+        return None
+    try:
+        # Other jobs' names can hold bytes that are not XML. Ours are ASCII.
+        return ElementTree.fromstring(re.sub(r"[^\n -~]", "?", listing[0]))
+    except ElementTree.ParseError:
+        return None
 
 
 def _job(element: ElementTree.Element) -> Job:
@@ -131,13 +171,6 @@ def _job(element: ElementTree.Element) -> Job:
     return replace(job, waiting_for="waiting for a free slot")
 
 
-def _site_complexes(ask: Ask) -> list[_Complex]:
-    """The counters and switches that a job may request. Stock ones are loads, sizes and times."""
-    rows = (line.split() for line in ask(("qconf", "-sc")).text.splitlines())
-    return [
-        _Complex(row[0], row[2] == "BOOL")
-        for row in rows
-        if len(row) >= 8 and row[4] in ("YES", "FORCED") and row[0] not in _NOT_A_DEVICE
-        if (row[2] == "BOOL" and row[0] not in ("rerun", "display_win_gui"))
-        or (row[2] in ("INT", "DOUBLE", "RSMAP") and row[5] != "NO")
-    ]
+def _site_complexes(ask: Ask, labels: bool = False) -> list[Complex]:
+    found = gridengine_gpus.parse_complexes(ask(("qconf", "-sc")).text)
+    return [each for each in found if labels or each.form != "label"]

@@ -15,10 +15,9 @@ class PlainServer(Scheduler):
     def complete(self, resources: Resources, ask: Ask) -> Resources:
         others = [each.name for each in fields(resources) if each.name not in ("gpus", "devices")]
         self._refuse(resources, "Leave it out, or name the scheduler with --scheduler.", *others)
-        if resources.gpus and (resources.gpus.number or resources.devices):
+        if resources.gpus and resources.devices:
             raise bad_input(
-                "There is no scheduler here to choose GPUs.",
-                advice="Name them with --devices alone, as in --devices 0,2.",
+                "--gpus and --devices both choose GPUs.", advice="Give only one of them."
             )
         return resources
 

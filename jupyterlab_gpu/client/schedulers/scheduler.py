@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from ..errors import bad_input
+from ..errors import Failure, bad_input, tail
 from ..sites import settings
 from ..sites.request import Resources
+from .offer import Offer
 
 Command = tuple[str, ...]
 
@@ -50,6 +51,7 @@ class Scheduler(ABC):
     name: str
     title: str
     default_launch: str | None = None
+    batch_launch: str | None = None
     #: Variables that a user may have exported and that would change what `submit` means.
     overridden: tuple[str, ...] = ()
 
@@ -59,6 +61,28 @@ class Scheduler(ABC):
 
     @abstractmethod
     def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command: ...
+
+    def submit_script(self, resources: Resources, job_name: str, path: str) -> Command:
+        """For a script whose directives are to apply, and whose output goes where they say."""
+        return ("/bin/bash", path)
+
+    def account_directive(self, account: str) -> list[str]:
+        return []
+
+    def as_spelt_here(self, resources: Resources, ask: Ask) -> Resources:
+        """With the cluster's own capitals in the GPU's name."""
+        return resources
+
+    def gpus(self, ask: Ask) -> list[Offer]:
+        return []
+
+    def accounts(self, user: str, ask: Ask) -> list[str]:
+        """The user's, with the default first. None where the site keeps none."""
+        return []
+
+    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
+        """For each partition that is not open to all."""
+        return {}
 
     @abstractmethod
     def jobs(
@@ -91,6 +115,12 @@ class Scheduler(ABC):
     def offers(self, ask: Ask) -> str:
         """What the cluster has, for a user whose request was rejected."""
         return ""
+
+    def _silent(self, answer: Answer) -> Failure:
+        advice = "Check the cluster's status page, and try again later."
+        return Failure(
+            f"{self.title} did not answer.", evidence=tail(answer.text, 3), advice=advice
+        )
 
     def _refuse(self, resources: Resources, advice: str, *keys: str) -> None:
         for key in keys:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import units
+from .. import shell, units
 from ..errors import bad_input
 from ..sites.request import Gpus, Resources, gres_names_gpu
+from . import slurm_gpus
+from .offer import Offer, as_spelt
 from .scheduler import RUN_JOB, Answer, Ask, Command, Job, Scheduler, State
 
 # Sites wrap these commands in scripts that print, so our lines carry a mark.
@@ -66,7 +68,7 @@ _WAITS = {
 class Slurm(Scheduler):
     name = "slurm"
     title = "Slurm"
-    default_launch = "sbatch"
+    default_launch = batch_launch = "sbatch"
     overridden = (
         "CUDA_VISIBLE_DEVICES",
         "SBATCH_ARRAY_INX",
@@ -87,25 +89,49 @@ class Slurm(Scheduler):
         return replace(resources, gpus=Gpus(None, 1))
 
     def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command:
-        # Unlike -G, --gres works on every version and with every select plugin.
-        gpus = f"gpu:{resources.gpus}" if resources.gpus and resources.gpus.number else None
-        options = {
-            "nodes": 1,
-            "ntasks": 1,
-            "partition": resources.partition,
-            "gres": ",".join(filter(None, [gpus, resources.gres])) or None,
-            "constraint": resources.constraint,
-            "time": resources.time and _clock(resources.time),
-            "cpus-per-task": resources.cpus,
-            "mem": None if resources.mem is None else units.format_size(resources.mem),
-            "account": resources.account,
-            "qos": resources.qos,
-        }
-        request = [f"--{name}={value}" for name, value in options.items() if value is not None]
-        request += [*resources.scheduler_args, f"--job-name={job_name}"]
+        request = ["--nodes=1", "--ntasks=1", *_options(resources, job_name)]
         if launch == "srun":
             return ("srun", *request, *RUN_JOB)
         return ("sbatch", *request, "--no-requeue", "--output=log", "--open-mode=append", "job.sh")
+
+    def submit_script(self, resources: Resources, job_name: str, path: str) -> Command:
+        return ("sbatch", *_options(resources, job_name), "--no-requeue", path)
+
+    def account_directive(self, account: str) -> list[str]:
+        return [f"#SBATCH --account={shell.word(account)}"]
+
+    def as_spelt_here(self, resources: Resources, ask: Ask) -> Resources:
+        gpus = resources.gpus
+        if not (gpus and gpus.kind and gpus.number):
+            return resources
+        query = ("sinfo", "--noheader", *_clusters(resources.scheduler_args), "--format=%G")
+        kinds = slurm_gpus.kinds(ask((*_UNFILTERED, *query)).text)
+        return replace(resources, gpus=gpus._replace(kind=as_spelt(gpus.kind, kinds)))
+
+    def gpus(self, ask: Ask) -> list[Offer]:
+        answer = ask((*_UNFILTERED, *slurm_gpus.QUERY))
+        if answer.status:
+            raise self._silent(answer)
+        return slurm_gpus.parse(answer.text)
+
+    def accounts(self, user: str, ask: Ask) -> list[str]:
+        query = (
+            "sacctmgr",
+            "--noheader",
+            "--parsable",
+            "show",
+            "user",
+            f"name={user}",
+            "withassoc",
+        )
+        answer = ask((*query, "format=DefaultAccount,Account"))
+        rows = re.findall(r"^([^|\s]*)\|([^|\s]+)\|$", answer.text, re.M)
+        return list(dict.fromkeys(filter(None, (name for row in rows for name in row))))
+
+    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
+        partitions = ask(("scontrol", "--oneliner", "show", "partition")).text
+        found = re.findall(r"PartitionName=(\S+).* AllowAccounts=(\S+)", partitions)
+        return {name: accounts.split(",") for name, accounts in found if accounts != "ALL"}
 
     def jobs(
         self, user: str, names: Sequence[str], arguments: Command, ask: Ask
@@ -132,8 +158,7 @@ class Slurm(Scheduler):
 
     def offers(self, ask: Ask) -> str:
         answer = ask((*_UNFILTERED, "sinfo", "--noheader", _format("%R", "%G", "%f", "%l")))
-        partitions = ask(("scontrol", "--oneliner", "show", "partition")).text
-        accounts = dict(re.findall(r"PartitionName=(\S+).* AllowAccounts=(\S+)", partitions))
+        accounts = self.admitted_accounts(ask)
         rows = _rows(answer, 4)
         lines = []
         for partition, gres, features, limit in [row for row in rows if "gpu" in row[1]] or rows:
@@ -141,10 +166,27 @@ class Slurm(Scheduler):
             facts = [f"--gpus up to {' or '.join(gpus)}" if gpus else "no GPUs", f"--time {limit}"]
             if features != "(null)":
                 facts.append(f"--constraint {features}")
-            if accounts.get(partition, "ALL") != "ALL":
-                facts.append(f"--account {accounts[partition]}")
+            if partition in accounts:
+                facts.append(f"--account {','.join(accounts[partition])}")
             lines.append(f"--partition {partition}: {', '.join(facts)}")
         return "\n".join(dict.fromkeys(lines))
+
+
+def _options(resources: Resources, job_name: str) -> list[str]:
+    # Unlike -G, --gres works on every version and with every select plugin.
+    gpus = f"gpu:{resources.gpus}" if resources.gpus and resources.gpus.number else None
+    options = {
+        "partition": resources.partition,
+        "gres": ",".join(filter(None, [gpus, resources.gres])) or None,
+        "constraint": resources.constraint,
+        "time": resources.time and _clock(resources.time),
+        "cpus-per-task": resources.cpus,
+        "mem": None if resources.mem is None else units.format_size(resources.mem),
+        "account": resources.account,
+        "qos": resources.qos,
+    }
+    given = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    return [*given, *resources.scheduler_args, f"--job-name={job_name}"]
 
 
 def _job(id: str, name: str, state: str, node: str, start: str, partition: str, why: str) -> Job:

@@ -1,21 +1,20 @@
 """This computer's tunnel to a ready session, kept open for as long as the job lives."""
 
-import contextlib
 import time
 
 from .. import hints
 from ..errors import Failure
 from ..schedulers.scheduler import State
-from ..ssh.connection import Lost, Refused, Unreachable
+from ..ssh.connection import Lost, Refused
 from ..tunnel.link import Link
-from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, NoRoute, Routes
+from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, Routes
 from ..tunnel.tunnel import Tunnel
 from .cluster import Cluster
 from .find import observe_one
 from .session import Session
 from .stop import await_end
 
-_LONGEST_PAUSE_SECONDS = 30
+_EXPLAIN_AT_PAUSE, _LONGEST_PAUSE_SECONDS = 2, 30
 
 
 class Attachment:
@@ -33,6 +32,8 @@ class Attachment:
         self._routes = Routes(gateway, cluster.hop)
         self.tunnel = Tunnel(self._find_link())
         self._line.clear_loss()
+        self._line.carries_tunnel = True
+        self._obstacle: Failure | None = None
 
     def mend(self) -> Session | None:
         """Return None once a lost link works again, or the session once it has ended."""
@@ -47,6 +48,8 @@ class Attachment:
                 return ended
             if pause:  # a scheduler may need a moment to notice that its job has gone
                 self._line.report_loss()
+            if pause == _EXPLAIN_AT_PAUSE and self._obstacle:
+                self._line.warn(self._obstacle)
             pause = min(max(2 * pause, 1), _LONGEST_PAUSE_SECONDS)
             deadline = time.monotonic() + pause
             if old.revives(pause):
@@ -61,7 +64,7 @@ class Attachment:
             session = await_end(self._cluster, record)
         except Refused:
             raise
-        except Unreachable:
+        except Failure:  # a login node that cannot say has not said that it has ended
             return None
         return session if session.state is State.ENDED or session.record.ended else None
 
@@ -75,8 +78,12 @@ class Attachment:
                 return True
             link = self._routes.relink(old.route)
         if link is None and (look_elsewhere or self._line.connection is not self._linked_over):
-            with contextlib.suppress(NoRoute):
+            try:
                 link = self._find_link()
+            except Refused:
+                raise
+            except Failure as failure:
+                self._obstacle = failure
         if link:
             self.tunnel.switch(link)
         return link is not None

@@ -8,9 +8,10 @@ from ..errors import Failure
 from ..signals import Interrupt
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
+from ..units import format_duration
 from . import launch, logins
 from .events import Ended, Notice
-from .plan import Plan, check_scheduler, make_plan
+from .plan import Plan, fit_to, make_plan
 from .record import new_id
 from .session import Session
 from .stop import stop, stop_for_user
@@ -42,7 +43,7 @@ class Claim:
         """A new session or, unless `new`, an equal one that is live."""
         with self._signals.allowed():
             plan = make_plan(request, self.visit.cluster)
-            check_scheduler(plan, self.visit.cluster())
+            plan = fit_to(self.visit.cluster(), plan)
         return self._find_or_submit(plan, new)
 
     def adopt(self, session: Session) -> Session:
@@ -79,9 +80,10 @@ class Claim:
                     cluster.survey()
                 if not new and (session := launch.find_equal(cluster, plan)):
                     self._view.show(Notice(f"Found {session.id}, which has the same request."))
+                    self._warn_of_other_timeout(session, plan.request.idle_timeout)
                     return self.adopt(session)
                 if not attempt:
-                    launch.prepare(cluster, plan)
+                    plan = launch.prepare(cluster, plan)
                     self._show_request(plan)
             # No signal gets in here, so we always know whether there is a job to cancel.
             session_id = new_id(plan.request)
@@ -94,6 +96,12 @@ class Claim:
             advice="Check that you can create and rename folders there, then try again.",
         )
 
+    def _warn_of_other_timeout(self, session: Session, wanted: int | None) -> None:
+        own = session.record.idle_timeout
+        if wanted and wanted != own:
+            kept = f"an idle timeout of {format_duration(own)}" if own else "no idle timeout"
+            self._view.show(Notice(f"It was started with {kept}, and that stands.", warning=True))
+
     def _hold(self, session_id: str, ours: bool) -> None:
         self._session_id, self.ours = session_id, ours
         self.visit.cluster().line.session_id = session_id
@@ -104,6 +112,8 @@ class Claim:
         how = f"Asking {plan.scheduler.title} ({request.launch})" if request.launch else None
         words = [how or "Starting with no scheduler", request.describe()]
         self._view.show(Notice(": ".join(filter(None, words))))
+        if plan.picked:
+            self._view.show(Notice(f"The idlest, by nvidia-smi's numbers: {plan.picked}"))
         for warning in request.warnings:
             self._view.show(Notice(warning, warning=True))
 

@@ -16,11 +16,13 @@ from ..schedulers.scheduler import Answer, Command
 from ..sites.request import Login
 from . import payload
 from .line import Line
-from .record import Facts, Record
+from .record import Facts, Record, Sections, records_in
 
 log = logging.getLogger(__name__)
 
-Sections = list[tuple[str, str]]
+#: What a job has printed. The last two are there if a job script sent its output elsewhere.
+OUTPUT = ("log", "stdout", "stderr")
+LOGS = ("launcher.log", *OUTPUT)
 
 # Long, because one slow file server can hold up a login shell for a minute.
 PATIENCE_SECONDS = 180
@@ -38,7 +40,7 @@ class Cluster:
         """Learn in one round trip which schedulers, payload and sessions are there."""
         wanted = self.login.state_dir
         rest = shell.words([payload.digest(), *shell.variables(wanted)])
-        sections = self._run(f"survey {shell.path(wanted)} {rest}", profile=True)
+        sections = self.run(f"survey {shell.path(wanted)} {rest}", profile=True)
         facts = dict(sections)
         if "unset" in facts:
             raise bad_input(
@@ -53,17 +55,17 @@ class Cluster:
         self.has_other_scheduler = "other_scheduler" in facts
         #: The cluster's name under each scheduler that is installed; empty if it would not say.
         self.names = {name: _cluster_name(facts[name]) for name in SCHEDULERS if name in facts}
-        self.records = _records(sections)
+        self.records = records_in(sections)
 
     def ask(self, command: Command) -> Answer:
-        facts = dict(self._call("ask", *command, profile=True))
+        facts = dict(self.call("ask", *command, profile=True))
         answer = Answer(int(facts["status"]), facts["answer"])
         log.debug("exit %d: %s", answer.status, tail(answer.text, 40))
         return answer
 
     def install_payload(self) -> None:
         packed = payload.archive(payload.files())
-        self._call("install_payload", self.state_dir, payload.digest(), data=packed)
+        self.call("install_payload", self.state_dir, payload.digest(), data=packed)
         self.has_payload = True
 
     def create(
@@ -83,20 +85,24 @@ class Cluster:
         arguments = [self.state_dir, session_id, twin_mark, known, "bash", launcher, *command]
         call = f"unset -v _ {shell.words(unset)}; create {shell.words(arguments)}"
         call += f"; {shell.words(self._pruning)}"
-        sections = self._run(call, profile=True, data=payload.archive(files))
+        sections = self.run(call, profile=True, data=payload.archive(files))
         return None if "raced" in dict(sections) else self._only_record(session_id, sections)
 
     def read(self, session_id: str) -> Record:
-        return self._only_record(session_id, self._call("show_records", self._folder(session_id)))
+        return self._only_record(session_id, self.call("show_records", self.folder(session_id)))
 
     def await_change(self, record: Record, seconds: float, pause: float = 0.05) -> Record:
         """The record as soon as it differs from this one, or as it is after about `seconds`."""
+        limits = (str(self.watch_time(seconds)), str(pause))
+        sections = self.call("await_change", self.folder(record.id), record.listing, *limits)
+        return self._only_record(record.id, sections)
+
+    def watch_time(self, seconds: float) -> int:
+        """How long a call may wait for a change. Where it may not, the waiting is done here."""
         if self.line.connection.is_crowded():
             time.sleep(max(0, min(seconds, 1)))
-            seconds = 0
-        limits = (str(max(0, min(math.ceil(seconds), _LONGEST_WATCH_SECONDS))), str(pause))
-        sections = self._call("await_change", self._folder(record.id), record.listing, *limits)
-        return self._only_record(record.id, sections)
+            return 0
+        return max(0, min(math.ceil(seconds), _LONGEST_WATCH_SECONDS))
 
     def credentials(self, session_id: str) -> tuple[str, str]:
         """The token and the key; empty once the session has ended."""
@@ -105,52 +111,52 @@ class Cluster:
 
     def log(self, session_id: str, size: int = 65536) -> str:
         """The end of what the submit command and then the job have printed."""
-        return "".join(self._files(session_id, size, "launcher.log", "log").values())
+        return "".join(self._files(session_id, size, *LOGS).values())
 
     def request_stop(self, session_id: str, why: str) -> Record | None:
-        records = _records(self._call("request_stop", self._folder(session_id), why))
+        records = records_in(self.call("request_stop", self.folder(session_id), why))
         return records[0] if records else None
 
     def end_launcher(self, session_id: str) -> None:
-        self._call("end_launcher", self._folder(session_id))
+        self.call("end_launcher", self.folder(session_id))
 
     def close_record(self, session_id: str, facts: Facts) -> None:
         """Remove the secrets, and note that the scheduler need not be asked again."""
-        self._call("close_record", self._folder(session_id), json.dumps(facts))
+        self.call("close_record", self.folder(session_id), json.dumps(facts))
 
     def prune(self) -> None:
         """Clear away old records, and the payloads that nothing uses."""
-        self._call(*self._pruning)
+        self.call(*self._pruning)
 
     def hop(self, node: str, port: int) -> tuple[str | None, str]:
-        facts = dict(self._call("hop", node, str(port)))
+        facts = dict(self.call("hop", node, str(port)))
         return facts.get("socket"), facts.get("said", "")
 
-    def check_writable(self, session_id: str) -> None:
-        self._call("try_writing", self._folder(session_id))
+    def check_writable(self, folder: str) -> None:
+        self.call("try_writing", folder)
 
     @property
     def _pruning(self) -> Command:
         return ("prune", self.state_dir, payload.digest())
 
-    def _folder(self, session_id: str) -> str:
+    def folder(self, session_id: str) -> str:
         return f"{self.state_dir}/sessions/{session_id}"
 
     def _files(self, session_id: str, size: int, *names: str) -> dict[str, str]:
-        return dict(self._call("show_files", self._folder(session_id), str(size), *names))
+        return dict(self.call("show_files", self.folder(session_id), str(size), *names))
 
     def _only_record(self, session_id: str, sections: Sections) -> Record:
-        if records := _records(sections):
+        if records := records_in(sections):
             return records[0]
         raise Failure(
-            f"The folder {self._folder(session_id)} has gone.",
+            f"The folder {self.folder(session_id)} has gone.",
             advice=f"If the scheduler still lists a job called gpunb-{session_id}, cancel it.",
         )
 
-    def _call(self, *words: str, profile: bool = False, data: bytes = b"") -> Sections:
-        return self._run(shell.words(words), profile=profile, data=data)
+    def call(self, *words: str, profile: bool = False, data: bytes = b"") -> Sections:
+        return self.run(shell.words(words), profile=profile, data=data)
 
-    def _run(self, call: str, *, profile: bool, data: bytes = b"") -> Sections:
+    def run(self, call: str, *, profile: bool, data: bytes = b"") -> Sections:
         """`profile` gives the call a login shell's environment, which can take seconds."""
         log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
@@ -191,16 +197,3 @@ def _cluster_name(text: str) -> str:
     """The values of `Key=value` lines, or a bare name: `cluster@controller`, or a host."""
     lines = (line.partition("#")[0].rpartition("=")[2].strip() for line in text.splitlines())
     return "@".join(filter(None, lines))
-
-
-def _records(sections: Sections) -> list[Record]:
-    records: list[Record] = []
-    now = 0.0
-    for name, text in sections:
-        if name == "now":
-            now = float(text)
-        elif name == "record":
-            records.append(Record(text, now))
-        elif records:
-            records[-1].files[name] = text
-    return records

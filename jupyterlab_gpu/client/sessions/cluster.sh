@@ -118,6 +118,56 @@ show_files() {
     for file; do section "$file" && tail -c "$bytes" "$file" 2>/dev/null; done
 }
 
+# show_growth FOLDER LISTING SECONDS [FILE OFFSET]...: the record, and then what each file has
+# gained, as soon as there is any change. An offset of -1 is up to 16 MB from the end.
+show_growth() {
+    local folder=$1 old=$2 deadline=$((SECONDS + $3)) listing size start
+    shift 3
+    while cd "$folder" 2>/dev/null && ((SECONDS < deadline)) && ! has_grown "$@"; do
+        printf -v listing '%s ' *
+        [[ $listing == "$old" ]] || break
+        printf ' ' || exit # the client has gone
+        sleep 0.3
+    done
+    show_records "$folder"
+    while (($#)); do
+        size=$(size_of "$folder/$1")
+        start=$(($2 >= 0 && $2 <= size ? $2 : size > 16000000 ? size - 16000000 : 0))
+        section from "$start" "$1"
+        tail -c "+$((start + 1))" "$folder/$1" 2>/dev/null | head -c 4000000
+        shift 2
+    done
+}
+
+size_of() { if [[ -f $1 ]]; then wc -c <"$1"; else echo 0; fi; }
+
+has_grown() {
+    while (($#)); do
+        (($(size_of "$1") == $2)) || return 0
+        shift 2
+    done
+    return 1
+}
+
+# locate START FOLDER FILE BYTES: the full paths of the last two, and the file's first bytes.
+locate() {
+    cd "$1" && cd "$2" 2>/dev/null || return
+    section folder && printf %s "$PWD"
+    [[ -f $3 && -r $3 ]] || return
+    section file && if [[ $3 == /* ]]; then printf %s "$3"; else printf %s "$PWD/${3#./}"; fi
+    section text && head -c "$4" <"$3"
+}
+
+# inside STATE_DIR PAYLOAD CODE: standard input is the wrapper of the environment to run it in.
+inside() {
+    export GPUNB_PAYLOAD=$1/payload/$2 GPUNB_SESSION_DIR
+    GPUNB_SESSION_DIR=$(mktemp -d) && cat >"$GPUNB_SESSION_DIR/environment.sh" || return
+    # Through a file, which something that --pre leaves running may keep open.
+    bash "$GPUNB_SESSION_DIR/environment.sh" /bin/sh -c "$3" </dev/null >"$GPUNB_SESSION_DIR/answer" 2>&1
+    show_files "$GPUNB_SESSION_DIR" 4000000 answer problem warnings
+    rm -rf "$GPUNB_SESSION_DIR"
+}
+
 ask() {
     local status
     section answer
@@ -199,6 +249,37 @@ launch() {
     if has setsid; then set -- setsid "$@"; else set -m; fi
     "$@" </dev/null >>launcher.log 2>&1 &
     echo "$(uname -n) $! $(process_start $!)" >.launcher && mv -f .launcher launcher
+}
+
+are_all_set() { while (($#)); do [[ $1 ]] && shift || return; done; }
+
+# begin_install STATE_DIR PAYLOAD FOLDER PREFIX PACKAGE...
+# With no PREFIX, it is the one that sessions use now, or else the usual one.
+begin_install() {
+    local state=$1 folder=$3 prefix=$4 other node=$1/payload/$2/jupyterlab_gpu/node
+    export GPUNB_PAYLOAD=$1/payload/$2 GPUNB_SESSION_DIR=$3
+    shift 4
+    [[ ! -d $folder ]] && unpack "$state/installs" || return
+    [[ $prefix ]] || prefix=$(cd -P "$state/jupyter" 2>/dev/null && pwd) || prefix=$state/environment
+    [[ $prefix == /* ]] || prefix=$HOME/$prefix
+    lock "$state/installs/.lock"
+    for other in "$state"/installs/*; do
+        cd "$other" 2>/dev/null || continue
+        if [[ -e launcher.exit || $(launcher_state) == dead ]] || is_older 1 "$other"; then
+            cd .. && rm -rf "$other"
+        else
+            section busy && printf %s "$other"
+            rm -rf "$draft"
+        fi
+    done
+    if [[ -d $draft ]] && mv "$draft" "$folder" && cd "$folder"; then
+        launch bash "$node/launcher.sh" bash environment.sh bash "$node/install.sh" "$prefix" "$@"
+    fi
+    rmdir "$state/installs/.lock"
+}
+
+abandon_install() {
+    if [[ -e $1/adding ]]; then section adding; else end_launcher "$1" && rm -rf "$1"; fi
 }
 
 # hop NODE PORT: a private socket that leads to that port of the node's loopback.

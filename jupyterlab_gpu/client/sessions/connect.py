@@ -12,7 +12,6 @@ from ..signals import Interrupt
 from ..sites.request import Forward, Request
 from ..ssh.connection import Unreachable
 from ..tunnel.listener import Listener
-from ..units import format_duration
 from . import addresses
 from .attachment import Attachment
 from .claim import Claim
@@ -39,7 +38,7 @@ def connect(
             stay.forward(request.forwards, stack)
         listener.serve(attachment.tunnel.to_jupyter)
         addresses.remember(session.id, listener.port)
-        stay.show_warnings(request.idle_timeout)
+        stay.show_warnings()
         on_ready(stay.announce())
         return stay.until_it_ends()
 
@@ -69,13 +68,9 @@ class _Stay:
                 local = listener.port
             self._forwards.append(Forwarded(port, local))
 
-    def show_warnings(self, idle_timeout: int | None) -> None:
+    def show_warnings(self) -> None:
         for warning in self._session.record.warnings:
             self._warn(warning)
-        own = self._session.record.idle_timeout
-        if idle_timeout and idle_timeout != own:
-            kept = f"its idle timeout of {format_duration(own)}" if own else "no idle timeout"
-            self._warn(f"{self._session.id} was started with {kept}, and that stands.")
 
     def announce(self) -> Ready:
         session, record = self._session, self._session.record

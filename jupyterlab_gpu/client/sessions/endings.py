@@ -25,7 +25,7 @@ _WORDS = {
         "The job was killed: someone cancelled it outside gpunb, or it passed one of its limits.",
         _AGAIN,
     ),
-    "failed": ("The job ended before it could start Jupyter.", "Fix what its log shows."),
+    "failed": ("The job ended before it could start.", "Fix what its log shows."),
 }
 
 
@@ -39,7 +39,7 @@ class Ending:
 
     @property
     def wanted(self) -> bool:
-        return self.reason in ("stopped", "shutdown")
+        return self.reason in ("stopped", "shutdown", "completed")
 
 
 def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
@@ -51,6 +51,11 @@ def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
         return _because(schedulers_reason)
     if record.problem:
         return Ending("failed", *record.problem)
+    # A command that the scheduler cancelled may die of that before the supervisor has heard.
+    status = record.exit_status
+    if status == 0 or (status is not None and schedulers_reason != "cancelled"):
+        outcome = f"failed with status {status}" if status else "finished"
+        return Ending("failed" if status else "completed", f"The job {outcome}.", "See its log.")
     if record.stop_request:
         return Ending("failed", record.stop_request, _AGAIN)
     if record.stop_request is not None:

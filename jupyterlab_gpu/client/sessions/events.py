@@ -49,6 +49,13 @@ class Starting:
 
 
 @dataclass(frozen=True)
+class Progress:
+    """The latest line from a long step."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Forwarded:
     port: int
     local_port: int
@@ -82,9 +89,21 @@ class Ended:
     reason: str
     message: str
     advice: str | None = None
+    exit_status: int | None = None  # of a batch job's command
 
 
-Event = LoggingIn | Said | Notice | Submitted | Queued | Starting | Ready | Reconnecting | Ended
+Event = (
+    LoggingIn
+    | Said
+    | Notice
+    | Submitted
+    | Queued
+    | Starting
+    | Progress
+    | Ready
+    | Reconnecting
+    | Ended
+)
 
 
 class Choice(Enum):

@@ -1,7 +1,6 @@
 """One command's line to a login node: the current connection, and how a lost one is replaced."""
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -9,9 +8,10 @@ from contextlib import contextmanager
 
 from .. import ssh
 from ..background import in_background
+from ..errors import Failure
 from ..signals import Signals
 from ..sites.request import Login
-from ..ssh.connection import Connection, Lost, Output, Refused, Unreachable, has_answered
+from ..ssh.connection import Connection, HungUp, Lost, Output, Refused, Unreachable, has_answered
 from .events import LoggingIn, Notice, Reconnecting, Said, View
 
 _PATIENCE_SECONDS = 30
@@ -21,11 +21,14 @@ _LONGEST_PAUSE_SECONDS = 30
 _LONGEST_BACK_OFF_SECONDS = 120
 _UNNOTICED_SECONDS = 25  # of an outage before we look, at the most
 _RUN_ATTEMPTS = 5
+# Each is a failed login to the server, whose reason may pass: it may be booting.
+_PAUSES_AFTER_HANG_UPS = (2, 60, 120, 300, 600)
 
 
 class Line:
     def __init__(self, login: Login, view: View, signals: Signals) -> None:
         self.session_id: str | None = None  # for the events
+        self.carries_tunnel = False  # whose return is then for its owner to report
         self._host = login.host
         self._view = view
         self._signals = signals
@@ -42,9 +45,8 @@ class Line:
             try:
                 return self.connection.run(script, timeout)
             except Lost:
-                reported = self._loss_reported
                 self.restore()
-                if not reported and self.clear_loss():
+                if not self.carries_tunnel and self.clear_loss():
                     self._view.show(Notice("Connected again."))
         return self.connection.run(script, timeout)
 
@@ -61,6 +63,9 @@ class Line:
         if not self._loss_reported:
             self._loss_reported = True
             self._view.show(Reconnecting(self.session_id))
+
+    def warn(self, failure: Failure) -> None:
+        self._view.show(Notice(f"{failure.what} Still trying.\n{failure.evidence}", warning=True))
 
     def clear_loss(self) -> bool:
         """Whether one had been reported."""
@@ -82,8 +87,8 @@ class Line:
     def _replacement(self, old: Future[bool]) -> Connection | None:
         """None if the old connection answers first."""
         began, pause = time.monotonic(), 0.0
-        prompt_at = None
-        while not _answers_within(old, pause):
+        prompt_at, hang_ups = None, 0
+        while not _answers_within(old, min(pause, self._patience + 1)):
             if shared := self._access.shared():
                 return shared
             now = time.monotonic()
@@ -96,6 +101,10 @@ class Line:
                     return self._access.log_in(None)
                 except Refused:
                     self._needs_prompts = True
+                except HungUp as failure:
+                    pause = _PAUSES_AFTER_HANG_UPS[min(hang_ups, len(_PAUSES_AFTER_HANG_UPS) - 1)]
+                    if (hang_ups := hang_ups + 1) == 2:
+                        self.warn(failure)
                 except Unreachable:
                     pause = min(max(2 * pause, 0.5), _LONGEST_PAUSE_SECONDS)
             elif prompt_at is None:
@@ -126,7 +135,7 @@ class Line:
         return None
 
     def _can_prompt(self) -> bool:
-        somewhere = self._view.can_ask() or "SSH_ASKPASS" in os.environ
+        somewhere = self._view.can_ask() or self._access.can_prompt_elsewhere()
         return somewhere and self._signals.can_interrupt
 
     def _log_in_aloud(self) -> Connection:

@@ -12,6 +12,8 @@ from ..sites.request import Request
 FORMAT = 1
 
 Facts = dict[str, Any]
+#: A reply from cluster.sh: each part's name and text.
+Sections = list[tuple[str, str]]
 
 
 def new_id(request: Request) -> str:
@@ -26,7 +28,7 @@ def job_name(session_id: str) -> str:
     return f"gpunb-{session_id}"
 
 
-def describe(session_id: str, request: Request, cluster: str, payload: str, now: float) -> str:
+def describe(session_id: str, request: Request, **circumstances: object) -> str:
     """The text of session.json."""
     facts = {
         "format": FORMAT,
@@ -34,14 +36,12 @@ def describe(session_id: str, request: Request, cluster: str, payload: str, now:
         "site": request.site,
         "profile": request.profile,
         "scheduler": request.scheduler,
-        "cluster": cluster,
         "request": request.essence(),
         "fingerprint": request.fingerprint(),
         "summary": request.describe(),
         "first_port": request.port,
         "idle_timeout": request.idle_timeout,
-        "payload": payload,
-        "created": now,
+        **circumstances,
         "nonce": secrets.token_hex(8),
     }
     return json.dumps(facts, indent=2) + "\n"
@@ -78,6 +78,16 @@ class Record:
     @property
     def kind(self) -> str | None:
         return self.request.get("kind")
+
+    @property
+    def devices(self) -> str | None:
+        """On a plain server, those that were named or picked."""
+        return self.session.get("devices") or self.request.get("devices")
+
+    @property
+    def exit_status(self) -> int | None:
+        """Of a batch job's command, if it ran to its own end."""
+        return None if self.problem else (self.ended or {}).get("status")
 
     @property
     def idle_timeout(self) -> int | None:
@@ -168,3 +178,16 @@ class Record:
         except (KeyError, ValueError):
             return None
         return facts if isinstance(facts, dict) else None
+
+
+def records_in(sections: Sections) -> list[Record]:
+    records: list[Record] = []
+    now = 0.0
+    for name, text in sections:
+        if name == "now":
+            now = float(text)
+        elif name == "record":
+            records.append(Record(text, now))
+        elif records:
+            records[-1].files[name] = text
+    return records

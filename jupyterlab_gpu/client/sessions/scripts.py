@@ -1,24 +1,49 @@
-"""The two scripts that are written for each session. They hold no secret."""
+"""The scripts that are written for each session. They hold none of its secrets."""
 
 from .. import shell
-from ..sites.request import Environment, Request
+from ..schedulers import SCHEDULERS
+from ..schedulers.job_script import directives, interpreter
+from ..sites.request import Environment, Request, Work
 
-_NODE = '"$GPUNB_PAYLOAD"/jupyterlab_gpu/node'
+NODE = '"$GPUNB_PAYLOAD"/jupyterlab_gpu/node'
 
 
-def job_script(request: Request, payload: str) -> str:
-    lines = [
-        "#!/bin/bash",
-        "# Starts in the session's folder, and runs the supervisor.",
+def job_script(request: Request, payload: str, devices: str | None, session_id: str) -> str:
+    lines = ["#!/bin/bash"]
+    if script := request.script:
+        scheduler = SCHEDULERS[request.scheduler or "none"]
+        # A later directive replaces an earlier one.
+        lines += scheduler.account_directive(request.usual_account) if request.usual_account else []
+        lines += directives(script.text, scheduler.name, script.origin)
+        lines += [
+            'export GPUNB_JOB_DIR="$PWD"',
+            "exec 3>&1 4>&2 # the script's output goes where it asked",
+            f"cd {shell.word(f'{script.sessions}/{session_id}')} || exit",
+        ]
+    lines += [
+        "# In the session's folder, runs the supervisor.",
         f'export GPUNB_SESSION_DIR="$PWD" GPUNB_PAYLOAD="$PWD/../../payload/{payload}"',
     ]
     resources = request.resources
     # Slurm says itself that a job has no GPU. Elsewhere every card would pass for the job's.
     wants_none = resources.gpus and not (resources.gpus.number or resources.gres)
-    if resources.devices or (wants_none and request.scheduler != "slurm"):
-        lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(resources.devices or '')}")
+    if devices or (wants_none and request.scheduler != "slurm"):
+        lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(devices or '')}")
     python = f" {shell.path(request.python)}" if request.python else ""
-    return "\n".join([*lines, f"exec bash {_NODE}/start-job.sh{python}", ""])
+    return "\n".join([*lines, f"exec bash {NODE}/start-job.sh{python}", ""])
+
+
+def run_script(request: Request, work: Work, session_id: str) -> str:
+    """A batch job's work, for /bin/sh inside its environment."""
+    if work.notebook:
+        files = shell.words([work.notebook, work.copy_for(session_id)])
+        ipc = "export GPUNB_KERNEL_IPC=1\n" if request.kernel_ipc else ""
+        return f"{ipc}exec /bin/sh {NODE}/run-notebook.sh {files}\n"
+    if work.script:
+        program = shell.words(interpreter(work.script.text, request.scheduler or "none"))
+        script = f'{program} "$GPUNB_SESSION_DIR/script" {shell.words(work.words)}'
+        return f'cd "$GPUNB_JOB_DIR" && exec {script}\n'
+    return f"exec {shell.words(work.words)}\n"
 
 
 def environment_script(request: Request) -> str:
@@ -26,7 +51,7 @@ def environment_script(request: Request) -> str:
     lines = ["#!/bin/bash", "# Runs its arguments inside the session's environment."]
     if request.start_in and request.scheduler == "none":
         lines.append("gpunb_skip_profile=1 # the user's own shell has run it")
-    lines.append(f". {_NODE}/activate.sh")
+    lines.append(f". {NODE}/activate.sh")
     if request.start_in:
         lines.append(f"gpunb_enter {shell.word(request.start_in)}")
     if environment.pre:

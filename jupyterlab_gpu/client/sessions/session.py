@@ -53,6 +53,12 @@ class Session:
         return ending_of(self.record, remembered or (self.job.ending if self.job else None))
 
     @property
+    def exit_status(self) -> int | None:
+        """None unless it is a batch job that ran to its own end."""
+        ended_itself = self.ending.reason in ("completed", "failed")
+        return self.record.exit_status if ended_itself else None
+
+    @property
     def _being_submitted(self) -> bool:
         record = self.record
         if record.started or record.launcher_exit is not None or record.launcher_state == "dead":

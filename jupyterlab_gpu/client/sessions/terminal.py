@@ -36,10 +36,11 @@ def run_in_session(
                 status = run(attachment.tunnel.link)
                 if status is None:
                     raise _cut_short(claim, session, attachment)
-        except Interrupt:
-            if claim.ours:
-                claim.stop()
-            raise
+        except Interrupt as interrupt:
+            if claim.ours and not interrupt.by_user:
+                claim.leave("shell")  # it ends by itself, once its programs have
+                return 128 + interrupt.number
+            status = 128 + interrupt.number
     if claim.ours:
         claim.stop()
     return status

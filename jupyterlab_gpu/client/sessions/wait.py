@@ -21,6 +21,10 @@ def query_interval(waited: float) -> float:
     return min(max(waited / 2, 1.5), 40)
 
 
+class _EndedEarly(Failure):
+    session: Session
+
+
 class Wait:
     def __init__(self, cluster: Cluster, view: View, announce: bool) -> None:
         """`announce` is for a job that this command submitted."""
@@ -34,7 +38,13 @@ class Wait:
 
     def until_accepted(self, session: Session) -> Session:
         """Until the scheduler has taken the job, and has not said that it can never start."""
-        return self._until(session, lambda _: self._accepted)
+        try:
+            return self._until(session, lambda _: self._accepted)
+        except _EndedEarly as early:
+            if early.session.exit_status is None:
+                raise
+            self._accept(early.session)  # a batch job can be that quick
+            return early.session
 
     def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
         began = time.monotonic()
@@ -117,7 +127,8 @@ class Wait:
             raise Failure(
                 f"{SCHEDULERS[record.scheduler].title} did not accept the job.",
                 evidence=f"{words}\n\n{self._offers(record)}",
-                advice="Change the request and try again. --dry-run shows what is submitted.",
+                advice="Change the request and try again. --dry-run shows what is submitted, and "
+                f"'{shell.words(self._cluster.login.command('gpus'))}' what is free.",
             )
 
     def _offers(self, record: Record) -> str:
@@ -127,12 +138,16 @@ class Wait:
     def _never_ready(self, record: Record) -> Failure:
         ended = await_end(self._cluster, record)
         ending = ended.ending
-        if ending.guessed:
-            self._cluster.check_writable(record.id)  # a job on a full disk cannot say so itself
+        if ending.guessed:  # a job on a full disk cannot say so itself
+            self._cluster.check_writable(self._cluster.folder(record.id))
         if ending.guessed and not ended.record.started:
             unseen = f"If the nodes cannot see {self._cluster.state_dir}, set the site's state_dir."
             ending = replace(ending, advice=f"{ending.advice} {unseen}")
         logs = shell.words(self._cluster.login.command("logs", record.id))
         evidence = tail(self._cluster.log(record.id))
         advice = f"{ending.advice} The whole log: {logs}" if evidence else ending.advice
-        return Failure(ending.message, evidence=evidence, advice=advice)
+        failure = _EndedEarly(
+            ending.message, evidence=evidence, advice=self._cluster.login.fill_in(advice)
+        )
+        failure.session = ended
+        return failure

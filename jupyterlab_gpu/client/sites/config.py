@@ -1,8 +1,10 @@
 """Reads presets and the user's config file, which have one form, and refuses what it cannot use."""
 
 import codecs
+import contextlib
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,8 +47,37 @@ def read_presets() -> dict[str, Definition]:
 
 def read(path: Path) -> dict[str, Definition]:
     """The sites that a file defines; none if it does not exist."""
+    return _parse(path, _bytes_of(path))
+
+
+def append(path: Path, text: str) -> None:
+    """Every byte that is there stays, and the file changes only if it will then be valid."""
+    old = _bytes_of(path)
+    utf16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    encoding = utf16.get(old[:2], "utf-8")
+    before = old.decode(encoding, "replace")
+    gap = "" if not before.strip("\ufeff") else "\n" if before.endswith("\n") else "\n\n"
+    added = (gap + text).replace("\n", "\r\n" if "\r\n" in before else "\n")
+    new = old + added.encode(encoding, "replace")
+    real = path.resolve()  # it may be a link into the user's dotfiles
+    draft = real.with_name(f".{real.name}.{os.getpid()}")
     try:
-        document = tomlkit.parse(_text_of(path)).unwrap()
+        _parse(path, new)
+        real.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(new)
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.replace(real)
+    except (Failure, OSError) as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        what = f"The site could not be added to {path}: {error}"
+        raise Failure(what, evidence=text, advice="Add those lines yourself.") from error
+
+
+def _parse(path: Path, data: bytes) -> dict[str, Definition]:
+    try:
+        document = tomlkit.parse(_text_of(path, data)).unwrap()
     except (TOMLKitError, RecursionError) as error:
         raise bad_input(
             f"{path} is not valid TOML.",
@@ -56,18 +87,22 @@ def read(path: Path) -> dict[str, Definition]:
     return _Checker(path).sites(document)
 
 
-def _text_of(path: Path) -> str:
+def _bytes_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
     except FileNotFoundError:
-        return ""
+        return b""
     except OSError as error:
         advice = "Make it a readable file, or point GPUNB_CONFIG at another."
         raise bad_input(f"{path} cannot be read: {error.strerror}.", advice=advice) from error
     if len(data) > LARGEST_FILE:
         advice = "Check that it is gpunb's config file, and what GPUNB_CONFIG points at."
         raise bad_input(f"{path} is over 1 MB.", advice=advice)
+    return data
+
+
+def _text_of(path: Path, data: bytes) -> str:
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return re.sub(r"\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig"))

@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from .. import units
+from .. import shell, units
 
 FIRST_PORT = 7777
-#: The kind of a session that has no Jupyter.
-SHELL = "shell"
+#: The kinds of session that have no Jupyter server.
+SHELL, BATCH = "shell", "batch"
 
 
 class Gpus(NamedTuple):
@@ -46,6 +46,10 @@ class Login:
     def command(self, verb: str, *arguments: str) -> tuple[str, ...]:
         return ("gpunb", verb, self.site, *arguments, *self.flags)
 
+    def fill_in(self, advice: str) -> str:
+        """The cluster's scripts do not know how the user names the site."""
+        return advice.replace("gpunb install SITE", shell.words(self.command("install")))
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -77,6 +81,29 @@ class Environment:
 
 
 @dataclass(frozen=True)
+class JobScript:
+    origin: str
+    text: str
+    folder: str  # from which it is submitted
+    sessions: str  # the folder of the cluster's sessions, which its job must be told
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a batch job runs. With a script, `words` are its arguments."""
+
+    words: tuple[str, ...] = ()
+    notebook: str | None = None
+    script: JobScript | None = None
+
+    def describe(self) -> str:
+        return self.notebook or (self.script.origin if self.script else shell.words(self.words))
+
+    def copy_for(self, session_id: str) -> str:
+        return f"{(self.notebook or '').removesuffix('.ipynb')}.{session_id}.ipynb"
+
+
+@dataclass(frozen=True)
 class Request:
     site: str
     profile: str | None = None
@@ -97,6 +124,12 @@ class Request:
     route: str | None = None
     forwards: tuple[Forward, ...] = ()
     idle_timeout: int | None = None  # seconds
+    work: Work | None = None
+    usual_account: str | None = None  # for a job script that names none
+
+    @property
+    def script(self) -> JobScript | None:
+        return self.work.script if self.work else None
 
     def essence(self) -> dict[str, Any]:
         """What makes two sessions the same. Defaults are left out, so new settings change none."""
@@ -121,6 +154,8 @@ class Request:
             shown["dir"] = self.dir
         if self.idle_timeout:
             shown["idle_timeout"] = units.format_duration(self.idle_timeout)
+        if self.work:
+            shown["run"] = self.work.describe()
         return ", ".join(
             f"{key.replace('_', ' ')} {' '.join(value) if isinstance(value, tuple) else value}"
             for key, value in shown.items()

@@ -117,6 +117,13 @@ LOGIN = (
     Setting("state_dir", metavar="PATH"),
     Setting("check_forwarding"),
 )
+SCHEDULER = Setting(
+    "scheduler",
+    "--scheduler",
+    "NAME",
+    "slurm, gridengine or none; detected unless told.",
+    _one_of("slurm", "gridengine", "none"),
+)
 RESOURCES = (
     Setting("gpus", "-G --gpus", "[TYPE:]N", "GPUs to ask for: 1 unless told, 0 for none.", _gpus),
     Setting("gres", "--gres", "TEXT", "Slurm's --gres, or Grid Engine's -l for the GPU."),
@@ -129,13 +136,7 @@ RESOURCES = (
     Setting("constraint", "-C --constraint", "TEXT", "Features that the node must have."),
     Setting("scheduler_args", "--scheduler-arg", "ARG", "Passed on as it is.", repeats=True),
     Setting("devices", "--devices", "0,2", "The GPUs to use on a plain server.", _devices),
-    Setting(
-        "scheduler",
-        "--scheduler",
-        "NAME",
-        "slurm, gridengine or none; detected unless told.",
-        _one_of("slurm", "gridengine", "none"),
-    ),
+    SCHEDULER,
     Setting("launch", "--launch", "COMMAND", "sbatch, srun, qrsh or qsub.", _one_of(*LAUNCHERS)),
 )
 ENVIRONMENT = (

@@ -42,6 +42,10 @@ class Site:
         merged = _overlay([self._expand(layer) for layer in (*base, *profile, self.flags)])
         return {key: value for key, value in merged.items() if value is not None}
 
+    def asked_for(self) -> Layer:
+        """The flags and the profile that they name, without the site's defaults."""
+        return _overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
+
     def login(self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]) -> Login:
         """A preset's host gives way to an ssh alias of the preset's name, and may be missing."""
         host = self.settings.get("host")

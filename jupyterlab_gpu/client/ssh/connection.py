@@ -39,6 +39,10 @@ class Refused(Unreachable):
     """A login failed in a way that the network will not mend, so it must not be repeated."""
 
 
+class HungUp(Unreachable):
+    """The server ended a login without a word, as it does for a locked account, or as it boots."""
+
+
 @dataclass(frozen=True)
 class Output:
     status: int
@@ -118,6 +122,10 @@ class Access(ABC):
         """Someone else's login that answers, if it is newer than any that we have had."""
         return None
 
+    def can_prompt_elsewhere(self) -> bool:
+        """Whether a login could ask its questions with no terminal."""
+        return False
+
     def is_reachable(self) -> bool:
         """False if a login could not even begin. Takes up to two seconds."""
         return True
@@ -141,8 +149,10 @@ def no_answer(timeout: float) -> Unreachable:
     )
 
 
-def failed_login(host: str, user: str | None, evidence: str, refused: bool) -> Unreachable:
-    return (Refused if refused else Unreachable)(
+def failed_login(
+    host: str, user: str | None, evidence: str, kind: type[Unreachable]
+) -> Unreachable:
+    return kind(
         f"Could not log in to {host}.",
         evidence=evidence,
         advice=f"Get 'ssh {f'-l {user} ' if user else ''}{host}' to work, or give --host or "

@@ -6,14 +6,16 @@ import shutil
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import tail
-from .connection import failed_login
+from .connection import Refused, failed_login
 
 # TCP sends its first packet again after one second, and then not for two more.
 _KNOCK_SECONDS = 2.0
+_FRESH_SECONDS = 10
 _MOST_JUMPS = 8
 _DEFAULTS = {
     "port": ["22"],
@@ -65,9 +67,9 @@ class Destination:
         """Its jump hosts in order, then itself."""
         hops = [self]
         while jumps := hops[0].option("proxyjump"):
-            hops[:0] = [resolve(f"ssh://{j.removeprefix('ssh://')}") for j in jumps.split(",")]
+            hops[:0] = map(_resolve_jump, jumps.split(","))
             if len(hops) > _MOST_JUMPS:
-                raise failed_login(self.name, None, "Its ProxyJump goes round in a loop.", True)
+                raise failed_login(self.name, None, "Its ProxyJump goes round in a loop.", Refused)
         return hops
 
     def takes_connections(self) -> bool:
@@ -88,6 +90,31 @@ def resolve(name: str, user: str | None = None) -> Destination:
     return Destination(name, options)
 
 
+class Lookup:
+    """A destination's hops as they are now: with `Match exec`, each network may have its own."""
+
+    def __init__(self, name: str, user: str | None) -> None:
+        self.destination = resolve(name, user)
+        self._user = user
+        self._hops: list[Destination] = []
+        self._read_at = time.monotonic()
+
+    def hops(self) -> list[Destination]:
+        if time.monotonic() - self._read_at > _FRESH_SECONDS:
+            with suppress(Refused):  # the user may be editing it
+                self.destination = resolve(self.destination.name, self._user)
+                self._hops = self.destination.hops()
+            self._read_at = time.monotonic()
+        self._hops = self._hops or self.destination.hops()
+        return self._hops
+
+
+def _resolve_jump(jump: str) -> Destination:
+    """A user's name may hold an @, which ssh:// does not allow."""
+    user, _, host = jump.removeprefix("ssh://").rpartition("@")
+    return resolve(f"ssh://{host}", user or None)
+
+
 def is_alias(name: str) -> bool:
     """Whether the user's ssh config gives `name` a host. Contacts nothing."""
     if shutil.which("ssh"):
@@ -99,7 +126,7 @@ def _ask_ssh(name: str, user: str | None, *flags: str) -> Options:
     command = ["ssh", "-G", *flags, *(["-l", user] if user else []), "--", name]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     if done.returncode:
-        raise failed_login(name, user, tail(done.stderr, 3), refused=True)
+        raise failed_login(name, user, tail(done.stderr, 3), Refused)
     options: Options = {}
     for key, _, value in (line.partition(" ") for line in done.stdout.splitlines()):
         options.setdefault(key.lower(), []).append(value)
@@ -119,7 +146,7 @@ def _read_config(name: str, user: str | None) -> Options:
         text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
         found = paramiko.SSHConfig.from_text(text).lookup(host.strip("[]"))
     except (OSError, paramiko.SSHException) as error:
-        raise failed_login(name, user, f"{file}: {error}", refused=True) from error
+        raise failed_login(name, user, f"{file}: {error}", Refused) from error
     given = {key: value for key, value in (("user", user or named_user), ("port", port)) if value}
     chosen = {key: value for key, value in {**found, **given}.items() if value}
     return _DEFAULTS | {k: list(v) if isinstance(v, list) else [v] for k, v in chosen.items()}

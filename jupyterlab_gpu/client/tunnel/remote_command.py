@@ -14,6 +14,7 @@ from ..background import in_background
 from .link import Link
 
 _CTRL_C = b"\x03"
+_CHUNKS_AHEAD = 256
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 
@@ -22,6 +23,7 @@ class RemoteCommand:
         self._link = link
         self._on_terminal = on_terminal
         self._ours, self._theirs = socket.socketpair()
+        self._room = threading.Semaphore(_CHUNKS_AHEAD)
         self._sending = threading.Lock()
 
     def run(self, command: Sequence[str]) -> int | None:
@@ -63,6 +65,8 @@ class RemoteCommand:
                 data = b""
             if self._on_terminal and _CTRL_C in data and not self._link.alive:
                 self._hang_up()  # the only way out, as no key makes a signal here
+            if not self._on_terminal:  # nobody types enough to fill a stream
+                self._room.acquire()
             self._send(protocol.INPUT, data)
 
     def _pass_output(self) -> int | None:
@@ -70,6 +74,8 @@ class RemoteCommand:
             for kind, data in protocol.read_frames(incoming):
                 if kind == protocol.EXIT:
                     return int(data)
+                if kind == protocol.TAKEN:
+                    self._room.release()
                 try:
                     while data:
                         data = data[os.write(1 if kind == protocol.OUTPUT else 2, data) :]

@@ -2,13 +2,14 @@
 
 import re
 import socket
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from ...node.ports import LOOPBACK
 from ..errors import Failure, tail
-from ..ssh.connection import Connection, Lost, Refused, Unreachable
+from ..ssh.connection import Connection, HungUp, Lost, Refused, Unreachable
 from .link import Link, Route, tls_context
 
 DIRECT, NODE_SSH = "direct", "node-ssh"
@@ -16,13 +17,11 @@ DIRECT, NODE_SSH = "direct", "node-ssh"
 # A firewall that drops packets says nothing, so the direct route gets a short try, and then a long
 # one if there is no other.
 _FIRST_SECONDS, _LAST_SECONDS = 3, 10
+# A node that has refused a login is left alone for this long. An agent may be unlocked meanwhile.
+_REFUSAL_SECONDS = 120
 
 #: Has the login node's own ssh forward a node's port, and gives its socket, or else ssh's words.
 HopFromLogin = Callable[[str, int], tuple[str | None, str]]
-
-
-class NoRoute(Failure):
-    pass
 
 
 class _Closed(Exception):
@@ -46,6 +45,7 @@ class Routes:
         self._context = tls_context(gateway.key)
         self._hop_from_login = hop_from_login
         self._refusals: dict[str, str] = {}  # a node's, by whose ssh it was that tried
+        self._asked_at = 0.0
 
     def find(self, connection: Connection, names: Sequence[str]) -> Link:
         """A link by the first of these routes that works."""
@@ -87,6 +87,8 @@ class Routes:
     def _by_ssh(self, connection: Connection) -> Link:
         """With this computer's keys, or else with whatever lets the login node in."""
         node, port = self._gateway.hosts[0], self._gateway.port
+        if time.monotonic() - self._asked_at > _REFUSAL_SECONDS:
+            self._refusals, self._asked_at = {}, time.monotonic()
         route = self._hop(connection, node, port) or self._hop_there(connection, node, port)
         if route is None:
             raise _Closed("; ".join(f"from {who}: {said}" for who, said in self._refusals.items()))
@@ -101,7 +103,7 @@ class Routes:
             return None
         try:
             hop = connection.hop(node)
-        except Refused as refusal:
+        except (Refused, HungUp) as refusal:
             self._refusals["this computer"] = refusal.evidence
             return None
         except Unreachable as error:
@@ -114,14 +116,14 @@ class Routes:
         path, said = self._hop_from_login(node, port)
         if path:
             return Route(NODE_SSH, partial(connection.dial_socket, path))
-        if not re.search("denied|verification|authentication", said, re.I):
+        if not re.search("denied|verification|authentication|closed by", said, re.I):
             raise _Closed(tail(said, 1))
         self._refusals["the login node"] = tail(said, 1)
         return None
 
-    def _no_route(self, closed: dict[str, _Closed]) -> NoRoute:
+    def _no_route(self, closed: dict[str, _Closed]) -> Failure:
         others = "" if len(closed) > 1 else ", or leave --route out"
-        return NoRoute(
+        return Failure(
             f"No route from the login node to the session on {self._gateway.hosts[0]} is open.",
             evidence="\n".join(f"{name}: {why}" for name, why in closed.items()),
             advice="Ask the site which ports on its nodes are open to the login node, and give the "

@@ -1,7 +1,10 @@
 """The system's ssh: one login, then every command and stream over that master connection."""
 
+import os
+import shutil
+
 from ..connection import Access, Connection, Echo
-from ..destination import resolve
+from ..destination import Lookup
 from . import sockets
 from .connection import OpenSSH
 from .master import Master, Start
@@ -12,9 +15,14 @@ _SHARED_SECONDS = 3
 
 class OpenSSHAccess(Access):
     def __init__(self, host: str, user: str | None, share_seconds: int) -> None:
-        self._start = Start(resolve(host, user), user)
+        self._lookup = Lookup(host, user)
+        self._user = user
         self._share_seconds = share_seconds
         self._newest = 0
+
+    @property
+    def _start(self) -> Start:
+        return Start(self._lookup.destination, self._user)
 
     def log_in(self, echo: Echo | None) -> Connection:
         master = self._start.log_in(echo, self._share_seconds)
@@ -35,5 +43,11 @@ class OpenSSHAccess(Access):
                 connection.close()
         return None
 
+    def can_prompt_elsewhere(self) -> bool:
+        """If ssh will not or cannot run the program, it answers each prompt with nothing."""
+        manner = os.environ.get("SSH_ASKPASS_REQUIRE")
+        allowed = manner == "force" or (manner != "never" and bool(os.environ.get("DISPLAY")))
+        return allowed and shutil.which(os.environ.get("SSH_ASKPASS", "")) is not None
+
     def is_reachable(self) -> bool:
-        return self._start.destination.hops()[0].takes_connections()
+        return self._lookup.hops()[0].takes_connections()

@@ -15,7 +15,7 @@ from typing import IO
 from ... import shell
 from ...background import in_background
 from ...errors import tail
-from ..connection import LOGIN_SECONDS, Echo, failed_login
+from ..connection import LOGIN_SECONDS, Echo, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from . import sockets
 
@@ -56,6 +56,8 @@ class Messages:
     """What a master says: shown during the login, and kept afterwards."""
 
     def __init__(self, stream: IO[bytes], echo: Echo | None) -> None:
+        #: Whether a server is waiting to hear who we are. Only -v tells.
+        self.authenticating = False
         self._echo = echo
         self._lines: deque[str] = deque(maxlen=30)
         self._news = threading.Condition()
@@ -70,14 +72,20 @@ class Messages:
         return said
 
     def _listen(self, stream: IO[bytes]) -> None:
-        # A buffered reader's lock would be held by this thread when Python exits.
-        with open(stream.fileno(), "rb", buffering=0, closefd=False) as raw:
-            for line in (data.decode(errors="replace").replace("\r", "") for data in raw):
-                if not _CHATTER.match(line):
-                    with self._news:
-                        self._lines.append(line)
-                        self._news.notify_all()
-                        (self._echo or _log_message)(line)
+        unfinished = b""
+        while data := os.read(stream.fileno(), 4096):
+            *lines, unfinished = (unfinished + data).replace(b"\r", b"").split(b"\n")
+            for line in lines:
+                self._hear(line.decode(errors="replace") + "\n")
+
+    def _hear(self, line: str) -> None:
+        if step := re.search("(SERVICE_ACCEPT received)|Authenticat(ed to|ion succeeded)", line):
+            self.authenticating = bool(step[1])
+        if not _CHATTER.match(line):
+            with self._news:
+                self._lines.append(line)
+                self._news.notify_all()
+                (self._echo or _log_message)(line)
 
 
 @dataclass(frozen=True)
@@ -101,7 +109,7 @@ class Start:
         path = sockets.new_shared(self.destination) if share_seconds else sockets.new_private()
         persist = f"ControlPersist={share_seconds or _PRIVATE_SECONDS}"
         # Without -v, a master discards all that its jump host says, even that its key has changed.
-        flags = ["-v"] if self.destination.is_proxied else []
+        flags = ["-v"] if self.destination.is_proxied or not echo else []
         messages = self._start(path, [*flags, "-o", persist], echo, LOGIN_SECONDS)
         return Master(path, messages, private=not share_seconds)
 
@@ -146,15 +154,16 @@ class Start:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 ssh.wait(None if echo else seconds)
         finally:
-            if ssh.returncode is None:
+            if timed_out := ssh.returncode is None:
                 _end(ssh)
         if ssh.returncode != 0:
             with contextlib.suppress(Exception):
                 messages.ended.result(1)
             said = messages.take()
-            evidence = tail(said, 1) or "The connection closed or timed out."
-            refused = bool(_REFUSAL.search(said))
-            raise failed_login(self.destination.name, self.user, evidence, refused)
+            evidence = tail(said, 1) or ("It timed out." if timed_out else "The server hung up.")
+            hung_up = messages.authenticating and not timed_out
+            kind = Refused if _REFUSAL.search(said) else HungUp if hung_up else Unreachable
+            raise failed_login(self.destination.name, self.user, evidence, kind)
         messages.take()
         return messages
 

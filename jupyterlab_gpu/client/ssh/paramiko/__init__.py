@@ -3,7 +3,7 @@
 import logging
 
 from ..connection import Access, Connection, Echo
-from ..destination import resolve
+from ..destination import Lookup
 from .authentication import Keys
 from .connection import Paramiko
 from .login import log_in
@@ -14,11 +14,12 @@ logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
 class ParamikoAccess(Access):
     def __init__(self, host: str, user: str | None) -> None:
-        self._hops = resolve(host, user).hops()
+        self._lookup = Lookup(host, user)
         self._keys = Keys()
 
     def log_in(self, echo: Echo | None) -> Connection:
-        return Paramiko(log_in(self._hops, self._keys, echo), self._hops[-1], self._keys)
+        hops = self._lookup.hops()
+        return Paramiko(log_in(hops, self._keys, echo), hops[-1], self._keys)
 
     def is_reachable(self) -> bool:
-        return self._hops[0].takes_connections()
+        return self._lookup.hops()[0].takes_connections()

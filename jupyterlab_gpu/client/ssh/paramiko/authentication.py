@@ -14,7 +14,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from ...background import in_background
 from ..connection import Echo
 from ..destination import Destination
-from .prompts import Denied, ask
+from .prompts import Denied, Dismissed, ask
 
 _TRIES = 3
 _KINDS = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
@@ -141,8 +141,10 @@ class Authentication:
                 self._failures += 1
             elif self._failures:  # most likely the server's MaxAuthTries
                 raise Denied(f"{self._whom}: Permission denied, and it hung up.") from error
-            else:
+            elif self._transport.is_active():
                 raise
+            else:
+                raise Dismissed(f"{self._whom}: The server hung up.") from error
 
     def _by_password(self) -> list[str]:
         password = ask(f"{self._whom}'s password: ")

@@ -11,10 +11,10 @@ import paramiko
 
 from ....node.relay import CHUNK, send_promptly
 from ...background import in_background
-from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output, failed_login
+from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output
 from ..destination import Destination
 from .authentication import Authentication, Keys
-from .login import ERRORS, meet, open_stream, transport_on
+from .login import ERRORS, as_failure, meet, open_stream, transport_on
 from .prompts import Denied
 
 _PROHIBITED = 1  # RFC 4254, section 5.1
@@ -61,7 +61,7 @@ class Paramiko(Connection):
                 meet(transport, to)
                 Authentication(transport, to, None).complete(self._keys)
             except (Denied, *ERRORS) as error:
-                raise failed_login(node, None, str(error), isinstance(error, Denied)) from error
+                raise as_failure(node, to, error) from error
             on_failure.pop_all()
         hop = Paramiko([transport], to, self._keys)
         # Until it has run a command, sshd delays small packets. The node may not let us run one.

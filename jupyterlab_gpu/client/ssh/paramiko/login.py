@@ -10,11 +10,11 @@ from typing import Any
 import paramiko
 
 from ....node.relay import send_promptly
-from ..connection import LOGIN_SECONDS, Echo, failed_login
+from ..connection import LOGIN_SECONDS, Echo, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from .authentication import Authentication, Keys
 from .host_keys import HostKeys
-from .prompts import Denied
+from .prompts import Denied, Dismissed
 
 # paramiko's own sizes, and its first choice of cipher, halve the speed of a download.
 _WINDOW, _PACKET = 16 * 2**20, 128 * 2**10
@@ -36,11 +36,17 @@ def log_in(hops: Sequence[Destination], keys: Keys, echo: Echo | None) -> list[p
                 transports[-1].auth_timeout = 3600 if echo else LOGIN_SECONDS
                 Authentication(transports[-1], hop, echo).complete(keys)
             except (Denied, *ERRORS) as error:
-                refused = isinstance(error, Denied)
-                said = str(error) if refused else f"{hop.address[0]}: {error or 'it hung up'}"
-                raise failed_login(hops[-1].name, None, said, refused) from error
+                raise as_failure(hops[-1].name, hop, error) from error
         on_failure.pop_all()
     return transports
+
+
+def as_failure(name: str, hop: Destination, error: Exception) -> Unreachable:
+    if isinstance(error, Denied):
+        return failed_login(
+            name, None, str(error), HungUp if isinstance(error, Dismissed) else Refused
+        )
+    return failed_login(name, None, f"{hop.address[0]}: {error or 'it hung up'}", Unreachable)
 
 
 def open_stream(

@@ -10,6 +10,10 @@ class Denied(Exception):
     """The login cannot go on, and trying again would not help."""
 
 
+class Dismissed(Denied):
+    """The server hung up in the middle of the login."""
+
+
 def ask(question: str, secret: bool = True) -> str:
     question = printable(question)
     windows = sys.platform == "win32"

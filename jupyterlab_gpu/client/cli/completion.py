@@ -1,0 +1,30 @@
+"""gpunb completion"""
+
+import os
+import sys
+
+import click
+from click.shell_completion import get_completion_class
+
+from ..errors import bad_input
+from .output import write
+
+_SHELLS = ("bash", "zsh", "fish")
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(_SHELLS), required=False)
+@click.pass_context
+def command(ctx: click.Context, shell: str | None) -> None:
+    """Print the script that completes verbs, options, sites and profiles.
+
+    \b
+    eval "$(gpunb completion bash)"    # in ~/.bashrc
+    eval "$(gpunb completion zsh)"     # in ~/.zshrc, after compinit
+    gpunb completion fish | source     # in ~/.config/fish/config.fish
+    """
+    shell = shell or os.path.basename(os.environ.get("SHELL", ""))
+    kind = get_completion_class(shell) if shell in _SHELLS else None
+    if kind is None:
+        raise bad_input("gpunb cannot tell your shell.", advice="Name it: bash, zsh or fish.")
+    write(sys.stdout, kind(ctx.find_root().command, {}, "gpunb", "_GPUNB_COMPLETE").source())

@@ -1,0 +1,53 @@
+"""gpunb doctor"""
+
+import json
+import platform
+import sys
+from dataclasses import asdict
+
+import click
+
+from ... import __version__
+from ..errors import FAILED
+from ..setup import doctor
+from ..sites import settings
+from ..sites.site import Site
+from .invocation import Invocation
+from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
+from .output import write
+
+
+@click.command(
+    "doctor",
+    cls=SiteCommand,
+    groups={
+        "Login": (*settings.LOGIN, settings.SCHEDULER),
+        "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
+        "Output": (JSON, VERBOSE),
+    },
+)
+@site_argument()
+@click.pass_obj
+def command(run: Invocation, site: Site, as_json: bool) -> int:
+    """Check login, forwarding, scheduler, quota, Python and Jupyter, without taking a GPU.
+
+    What it prints holds no secret, so it can go in a ticket.
+    """
+    request, login, findings = site.request(), login_for(site), []
+    if not as_json:
+        python, system = platform.python_version(), platform.system()
+        write(sys.stdout, f"gpunb {__version__}, Python {python} on {system}; site {site.name}")
+    with run.visit(login) as visit:
+        for finding in doctor.examine(visit, request):
+            findings.append(finding)
+            if not as_json:
+                write(sys.stdout, _in_words(finding))
+    if as_json:
+        write(sys.stdout, json.dumps(list(map(asdict, findings)), indent=2))
+    return FAILED if any(finding.result == doctor.FAILED for finding in findings) else 0
+
+
+def _in_words(finding: doctor.Finding) -> str:
+    heading = f"{finding.result:8} {finding.check:11} "
+    lines = [*finding.message.splitlines(), *([f"Fix: {finding.advice}"] if finding.advice else [])]
+    return heading + f"\n{' ' * len(heading)}".join(lines)

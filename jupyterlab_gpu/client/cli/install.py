@@ -1,0 +1,63 @@
+"""gpunb install"""
+
+from dataclasses import replace
+
+import click
+
+from .. import shell
+from ..errors import bad_input
+from ..sessions.events import Notice
+from ..setup.install import install
+from ..sites import settings
+from ..sites.request import Environment, Request
+from ..sites.site import Site
+from .invocation import Invocation
+from .options import VERBOSE, SiteCommand, login_for, site_argument
+
+_PREFIX = click.Option(
+    ["--prefix"], metavar="DIR", help="Where to put it, if home is short of room."
+)
+_WITH = click.Option(
+    ["--with", "packages"], metavar="PACKAGE...", multiple=True, help="More for pip to install."
+)
+_FOR_PYTHON = [s for s in settings.ENVIRONMENT if s.key in ("modules", "conda", "pre")]
+
+
+@click.command(
+    "install",
+    cls=SiteCommand,
+    groups={
+        "Login": settings.LOGIN,
+        "Install": (_PREFIX, _WITH),
+        "Where to find a Python, if not by itself": _FOR_PYTHON,
+        "Output": (VERBOSE,),
+    },
+)
+@site_argument()
+@click.argument("more", nargs=-1, metavar="")
+@click.pass_obj
+def command(
+    run: Invocation,
+    site: Site,
+    more: tuple[str, ...],
+    prefix: str | None,
+    packages: tuple[str, ...],
+) -> None:
+    """Make a private JupyterLab on the cluster, or add packages to it.
+
+    Sessions use it when their environment has no Jupyter, or one too old for the sidebar.
+
+    \b
+    gpunb install zrek
+    gpunb install lab --prefix '$SCRATCH/jupyter' --with torch matplotlib
+    """
+    if more and not packages:
+        raise bad_input(f"{more[0]!r} is not expected here.", advice="Packages go after --with.")
+    # The site's own environment is for jobs: its Python may be old, and its modules the nodes' own.
+    given = {each.key: site.flags[each.key] for each in _FOR_PYTHON if site.flags.get(each.key)}
+    environment = replace(Environment(), **given)
+    login = login_for(site)
+    run.signals.install()
+    with run.visit(login) as visit:
+        install(visit, Request(site.name, environment=environment), prefix, [*packages, *more])
+    run.view.show(Notice(f"Next: {shell.words(login.command('connect'))}"))

@@ -1,0 +1,46 @@
+"""A user's own job script: its directives, and what is to run it."""
+
+import re
+import shlex
+
+from ..errors import bad_input
+
+_MARKS = {"slurm": "#SBATCH", "gridengine": "#$"}
+_ARRAY = {"slurm": r"\s(-a|--array)", "gridengine": r"\s-t\s"}
+
+
+def directives(text: str, scheduler: str, name: str) -> list[str]:
+    """Those that the scheduler would read. One that it would ignore, or gpunb lose, is an error."""
+    found = {each: _directives_for(text, each) for each in _MARKS}
+    own = found.pop(scheduler, [])
+    if not own and (others := [line for lines in found.values() for line in lines]):
+        raise bad_input(
+            f"{name} has directives for a scheduler that this site does not use.",
+            evidence=others[0],
+            advice="Remove them, and give the request as options.",
+        )
+    for line in own:
+        if re.search(_ARRAY[scheduler], line.partition(" #")[0]):
+            raise bad_input(
+                f"{name} is a job array, and a session is one job.",
+                evidence=line,
+                advice="Submit it on the cluster with sbatch or qsub.",
+            )
+    return own
+
+
+def interpreter(text: str, scheduler: str) -> list[str]:
+    """Grid Engine's -S beats the first line."""
+    shells = re.findall(r"^#\$.*?\s-S\s+(\S+)", text, re.M) if scheduler == "gridengine" else []
+    first = re.match(r"#! *(\S+)[ \t]*(.*)", text)
+    if shells:
+        return shlex.split(shells[-1])
+    return list(filter(None, map(str.strip, first.groups()))) if first else ["bash"]
+
+
+def _directives_for(text: str, scheduler: str) -> list[str]:
+    lines = text.split("\n")
+    if scheduler == "slurm":  # it reads no further than the first command
+        commands = (n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
+        lines = lines[: next(commands, None)]
+    return [line for line in lines if re.match(rf"{re.escape(_MARKS[scheduler])}\s+\S", line)]

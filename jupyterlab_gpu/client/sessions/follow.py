@@ -1,0 +1,62 @@
+"""A session's log as it grows, until its job has ended."""
+
+import codecs
+import time
+from collections.abc import Callable, Sequence
+
+from ..schedulers.scheduler import State
+from .cluster import Cluster
+from .find import observe_one
+from .record import Record, records_in
+from .session import Session
+from .stop import await_end
+from .wait import query_interval
+
+
+class Growth:
+    """What is added to some files of a folder on the cluster."""
+
+    def __init__(self, cluster: Cluster, folder: str, names: Sequence[str]) -> None:
+        self._cluster = cluster
+        self._folder = folder
+        self._offsets = dict.fromkeys(names, -1)  # which is to start near its end
+        self._decoders = {name: codecs.getincrementaldecoder("utf-8")("replace") for name in names}
+        self._listing = ""
+
+    def next(self, seconds: float) -> tuple[Record | None, str]:
+        """The folder as a record, and then the new text, as soon as either has changed."""
+        places = [str(word) for pair in self._offsets.items() for word in pair]
+        wait = str(self._cluster.watch_time(seconds))
+        sections = self._cluster.call("show_growth", self._folder, self._listing, wait, *places)
+        text = ""
+        for heading, content in sections:
+            if heading.startswith("from "):
+                _, start, name = heading.split()
+                data = content.encode("utf-8", "surrogateescape")
+                self._offsets[name] = int(start) + len(data)
+                text += self._decoders[name].decode(data)
+        record = next(iter(records_in(sections)), None)
+        self._listing = record.listing if record else ""
+        return record, text
+
+
+def follow(
+    cluster: Cluster, session: Session, names: Sequence[str], show: Callable[[str], None]
+) -> Session:
+    """Returns the session once it has ended."""
+    growth = Growth(cluster, cluster.folder(session.id), names)
+    began = time.monotonic()
+    next_query = began + query_interval(0)
+    with cluster.line.patiently():
+        while not (session.state is State.ENDED or session.record.ended):
+            seen, text = growth.next(next_query - time.monotonic())
+            show(text)
+            record = seen or cluster.read(session.id)  # which says that the folder has gone
+            if record.ended or time.monotonic() >= next_query:
+                session = observe_one(cluster, record)
+                next_query = time.monotonic() + query_interval(time.monotonic() - began)
+        if session.record.closed is None:
+            session = await_end(cluster, session.record)
+        while text := growth.next(0)[1]:
+            show(text)
+    return session
