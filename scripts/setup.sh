@@ -55,7 +55,9 @@ make_venv() {
     fi
     if [[ ! -f $stamp || $(<"$stamp") != "$copied" ]]; then
         say "Installing into $VENV..."
-        "$VENV/bin/pip" install --quiet --editable "$ROOT${1:+[$1]}" >&2
+        "$VENV/bin/pip" install --quiet --no-compile --editable "$ROOT${1:+[$1]}" >&2
+        # Optional, and importing it is half of the time that each Jupyter takes to start.
+        [[ ${1-} != test ]] || "$VENV/bin/pip" uninstall --quiet --yes rfc3987-syntax >&2
         echo "$copied" >"$stamp"
     fi
 }

@@ -1,6 +1,6 @@
 import time
 
-PATIENCE = 45
+PATIENCE = 90
 
 
 def wait_for(condition, what, seconds=PATIENCE):

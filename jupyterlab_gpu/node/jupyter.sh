@@ -86,7 +86,7 @@ offer_kernels() {
         use_private_libraries
         name=$(PATH=$private/bin:$PATH "$private/bin/python" -I "$node/kernelspec.py" \
             "$1" "${GPUNB_KERNEL:+second-}private" "$private/bin/python" -E)
-        GPUNB_KERNEL=${GPUNB_KERNEL:-$name}
+        GPUNB_KERNEL=${GPUNB_KERNEL:-${name##*[!a-z0-9]}}
     fi
     [ -z "$GPUNB_KERNEL" ] || export GPUNB_KERNEL JUPYTER_PATH="$1${JUPYTER_PATH:+:$JUPYTER_PATH}"
     unset GPUNB_OWN_KERNEL GPUNB_LAB_ONLY

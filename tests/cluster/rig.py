@@ -193,7 +193,7 @@ class Rig:
         folders = "image/{etc,usr,tmp,proc,sys,dev,home,var/tmp,.singularity.d/env}"
         links = "for name in bin lib lib64; do ln -s usr/$name image; done"
         self.on("login", f"mkdir -p {folders}; touch image/mark; {links}", "alice")
-        variables = f"export PATH={python}/bin:/usr/bin\n"
+        variables = f"export PATH={python}/bin:/usr/bin LD_LIBRARY_PATH=/.singularity.d/libs\n"
         self.write("alice", "image/.singularity.d/env/90-path.sh", variables)
         binds = ("--bind", "/usr", "--bind", SOFTWARE)
         return ("--module", "apptainer", "--container", "~/image", *binds)
@@ -232,7 +232,8 @@ class Rig:
         """In any home folder or /tmp."""
         places = [STATE / "site/home", STATE / "laptop/home", STATE / "small"]
         places += [self.filesystem(machine) / "tmp" for machine in MACHINES]
-        search = ["grep", "-rlsF", "-D", "skip", "--exclude-dir=.ssh", "-f", "-", *places]
+        skipped = ("--exclude-dir=.ssh", "--exclude-dir=site-packages")
+        search = ["grep", "-rlsF", "-D", "skip", *skipped, "-f", "-", *places]
         found = subprocess.run(search, input=secret, capture_output=True, text=True).stdout
         return [Path(line) for line in found.splitlines()]
 

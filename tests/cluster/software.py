@@ -7,6 +7,7 @@ import inspect
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.conda_forge import from_conda_forge
@@ -73,12 +74,16 @@ def apptainer(prefix):
     from_conda_forge(prefix, "apptainer")
 
 
+def install(make):
+    prefix = Path(sys.argv[1], make.__name__)
+    recipe, stamp = inspect.getsource(make), prefix / ".complete"
+    if not (stamp.exists() and stamp.read_text() == recipe):
+        print(f"cluster: installing {prefix}", flush=True)
+        shutil.rmtree(prefix, ignore_errors=True)
+        make(prefix)
+        stamp.write_text(recipe)
+
+
 if __name__ == "__main__":
-    for make in (jupyter, jupyter40, wheels, python36, python27, conda, apptainer):
-        prefix = Path(sys.argv[1], make.__name__)
-        recipe, stamp = inspect.getsource(make), prefix / ".complete"
-        if not (stamp.exists() and stamp.read_text() == recipe):
-            print(f"cluster: installing {prefix}", flush=True)
-            shutil.rmtree(prefix, ignore_errors=True)
-            make(prefix)
-            stamp.write_text(recipe)
+    with ProcessPoolExecutor(3) as pool:  # much of it is waiting for downloads
+        list(pool.map(install, (python36, python27, conda, jupyter, jupyter40, wheels, apptainer)))

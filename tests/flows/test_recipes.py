@@ -2,8 +2,8 @@
 
 import re
 import shlex
-import signal
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -13,26 +13,30 @@ from tests.waiting import wait_for
 PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
 # The request that the guide makes, as a command or as a script's directives; then gpunb's command.
 ROWS = re.findall(r"^\|[^|]*\| `([^`]*)`[^|]*\| `(gpunb [^`]*)` \|$", PAGE, re.M)
-SLURM_FIELDS = "Partition,NumNodes,NumTasks,cpus-per-task,TimeLimit,Feature,MinMemory"
+# -G asks for GPUs for the job, and --gres for each node. There is one node.
+SLURM_FIELDS = (
+    "Partition NumTasks cpus-per-task TimeLimit Feature MinMemory tres-per-job tres-per-node"
+)
 
 
 def rows_of(site):
     return [(guide, shlex.split(ours)[1:]) for guide, ours in ROWS if f" {site} " in f"{ours} "]
 
 
-def slurms_view(rig):
-    """-G asks for GPUs for the job, and --gres for each node. There is one node."""
-    fields = ",".join(f"{field}:30" for field in SLURM_FIELDS.split(","))
-    row = rig.on("login", f"squeue -h -u alice -O {fields},tres-per-job:30,tres-per-node:30")
-    return row and [word for word in row.split() if word != "N/A"]
+def slurms_requests(rig):
+    fields = ",".join(f"{field}:30" for field in ("Name", *SLURM_FIELDS.split()))
+    rows = map(str.split, rig.on("login", f"squeue -h -O {fields}").splitlines())
+    return {name: [word for word in request if word != "N/A"] for name, *request in rows}
 
 
-def grid_engines_view(rig):
-    listing = rig.on("login", "qstat -u alice -s a -r -xml")
-    asked = re.findall(r'<hard_request name="(\w+)"[^>]*>(\w+)', listing)
-    return "<job_list" in listing and [
-        (name, value.replace("TRUE", "1")) for name, value in asked
-    ] + [()]
+def grid_engines_requests(rig):
+    jobs = ElementTree.fromstring(rig.on("login", "qstat -u alice -s a -r -xml")).iter("job_list")
+    return {
+        job.findtext("JB_name"): [
+            (each.get("name"), each.text) for each in job.iter("hard_request")
+        ]
+        for job in jobs
+    }
 
 
 def test_every_row_of_the_page_is_checked():
@@ -44,34 +48,29 @@ def test_every_row_of_the_page_is_checked():
 @pytest.mark.parametrize("site", ["zrek", "sharc", "grete", "cwru"])
 def test_the_scheduler_gets_the_same_request(rig, site):
     on_slurm = site in ("grete", "cwru")
-    view, hold = (slurms_view, "--hold") if on_slurm else (grid_engines_view, "-h")
-    cancel = "scancel -u alice" if on_slurm else "qdel -u alice"
+    requests, mark = (slurms_requests, "#SBATCH") if on_slurm else (grid_engines_requests, "#$")
     if not on_slurm:  # qrsh cannot be held
         rig.on("login", "qmod -d gpu.q")
         rig.undo.callback(rig.on, "login", "qmod -e gpu.q")
     if site == "sharc":
         rig.add_complex("gpu gpu INT <= YES YES 0 0", "besso", "gpu=2")
+    rows, clients = dict(enumerate(rows_of(site))), []
 
-    for guide, (verb, _, *rest) in rows_of(site):
-        start, _, flags = guide.partition(" ")
-        flags = re.sub(r"--pty|(/bin/)?bash$", "", flags)
-        mark = "#SBATCH" if on_slurm else "#$"
-        (rig.home() / "job.sh").write_text(
-            f"#!/bin/bash\n{mark} {flags}\ntrue\n" if flags.strip() else "#!/bin/bash\n"
-        )
-        assert start in ("srun", "qrsh", "qrshx", mark)
-        rig.on("login", f"{'sbatch' if on_slurm else 'qsub'} {hold} job.sh", "alice")
-        expected = wait_for(lambda: view(rig), "the guide's job")
-        rig.on("login", cancel)
-        wait_for(lambda: not view(rig), "the queue to empty")
+    for number, (guide, (verb, _, *rest)) in rows.items():
+        flags = re.sub(r"^\S+|--pty|(/bin/)?bash$", "", guide).strip()
+        directives = f"{mark} {flags}" if flags else ""
+        rig.write("alice", f"{number}/job.sh", f"#!/bin/bash\n{directives}\ntrue\n")
+        submit = "sbatch --hold -J" if on_slurm else "qsub -N"
+        rig.on("login", f"{submit} guide{number} {number}/job.sh", "alice")
+        ours = ["--name", f"row{number}", "--dir", number, *["--scheduler-arg=--hold"] * on_slurm]
+        clients.append(rig.start(verb, site, "--host", "login", *ours, *rest))
+    wait_for(lambda: len(requests(rig)) == 2 * len(rows), lambda: list(map(str, clients)))
 
-        held = [f"--scheduler-arg={hold}"] * on_slurm
-        client = rig.start(verb, site, "--host", "login", *held, *rest)
-        assert wait_for(lambda: view(rig), client) == expected, rest
-        rig.on("login", cancel)
-        client.signal(signal.SIGINT)
-        client.finish()
-        wait_for(lambda: not view(rig), "the queue to empty")
+    found = {re.sub(r"^gpunb-|-\w+$", "", name): each for name, each in requests(rig).items()}
+    assert [found[f"row{n}"] for n in rows] == [found[f"guide{n}"] for n in rows]
+    assert all(found.values())
+    rig.interrupt_clients()
+    rig.on("login", "scancel -u alice" if on_slurm else "qdel -u alice")
     assert rig.gpunb("list", "login").status == 0  # which removes the cancelled jobs' secrets
 
 

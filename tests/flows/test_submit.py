@@ -69,7 +69,7 @@ def test_logs_follow_a_job_through_a_lost_connection_and_stop_lets_it_save(rig):
 
 @pytest.mark.parametrize(("site", "python"), [(("login",), "jupyter"), (ZREK, "python36")])
 def test_a_notebook_runs_into_a_copy_that_keeps_what_came_before_an_error(rig, site, python):
-    first = "import os, sys; print(sys.prefix, os.getcwd())\n%gputime -q pass"
+    first = "import os, sys; print(sys.prefix, os.getcwd())\n%gputime -n 1 -r 1 pass"
     original = write_notebook(rig, "my work/a.ipynb", first, "1 / 0", "print('never')")
 
     done = rig.gpunb("submit", *site, "--wait", "--", "my work/a.ipynb")

@@ -98,3 +98,13 @@ def test_without_a_terminal_the_steps_are_plain_lines(rig):
     assert any(line.startswith("  Time limit  2d") for line in lines)
     assert "\x1b" not in client.stdout
     assert "billed for every GPU" in client.stderr
+
+
+def test_the_shell_completes_verbs_sites_profiles_and_environments(rig):
+    rig.configure('[sites.mylab.profiles.bigcard]\n[sites.mylab.environments.jaxenv]\nvenv = "v"\n')
+    terminal = rig.terminal()
+    terminal.sendline('eval "$(gpunb completion bash)"')
+
+    terminal.send("gpunb conn\tmyl\t--big\t--environment j\t--dry\t")
+
+    terminal.expect_exact("gpunb connect mylab --bigcard --environment jaxenv --dry-run")

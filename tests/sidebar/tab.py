@@ -18,7 +18,7 @@ QUIET = {"fetchNews": "false", "checkForUpdates": False}
 @contextlib.contextmanager
 def chromium(path):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         context = browser.new_context(viewport={"width": 1280, "height": 900})
         context.set_default_timeout(PATIENCE * 1000)
         yield context
