@@ -1,4 +1,4 @@
-"""The job's main process: starts Jupyter, opens the gateway, and cleans up however it ends."""
+"""The job's main process: starts its work, opens the gateway, and cleans up however it ends."""
 
 import contextlib
 import os
@@ -46,34 +46,17 @@ class Supervisor:
         asking.start()
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
-        session = self._folder.session
-        kind = session["request"].get("kind")
+        kind = self._folder.session["request"].get("kind")
         jupyter = None if kind else self._start_jupyter(runtime, cleanup)
-        batch = Batch(self._folder, runtime, self._wrapper) if kind == "batch" else None
-        if batch:
-            cleanup.callback(batch.stop)
         terminals = Terminals(self._wrapper, leftovers=[runtime, *self._folder.secrets()])
         cleanup.callback(terminals.close)
         targets = Targets(jupyter.port if jupyter else None, terminals)
-
-        # A plain server is its own login node, so its gateway need not face the network.
-        plain = self._scheduler == "none"
-        first_port = jupyter.port + 1 if jupyter else session["first_port"]
-        listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
-        Gateway(listener, self._folder.path("key.pem"), targets.by_name()).start()
-        names = [socket.gethostname(), node]
         asking.join(2)
-        self._folder.announce(
-            "ready",
-            gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
-            gateway_port=listener.getsockname()[1],
-            targets=sorted(targets.by_name()),
-            jupyter_port=jupyter and jupyter.port,
-            front_page=jupyter and jupyter.front_page(),
-            cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
-            time_limit=self._limit,
-            ends_at=self._ends_at,
-        )
+        self._open_gateway(node, jupyter, targets)
+        # Last, so that nothing of ours can fail once the work has begun.
+        batch = Batch(self._folder, runtime, self._wrapper) if kind == "batch" else None
+        if batch:
+            cleanup.callback(batch.stop)
         idle = self._idle_clock(jupyter, targets, runtime, cleanup)
         findable_at = time.monotonic()
         for _ in self._ticks(0.5):
@@ -85,6 +68,25 @@ class Supervisor:
                 findable_at = time.monotonic()
             if time.monotonic() - max(findable_at, targets.heard_at) > ABANDONED_SECONDS:
                 raise Ended("stopped")
+
+    def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> None:
+        # A plain server is its own login node, so its gateway need not face the network.
+        plain = self._scheduler == "none"
+        first_port = jupyter.port + 1 if jupyter else self._folder.session["first_port"]
+        listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
+        Gateway(listener, self._folder.path("key.pem"), targets.by_name()).start()
+        names = [socket.gethostname(), node]
+        self._folder.announce(
+            "ready",
+            gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
+            gateway_port=listener.getsockname()[1],
+            targets=sorted(targets.by_name()),
+            jupyter_port=jupyter and jupyter.port,
+            front_page=jupyter and jupyter.front_page(),
+            cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
+            time_limit=self._limit,
+            ends_at=self._ends_at,
+        )
 
     def _idle_clock(
         self,

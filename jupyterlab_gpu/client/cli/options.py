@@ -17,6 +17,7 @@ from ..sites.request import Login
 from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
 from ..ssh.destination import is_alias
+from . import candidates
 
 F = TypeVar("F", bound=Callable[..., Any])
 Groups = Mapping[str, Iterable[Setting | click.Option]]
@@ -93,9 +94,9 @@ class SiteCommand(click.Command):
         return super().invoke(ctx)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        profiles = _completions(_named_site(ctx).profiles, incomplete, prefix="--")
+        profiles = candidates.profile_flags(ctx, incomplete)
         return [
-            *(profiles if incomplete.startswith("-") else []),
+            *profiles,
             *super().shell_complete(ctx, incomplete),
         ]
 
@@ -143,32 +144,7 @@ class SiteCommand(click.Command):
 
 
 def site_argument(**options: Any) -> Callable[[F], F]:
-    return click.argument(
-        "site", shell_complete=lambda _, __, text: _completions(_sites(), text), **options
-    )
-
-
-def _sites() -> dict[str, Site]:
-    try:
-        return known_sites()
-    except Failure:
-        return {}
-
-
-def _named_site(ctx: click.Context) -> Site:
-    name = str(ctx.params.get("site") or next(iter(ctx.args), "")).rpartition("@")[2]
-    return _sites().get(name, Site(name))
-
-
-def _completions(names: Iterable[str], incomplete: str, prefix: str = "") -> list[CompletionItem]:
-    words = (prefix + name for name in names)
-    return [CompletionItem(word) for word in words if word.startswith(incomplete)]
-
-
-def _complete_value(ctx: click.Context, param: click.Parameter, text: str) -> list[CompletionItem]:
-    site = _named_site(ctx)
-    names = {"profile": site.profiles, "environment": site.environments}
-    return _completions(names.get(param.name or "", ()), text)
+    return click.argument("site", shell_complete=candidates.sites, **options)
 
 
 def login_for(site: Site) -> Login:
@@ -195,7 +171,7 @@ def _option(setting: Setting) -> click.Option:
         is_flag=None if setting.metavar else True,
         multiple=setting.repeats,
         default=None,
-        shell_complete=_complete_value,
+        shell_complete=candidates.values,
         help=setting.help + (" Repeats." if setting.repeats else ""),
     )
 

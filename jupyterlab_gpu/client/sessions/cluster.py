@@ -1,5 +1,11 @@
-"""The login node as the client uses it: typed calls to the functions of cluster.sh."""
+"""The login node as the client uses it: typed calls to the shell functions in login_node/.
 
+Those are all sent with each call. They keep to bash 3.2 (macOS) and to tools that every Unix has,
+and $mark frames their reply, because start-up files print. A call is sent again after a lost
+connection, so running one twice must do no harm.
+"""
+
+import functools
 import json
 import logging
 import math
@@ -166,7 +172,7 @@ class Cluster:
             [
                 f"{{ gpunb_skip_profile={skip}",
                 payload.files()["jupyterlab_gpu/node/login.sh"].decode(),
-                Path(__file__).with_name("cluster.sh").read_text(encoding="utf-8"),
+                _functions(),
                 f"mark={mark}; {call}; section end; exit; }}\n",
             ]
         )
@@ -191,6 +197,12 @@ class Cluster:
             return Failure(what, evidence=tail(error, 2), advice=f"Free a few MB, or {elsewhere}")
         what = f"gpunb cannot keep its files in {self.state_dir}."
         return Failure(what, evidence=tail(error, 2), advice=f"Mend that folder, or {elsewhere}")
+
+
+@functools.cache
+def _functions() -> str:
+    files = sorted(Path(__file__).with_name("login_node").glob("*.sh"))
+    return "".join(file.read_text(encoding="utf-8") for file in files)
 
 
 def _cluster_name(text: str) -> str:

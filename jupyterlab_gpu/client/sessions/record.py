@@ -12,7 +12,7 @@ from ..sites.request import Request
 FORMAT = 1
 
 Facts = dict[str, Any]
-#: A reply from cluster.sh: each part's name and text.
+#: A reply from the login node: each part's name and text.
 Sections = list[tuple[str, str]]
 
 
