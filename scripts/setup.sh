@@ -5,8 +5,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/.venv
 CLUSTER_PACKAGES=(
     openssh-server openssh-client slurmctld slurmd slurm-client munge gridengine-master
-    gridengine-exec gridengine-client lmod iproute2 nftables procps tcsh zsh fish python3 chromium
-    acl ca-certificates gcc libc6-dev libpam-oath python3-venv
+    gridengine-exec gridengine-client lmod iproute2 nftables procps tcsh zsh fish python3
+    chromium-headless-shell acl ca-certificates gcc libc6-dev libpam-oath python3-venv
 )
 
 say() { echo "$*" >&2; }

@@ -44,6 +44,10 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The longest first, or one worker would end with them while the others stand idle.
+    items.sort(
+        key=lambda item: (not item.get_closest_marker("long"), "rig" not in item.fixturenames)
+    )
     for item in items:
         if "running_cluster" in item.fixturenames:
             item.add_marker(pytest.mark.cluster)
@@ -123,7 +127,9 @@ def browser(request):
     with contextlib.ExitStack() as stack:
         if "rig" in request.fixturenames:
             stack.enter_context(request.getfixturevalue("rig").network("laptop"))
-        yield stack.enter_context(chromium(program("chromium")))
+        yield stack.enter_context(
+            chromium(shutil.which("chromium-headless-shell") or program("chromium"))
+        )
 
 
 @pytest.fixture

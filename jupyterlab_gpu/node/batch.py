@@ -16,7 +16,7 @@ _SCRIPTS_OUTPUT = {"stdout": 3, "stderr": 4}
 class Batch:
     def __init__(self, folder: Folder, runtime: str, wrapper: List[str]) -> None:
         output = _link_to_output(folder) if folder.has("script") else {}
-        command = [*wrapper, "/bin/sh", folder.path("run.sh")]
+        command = [*wrapper, folder.shell, folder.path("run.sh")]
         self._keeper = subprocess.Popen(
             keeper.command(command, [runtime, *folder.secrets()], "--patient"),
             # Or `logs -f` would show nothing until a buffer had filled.

@@ -36,6 +36,11 @@ class Folder:
         with open(self.path("token"), encoding="ascii") as file:
             self.token = file.read()
 
+    @property
+    def shell(self) -> str:
+        """In the environment. dash drops the `module` function, but an image may lack bash."""
+        return "/bin/sh" if "container" in self.session["request"] else "bash"
+
     def path(self, name: str) -> str:
         return os.path.join(self.root, name)
 

@@ -50,7 +50,7 @@ create() {
     step "Making $private from $python ($("$python" -V 2>&1))"
     { mkdir -p "$private" && : >"$private/gpunb-environment"; } ||
         gpunb_fail "$private cannot be written." "Check your quota, or give another --prefix."
-    trap '[[ -e $private/gpunb-complete ]] || { empty_it; rm "$private/gpunb-environment"; }' EXIT
+    trap '[[ -e $private/gpunb-complete ]] || empty_it' EXIT
     empty_it
     { "$python" -m venv "$private" || borrow_pip; } ||
         gpunb_fail "$python could not make a virtual environment." \

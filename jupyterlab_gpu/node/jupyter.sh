@@ -52,6 +52,8 @@ choose_server() {
     # A home folder can be shared with a machine on which it does not run.
     if [ -n "$private" ] && ! fits_sidebar "$server" &&
         (use_private_libraries && "$private/bin/python" -I -c 'import ssl' 2>/dev/null); then
+        # The old server's Python has the packages that the user's notebooks need.
+        [ -z "$server" ] || GPUNB_OWN_KERNEL=${GPUNB_OWN_KERNEL:-possible}
         server=$private/bin/jupyter-lab
     else
         private=

@@ -7,7 +7,7 @@ Engine kills the supervisor without warning. So Jupyter runs under this separate
 adopts its orphans. It ends them all when the command exits, on SIGTERM, or when its standard
 input closes. The last means that the supervisor is dead, so it removes the LEFTOVERs too.
 With --linger, what the command leaves running may go on until one of the other two happens.
-With --patient, the command has longer to answer SIGTERM, as a training run may save its state.
+With --patient, they all have longer to answer SIGTERM, as a training run may save its state.
 """
 
 import contextlib
@@ -53,11 +53,16 @@ class Keeper:
             if sys.stdin in readable or signal.SIGTERM in os.read(self._signals, 64):
                 return
 
-    def end_all(self, grace: float) -> None:
-        if self._child_runs():
+    def end_all(self, patient: bool) -> None:
+        """A server shuts its kernels down itself. A script's shell just dies."""
+        if self._child_runs() and not patient:
             os.kill(self._child.pid, signal.SIGTERM)
-            _wait_while(self._child_runs, grace)
+            _wait_while(self._child_runs, GRACE_SECONDS)
         self._signal_all(signal.SIGTERM)
+        # With the supervisor killed, the scheduler has given the GPUs to someone else.
+        _wait_while(
+            lambda: patient and not _is_orphan() and bool(self._survivors()), PATIENT_SECONDS
+        )
         _wait_while(lambda: bool(self._survivors()), 1)
         _wait_while(lambda: self._signal_all(signal.SIGKILL), GRACE_SECONDS)
 
@@ -116,9 +121,7 @@ def main(arguments: List[str]) -> int:
     manner, split = arguments[0], arguments.index("--")
     keeper = Keeper(arguments[split + 1 :])
     keeper.wait(linger=manner == "--linger")
-    # With the supervisor killed, the scheduler has given the GPUs to someone else.
-    patient = manner == "--patient" and not _is_orphan()
-    keeper.end_all(PATIENT_SECONDS if patient else GRACE_SECONDS)
+    keeper.end_all(patient=manner == "--patient")
     if _is_orphan():
         for leftover in arguments[1:split]:
             shutil.rmtree(leftover, ignore_errors=True)

@@ -12,7 +12,7 @@ gpunb_skip_profile=1
 # shellcheck source=problem.sh
 . "$node/problem.sh"
 
-[[ ! -e $GPUNB_SESSION_DIR/stop && ! -e $GPUNB_SESSION_DIR/closed.json ]] || exit 0
+for end in stop ended.json closed.json; do [[ ! -e $GPUNB_SESSION_DIR/$end ]] || exit 0; done
 exec </dev/null >>"$GPUNB_SESSION_DIR/log" 2>&1
 
 # shellcheck source=python.sh

@@ -21,6 +21,8 @@ from .terminals import Terminals
 START_SECONDS = 15 * 60
 ABANDONED_SECONDS = 30
 PORT_ATTEMPTS = 10
+# With these it runs a job again, or keeps it in an error state. ended.json has the real one.
+_GRID_ENGINES_OWN = (99, 100)
 
 
 class Supervisor:
@@ -48,7 +50,7 @@ class Supervisor:
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
         kind = self._folder.session["request"].get("kind")
         jupyter = None if kind else self._start_jupyter(runtime, cleanup)
-        terminals = Terminals(self._wrapper, leftovers=[runtime, *self._folder.secrets()])
+        terminals = Terminals(self._wrapper, self._folder.shell, [runtime, *self._folder.secrets()])
         cleanup.callback(terminals.close)
         targets = Targets(jupyter.port if jupyter else None, terminals)
         asking.join(2)
@@ -183,4 +185,4 @@ def main(arguments: List[str]) -> int:
             folder.report(Problem(f"The job could not go on: {error}.", advice))
     with contextlib.suppress(OSError):
         folder.announce("ended", reason=reason, status=status)
-    return 1 if reason == "failed" else status or 0
+    return 1 if reason == "failed" or status in _GRID_ENGINES_OWN else status or 0

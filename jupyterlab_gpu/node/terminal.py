@@ -18,7 +18,7 @@ from . import protocol
 from .relay import CHUNK
 
 # A container may lack the user's own shell.
-_SHELL = ["/bin/sh", "-c", '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo sh); exec "$SHELL"']
+_USERS_SHELL = '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo sh); exec "$SHELL"'
 # Once the command has exited, more than a pipe can hold is from a program that it left running.
 _LAST_CHUNKS = 256
 
@@ -26,8 +26,9 @@ _LAST_CHUNKS = 256
 class Command:
     def __init__(self, start: Dict[str, Any]) -> None:
         """`start` has the `command`, and for a terminal its `term` and `size`."""
-        wrapper = json.loads(os.environ["GPUNB_TERMINAL"])
-        words = [*(wrapper or ["env", "-u", "GPUNB_TERMINAL"]), *(start["command"] or _SHELL)]
+        wrapper, shell = json.loads(os.environ["GPUNB_TERMINAL"])
+        command = start["command"] or [shell, "-c", _USERS_SHELL]
+        words = [*(wrapper or ["env", "-u", "GPUNB_TERMINAL"]), *command]
         with contextlib.suppress(KeyError):  # Grid Engine gives a job its queue's shell
             os.environ["SHELL"] = pwd.getpwuid(os.getuid()).pw_shell
         self._on_terminal = bool(start["size"])

@@ -17,11 +17,11 @@ UNUSED_SECONDS = 120
 
 
 class Terminals:
-    def __init__(self, wrapper: List[str], leftovers: List[str]) -> None:
-        """`wrapper` runs a command in the session's environment."""
+    def __init__(self, wrapper: List[str], shell: str, leftovers: List[str]) -> None:
+        """`wrapper` runs a command in the session's environment, which has that `shell`."""
         terminal = child.command("jupyterlab_gpu.node.terminal")
         self._command = keeper.command(terminal, leftovers, "--linger")
-        self._environ = dict(os.environ, GPUNB_TERMINAL=json.dumps(wrapper))
+        self._environ = dict(os.environ, GPUNB_TERMINAL=json.dumps([wrapper, shell]))
         self._keepers: "List[subprocess.Popen[bytes]]" = []
         self._lock = threading.Lock()
         self._closed = False

@@ -34,7 +34,7 @@ places = st.sampled_from(["gpu", "grete:shared", "a-b"])
 slurm_nodes = st.tuples(
     places,
     st.sampled_from(["idle", "mix", "alloc", "idle~", "mix-", "drain", "drng", "down*", "idle*"]),
-    st.dictionaries(st.sampled_from(["A100", "1g.10gb", "v100_32", "2080ti"]), cards()),
+    st.dictionaries(st.sampled_from(["A100", "1g.10gb", "v100_32", "2080ti", ""]), cards()),
     st.sampled_from(["", "(S:0)", "(S:0-1,3)"]),
 )
 
@@ -45,11 +45,14 @@ def test_slurms_counts_add_up_whatever_else_a_node_has(nodes):
     for place, state, kinds, sockets in nodes:
         has = [f"gpu:{kind}:{count}{sockets}" for kind, (count, _) in kinds.items()]
         used = [f"gpu:{kind}:{count}(IDX:0,2-3)" for kind, (_, count) in kinds.items()]
+        has, used = ([each.replace("::", ":") for each in gres] for gres in (has, used))
         gres, gres_used = ",".join(["shard:8", *has]), ",".join([*used, "shard:gpu:1(1/8)"])
         lines.append(f"{place} {state} 1-00:00:00 NO {gres} {gres_used} (null) ")
         for kind, (count, taken) in kinds.items():
-            total[kind, place] += count
-            free[kind, place] += (count - taken) * (not state.startswith("dr") and "*" not in state)
+            total[kind or "gpu", place] += count
+            free[kind or "gpu", place] += (count - taken) * (
+                not state.startswith("dr") and "*" not in state
+            )
 
     assert counts(slurm_gpus.parse("\n".join(lines))) == {k: (free[k], total[k]) for k in total}
 

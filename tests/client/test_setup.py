@@ -7,6 +7,7 @@ from jupyterlab_gpu.client.schedulers import SCHEDULERS, job_script, slurm_gpus
 from jupyterlab_gpu.client.setup import draft
 from jupyterlab_gpu.client.setup.discovery import Discovery, Found
 from jupyterlab_gpu.client.sites import config as config_file
+from jupyterlab_gpu.client.sites.request import Gpus, JobScript, Resources
 
 NEW = '[sites.new]\nhost = "é"\n'
 
@@ -73,19 +74,25 @@ def test_a_site_that_cannot_be_added_is_shown_and_the_file_left_alone(config):
 
 
 def test_directives_are_those_that_the_scheduler_would_read():
-    text = "#!/usr/bin/env zsh\n#SBATCH -p a\n\n##SBATCH -p b\n#$ -l k20\nls\n#SBATCH -p c\n#$ -V\n"
+    text = "#!/usr/bin/env zsh\n#SBATCH -p a\n\n##SBATCH -p b\n#$ -l k20\nls\n#SBATCH -p c\n#$-V\n"
 
     assert job_script.directives(text, "slurm", "job") == ["#SBATCH -p a"]
-    assert job_script.directives(text, "gridengine", "job") == ["#$ -l k20", "#$ -V"]
+    assert job_script.directives(text, "gridengine", "job") == ["#$ -l k20", "#$-V"]
     assert job_script.interpreter(text, "slurm") == ["/usr/bin/env", "zsh"]
 
 
 @pytest.mark.parametrize(
     ("line", "scheduler"),
-    [("#SBATCH --array=1-4", "slurm"), ("#$ -t 1-4", "gridengine"), ("#SBATCH -p a", "none")],
+    [
+        ("#SBATCH --array=1-4", "slurm"),
+        ("#$-t 1-4", "gridengine"),
+        ("#SBATCH -p a", "none"),
+        ("#SBATCH -p a -M other", "slurm"),
+        ("#SBATCH -G A100:2", "slurm"),
+    ],
 )
-def test_an_array_or_directives_that_would_be_dropped_are_refused(line, scheduler):
+def test_a_directive_that_would_be_dropped_doubled_or_lose_the_job_is_refused(line, scheduler):
     with pytest.raises(Failure) as failure:
-        job_script.directives(f"{line}\nls\n", scheduler, "job")
+        job_script.check(JobScript("job", line, "/", "/"), scheduler, Resources(Gpus(None, 1)))
 
     assert failure.value.evidence == line

@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.sidebar.tab import Tab
@@ -35,6 +36,7 @@ def open_lab(rig, browser, client):
     return tab
 
 
+@pytest.mark.long
 def test_an_old_tab_cannot_write_into_a_new_session_and_the_menu_ends_it(rig, browser):
     rig.write("dev", "bin/browser", '#!/bin/sh\necho "$@" >~/opened\n', 0o755)
     command = ("connect", "grete", "--host", "login", "--json")
@@ -65,6 +67,7 @@ for n in itertools.takewhile(lambda _: not os.path.exists('enough'), itertools.c
     print(n); time.sleep(0.2)"""
 
 
+@pytest.mark.long
 def test_a_page_comes_through_a_long_outage_and_a_killed_ssh_with_no_reload(rig, browser):
     client = rig.connect("login")
     jupyter = rig.jupyter(client)

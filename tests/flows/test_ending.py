@@ -97,6 +97,7 @@ def test_slurms_preemption_is_named(rig):
     assert ending(client) == ("preempted", 1)
 
 
+@pytest.mark.long
 def test_the_time_limit_is_named_on_both_schedulers(rig):
     slurm = rig.connect("login", "--time", "10m")
     ready = slurm.event("ready")
@@ -168,6 +169,7 @@ def test_a_laptop_that_changes_its_name_still_finds_its_local_session(rig):
     assert rig.gpunb("stop", "local").stdout == f"Stopped {session}. Its job has ended.\n"
 
 
+@pytest.mark.long
 def test_a_job_whose_folder_is_deleted_ends_once_nobody_is_attached(rig):
     client = rig.connect("login")
     client.event("ready")

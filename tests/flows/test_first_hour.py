@@ -37,6 +37,7 @@ def has_sidebar(jupyter):
 
 
 @pytest.mark.timeout(480)
+@pytest.mark.long
 def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newcomer):
     rig = newcomer
     for name, destination in SITES.items():
@@ -71,7 +72,7 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
         rig.write("alice", f"{python}/python", f'#!/bin/sh\nW=1 exec {real}/bin/python "$@"', 0o755)
         wrapped = f"module load apps/gcc/tensorflow/{module[3:]}-gpu; PATH=~/{python}:$PATH"
         pre = f"{wrapped}; export PYTHONHOME={real}"
-        client = rig.connect("zrek", "--host", "login", "--environment", module, "--pre", pre)
+        client = rig.connect("zrek", "--host", "login", "--module", "", "--pre", pre)
         jupyter = rig.jupyter(client)
         assert has_sidebar(jupyter)
         assert jupyter.evaluate("(sys.prefix, os.environ['W'])") == (real, "1")
@@ -90,6 +91,7 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
 
 def test_init_asks_only_what_it_cannot_find_and_keeps_the_rest_of_the_config(rig):
     (rig.home() / ".local/bin/jupyter-lab").unlink()
+    rig.write("alice", ".profile", "unset BASH_ENV\n")  # so `module` is an exported function alone
     rig.wrap("sacctmgr", "echo Welcome; echo 'art|art|'; echo 'art|physics|'")
     rig.write("alice", ".conda/environments.txt", f"{SOFTWARE}/conda/envs/science\n/gone\n")
     rig.write("alice", "thesis/README", "")

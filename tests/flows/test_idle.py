@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE
@@ -20,6 +21,7 @@ def start(rig, *request, timeout=TIMEOUT):
     return rig.connect("login", "--idle-timeout", f"{timeout}s", *request)
 
 
+@pytest.mark.long
 def test_each_kind_of_work_holds_its_session_and_then_each_is_released(rig):
     def sleep_in_a_cell(client):
         # This server takes a kernel for idle once another page has connected to it.
@@ -72,6 +74,7 @@ def test_gpus_that_cannot_be_read_count_as_busy(rig):
     assert [job.startswith("gpunb-blind") for job in rig.jobs()] == [True]
 
 
+@pytest.mark.long
 def test_an_open_page_is_warned_and_can_keep_it_but_its_polls_cannot(rig, browser):
     client = start(rig, timeout=16)
     jupyter = rig.jupyter(client)

@@ -34,23 +34,24 @@ def write_notebook(rig, name, *sources):
     ids=["slurm", "gridengine", "plain"],
 )
 def test_wait_shows_a_commands_output_and_exits_with_its_status(rig, site, where):
-    script = 'echo "$(uname -n) $CUDA_VISIBLE_DEVICES $PWD $0"; exit 3'
+    script = 'echo "$(uname -n) $CUDA_VISIBLE_DEVICES $PWD $0"; exit 100'
 
     done = rig.gpunb("submit", *site, "--dir", "/tmp", "--wait", "--", "sh", "-c", script, "$(é) '")
 
-    assert (done.status, done.stdout) == (3, f"{where} /tmp $(é) '\n")
+    assert (done.status, done.stdout) == (100, f"{where} /tmp $(é) '\n")
     job = listed(rig, *site[: 3 if "--host" in site else 1])
-    assert (job["kind"], job["reason"], job["exit_status"]) == ("batch", "failed", 3)
+    assert (job["kind"], job["reason"], job["exit_status"]) == ("batch", "failed", 100)
 
 
 def test_logs_follow_a_job_through_a_lost_connection_and_stop_lets_it_save(rig):
     program = """if True:
         import os, signal, sys, time
-        signal.signal(signal.SIGTERM, lambda *_: (print("saved"), sys.exit()))
+        signal.signal(signal.SIGTERM, lambda *_: (time.sleep(2), print("saved"), sys.exit()))
         print("one")
         while not os.path.exists("go"): time.sleep(0.05)
         print("two"); time.sleep(600)"""
-    waiting = rig.start("submit", *ZREK, "--json", "--wait", "--", "python", "-c", program)
+    in_a_shell = ("sh", "-c", 'python -c "$0"; echo never', program)
+    waiting = rig.start("submit", *ZREK, "--json", "--wait", "--", *in_a_shell)
     wait_for(lambda: "one\n" in waiting.stderr, waiting)
     waiting.signal(signal.SIGINT)
     assert (waiting.finish().status, listed(rig)["state"]) == (130, "running")
@@ -96,6 +97,7 @@ def test_a_notebook_that_is_stopped_keeps_its_output_so_far(rig):
 
 
 def test_a_slurm_script_keeps_its_directives_its_folder_and_its_output_file(rig):
+    rig.write("alice", ".profile", "unset BASH_ENV\n")  # so `module` is an exported function alone
     directives = (
         "#SBATCH -o out.%j\n#SBATCH -p grete:interactive -G 1g.10gb:2  # not the preset's\n"
     )
@@ -129,3 +131,19 @@ def test_an_environment_that_fails_is_no_status_of_the_commands(rig):
 
     assert (done.status, "The module nope could not be loaded" in done.stderr) == (1, True)
     assert listed(rig, "login")["exit_status"] is None
+
+
+def test_wait_gives_up_on_a_job_that_turns_out_never_to_start(rig):
+    rig.write("alice", "job", "#$ -l k20 -o /nope/out\ntrue\n")
+
+    done = rig.gpunb("submit", *ZREK, "--script", "job", "--wait")
+
+    assert (done.status, "can never start" in done.stderr, rig.jobs()) == (1, True, [])
+
+
+def test_a_script_runs_on_a_plain_server_and_a_closed_pipe_ends_logs(rig):
+    rig.write("alice", "job", "while sleep 0.1; do echo tick; done\n")
+    assert rig.gpunb("submit", "solo", "--script", "job").status == 0
+
+    assert rig.on("laptop", "bin/gpunb logs solo -f | head -n 1", "dev") == "tick"
+    assert rig.gpunb("stop", "solo").status == 0

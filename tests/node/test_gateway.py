@@ -35,7 +35,7 @@ def address(key):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=echo, args=(server,), daemon=True).start()
-        targets = Targets(server.getsockname()[1], Terminals([], []))
+        targets = Targets(server.getsockname()[1], Terminals([], "bash", []))
         gateway.Gateway(listener, key, targets.by_name()).start()
         yield listener.getsockname()
 

@@ -1,6 +1,7 @@
 """A JupyterLab on the machine that runs the tests, in a home folder of its own."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,9 +12,8 @@ from tests.cluster.jupyter import Jupyter
 from tests.waiting import PATIENCE, wait_for
 
 BIN = Path(sys.executable).parent
-WORKLOAD = (
-    f"import sys; sys.path.append({str(Path(__file__).parents[1] / 'driver')!r}); import workload"
-)
+TESTS = Path(__file__).parents[1]
+WORKLOAD = f"import sys; sys.path.append({str(TESTS / 'driver')!r}); import workload"
 
 
 class Lab(Jupyter):
@@ -21,6 +21,8 @@ class Lab(Jupyter):
 
     def __init__(self, home, environ):
         self.home = home
+        (home / ".jupyter").mkdir(exist_ok=True)
+        shutil.copy(TESTS / "cluster/conf/jupyter_server_config.json", home / ".jupyter")
         with (home / "log").open("w") as log:
             self.process = subprocess.Popen(
                 self._command(), cwd=home, env=environ, stdout=log, stderr=subprocess.STDOUT

@@ -12,13 +12,15 @@ from tests.waiting import PATIENCE, wait_for
 
 expect.set_options(timeout=PATIENCE * 1000)
 
+# A page lives for seconds, so optimising its code costs more than it saves.
+LIGHT = ["--disable-gpu", "--js-flags=--no-opt --no-maglev"]
 QUIET = {"fetchNews": "false", "checkForUpdates": False}
 
 
 @contextlib.contextmanager
 def chromium(path):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=path, args=LIGHT)
         context = browser.new_context(viewport={"width": 1280, "height": 900})
         context.set_default_timeout(PATIENCE * 1000)
         yield context

@@ -1,18 +1,17 @@
 """gpunb logs"""
 
 import sys
-from functools import partial
 
 import click
 
 from ..sessions.cluster import LOGS
 from ..sessions.find import choose
-from ..sessions.follow import follow
+from ..sessions.follow import check_could_start, follow
 from ..sites import settings
 from ..sites.site import Site
 from .invocation import Invocation
 from .options import VERBOSE, SiteCommand, login_for, site_argument
-from .output import write, write_log
+from .output import has_gone, write, write_log
 
 _LONGEST_LOG = 16 * 1024 * 1024
 _FOLLOW = click.Option(["-f", "--follow", "follows"], is_flag=True, help="Go on until it ends.")
@@ -33,7 +32,8 @@ def command(run: Invocation, site: Site, session: str | None, follows: bool) -> 
     with run.visit(login_for(site)) as visit:
         chosen = choose(visit.cluster(), "logs", session, site.flags.get("profile"))
         if follows:
-            ended = follow(visit.cluster(), chosen, LOGS, partial(write_log, sys.stdout))
+            ended = follow(visit.cluster(), chosen, LOGS, _show)
+            check_could_start(visit.cluster(), ended)
             write(sys.stderr, ended.ending.message)
             return
         log = visit.cluster().log(chosen.id, _LONGEST_LOG)
@@ -41,3 +41,9 @@ def command(run: Invocation, site: Site, session: str | None, follows: bool) -> 
         write_log(sys.stdout, log)
     else:
         write(sys.stderr, f"{chosen.id} is {chosen.state.value}, and has logged nothing.")
+
+
+def _show(text: str) -> None:
+    write_log(sys.stdout, text)
+    if has_gone(sys.stdout):
+        raise click.exceptions.Exit

@@ -7,6 +7,12 @@ from typing import IO
 
 from ..errors import printable
 
+_gone: set[IO[str]] = set()
+
+
+def has_gone(stream: IO[str]) -> bool:
+    return stream in _gone
+
 
 @contextmanager
 def unless_gone(stream: IO[str]) -> Iterator[None]:
@@ -14,6 +20,7 @@ def unless_gone(stream: IO[str]) -> Iterator[None]:
     try:
         yield
     except OSError:
+        _gone.add(stream)
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
 

@@ -11,7 +11,7 @@ from ..sessions import work
 from ..sessions.claim import Claim
 from ..sessions.cluster import OUTPUT
 from ..sessions.events import Ended, Notice
-from ..sessions.follow import follow
+from ..sessions.follow import check_could_start, follow
 from ..sessions.session import Session
 from ..signals import Interrupt
 from ..sites import settings
@@ -120,6 +120,8 @@ def _wait(claim: Claim, session: Session, as_json: bool) -> int:
     except Interrupt:
         claim.leave("logs")
         raise
+    with claim.unless_abandoned():
+        check_could_start(claim.visit.cluster(), session)
     ending, status = session.ending, session.exit_status
     advice = None if ending.wanted or status is not None else ending.advice
     view.show(Ended(session.id, ending.reason, ending.message, advice, status))

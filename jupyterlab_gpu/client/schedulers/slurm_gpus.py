@@ -26,7 +26,7 @@ QUERY = (
 
 # `*` is a node that does not answer, and `$` one in maintenance. Others are powering up or down.
 _TAKES_JOBS = re.compile(r"(idle|mix|alloc|comp|plnd)[~#%!+@^-]?")
-_GPUS = re.compile(r"(?:^|,)(?:gres/)?gpu:(?:([^:,]+):)?(?:no_consume:)?(\d+)(?=[(,]|$)")
+_GPUS = re.compile(r"(?:^|,)(?:gres/)?gpu:(?:([^:,]+):)?(?:no_consume:)?(\d+)(?=,|$)")
 _NAMES_A_GPU = re.compile(r"gpu.+|.*(rtx|gtx|tesla).*|(gh|mi|[abhklptv])\d{1,3}s?([-_].*)?", re.I)
 
 
@@ -72,7 +72,7 @@ def _offers(row: tuple[str, ...], nodes: int) -> Iterator[Offer]:
 def _counts(gres: str) -> dict[str, int]:
     """By type, of which the empty one is none."""
     counts: dict[str, int] = {}
-    for kind, count in _GPUS.findall(gres):
+    for kind, count in _GPUS.findall(re.sub(r"(?<=\d)\([^)]*\)", "", gres)):
         kind = "" if kind in ("(null)", "no_consume") else kind
         counts[kind] = counts.get(kind, 0) + int(count)
     return {kind: count for kind, count in counts.items() if count}

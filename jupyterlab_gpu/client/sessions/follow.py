@@ -4,13 +4,14 @@ import codecs
 import time
 from collections.abc import Callable, Sequence
 
+from ..schedulers import SCHEDULERS
 from ..schedulers.scheduler import State
 from .cluster import Cluster
 from .find import observe_one
 from .record import Record, records_in
 from .session import Session
 from .stop import await_end
-from .wait import query_interval
+from .wait import never_starts, query_interval
 
 
 class Growth:
@@ -43,7 +44,7 @@ class Growth:
 def follow(
     cluster: Cluster, session: Session, names: Sequence[str], show: Callable[[str], None]
 ) -> Session:
-    """Returns the session once it has ended."""
+    """Returns the session once it has ended, or can never start."""
     growth = Growth(cluster, cluster.folder(session.id), names)
     began = time.monotonic()
     next_query = began + query_interval(0)
@@ -54,9 +55,17 @@ def follow(
             record = seen or cluster.read(session.id)  # which says that the folder has gone
             if record.ended or time.monotonic() >= next_query:
                 session = observe_one(cluster, record)
+                if session.job and session.job.hopeless:
+                    return session
                 next_query = time.monotonic() + query_interval(time.monotonic() - began)
         if session.record.closed is None:
             session = await_end(cluster, session.record)
         while text := growth.next(0)[1]:
             show(text)
     return session
+
+
+def check_could_start(cluster: Cluster, session: Session) -> None:
+    if session.job and session.job.hopeless:
+        job = SCHEDULERS[session.record.scheduler].explain(session.job, cluster.ask)
+        raise never_starts(cluster, session.record, job)

@@ -29,7 +29,8 @@ def ask_inside(cluster: Cluster, request: Request, command: str) -> tuple[list[R
         cluster.install_payload()
     script = shell.encode(scripts.environment_script(request))
     place = (cluster.state_dir, payload.digest())
-    facts = dict(cluster.call("inside", *place, command, profile=True, data=script))
+    sh = "/bin/sh" if request.environment.container else "bash"  # dash would drop `module`
+    facts = dict(cluster.call("inside", *place, sh, command, profile=True, data=script))
     what, _, advice = facts.get("problem", "").strip().rpartition("\n")
     if what:
         raise Failure(what, advice=cluster.login.fill_in(advice))

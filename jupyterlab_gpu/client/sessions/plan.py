@@ -58,7 +58,7 @@ def make_plan(request: Request, cluster: Callable[[], Cluster]) -> Plan:
     )
     completed = replace(request, scheduler=scheduler.name, launch=launch, resources=resources)
     if request.script:
-        job_script.directives(request.script.text, scheduler.name, request.script.origin)
+        job_script.check(request.script, scheduler.name, resources)
     return Plan(completed, scheduler)
 
 

@@ -17,8 +17,8 @@ def job_script(request: Request, payload: str, devices: str | None, session_id: 
         lines += directives(script.text, scheduler.name, script.origin)
         lines += [
             'export GPUNB_JOB_DIR="$PWD"',
-            "exec 3>&1 4>&2 # the script's output goes where it asked",
             f"cd {shell.word(f'{script.sessions}/{session_id}')} || exit",
+            "exec 3>>log 4>&3" if scheduler.name == "none" else "exec 3>&1 4>&2 # as it asked",
         ]
     lines += [
         "# In the session's folder, runs the supervisor.",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from .. import shell
 from ..errors import Failure, tail
 from ..schedulers import SCHEDULERS
-from ..schedulers.scheduler import State
+from ..schedulers.scheduler import Job, State
 from .cluster import Cluster
 from .events import Queued, Starting, Submitted, View
 from .find import observe_one
@@ -19,6 +19,19 @@ from .stop import await_end
 def query_interval(waited: float) -> float:
     """Sites limit how often a scheduler may be asked. A job's start shows in its folder anyway."""
     return min(max(waited / 2, 1.5), 40)
+
+
+def never_starts(cluster: Cluster, record: Record, job: Job) -> Failure:
+    return Failure(
+        f"Job {job.id} can never start: {job.waiting_for}.",
+        evidence=_offers(cluster, record),
+        advice="Change the request, or mend what it names, and try again.",
+    )
+
+
+def _offers(cluster: Cluster, record: Record) -> str:
+    offers = SCHEDULERS[record.scheduler].offers(cluster.ask)
+    return f"This cluster offers:\n{offers}" if offers else ""
 
 
 class _EndedEarly(Failure):
@@ -106,11 +119,7 @@ class Wait:
         if job:
             job = scheduler.explain(job, self._cluster.ask)
             if job.hopeless:
-                raise Failure(
-                    f"Job {job.id} can never start: {job.waiting_for}.",
-                    evidence=self._offers(record),
-                    advice="Change the request, or mend what it names, and try again.",
-                )
+                raise never_starts(self._cluster, record, job)
             reason = job.waiting_for
         elif session.answered:
             reason = f"waiting for {scheduler.title} to take the job"
@@ -126,14 +135,10 @@ class Wait:
         if words := tail(self._cluster.log(record.id)):
             raise Failure(
                 f"{SCHEDULERS[record.scheduler].title} did not accept the job.",
-                evidence=f"{words}\n\n{self._offers(record)}",
+                evidence=f"{words}\n\n{_offers(self._cluster, record)}",
                 advice="Change the request and try again. --dry-run shows what is submitted, and "
                 f"'{shell.words(self._cluster.login.command('gpus'))}' what is free.",
             )
-
-    def _offers(self, record: Record) -> str:
-        offers = SCHEDULERS[record.scheduler].offers(self._cluster.ask)
-        return f"This cluster offers:\n{offers}" if offers else ""
 
     def _never_ready(self, record: Record) -> Failure:
         ended = await_end(self._cluster, record)

@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # Runs the payload's scripts on the login node itself.
 
-# inside STATE_DIR PAYLOAD CODE: standard input is the wrapper of the environment to run it in.
+# inside STATE_DIR PAYLOAD SHELL CODE: standard input is the wrapper of the environment to run it in.
 inside() {
     export GPUNB_PAYLOAD=$1/payload/$2 GPUNB_SESSION_DIR
     GPUNB_SESSION_DIR=$(mktemp -d) && cat >"$GPUNB_SESSION_DIR/environment.sh" || return
     # Through a file, which something that --pre leaves running may keep open.
-    bash "$GPUNB_SESSION_DIR/environment.sh" /bin/sh -c "$3" </dev/null >"$GPUNB_SESSION_DIR/answer" 2>&1
+    bash "$GPUNB_SESSION_DIR/environment.sh" "$3" -c "$4" </dev/null >"$GPUNB_SESSION_DIR/answer" 2>&1
     show_files "$GPUNB_SESSION_DIR" 4000000 answer problem warnings
     rm -rf "$GPUNB_SESSION_DIR"
 }
