@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import os
 import shutil
@@ -30,6 +31,7 @@ sys.exit(main())
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="also run the test cluster (as root)")
     parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
+    parser.addoption("--thorough", action="store_true", help="also what CI has no time for")
     parser.addoption("--fault-rounds", type=int, default=2, help="of tests/flows/test_faults.py")
 
 
@@ -43,7 +45,20 @@ def pytest_sessionstart(session):
         Rig.control("install")
 
 
+def beyond_ci(items):
+    cases = collections.Counter()
+    for item in items:
+        cases[item.function] += 1
+        mark = item.get_closest_marker("thorough")
+        if mark and cases[item.function] > mark.kwargs.get("after", 0):
+            yield item
+
+
 def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        left_out = list(beyond_ci(items))
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
     # The longest first, or one worker would end with them while the others stand idle.
     items.sort(
         key=lambda item: (not item.get_closest_marker("long"), "rig" not in item.fixturenames)

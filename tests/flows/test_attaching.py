@@ -51,6 +51,7 @@ def test_detach_still_reports_a_rejection(rig):
 
 
 @pytest.mark.parametrize("launch", ["srun", "qrsh"])
+@pytest.mark.thorough(after=1)
 def test_another_login_node_attaches_to_it_and_stops_it(rig, launch):
     request = ("--launch", launch, *(("--gres", "k40") if launch == "qrsh" else ("-G", "A100")))
     assert rig.connect("login", "--detach", *request).finish().status == 0
@@ -100,6 +101,7 @@ def test_old_records_and_payloads_go_but_never_one_in_use(rig):
     assert rig.gpunb("stop", "login", live).status == 0
 
 
+@pytest.mark.thorough
 def test_a_session_from_before_shells_and_forwards_says_so(rig):
     first = rig.connect("login")
     ready = rig.folder(first.event("ready")["session"]) / "ready.json"

@@ -37,6 +37,7 @@ def open_lab(rig, browser, client):
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_an_old_tab_cannot_write_into_a_new_session_and_the_menu_ends_it(rig, browser):
     rig.write("dev", "bin/browser", '#!/bin/sh\necho "$@" >~/opened\n', 0o755)
     command = ("connect", "grete", "--host", "login", "--json")

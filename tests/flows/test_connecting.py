@@ -21,6 +21,7 @@ JUPYTERLAB = ("--module", "jupyterlab")  # in place of zrek's own, which has the
     ],
     ids=["zrek", "zrek-qsub", "grete", "grete-mig", "cwru"],
 )
+@pytest.mark.thorough(after=3)
 def test_a_preset_reaches_jupyterlab_on_its_gpus(rig, arguments, launcher, node, devices):
     rig.wrap(launcher, 'touch ~/launched; exec "$real" "$@"')
     client = rig.connect(*arguments, "--host", "login")
@@ -54,6 +55,7 @@ def test_zreks_own_module_has_python_3_6_and_notebook_5_5(rig):
     assert jupyter.where() == ("besso", "0")
 
 
+@pytest.mark.thorough
 def test_a_plain_server_behind_a_jump_host_uses_the_named_devices(rig):
     client = rig.connect("solo", "--devices", "0,2")
 
@@ -95,6 +97,7 @@ def test_grid_engine_is_detected_where_there_is_no_slurm(rig):
     assert "--gres" in unsure.stderr
 
 
+@pytest.mark.thorough
 def test_an_ssh_alias_with_a_presets_name_supplies_its_host(rig):
     # With a user's usual extras, which must not get in the way.
     extras = "RequestTTY force\nRemoteCommand tmux\nLocalForward 7777 localhost:8888\n"
@@ -105,6 +108,7 @@ def test_an_ssh_alias_with_a_presets_name_supplies_its_host(rig):
     assert (ready["node"], ready["local_port"]) == ("besso", 7777)
 
 
+@pytest.mark.thorough
 def test_qrsh_waits_on_a_queue_that_is_only_interactive(rig):
     rig.on("login", "qconf -rattr queue qtype INTERACTIVE gpu.q; qmod -d gpu.q")
     rig.undo.callback(rig.on, "login", "qconf -rattr queue qtype 'BATCH INTERACTIVE' gpu.q")
@@ -119,13 +123,6 @@ def test_qrsh_waits_on_a_queue_that_is_only_interactive(rig):
     assert client.event("ready")["node"] == "besso"
 
 
-def test_a_host_that_does_not_exist_gets_ssh_s_own_words(rig):
-    said = rig.connect("nowhere").failure()
-
-    assert "Could not log in to nowhere" in said
-    assert "Could not resolve hostname" in said
-
-
 def test_a_scheduler_that_is_not_there_is_an_error(rig):
     assert (
         "Slurm's commands were not found on solo"
@@ -133,6 +130,7 @@ def test_a_scheduler_that_is_not_there_is_an_error(rig):
     )
 
 
+@pytest.mark.thorough
 def test_local_serves_jupyterlab_with_the_active_environment_as_its_kernel(rig):
     active = f"PATH={SOFTWARE}/python36/bin:/home/dev/bin:/usr/bin"
     jupyter = rig.jupyter(rig.start("connect", "local", "--json", "--no-browser", env=[active]))

@@ -26,6 +26,7 @@ def ending(client):
 
 
 @pytest.mark.parametrize("site", [("grete", "--host", "login"), ("zrek", "--host", "login")])
+@pytest.mark.thorough(after=1)
 def test_shutting_jupyter_down_ends_the_job(rig, site):
     client = rig.connect(*site)
 
@@ -36,6 +37,7 @@ def test_shutting_jupyter_down_ends_the_job(rig, site):
 
 
 @pytest.mark.parametrize("site", [("zrek", "--host", "login"), ("solo",)])
+@pytest.mark.thorough(after=1)
 def test_stop_ends_a_busy_kernel_and_tells_the_attached_client(rig, site):
     client = rig.connect(*site)
     rig.jupyter(client).run(BUSY, until="busy\n")
@@ -57,6 +59,7 @@ def test_stop_ends_a_busy_kernel_and_tells_the_attached_client(rig, site):
     ],
     ids=["srun-killed", "qrsh-hangup", "local-terminated"],
 )
+@pytest.mark.thorough(after=1)
 def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, number):
     first = rig.connect(*site)
     rig.jupyter(first).run("answer = 42")
@@ -110,6 +113,7 @@ def test_the_time_limit_is_named_on_both_schedulers(rig):
     assert ending(slurm) == ending(grid_engine) == ("time-limit", 1)
 
 
+@pytest.mark.thorough
 def test_a_queues_own_time_limit_is_shown(rig):
     rig.on("login", "qconf -rattr queue h_rt 12:00:00 gpu.q")
     rig.undo.callback(rig.on, "login", "qconf -rattr queue h_rt INFINITY gpu.q")
@@ -137,6 +141,7 @@ def test_a_crash_of_jupyter_ends_the_job(rig):
     assert "Jupyter died with status 137" in client.events()[-1]["message"]
 
 
+@pytest.mark.thorough
 def test_a_machine_that_shares_the_home_folder_leaves_the_others_sessions_alone(rig):
     on_slurm, plain = rig.connect("login"), rig.connect("solo")
     slurm_id, plain_id = (client.event("ready")["session"] for client in (on_slurm, plain))
@@ -148,6 +153,7 @@ def test_a_machine_that_shares_the_home_folder_leaves_the_others_sessions_alone(
 
 
 @pytest.mark.parametrize("site", ["grete", "zrek"])
+@pytest.mark.thorough
 def test_a_job_that_the_listing_leaves_out_has_not_ended(rig, site):
     client = rig.connect(site, "--host", "login")
     job = client.event("ready")["job_id"]
@@ -160,6 +166,7 @@ def test_a_job_that_the_listing_leaves_out_has_not_ended(rig, site):
     assert rig.jupyter(client).where()[0] == "besso"
 
 
+@pytest.mark.thorough
 def test_a_laptop_that_changes_its_name_still_finds_its_local_session(rig):
     session = rig.connect("local").event("ready")["session"]
     rig.undo.callback(rig.on, "laptop", "hostname laptop")
@@ -170,6 +177,7 @@ def test_a_laptop_that_changes_its_name_still_finds_its_local_session(rig):
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_a_job_whose_folder_is_deleted_ends_once_nobody_is_attached(rig):
     client = rig.connect("login")
     client.event("ready")

@@ -23,6 +23,7 @@ def test_conda_activates_though_its_hook_is_only_for_interactive_shells(rig):
     assert "/lab?" in jupyter.url
 
 
+@pytest.mark.thorough
 def test_a_conda_path_needs_no_conda_and_beats_a_stale_default_kernel(rig):
     stale = '{"argv": ["/gone/python"], "display_name": "Old", "language": "python"}'
     rig.write("alice", ".local/share/jupyter/kernels/python3/kernel.json", stale)
@@ -32,6 +33,7 @@ def test_a_conda_path_needs_no_conda_and_beats_a_stale_default_kernel(rig):
 
 
 @pytest.mark.parametrize("launch", ["sbatch", "qrsh"])
+@pytest.mark.thorough(after=1)
 def test_awkward_names_and_paths_stay_text(rig, launch):
     rig.write("alice", f"{NASTY}/work/here.txt", "")
     (rig.home() / NASTY / "venv").symlink_to(SOFTWARE / "jupyter")
@@ -54,6 +56,7 @@ def test_awkward_names_and_paths_stay_text(rig, launch):
     assert list(rig.home().rglob("pwned")) == []
 
 
+@pytest.mark.thorough
 def test_a_venv_with_no_kernel_says_where_notebooks_will_run(rig):
     rig.on("solo", "python3 -m venv --without-pip bare", "alice")
     client = rig.connect("solo", "--venv", "bare")
@@ -73,6 +76,7 @@ def test_the_supervisor_runs_on_a_python_3_6_of_the_sites_choosing(rig):
     assert len(jupyter.run("print('x' * 500_000)")) == 500_001
 
 
+@pytest.mark.thorough
 def test_the_supervisor_uses_the_environments_python_if_the_node_has_none(rig):
     rig.on("solo", "mount --bind /dev/null $(readlink -f /usr/bin/python3)")
     rig.undo.callback(rig.on, "solo", "umount $(readlink -f /usr/bin/python3)")
@@ -134,6 +138,7 @@ def test_a_container_has_the_driver_the_sidebar_and_the_magics_and_none_of_homes
         (("--container", "x.sif"), "Neither apptainer nor singularity", "--module"),
     ],
 )
+@pytest.mark.thorough(after=3)
 def test_a_broken_environment_fails_with_the_logs_tail(rig, arguments, headline, evidence):
     said = rig.connect("login", *arguments).failure()
 

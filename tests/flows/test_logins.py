@@ -153,7 +153,9 @@ def test_a_wrong_code_is_asked_for_again_and_ctrl_c_there_cancels(rig, ssh):
 @on_both
 def test_a_login_that_fails_says_why(rig, ssh):
     assert "Permission denied" in rig.connect("nobody@login", "--ssh", ssh).failure()
-    assert "Could not log in to nowhere" in rig.connect("nowhere", "--ssh", ssh).failure()
+    said = rig.connect("nowhere", "--ssh", ssh).failure()
+    assert "Could not log in to nowhere" in said
+    assert "name resolution" in said
 
 
 @pytest.mark.parametrize(("ssh", "tries"), [("openssh", 2), ("paramiko", 1)])

@@ -38,6 +38,7 @@ def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, old)
     assert status["job"]["site"] == site
 
 
+@pytest.mark.thorough
 def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(rig):
     rig.write("alice", ".profile", "export PYTHONSTARTUP=~/startup/mine.py\n")
     rig.write("alice", "startup/mine.py", "from sibling import also\nmine = __file__\n")
@@ -73,6 +74,7 @@ print("%s %s %s %s" % (mine, also, ours, loaded))
     [("jupyterlab", ".widget-html"), ("jupyterlab-oldest", ".jp-RenderedHTML")],
     ids=["widget", "page-without-widgets"],
 )
+@pytest.mark.thorough(after=1)
 def test_watch_updates_while_another_cell_runs(rig, browser, module, view):
     add_kernel(rig, "python3", [SOFTWARE / "jupyter/bin/python"])  # which has ipywidgets
     rig.write("alice", ".profile", f"module load {module}\n")

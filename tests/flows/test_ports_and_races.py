@@ -1,5 +1,7 @@
 """Sessions that compete for ports, and for each other."""
 
+import pytest
+
 from tests.cluster.rig import SOFTWARE
 from tests.waiting import wait_for
 
@@ -39,6 +41,7 @@ def test_the_laptop_takes_its_next_free_port(rig):
     assert rig.jupyter(client).where() == ("besso", "0")
 
 
+@pytest.mark.thorough
 def test_a_port_taken_while_jupyter_imports_is_given_up_and_sent_no_token(rig):
     gate = "touch ~/reached; until [ -e ~/go ]; do sleep 0.05; done"
     client = rig.connect("solo", "--pre", gate)
@@ -53,6 +56,7 @@ def test_a_port_taken_while_jupyter_imports_is_given_up_and_sent_no_token(rig):
         assert knock.recv(4096) == b""
 
 
+@pytest.mark.thorough
 def test_five_new_sessions_at_once_each_get_their_own_server(rig):
     clients = [rig.connect("grete", "--host", "login", "-G", "0", "--new") for _ in range(5)]
     ready = [client.event("ready") for client in clients]

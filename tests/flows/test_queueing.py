@@ -22,6 +22,7 @@ import pytest
         (("zrek", "--gres", "k40,k20"), "no suitable queues", "--gres k20"),
     ],
 )
+@pytest.mark.thorough(after=2)
 def test_a_rejection_has_the_schedulers_words_and_what_exists(rig, arguments, words, offer):
     said = rig.connect(*arguments, "--host", "login").failure()
 
@@ -117,6 +118,7 @@ def test_a_signal_never_cancels_a_job_that_an_earlier_command_queued(rig):
 @pytest.mark.parametrize(
     "step", ["login-shell", "before-submitting", "before-the-job-id", "environment"]
 )
+@pytest.mark.thorough(after=3)
 def test_ctrl_c_at_any_step_leaves_no_job(rig, step):
     stall = "touch ~/reached; until [ -e ~/released ]; do sleep 0.05; done"
     if step == "login-shell":
@@ -143,6 +145,7 @@ def test_a_job_cancelled_while_queued_is_reported(rig):
     assert "cancelled outside gpunb" in client.failure()
 
 
+@pytest.mark.thorough
 def test_a_queued_job_that_a_caching_squeue_has_yet_to_list_is_followed_and_cancelled(rig):
     rig.wrap("squeue", "true")
     client = rig.connect("login", "--scheduler-arg=--hold")

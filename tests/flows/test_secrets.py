@@ -83,6 +83,7 @@ def answer(rig, machine, address, request, tls=None):
         stream.close()
 
 
+@pytest.mark.thorough
 def test_kernels_can_be_put_on_tcp_for_those_that_need_it(rig):
     rig.configure("[sites.solo]\nkernel_ipc = false\n")
 

@@ -67,6 +67,7 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
     assert "workload.hold" in (rig.home() / "train.ipynb").read_text()
 
 
+@pytest.mark.thorough
 def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browser):
     client = rig.connect("zrek", "--host", "login", "-t", "1h", "-m", "jupyterlab")
     jupyter, job = rig.jupyter(client), client.event("ready")["job_id"]
@@ -88,6 +89,7 @@ def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browse
 
 
 @pytest.mark.parametrize("software", ["jupyter", "jupyter40"])
+@pytest.mark.thorough(after=1)
 def test_it_loads_in_notebook_7(rig, browser, software):
     (rig.home() / "only").mkdir()
     (rig.home() / "only/jupyter-notebook").symlink_to(SOFTWARE / software / "bin/jupyter-notebook")
@@ -105,6 +107,7 @@ def test_it_loads_in_notebook_7(rig, browser, software):
     assert client.finish().status == 0
 
 
+@pytest.mark.thorough
 def test_the_users_own_extensions_stay_and_nothing_is_installed(rig):
     hello = """
 from tornado.web import RequestHandler
@@ -134,6 +137,7 @@ def _load_jupyter_server_extension(app):
 @pytest.mark.parametrize(
     ("site", "problem"), [("grete", "did not ask for a GPU"), ("zrek", "hides every GPU")]
 )
+@pytest.mark.thorough
 def test_a_job_with_no_gpu_shows_none_of_the_nodes(rig, site, problem):
     status = rig.jupyter(
         rig.connect(site, "--host", "login", "-G", "0", "-m", "jupyterlab")
@@ -148,6 +152,7 @@ def test_a_job_with_no_gpu_shows_none_of_the_nodes(rig, site, problem):
     ["sbatch --parsable -G A100:1 -t 60", "qsub -terse -S /bin/bash -l k40,h_rt=3600"],
     ids=["slurm", "gridengine"],
 )
+@pytest.mark.thorough(after=1)
 def test_a_plain_install_in_a_portals_job_finds_and_releases_it(rig, submit):
     options = "--ip=0.0.0.0 --port=8888 --IdentityProvider.token=abc --ServerApp.base_url=/node/x/"
     script = f"#!/bin/bash\n. /etc/profile\n{SOFTWARE}/gpunb/bin/jupyter-lab {options} &>lab.log\n"
@@ -174,6 +179,7 @@ def test_a_plain_install_in_a_portals_job_finds_and_releases_it(rig, submit):
     wait_for(lambda: not rig.on("login", "squeue -h; qstat -u alice"), "the job to end")
 
 
+@pytest.mark.thorough
 def test_releasing_a_local_session_inside_a_job_ends_that_job(rig):
     connect = f"{SOFTWARE}/gpunb/bin/gpunb connect local --json --no-browser >events; sleep 600"
     rig.on("login", f"sbatch -G A100:1 --wrap '{connect}'", "alice")

@@ -69,6 +69,7 @@ def test_logs_follow_a_job_through_a_lost_connection_and_stop_lets_it_save(rig):
 
 
 @pytest.mark.parametrize(("site", "python"), [(("login",), "jupyter"), (ZREK, "python36")])
+@pytest.mark.thorough(after=1)
 def test_a_notebook_runs_into_a_copy_that_keeps_what_came_before_an_error(rig, site, python):
     first = "import os, sys; print(sys.prefix, os.getcwd())\n%gputime -n 1 -r 1 pass"
     original = write_notebook(rig, "my work/a.ipynb", first, "1 / 0", "print('never')")
@@ -84,6 +85,7 @@ def test_a_notebook_runs_into_a_copy_that_keeps_what_came_before_an_error(rig, s
     assert rig.gpunb("submit", *site, "--", "nope.ipynb").status == 2
 
 
+@pytest.mark.thorough
 def test_a_notebook_that_is_stopped_keeps_its_output_so_far(rig):
     write_notebook(rig, "a.ipynb", "import time; print('so far', flush=True); time.sleep(600)")
     waiting = rig.start("submit", "solo", "--wait", "--", "a.ipynb")

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.waiting import wait_for
 
 QUESTION = "or go on (Enter)?"
@@ -40,6 +42,7 @@ def test_ctrl_c_asks_whether_to_go_on_detach_or_stop(rig):
     assert rig.jobs() == []
 
 
+@pytest.mark.thorough
 def test_a_second_ctrl_c_stops_even_through_a_jump_host(rig):
     terminal = connect(rig, "solo")
     terminal.expect_exact("Ctrl-C stops or detaches")
@@ -84,6 +87,7 @@ def test_a_preset_with_no_host_asks_for_it(rig):
     assert terminal.exit_status() == 1
 
 
+@pytest.mark.thorough
 def test_without_a_terminal_the_steps_are_plain_lines(rig):
     client = rig.start("connect", "grete", "--host", "login", "-p", "grete", "--no-browser")
     wait_for(client.urls, client.__str__)

@@ -24,6 +24,7 @@ def test_the_cluster_has_schedulers_and_modules_only_in_a_login_shell(rig):
     ],
     ids=["tcsh", "zsh", "fish"],
 )
+@pytest.mark.thorough(after=1)
 def test_any_login_shell_will_do_however_it_chatters(rig, user, startup, site):
     rig.write(user, startup, "echo Welcome 123\n")
 
@@ -33,6 +34,7 @@ def test_any_login_shell_will_do_however_it_chatters(rig, user, startup, site):
 
 
 @pytest.mark.parametrize("site", ["grete", "zrek"])
+@pytest.mark.thorough(after=1)
 def test_start_up_files_and_wrappers_may_print(rig, site):
     rig.write("alice", ".bashrc", "printf 'Quota: 17\\n<b>no newline'; echo \\\\377 >&2\n")
     rig.write("alice", ".profile", "echo 999; read -r answer\n")
@@ -99,6 +101,7 @@ c.ContentsManager.untitled_file = "scribble"
     ],
     ids=["every-file", "lab-file", "classic"],
 )
+@pytest.mark.thorough(after=1)
 def test_our_jupyter_settings_win_and_the_users_others_apply(rig, site, files):
     for name, section in files.items():
         settings = CONFLICTS.format(section) + 'c.IdentityProvider.token = "mine"\n'
@@ -144,6 +147,7 @@ def test_a_full_disk_is_named_before_a_job_is_submitted(rig):
     assert [event["event"] for event in client.events()] == ["error"]
 
 
+@pytest.mark.thorough
 def test_a_disk_that_fills_while_the_job_is_queued_is_named(rig):
     small = STATE / "small"
     rig.configure(f'[sites.login]\nstate_dir = "{small}/gpunb"\n')
@@ -161,6 +165,7 @@ def test_a_state_folder_that_others_can_read_is_refused(rig):
     assert "is open to other users" in rig.connect("login").failure()
 
 
+@pytest.mark.thorough
 def test_forwarding_that_is_open_only_to_the_nodes_needs_the_check_turned_off(rig):
     keys = rig.home() / ".ssh/authorized_keys"
     keys.write_text(f'permitopen="besso:*" {keys.read_text()}')
@@ -170,6 +175,7 @@ def test_forwarding_that_is_open_only_to_the_nodes_needs_the_check_turned_off(ri
     assert rig.connect("grete", "--host", "login").event("ready")["node"] == "besso"
 
 
+@pytest.mark.thorough
 def test_a_default_acl_does_not_open_our_folders(rig):
     rig.on("login", "mkdir .gpunb; setfacl -dm u:bob:rx,o:rx .gpunb", "alice")
 
@@ -178,6 +184,7 @@ def test_a_default_acl_does_not_open_our_folders(rig):
     assert "Permission denied" in rig.on("login", f"cat {token} 2>&1; true", "bob")
 
 
+@pytest.mark.thorough
 def test_a_purge_of_old_files_is_mended_or_named(rig):
     rig.connect("login", "-p", "nope").failure()
     rig.on("login", "find .gpunb -name launcher.sh -delete; rm .gpunb/sessions/*/*", "alice")
@@ -187,6 +194,7 @@ def test_a_purge_of_old_files_is_mended_or_named(rig):
     assert f"Stopped {session}" in rig.gpunb("stop", "login").stdout
 
 
+@pytest.mark.thorough
 def test_a_state_folder_that_the_nodes_cannot_see_is_suspected(rig):
     rig.configure('[sites.login]\nstate_dir = "/tmp/only-here"\n')
 

@@ -3,12 +3,14 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pytest
 
 from tests.driver.simulator import card
 
 TOUR = Path(__file__).parents[2] / "docs/tour.ipynb"
 
 
+@pytest.mark.thorough
 def test_the_tour_runs_from_top_to_bottom(gpus, tmp_path):
     gpus.set(card(), card())
     notebook = nbformat.read(TOUR, as_version=4)

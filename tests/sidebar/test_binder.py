@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.lab import BIN, Lab
@@ -17,6 +18,7 @@ class Binder(Lab):
         return ["binder/start", *super()._command()]
 
 
+@pytest.mark.thorough
 def test_binder_opens_the_tour_beside_the_panel(gpus, start_lab, browser, tmp_path):
     for folder in ("binder", "tests/driver"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.driver.simulator import card, mig_card, mig_slice
@@ -34,6 +35,7 @@ def test_cards_follow_the_driver_and_name_what_is_wrong(gpus, start_lab, browser
     expect(tab.status_item).to_have_text("3 GPUs 80% | 4 / 25.5 GiB")
 
 
+@pytest.mark.thorough
 def test_with_no_gpu_it_names_the_cause_and_the_fix(gpus, start_lab, browser):
     gpus.set(nvml_error=9, cuda_error=100)
 
@@ -44,6 +46,7 @@ def test_with_no_gpu_it_names_the_cause_and_the_fix(gpus, start_lab, browser):
     expect(tab.status_item).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_a_notebooks_name_is_text_and_the_keyboard_opens_and_shuts_it_down(
     gpus, start_lab, browser
 ):
@@ -76,6 +79,7 @@ def test_a_notebooks_name_is_text_and_the_keyboard_opens_and_shuts_it_down(
     assert tab.page.evaluate("window.pwned") is None
 
 
+@pytest.mark.thorough
 def test_settings_set_the_refresh_rate_and_hide_the_status_item(gpus, start_lab, browser):
     gpus.set(card())
     lab = start_lab()
@@ -93,6 +97,7 @@ def test_settings_set_the_refresh_rate_and_hide_the_status_item(gpus, start_lab,
     assert '{"type":"interval","seconds":7}' in sent
 
 
+@pytest.mark.thorough
 def test_a_broken_stream_shows_as_offline_and_comes_back(gpus, start_lab, browser):
     gpus.set(card())
     streams, down = [], []

@@ -61,6 +61,7 @@ def test_at_15_and_5_minutes_it_warns_and_saves_but_never_over_a_newer_file(lab,
     expect(tab.notices.filter(has_text="The job ends")).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_after_half_an_hour_unused_it_suggests_a_release_until_work_starts(lab, gpus, browser):
     def half_an_hour_later(status):
         status["unused_for"] += 1799
@@ -101,6 +102,7 @@ def test_release_can_be_cancelled_stops_at_a_failed_save_and_saves_every_tab(lab
     assert "elsewhere = 1" in on_disk(lab, "other.ipynb")
 
 
+@pytest.mark.thorough
 def test_a_save_that_the_server_refuses_stops_a_release_unless_the_user_insists(lab, browser):
     another_tab_with_work(lab, browser)
     tab = Tab(browser, lab, "lab/tree/work.ipynb").show()
