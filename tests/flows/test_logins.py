@@ -155,7 +155,7 @@ def test_a_login_that_fails_says_why(rig, ssh):
     assert "Permission denied" in rig.connect("nobody@login", "--ssh", ssh).failure()
     said = rig.connect("nowhere", "--ssh", ssh).failure()
     assert "Could not log in to nowhere" in said
-    assert "name resolution" in said
+    assert "not known" in said or "name resolution" in said  # the resolver's own words
 
 
 @pytest.mark.parametrize(("ssh", "tries"), [("openssh", 2), ("paramiko", 1)])
