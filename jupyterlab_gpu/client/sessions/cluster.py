@@ -69,7 +69,9 @@ class Cluster:
         log.debug("exit %d: %s", answer.status, tail(answer.text, 40))
         return answer
 
-    def install_payload(self) -> None:
+    def ensure_payload(self) -> None:
+        if self.has_payload:
+            return
         packed = payload.archive(payload.files())
         self.call("install_payload", self.state_dir, payload.digest(), data=packed)
         self.has_payload = True

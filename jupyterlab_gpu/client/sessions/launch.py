@@ -31,8 +31,7 @@ def prepare(cluster: Cluster, plan: Plan) -> Plan:
     request = plan.request
     if request.check_forwarding and not request.work:
         check_forwarding(cluster)
-    if not cluster.has_payload:
-        cluster.install_payload()
+    cluster.ensure_payload()
     gpus = request.resources.gpus
     if plan.scheduler.name != "none" or not (gpus and gpus.number):
         return plan

@@ -25,8 +25,7 @@ def look(cluster: Cluster, question: str, path: str | None = None) -> list[Row]:
 
 def ask_inside(cluster: Cluster, request: Request, command: str) -> tuple[list[Row], list[str]]:
     """Rows and warnings. Nothing else is kept, because `--pre` may print a secret."""
-    if not cluster.has_payload:
-        cluster.install_payload()
+    cluster.ensure_payload()
     script = shell.encode(scripts.environment_script(request))
     place = (cluster.state_dir, payload.digest())
     sh = "/bin/sh" if request.environment.container else "bash"  # dash would drop `module`

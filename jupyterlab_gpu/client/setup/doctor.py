@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from .. import shell
 from ..errors import Failure
-from ..schedulers import SCHEDULERS
 from ..sessions import launch, scripts
 from ..sessions.cluster import Cluster
 from ..sessions.look import ask_inside, look, read_offers
@@ -82,7 +81,7 @@ def _scheduler(cluster: Cluster, request: Request) -> Finding:
         there = {o.kind.lower() for o in offers if not places or o.place in places}
         if wanted.kind.lower() not in there:
             return Finding(FAILED, f"Slurm shows no {wanted.kind} where this site asks.", see)
-    return Finding(OK, f"{SCHEDULERS[scheduler.name].title}, with {', '.join(kinds)}")
+    return Finding(OK, f"{scheduler.title}, with {', '.join(kinds)}")
 
 
 def _quota(cluster: Cluster, _: Request) -> Finding:

@@ -21,8 +21,7 @@ def install(visit: Visit, request: Request, prefix: str | None, packages: list[s
     """`request` has the environment in which to look for a Python."""
     with visit.signals.allowed():
         cluster = visit.cluster()
-        if not cluster.has_payload:
-            cluster.install_payload()
+        cluster.ensure_payload()
     folder = f"{cluster.state_dir}/installs/{secrets.token_hex(4)}"
     _begin(cluster, folder, request, prefix, packages)
     try:
