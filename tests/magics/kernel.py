@@ -2,10 +2,11 @@
 
 import ast
 import re
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import KernelManager
 
 from tests.waiting import PATIENCE
 
@@ -25,11 +26,18 @@ class Kernel:
     def __init__(self, folder, environ):
         path = ":".join(filter(None, [environ.get("PYTHONPATH"), str(DRIVER)]))
         environ = {**environ, "PYTHONPATH": path}
-        self.manager, self._client = start_new_kernel(PATIENCE, env=environ, cwd=folder)
+        # TCP ports are picked seconds before they are bound, and another test may take one.
+        self._sockets = tempfile.TemporaryDirectory()
+        self.manager = KernelManager(transport="ipc", ip=f"{self._sockets.name}/kernel")
+        self.manager.start_kernel(env=environ, cwd=folder)
+        self._client = self.manager.client()
+        self._client.start_channels()
+        self._client.wait_for_ready(PATIENCE)
 
     def close(self):
         self._client.stop_channels()
         self.manager.shutdown_kernel(now=True)
+        self._sockets.cleanup()
 
     def attempt(self, code, on_text=lambda text: None):
         output = Output()

@@ -4,6 +4,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 import pytest
+from traitlets.config import Config
 
 from tests.driver.simulator import card
 
@@ -14,8 +15,10 @@ TOUR = Path(__file__).parents[2] / "docs/tour.ipynb"
 def test_the_tour_runs_from_top_to_bottom(gpus, tmp_path):
     gpus.set(card(), card())
     notebook = nbformat.read(TOUR, as_version=4)
+    sockets = Config(KernelManager={"transport": "ipc", "ip": os.fspath(tmp_path / "k")})
 
-    nbclient.NotebookClient(notebook).execute(env=gpus.environ(), cwd=os.fspath(tmp_path))
+    client = nbclient.NotebookClient(notebook, config=sockets)
+    client.execute(env=gpus.environ(), cwd=os.fspath(tmp_path))
 
     printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
     for said in ("cuda:1 is Simulated GPU", "\nFix: ", "per call (median of", "at peak"):

@@ -47,6 +47,7 @@ class Lab(Jupyter):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         options = ["--no-browser", "--allow-root", f"--port={port}", "--ip=127.0.0.1"]
+        options.append("--KernelManager.transport=ipc")  # another test could take a kernel's port
         return [BIN / "jupyter-lab", *options, "--ServerApp.base_url=/user/me/"]
 
     def _url(self):
