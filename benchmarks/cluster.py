@@ -1,7 +1,6 @@
 """The test cluster, for a benchmark. Run those as root, after `scripts/cluster up`."""
 
 import contextlib
-import statistics
 
 from tests.cluster.rig import Rig
 
@@ -14,9 +13,3 @@ def fresh_rig():
         yield rig
     finally:
         rig.reset()
-
-
-def spread(values, unit="s", digits=2):
-    """The median, then the least and the most."""
-    median, least, most = (f"{f(values):.{digits}f}" for f in (statistics.median, min, max))
-    return f"{median} {unit} ({least} to {most})"

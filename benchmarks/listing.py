@@ -6,7 +6,7 @@ python -m benchmarks.listing
 import random
 import timeit
 
-from benchmarks.cluster import spread
+from benchmarks.figures import spread
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.scheduler import Answer
 

@@ -8,7 +8,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.cluster import fresh_rig, spread
+from benchmarks.cluster import fresh_rig
+from benchmarks.figures import spread
 from tests.cluster.codes import Codes, prompts
 from tests.waiting import wait_for
 

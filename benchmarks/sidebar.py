@@ -7,7 +7,6 @@ and the sampler together. MINUTES (10) is how long memory is watched.
 
 import contextlib
 import json
-import re
 import statistics
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.figures import private_mib
 from jupyterlab_gpu import proc
 from tests.driver.simulator import Simulator, card
 from tests.server.lab import WORKLOAD, Session
@@ -49,12 +49,6 @@ def tabs(lab: Session, count: int, interval: float) -> Iterator[list[int]]:
 def cpu_seconds(pids: list[int]) -> float:
     # Linux's clock for another process: nanoseconds, where /proc has only hundredths of a second.
     return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
-
-
-def private_mib(pids: list[int]) -> float:
-    """Resident and not backed by a file, because the system drops those pages as it likes."""
-    sizes = (re.search(r"RssAnon:\s+(\d+)", proc.read(f"/proc/{pid}/status")) for pid in pids)
-    return sum(int(size[1]) for size in sizes if size) / 1024
 
 
 def one_round(lab: Session, pids: list[int], count: int) -> float:

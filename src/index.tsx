@@ -1,6 +1,7 @@
 import { ILayoutRestorer, JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
+import { INotebookTracker } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStatusBar } from '@jupyterlab/statusbar';
 import { ITranslator } from '@jupyterlab/translation';
@@ -12,6 +13,7 @@ import { Feed } from './feed';
 import { FeedWidget } from './feedwidget';
 import { gpuIcon } from './icon';
 import { IdleWatch } from './idle';
+import { MissedOutput } from './missed';
 import { Panel } from './panel/panel';
 import { recoverAfterOutages } from './recovery';
 import { Reminders } from './reminders';
@@ -25,14 +27,18 @@ function activate(
   palette: ICommandPalette | null,
   statusBar: IStatusBar | null,
   restorer: ILayoutRestorer | null,
-  translator: ITranslator | null
+  translator: ITranslator | null,
+  notebooks: INotebookTracker | null
 ): void {
   const { commands, shell } = app;
   const settings = { ...DEFAULTS };
   const save = () => saveAll(shell, documents);
   const feed = new Feed(app.serviceManager.serverSettings, save);
+  const show = () => void commands.execute(Command.show);
+  const missed = new MissedOutput(app, notebooks, show);
 
-  const panel = new FeedWidget(feed, () => <Panel {...{ feed, settings, commands }} />);
+  const panel = new FeedWidget(feed, () => <Panel {...{ feed, settings, commands, missed }} />);
+  missed.offers.changed.connect(() => panel.update());
   panel.id = 'jupyterlab-gpu';
   panel.title.icon = gpuIcon;
   panel.title.caption = 'GPUs';
@@ -47,7 +53,6 @@ function activate(
   for (const command of [Command.show, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
-  const show = () => void commands.execute(Command.show);
   statusBar?.registerStatusItem(PLUGIN_ID, {
     item: new FeedWidget(feed, () => <StatusItem {...{ feed, settings, show }} />),
     align: 'left',
@@ -82,7 +87,14 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows your job, its GPUs, and the notebooks that hold their memory.',
   autoStart: true,
   requires: [IDocumentManager],
-  optional: [ISettingRegistry, ICommandPalette, IStatusBar, ILayoutRestorer, ITranslator],
+  optional: [
+    ISettingRegistry,
+    ICommandPalette,
+    IStatusBar,
+    ILayoutRestorer,
+    ITranslator,
+    INotebookTracker
+  ],
   activate
 };
 

@@ -17,7 +17,12 @@ SCRIPTS = (
     "node/startup.py",
 )
 # Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
-NEED_THE_SERVER = ("server/extension.py", "server/handlers.py")
+NEED_THE_SERVER = (
+    "server/extension.py",
+    "server/handlers.py",
+    "server/recording/connection.py",
+    "server/recording/handlers.py",
+)
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ class Allocation:
         self._folder = environ.get("GPUNB_SESSION_DIR")
         self._session = self._facts("session.json")
         self.in_session = bool(self._session)
+        records = self.in_session and self._session["request"].get("record_cells", True)
+        self.folder_for_cells = self._folder if records else None
         scheduler = self._session.get("scheduler")
         #: Whether the job ends with the session. `connect local` can run inside another job.
         self.supervised = scheduler not in (None, "none")

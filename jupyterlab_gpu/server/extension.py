@@ -1,25 +1,57 @@
 """What jupyter-server loads. It touches no driver until someone asks for the status."""
 
 import os
+from typing import Any, Dict, Optional
 
 from jupyter_server.extension.application import ExtensionApp
+from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..node.allocation import Allocation
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
 from .kernels import Kernels
 from .monitor import Monitor
+from .recording import handlers as cells
+from .recording.connection import recording
+from .recording.earlier import Earlier
+from .recording.recorder import Recorder
+
+_CONNECTION = "kernel_websocket_connection_class"
 
 
 class GpuExtension(ExtensionApp):
     name = "jupyterlab_gpu"
+    _recorder: Optional[Recorder] = None
 
     def initialize_handlers(self) -> None:
         assert self.serverapp is not None
         allocation = Allocation(os.environ, os.getpid())
         self._monitor = Monitor(allocation, Kernels(self.serverapp), self.log)
-        parts = {"monitor": self._monitor, "allocation": allocation}
         routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
-        self.handlers = [(f"/jupyterlab-gpu/v1/{path}", h, parts) for path, h in routes.items()]
+        self._route(routes, monitor=self._monitor, allocation=allocation)
+        if allocation.folder_for_cells:
+            self._record_cells(allocation.folder_for_cells, self.serverapp.web_app.settings)
 
     async def stop_extension(self) -> None:
         self._monitor.close()
+        if self._recorder:
+            await self._recorder.close()
+
+    def _record_cells(self, folder: str, settings: Dict[str, Any]) -> None:
+        connection = settings.get(_CONNECTION)
+        # Any other belongs to a gateway, or to an extension that keeps the outputs itself.
+        if not (connection and issubclass(connection, ZMQChannelsWebsocketConnection)):
+            self.log.info("Cells' output is not recorded: kernels are reached by %s.", connection)
+            return
+        self._recorder = Recorder(self.serverapp, folder, self.log)
+        settings[_CONNECTION] = recording(connection, self._recorder)
+        settings.setdefault("page_config_data", {})["gpunbRecordsCells"] = True
+        routes = {
+            "cells/runs": cells.RunsHandler,
+            "cells/earlier": cells.EarlierHandler,
+            "cells/output": cells.OutputHandler,
+            "cells/marks": cells.MarksHandler,
+        }
+        self._route(routes, recorder=self._recorder, earlier=Earlier(folder))
+
+    def _route(self, routes: Dict[str, Any], **parts: object) -> None:
+        self.handlers += [(f"/jupyterlab-gpu/v1/{path}", h, parts) for path, h in routes.items()]

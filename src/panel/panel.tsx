@@ -3,17 +3,20 @@ import * as React from 'react';
 
 import { Feed } from '../feed';
 import { gpuIcon } from '../icon';
+import { MissedOutput } from '../missed';
 import { ISettings } from '../settings';
 import { IStatus } from '../status';
 import { Card } from './card';
 import { Holders } from './holders';
 import { Job } from './job';
+import { Missed } from './missed';
 import { Section, Warning } from './parts';
 
 export interface IPanelProps {
   feed: Feed;
   settings: ISettings;
   commands: JupyterFrontEnd['commands'];
+  missed: MissedOutput;
 }
 
 export function Panel(props: IPanelProps) {
@@ -38,6 +41,7 @@ export function Panel(props: IPanelProps) {
           <Warning>Offline, and trying again. These are the last readings.</Warning>
         )}
       </div>
+      <Missed missed={props.missed} />
       <div data-link={link}>
         {status.job && <Job {...props} job={status.job} />}
         <Gpus feed={props.feed} status={status} />

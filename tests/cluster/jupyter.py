@@ -13,6 +13,18 @@ import websocket
 from tests.waiting import PATIENCE
 
 
+def execute_request(code, client=None):
+    name = uuid.uuid4().hex
+    header = {"msg_id": name, "session": client or name, "msg_type": "execute_request"}
+    return {
+        "channel": "shell",
+        "header": {**header, "version": "5.2"},
+        "parent_header": {},
+        "metadata": {},
+        "content": {"code": code, "silent": False},
+    }
+
+
 class Jupyter:
     def __init__(self, url, network=contextlib.nullcontext):
         self.url = url
@@ -62,12 +74,11 @@ class Jupyter:
     def run(self, code, until=None, kernel=None):
         """What a cell prints, up to its end or to the text `until`."""
         channel = self.websocket(f"api/kernels/{kernel or self.kernel()}/channels")
-        ours = uuid.uuid4().hex
-        header = {"msg_id": ours, "session": ours, "msg_type": "execute_request", "version": "5.2"}
-        cell = {"header": header, "content": {"code": code, "silent": False}, "channel": "shell"}
+        cell = execute_request(code)
+        ours = cell["header"]["msg_id"]
         printed = ""
         with contextlib.closing(channel):
-            channel.send(json.dumps({**cell, "parent_header": {}, "metadata": {}}))
+            channel.send(json.dumps(cell))
             while printed != until:
                 message = json.loads(channel.recv())
                 content = message["content"]

@@ -30,14 +30,13 @@ def from_pypi(prefix, *specs):
 
 def jupyter(prefix):
     """Today's JupyterLab and Notebook, with no gpunb in it."""
-    from_pypi(prefix, "jupyterlab", "notebook", "ipywidgets")
+    from_pypi(prefix, "jupyterlab", "notebook", "ipywidgets", "matplotlib", "tqdm")
 
 
 def jupyter40(prefix):
     """The oldest that the sidebar supports, on a server of their time."""
-    from_pypi(
-        prefix, "jupyterlab==4.0.*", "notebook==7.0.*", "jupyter-server==2.7.*", "tornado<6.5"
-    )
+    server = ("jupyter-server==2.7.*", "tornado<6.5")
+    from_pypi(prefix, "jupyterlab==4.0.*", "notebook==7.0.*", *server, "matplotlib")
 
 
 def wheels(prefix):

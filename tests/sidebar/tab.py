@@ -67,6 +67,10 @@ class Tab:
 
         wait_for(attempt, f"{label} in the palette")
 
+    def menu(self, title, item):
+        self.page.get_by_role("menuitem", name=title, exact=True).click()
+        self.page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
     def show(self):
         self.command("Show GPUs")
         expect(self.panel.get_by_role("heading", name="GPUs", exact=True)).to_be_visible()

@@ -31,8 +31,7 @@ def test_binder_opens_the_tour_beside_the_panel(gpus, start_lab, browser, tmp_pa
         ["GPU 2 in nvidia-smiSimulated", "GPU 3 in nvidia-smiSimulated"]
     )
     tab.wait_until_idle()
-    tab.page.get_by_role("menuitem", name="Run").click()
-    tab.page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
+    tab.menu("Run", "Run All Cells")
     expect(tab.fact("Utilisation")).to_have_text(["100%", "0%"])
     expect(tab.fact("Memory").last).to_have_text("20 / 80 GiB")
     expect(tab.holders).to_contain_text(["tour.ipynb"])

@@ -4,43 +4,83 @@ import sys
 
 import click
 
-from ..sessions.cluster import LOGS
+from ..errors import Failure, bad_input
+from ..sessions.cells import CellFeed
+from ..sessions.cluster import LOGS, Cluster
 from ..sessions.find import choose
-from ..sessions.follow import check_could_start, follow
+from ..sessions.follow import check_could_start, follow, follow_logs
+from ..sessions.session import Session
 from ..sites import settings
 from ..sites.site import Site
 from .invocation import Invocation
 from .options import VERBOSE, SiteCommand, login_for, site_argument
 from .output import has_gone, write, write_log
+from .transcript import Transcript
 
 _LONGEST_LOG = 16 * 1024 * 1024
+_CELLS = click.Option(["--cells"], is_flag=True, help="Print its cells and their output instead.")
 _FOLLOW = click.Option(["-f", "--follow", "follows"], is_flag=True, help="Go on until it ends.")
 
 
 @click.command(
-    "logs", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (_FOLLOW, VERBOSE)}
+    "logs",
+    cls=SiteCommand,
+    groups={"Login": settings.LOGIN, "Output": (_CELLS, _FOLLOW, VERBOSE)},
 )
 @site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
-def command(run: Invocation, site: Site, session: str | None, follows: bool) -> None:
+def command(run: Invocation, site: Site, session: str | None, cells: bool, follows: bool) -> None:
     """Print what a session's job and its Jupyter have logged, up to the last 16 MB.
 
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
     with run.visit(login_for(site)) as visit:
-        chosen = choose(visit.cluster(), "logs", session, site.flags.get("profile"))
+        cluster = visit.cluster()
+        if cells:
+            chosen = choose(cluster, "logs", session, site.flags.get("profile"), _has_jupyter)
+            last = _print_cells(cluster, chosen, follows)
+        else:
+            chosen = choose(cluster, "logs", session, site.flags.get("profile"))
+            last = _print_log(cluster, chosen, follows)
         if follows:
-            ended = follow(visit.cluster(), chosen, LOGS, _show)
-            check_could_start(visit.cluster(), ended)
-            write(sys.stderr, ended.ending.message)
-            return
-        log = visit.cluster().log(chosen.id, _LONGEST_LOG)
-    if log:
+            check_could_start(cluster, last)
+            write(sys.stderr, last.ending.message)
+
+
+def _print_log(cluster: Cluster, session: Session, follows: bool) -> Session:
+    if follows:
+        return follow_logs(cluster, session, LOGS, _show)
+    if log := cluster.log(session.id, _LONGEST_LOG):
         write_log(sys.stdout, log)
     else:
-        write(sys.stderr, f"{chosen.id} is {chosen.state.value}, and has logged nothing.")
+        write(sys.stderr, f"{session.id} is {session.state.value}, and has logged nothing.")
+    return session
+
+
+def _print_cells(cluster: Cluster, session: Session, follows: bool) -> Session:
+    if not _has_jupyter(session):
+        raise bad_input(f"{session.id} has no Jupyter, so no cells.", advice="Leave --cells out.")
+    if not session.record.request.get("record_cells", True):
+        raise Failure(
+            f"{session.id} was started with record_cells = false.",
+            advice="Remove that from the config file, and the next session will keep a record.",
+        )
+    feed, transcript = CellFeed(cluster, session.record), Transcript()
+    feed.next(0)
+    _show(transcript.so_far(feed.journal.runs.values(), goes_on=follows))
+    if not feed.journal.runs:
+        write(sys.stderr, f"{session.id} is {session.state.value}, and has recorded no cell.")
+        for warning in session.record.warnings:
+            write(sys.stderr, warning)
+    if follows:
+        return follow(cluster, session, feed.next, lambda events: _show(transcript.more(events)))
+    return session
+
+
+def _has_jupyter(session: Session) -> bool:
+    return session.record.kind is None
 
 
 def _show(text: str) -> None:

@@ -11,7 +11,7 @@ from ..sessions import work
 from ..sessions.claim import Claim
 from ..sessions.cluster import OUTPUT
 from ..sessions.events import Ended, Notice
-from ..sessions.follow import check_could_start, follow
+from ..sessions.follow import check_could_start, follow_logs
 from ..sessions.session import Session
 from ..signals import Interrupt
 from ..sites import settings
@@ -116,7 +116,9 @@ def _wait(claim: Claim, session: Session, as_json: bool) -> int:
     view, stream = claim.visit.view, sys.stderr if as_json else sys.stdout
     try:
         with claim.visit.signals.allowed():
-            session = follow(claim.visit.cluster(), session, OUTPUT, lambda t: write_log(stream, t))
+            session = follow_logs(
+                claim.visit.cluster(), session, OUTPUT, lambda t: write_log(stream, t)
+            )
     except Interrupt:
         claim.leave("logs")
         raise

@@ -116,6 +116,7 @@ class Request:
     start_in: str | None = None  # the shell's folder, for a session on this computer
     python: str | None = None
     kernel_ipc: bool = True
+    record_cells: bool = True
     port: int = FIRST_PORT
     no_browser: bool = False
     check_forwarding: bool = True
@@ -134,7 +135,8 @@ class Request:
     def essence(self) -> dict[str, Any]:
         """What makes two sessions the same. Defaults are left out, so new settings change none."""
         own = _set_fields(self)
-        kept = ("name", "scheduler", "launch", "dir", "start_in", "python", "kernel_ipc", "kind")
+        kept = ["name", "scheduler", "launch", "dir", "start_in", "python", "kind"]
+        kept += ["kernel_ipc", "record_cells"]
         return {
             **_set_fields(self.resources),
             **_set_fields(self.environment),

@@ -152,6 +152,7 @@ WORKSPACE = (
     Setting("dir", "--dir", "PATH", "The file browser's root."),
     Setting("python", metavar="PATH"),
     Setting("kernel_ipc"),
+    Setting("record_cells"),
 )
 SESSION = (
     Setting("name", "--name", "NAME", "A name for the session."),

@@ -91,6 +91,7 @@ class Site:
             start_in=os.getcwd() if here else None,
             python=chosen.get("python"),
             kernel_ipc=chosen.get("kernel_ipc", True),
+            record_cells=chosen.get("record_cells", True),
             port=chosen.get("port", FIRST_PORT),
             no_browser=chosen.get("no_browser", False),
             check_forwarding=chosen.get("check_forwarding", True),

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2154
 # Follows a running session, and makes a way to it.
 
-# show_growth FOLDER LISTING SECONDS [FILE OFFSET]...: the record, and then what each file has
-# gained, as soon as there is any change. An offset of -1 is up to 16 MB from the end.
+# show_growth FOLDER LISTING SECONDS BYTES [FILE OFFSET]...: the record, and then what each file
+# has gained, as soon as there is any change. An offset of -1 is up to 16 MB from the end.
 show_growth() {
-    local folder=$1 old=$2 deadline=$((SECONDS + $3)) listing size start
-    shift 3
+    local folder=$1 old=$2 deadline=$((SECONDS + $3)) most=$4 listing size start
+    shift 4
     while cd "$folder" 2>/dev/null && ((SECONDS < deadline)) && ! has_grown "$@"; do
         printf -v listing '%s ' *
         [[ $listing == "$old" ]] || break
@@ -17,7 +17,7 @@ show_growth() {
         size=$(size_of "$folder/$1")
         start=$(($2 >= 0 && $2 <= size ? $2 : size > 16000000 ? size - 16000000 : 0))
         section from "$start" "$1"
-        tail -c "+$((start + 1))" "$folder/$1" 2>/dev/null | head -c 4000000
+        tail -c "+$((start + 1))" "$folder/$1" 2>/dev/null | head -c "$most"
         shift 2
     done
 }

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[232],{21(r,o,e){var t=e(22),a=e.n(t),p=e(23),n=(e.n(p))()(a());n.push([r.id,`.jp-gpu-Panel {
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[232],{25(r,o,e){var t=e(26),p=e.n(t),a=e(27),n=(e.n(a))()(p());n.push([r.id,`.jp-gpu-Panel {
   --jp-gpu-load-color: var(--jp-accent-color1);
   --jp-gpu-memory-color: var(--jp-brand-color1);
 
@@ -330,4 +330,44 @@
 .jp-gpu-StatusItem[data-urgent='true'] {
   box-shadow: inset 0 -2px var(--jp-warn-color1);
 }
-`,""]),e.d(o,{},{A:n})},23(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",t=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),t&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),t&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,t,a,p){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var u=0;u<r.length;u++){var s=[].concat(r[u]);t&&n[s[0]]||(void 0!==p&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=p),e&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=e),a&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=a):s[4]="".concat(a)),o.push(s))}},o}},22(r){r.exports=function(r){return r[1]}},15(r){var o=[];function e(r){for(var e=-1,t=0;t<o.length;t++)if(o[t].identifier===r){e=t;break}return e}function t(r,t){for(var a={},p=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],u=a[l]||0,s="".concat(l," ").concat(u);a[l]=u+1;var c=e(s),d={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==c)o[c].references++,o[c].updater(d);else{var g=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(d,t);t.byIndex=n,o.splice(n,0,{identifier:s,updater:g,references:1})}p.push(s)}return p}r.exports=function(r,a){var p=t(r=r||[],a=a||{});return function(r){r=r||[];for(var n=0;n<p.length;n++){var i=e(p[n]);o[i].references--}for(var l=t(r,a),u=0;u<p.length;u++){var s=e(p[u]);0===o[s].references&&(o[s].updater(),o.splice(s,1))}p=l}}},17(r){var o={};r.exports=function(r,e){var t=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},19(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},18(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},16(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var t,a,p;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(a=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,a&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(p=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),r.styleTagTransform(t,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},20(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}},14(r,o,e){var t=e(15),a=e.n(t),p=e(16),n=e.n(p),i=e(17),l=e.n(i),u=e(18),s=e.n(u),c=e(19),d=e.n(c),g=e(20),f=e.n(g),h=e(21),m={};m.styleTagTransform=f(),m.setAttributes=s(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=d(),a()(h.A,m),h.A&&h.A.locals&&h.A.locals}}]);
+
+.jp-gpu-Offers {
+  margin: 0;
+  padding: 0;
+  list-style: none;
+}
+
+.jp-gpu-Offers li {
+  padding-bottom: 12px;
+}
+
+.jp-gpu-Offers :is(strong, code) {
+  display: block;
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: pre;
+}
+
+.jp-gpu-Offers .jp-Button {
+  margin: 0 4px 4px 0;
+  border: var(--jp-border-width) solid var(--jp-border-color1);
+  background: var(--jp-layout-color2);
+  color: var(--jp-ui-font-color1);
+  cursor: pointer;
+}
+
+.jp-gpu-MissedView {
+  overflow: auto;
+  padding: 12px;
+}
+
+.jp-gpu-MissedView > pre {
+  margin: 0 0 12px;
+  padding: 8px;
+  background: var(--jp-cell-editor-background);
+  color: var(--jp-content-font-color1);
+  font-family: var(--jp-code-font-family);
+  font-size: var(--jp-code-font-size);
+  white-space: pre-wrap;
+}
+`,""]),e.d(o,{},{A:n})},27(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",t=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),t&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),t&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,t,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==a&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=a),e&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=e),p&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=p):u[4]="".concat(p)),o.push(u))}},o}},26(r){r.exports=function(r){return r[1]}},19(r){var o=[];function e(r){for(var e=-1,t=0;t<o.length;t++)if(o[t].identifier===r){e=t;break}return e}function t(r,t){for(var p={},a=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=p[l]||0,u="".concat(l," ").concat(s);p[l]=s+1;var d=e(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)o[d].references++,o[d].updater(c);else{var g=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(c,t);t.byIndex=n,o.splice(n,0,{identifier:u,updater:g,references:1})}a.push(u)}return a}r.exports=function(r,p){var a=t(r=r||[],p=p||{});return function(r){r=r||[];for(var n=0;n<a.length;n++){var i=e(a[n]);o[i].references--}for(var l=t(r,p),s=0;s<a.length;s++){var u=e(a[s]);0===o[u].references&&(o[u].updater(),o.splice(u,1))}a=l}}},21(r){var o={};r.exports=function(r,e){var t=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},23(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},22(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},20(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var t,p,a;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,p&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(t,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},24(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}},18(r,o,e){var t=e(19),p=e.n(t),a=e(20),n=e.n(a),i=e(21),l=e.n(i),s=e(22),u=e.n(s),d=e(23),c=e.n(d),g=e(24),f=e.n(g),j=e(25),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),p()(j.A,m),j.A&&j.A.locals&&j.A.locals}}]);

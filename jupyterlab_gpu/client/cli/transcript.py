@@ -1,0 +1,100 @@
+"""The record of a session's cells, as text."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from ...cells import run as runs
+from ...cells.journal import Event
+from ...cells.redraws import as_shown
+from ...cells.run import Content, Run
+
+_GAP = "[gpunb: the middle of this output was too long to record.]\n"
+_STATES = {
+    runs.QUEUED: "[It had not started.]\n",
+    runs.RUNNING: "[It had not finished.]\n",
+    runs.SKIPPED: "[It was skipped.]\n",
+    runs.LOST: "[Its kernel stopped before it had finished.]\n",
+}
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._states: dict[str, str] = {}  # of the runs that have had a heading
+        self._current: str | None = None
+        self._at_margin = True
+
+    def so_far(self, all_runs: Iterable[Run], goes_on: bool) -> str:
+        """Each run as its cell would show it. With `goes_on`, `more` takes over from here."""
+        texts = []
+        for run in all_runs:
+            if not (goes_on and run.facts["state"] == runs.QUEUED):
+                texts += [self._turn_to(run), *itertools.starmap(self._output, _as_left(run))]
+                texts.append(self._state(run) if run.ended or not goes_on else "")
+        return "".join(texts)
+
+    def more(self, events: Iterable[Event]) -> str:
+        return "".join(map(self._event, events))
+
+    def _event(self, event: Event) -> str:
+        run, kind, _, content = event
+        if kind == runs.CLEAR:
+            return self._end_line()
+        if kind != runs.FACTS:
+            return self._turn_to(run) + self._output(kind, content)
+        state, before = content["state"], self._states.get(run.id)
+        if state in (before, runs.QUEUED):
+            return ""
+        heading = self._turn_to(run) if before is None or state != runs.DONE else ""
+        self._states[run.id] = state
+        return heading + (self._state(run) if state in (runs.SKIPPED, runs.LOST) else "")
+
+    def _turn_to(self, run: Run) -> str:
+        if run.id == self._current:
+            return ""
+        space = self._end_line() + ("\n" if self._current else "")
+        self._current, facts = run.id, run.facts
+        title = f"{facts['path'] or 'A kernel with no notebook'}  [{facts['count'] or ' '}]"
+        if run.id in self._states:
+            return f"{space}=== {title}  continued\n"
+        self._states[run.id] = facts["state"]
+        sent = datetime.fromtimestamp(facts["sent"] / 1e6)
+        code = "".join(f"| {line}\n" for line in facts["code"].splitlines())
+        return f"{space}=== {title}  {sent:%Y-%m-%d %H:%M:%S}\n{code}"
+
+    def _state(self, run: Run) -> str:
+        return self._end_line() + _STATES.get(run.facts["state"], "")
+
+    def _output(self, kind: str, content: Content) -> str:
+        if kind == runs.STREAM:
+            text = str(content["text"])
+            self._at_margin = text.endswith("\n")
+            return text
+        return self._end_line() + (_GAP if kind == runs.GAP else f"{_in_words(content)}\n")
+
+    def _end_line(self) -> str:
+        was_at_margin, self._at_margin = self._at_margin, True
+        return "" if was_at_margin else "\n"
+
+
+def _as_left(run: Run) -> Iterator[tuple[str, Content]]:
+    """Its outputs with each display as last updated, and each progress bar as last drawn."""
+    entries = [(entry.kind, entry.content) for entry in run.entries()]
+    updates = {runs.display_id(each): each for kind, each in entries if kind == runs.UPDATE}
+    shown = [(kind, each) for kind, each in entries if kind not in (runs.UPDATE, runs.CLEAR)]
+    for (kind, _), group in itertools.groupby(shown, lambda pair: (pair[0], pair[1].get("name"))):
+        contents = [content for _, content in group]
+        if kind == runs.STREAM:
+            yield kind, {"text": as_shown("".join(content["text"] for content in contents))}
+        else:
+            yield from ((kind, updates.get(runs.display_id(each), each)) for each in contents)
+
+
+def _in_words(content: Content) -> str:
+    if "ename" in content:
+        lines = content.get("traceback") or [f"{content['ename']}: {content.get('evalue')}"]
+        return "\n".join(map(str, lines))
+    data = content.get("data") or {}
+    pictures = [f"[{kind}]" for kind in data if kind.startswith("image/")]
+    words = [str(data["text/plain"])] if "text/plain" in data else []
+    return " ".join(pictures + words) or f"[{', '.join(data)}]"
