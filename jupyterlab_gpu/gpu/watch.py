@@ -28,6 +28,10 @@ CRASHED = Problem(
 )
 
 
+def has_answered(report: Report) -> bool:
+    return report["problem"] not in (SILENT.cause, CRASHED.cause)
+
+
 class Watch:
     def __init__(self, environ: Optional[Mapping[str, str]] = None) -> None:
         self._environ = environ

@@ -1,14 +1,12 @@
 """%gpuinfo and %%gpuinfo."""
 
 import json
-import os
 from typing import Any, Optional
 
 from IPython.core.error import UsageError
 from IPython.display import display
 
 from ..gpu.report import Report
-from ..node.allocation import Allocation
 from . import frameworks, live, table, why
 from .code import Cell
 from .fence import Fence
@@ -33,9 +31,7 @@ def run(shell: Any, kernel: Kernel, line: str, cell: Optional[str]) -> Any:
         return dict(kernel.status(), frameworks=installed)
 
     if option == "--json":
-        server = int(os.environ.get("JPY_PARENT_PID") or os.getpid())
-        job = Allocation(os.environ, server).describe()
-        print(json.dumps(dict(status(), job=job, unused_for=None), indent=2))
+        print(json.dumps(dict(status(), job=kernel.job(), unused_for=None), indent=2))
     elif option == "--why":
         print(why.explain(kernel))
     elif option == "--watch":

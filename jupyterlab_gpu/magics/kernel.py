@@ -12,7 +12,8 @@ from .. import proc
 from ..gpu import libcuda
 from ..gpu.holders import total, without_lineage
 from ..gpu.report import Report
-from ..gpu.watch import Watch
+from ..gpu.watch import Watch, has_answered
+from ..node.allocation import Allocation
 
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 PATIENCE_SECONDS = 20
@@ -33,6 +34,7 @@ class Kernel:
         self._reading = threading.Lock()
         self._would_see: Dict[Values, List[Seen]] = {}
         self._thread, self._current_device = threading.current_thread(), 0
+        self._allocation: Optional[Allocation] = None
         atexit.register(self._watch.close)
 
     def assigned(self, patience: float = PATIENCE_SECONDS) -> Report:
@@ -60,6 +62,12 @@ class Kernel:
         current = self._current_device if seen else None
         return dict(report, gpus=gpus, current_device=current, warnings=warnings)
 
+    def job(self) -> Optional[Dict[str, Any]]:
+        """One allocation serves every call, as it asks the scheduler only now and then."""
+        server = int(os.environ.get("JPY_PARENT_PID") or os.getpid())
+        self._allocation = self._allocation or Allocation(os.environ, server)
+        return self._allocation.describe()
+
     def note_current_device(self) -> None:
         """Each thread has its own, and the one that runs cells is the one that counts."""
         self._current_device = _current_device(libcuda.if_started())
@@ -71,10 +79,13 @@ class Kernel:
         """What CUDA would show if it started now."""
         if not self.changed():
             return _usable(assigned)
-        if _values() not in self._would_see:
-            with contextlib.closing(Watch(dict(os.environ))) as watch:
-                self._would_see[_values()] = _usable(watch.read(PATIENCE_SECONDS))
-        return self._would_see[_values()]
+        if _values() in self._would_see:
+            return self._would_see[_values()]
+        with contextlib.closing(Watch(dict(os.environ))) as watch:
+            report = watch.read(PATIENCE_SECONDS)
+        if has_answered(report):
+            self._would_see[_values()] = _usable(report)
+        return _usable(report)
 
 
 TOO_LATE = (

@@ -60,24 +60,26 @@ class Timer:
     def repeatedly(self, plan: Plan) -> Runs:
         yield from self.once()
         for attempts_left in reversed(range(_WARM_UPS)):
-            began, loops = time.perf_counter(), plan.loops or 1
-            self._steady = []
-            if plan.loops is None:
-                yield from self._find_pace()
-                pace = self._runs[-1]
-                loops = max(1, int(plan.budget / ((plan.runs or RUNS) + 1) / pace.total))
-                self._steady = [pace] if pace.loops == loops else []
-            while self._wants_more(plan, loops, time.perf_counter() - began):
-                before = self._runs[-1].total
-                yield from self._run(loops, before * loops)
-                self._steady.append(self._runs[-1])
-                self.memory.look()
-                # Compilers such as torch's are slow for more than the first call.
-                warmed = before > max(_TRIAL_SECONDS, 3 * self._runs[-1].total)
-                if warmed and attempts_left and plan.loops is None:
-                    self._warm_from = len(self._runs)
-                    break
-            else:
+            yield from self._repeat(plan, may_start_over=attempts_left > 0 and plan.loops is None)
+            if self._steady:
+                return
+
+    def _repeat(self, plan: Plan, may_start_over: bool) -> Runs:
+        """Leaves no steady runs if the code turns out to have been warming up still."""
+        began, loops = time.perf_counter(), plan.loops or 1
+        if plan.loops is None:
+            yield from self._find_pace()
+            pace = self._runs[-1]
+            loops = max(1, int(plan.budget / ((plan.runs or RUNS) + 1) / pace.total))
+            self._steady = [pace] if pace.loops == loops else []
+        while self._wants_more(plan, loops, time.perf_counter() - began):
+            before = self._runs[-1].total
+            yield from self._run(loops, before * loops)
+            self._steady.append(self._runs[-1])
+            self.memory.look()
+            # Compilers such as torch's are slow for more than the first call.
+            if may_start_over and before > max(_TRIAL_SECONDS, 3 * self._runs[-1].total):
+                self._steady, self._warm_from = [], len(self._runs)
                 return
 
     def _wants_more(self, plan: Plan, loops: int, spent: float) -> bool:

@@ -95,8 +95,7 @@ class Gpus:
 
     def __call__(self) -> Optional[str]:
         report = self._watch.read(10)
-        silent = report["problem"] in (watch.SILENT.cause, watch.CRASHED.cause)
-        if silent or (self._asked_for and not report["gpus"]):
+        if not watch.has_answered(report) or (self._asked_for and not report["gpus"]):
             return "the GPUs cannot be read"
         return "a GPU may be in use" if any(map(may_be_in_use, report["gpus"])) else None
 

@@ -66,10 +66,11 @@ class Lab(Jupyter):
 class Session(Lab):
     """`gpunb connect local`."""
 
+    program = BIN / "gpunb"
     _ending = signal.SIGINT
 
     def _command(self):
-        return [BIN / "gpunb", "connect", "local", "--json", "--no-browser"]
+        return [self.program, "connect", "local", "--json", "--no-browser"]
 
     def _url(self):
         lines = (self.home / "log").read_text().splitlines(keepends=True)

@@ -18,9 +18,9 @@ QUIET = {"fetchNews": "false", "checkForUpdates": False}
 
 
 @contextlib.contextmanager
-def chromium(path):
+def chromium(path, light=True):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=LIGHT)
+        browser = playwright.chromium.launch(executable_path=path, args=LIGHT if light else [])
         context = browser.new_context(viewport={"width": 1280, "height": 900})
         context.set_default_timeout(PATIENCE * 1000)
         yield context

@@ -13,6 +13,7 @@ from ..sites.request import Request
 from . import payload, scripts
 from .cluster import Cluster
 from .find import observe
+from .record import read_problem
 
 Row = list[str]
 
@@ -30,8 +31,8 @@ def ask_inside(cluster: Cluster, request: Request, command: str) -> tuple[list[R
     place = (cluster.state_dir, payload.digest())
     sh = "/bin/sh" if request.environment.container else "bash"  # dash would drop `module`
     facts = dict(cluster.call("inside", *place, sh, command, profile=True, data=script))
-    what, _, advice = facts.get("problem", "").strip().rpartition("\n")
-    if what:
+    if problem := read_problem(facts.get("problem", "")):
+        what, advice = problem
         raise Failure(what, advice=cluster.login.fill_in(advice))
     rows = re.findall(r"^gpunb-row\t(.*)$", facts.get("answer", ""), re.M)
     return [row.split("\t") for row in rows], facts.get("warnings", "").splitlines()

@@ -28,6 +28,12 @@ def job_name(session_id: str) -> str:
     return f"gpunb-{session_id}"
 
 
+def read_problem(text: str) -> tuple[str, str] | None:
+    """What went wrong on the cluster, and what to do next."""
+    what, _, advice = text.strip().rpartition("\n")
+    return (what, advice) if what else None
+
+
 def describe(session_id: str, request: Request, **circumstances: object) -> str:
     """The text of session.json."""
     facts = {
@@ -130,9 +136,7 @@ class Record:
 
     @property
     def problem(self) -> tuple[str, str] | None:
-        """What went wrong in the job, and what to do next."""
-        what, _, advice = self.files.get("problem", "").strip().rpartition("\n")
-        return (what, advice) if what else None
+        return read_problem(self.files.get("problem", ""))
 
     @property
     def warnings(self) -> list[str]:

@@ -12,6 +12,10 @@ from ..sessions.plan import check_scheduler, scheduler_of
 from ..sites.request import Request
 
 
+def fits_sidebar(lab_version: str) -> bool:
+    return bool(re.match(r"[4-9]\.|\d\d", lab_version))
+
+
 @dataclass(frozen=True)
 class Found:
     """An environment with Jupyter, or at least a kernel."""
@@ -22,7 +26,7 @@ class Found:
 
     @property
     def fits_sidebar(self) -> bool:
-        return bool(re.match(r"[4-9]\.|\d\d", self.version))
+        return fits_sidebar(self.version)
 
     @property
     def holds(self) -> str:

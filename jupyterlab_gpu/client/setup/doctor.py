@@ -14,6 +14,7 @@ from ..sessions.visit import Visit
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
 from ..units import format_size
+from .discovery import fits_sidebar
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 _ENOUGH_MEGABYTES = 100
@@ -132,6 +133,6 @@ def _jupyter(cluster: Cluster, request: Request) -> Finding:
     if not (lab or classic):
         return Finding(FAILED, f"{server} does not start.", install)
     found = f"JupyterLab {lab} at {server}" if lab else f"Notebook {classic} at {server}"
-    if not re.match(r"[4-9]\.|\d\d", lab):
+    if not fits_sidebar(lab):
         return Finding(WARNING, f"{found} is too old for the sidebar.", install)
     return Finding(WARNING, found, " ".join(warnings)) if warnings else Finding(OK, found)

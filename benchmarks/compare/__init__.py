@@ -1,0 +1,1 @@
+"""gpunb beside the alternatives. docs/performance.md has the method and the results."""

@@ -1,0 +1,162 @@
+"""The ways from the laptop to a Jupyter on a node. Each is a block that yields its address."""
+
+import contextlib
+import functools
+import os
+import re
+import shlex
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import tomlkit
+
+from tests.cluster.rig import SCRIPT, SOFTWARE
+from tests.waiting import PATIENCE, wait_for
+
+MODULE = "jupyterlab/4"
+SITE = ("zrek", "--host", "login")
+#: The recipe's port, on the node and on the laptop. gpunb is kept clear of it.
+PORT = 7000
+
+
+class Command:
+    """Runs on the laptop until the end of the block."""
+
+    def __init__(self, *words, ending=signal.SIGTERM):
+        self._ending = ending
+        self._said = ""
+        self._process = subprocess.Popen(
+            [SCRIPT, "laptop", *map(str, words)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+
+    @property
+    def pid(self):
+        """Its own, and not that of the nsenter above it."""
+        pid = self._process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+    def type(self, line):
+        print(line, file=self._process.stdin, flush=True)
+
+    def prints(self, pattern):
+        for line in self._process.stdout:
+            self._said += line
+            if found := re.search(pattern, line):
+                return found[1]
+        raise SystemExit(f"{self._process.args[2:]} ended:\n{self._said}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(OSError, ValueError):
+            os.kill(self.pid, self._ending)
+        self._process.communicate(timeout=PATIENCE)
+
+
+def timed(*words):
+    began = time.monotonic()
+    subprocess.run([SCRIPT, "laptop", *words], check=True, capture_output=True)
+    return time.monotonic() - began
+
+
+def address(port, token):
+    return f"http://127.0.0.1:{port}/lab?token={token}"
+
+
+@contextlib.contextmanager
+def recipe_server(rig):
+    """The guide's first terminal. Yields the token."""
+    job = f"module load {MODULE}; jupyter-lab --no-browser --port={PORT} --ip=$(hostname)"
+    with Command("ssh", "-tt", "login") as terminal:
+        terminal.type(shlex.join(["qrsh", "-l", "k40", f"bash -lc {shlex.quote(job)}"]))
+        try:
+            yield terminal.prints(r"token=(\w+)")
+        finally:
+            rig.kill(f"jupyter-lab --no-browser --port={PORT}")
+
+
+def ssh_forward(*ports):
+    """The guide's second terminal. Its shell makes ssh send small packets at once."""
+    return Command("ssh", "-tt", *(f"-L{port}:besso:{port}" for port in ports), "login")
+
+
+def sshtunnel(*ports):
+    ends = ["-L", *(f"127.0.0.1:{p}" for p in ports), "-R", *(f"besso:{p}" for p in ports)]
+    return Command(rivals() / "sshtunnel", "-U", "alice", "-t", *ends, "--", "login")
+
+
+@contextlib.contextmanager
+def recipe(rig):
+    with recipe_server(rig) as token, ssh_forward(PORT):
+        yield address(PORT, token)
+
+
+@contextlib.contextmanager
+def jupyter_forward(rig):
+    options = (f"--port={PORT}", "--launch-command=qrsh -l k40", "--conda-env=any")
+    quiet = ("env", "BROWSER=true", "COLUMNS=200")
+    with Command(*quiet, rivals() / "jupyter-forward", "login", *options) as command:
+        try:
+            yield address(PORT, command.prints(r"Jupyter Lab URL: .*token=(\w+)"))
+        finally:
+            rig.kill("jupyter-lab --no-browser --ip=besso")
+
+
+def gpunb(verb, *options):
+    """Ctrl-C stops a session that it started, and leaves any other."""
+    request = ("--k40", "--module", MODULE) if verb == "connect" else ()
+    return Command("gpunb", verb, *SITE, *request, "--no-browser", *options, ending=signal.SIGINT)
+
+
+@contextlib.contextmanager
+def address_from(command):
+    with command:
+        yield command.prints(r"(http://\S+token=\w+)")
+
+
+def await_answer(rig, url):
+    jupyter, deadline = rig.jupyter_at(url), time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if jupyter.request("GET", "api/kernels").ok:
+                return jupyter
+        time.sleep(0.005)
+    raise SystemExit(f"{url} did not answer.")
+
+
+@contextlib.contextmanager
+def running_session(rig):
+    """One that no client is attached to."""
+    command = gpunb("connect")
+    with address_from(command):
+        os.kill(command.pid, signal.SIGTERM)
+        command.prints("(Left)")
+    yield
+    timed("gpunb", "stop", *SITE)
+
+
+def settle(rig):
+    """Nobody starts with a login, or behind someone else's job."""
+    rig.end_shared_logins()
+    wait_for(lambda: not rig.on("login", "qstat -u '*'"), "the queue to empty")
+
+
+@functools.cache
+def rivals():
+    """The folder of their commands. They need paramiko too, but should not choose gpunb's."""
+    project = tomlkit.parse((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    packages = project["project"]["optional-dependencies"]["benchmark"]
+    prefix = SOFTWARE / "rivals"
+    subprocess.run(
+        ["uv", "venv", "-q", "--allow-existing", "-p/usr/bin/python3", prefix], check=True
+    )
+    install = ["uv", "pip", "install", "-q", "--link-mode=copy", "--compile-bytecode"]
+    subprocess.run([*install, "-p", prefix, *packages], check=True)
+    return prefix / "bin"

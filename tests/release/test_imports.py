@@ -1,0 +1,112 @@
+"""Who may import whom. docs/architecture.md gives the reasons."""
+
+import ast
+import importlib.util
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from jupyterlab_gpu.client.sites.config import read_presets
+
+PACKAGE = Path(__file__).parents[2] / "jupyterlab_gpu"
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text())
+    for path in PACKAGE.rglob("*.py")
+}
+SERVER = "jupyter_server jupyter_client jupyter_core tornado"
+#: What each part may import besides itself and the standard library. The longest name applies.
+ALLOWED = {
+    "__init__": "server.extension magics",
+    "proc": "",
+    "cells": "",
+    "gpu": "proc pynvml",
+    "node": "proc gpu",
+    # These run inside the user's Jupyter.
+    "node.execute": "nbconvert nbformat traitlets jupyter_client",
+    "node.kernelspec": "ipykernel",
+    "node.server_config": "traitlets",
+    "node.sidebar": "traitlets",
+    "server": f"proc gpu cells node.allocation node.job {SERVER}",
+    "magics": "proc gpu node.allocation node.job IPython ipywidgets",
+    "magics.torch_trial": "gpu.child torch",
+}
+BASICS = "client.errors client.shell client.units client.background client.signals client.hints"
+ALLOWED |= {
+    "client": "client.errors",
+    "client.hints": "platformdirs",
+    "client.sites": f"{BASICS} platformdirs tomlkit",
+    "client.schedulers": f"{BASICS} client.sites node.job.parse_limit",
+    "client.ssh": f"{BASICS} client.sites node.relay paramiko cryptography",
+    "client.tunnel": f"{BASICS} client.ssh node.ports node.protocol node.relay",
+    "client.sessions": f"{BASICS} client.sites client.schedulers client.ssh client.tunnel cells "
+    "node.ports node.protocol cryptography",
+    "client.setup": f"{BASICS} client.sites client.schedulers client.ssh client.sessions tomlkit",
+    "client.cli": "client cells __version__ click rich platformdirs",
+}
+
+
+def within(name, parent):
+    return f"{name}.".startswith(f"{parent}.")
+
+
+def imports_of(module):
+    """Ours are named from inside the package."""
+    package = f"jupyterlab_gpu.{module}".rpartition(".")[0]
+    for node in ast.walk(TREES[module]):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            names = [f"{base}.{alias.name}" for alias in node.names]
+        yield from (name.removeprefix("jupyterlab_gpu.") for name in names)
+
+
+def test_each_part_imports_only_what_it_may():
+    strays = []
+    for module in TREES:
+        part = max((name for name in ALLOWED if within(module, name)), key=len)
+        allowed = [*ALLOWED[part].split(), *sys.stdlib_module_names, *[part] * (part != "client")]
+        strays += [
+            f"{module} imports {name}"
+            for name in imports_of(module)
+            if not any(within(name, parent) for parent in allowed)
+        ]
+
+    assert not strays, "\n".join(strays)
+
+
+def test_a_scheduler_runs_nothing_itself():
+    used = {name for m in TREES if within(m, "client.schedulers") for name in imports_of(m)}
+
+    assert used
+    assert not any(within(name, io) for name in used for io in ("subprocess", "socket", "os"))
+
+
+def test_no_sites_name_is_in_the_code_but_for_examples_in_help():
+    names = re.compile(rf"\b({'|'.join(read_presets())})\b", re.I)
+    for module, tree in TREES.items():
+        code = ast.unparse(tree)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef) and node.name == "command":
+                code = code.replace(ast.unparse(node), "\n".join(map(ast.unparse, node.body[1:])))
+        assert not names.search(code), module
+    assert not [path for path in PACKAGE.rglob("*.sh") if names.search(path.read_text())]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import jupyterlab_gpu",
+        "from jupyterlab_gpu.client.cli.main import main; sys.argv[1:] = ['--help']; main()",
+        "from jupyterlab_gpu.client.cli import attach, connect",
+    ],
+)
+def test_nothing_heavy_is_loaded_before_it_is_needed(code):
+    program = f"import sys; {code}; print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    loaded = {name.partition(".")[0] for name in done.stderr.split()}
+    heavy = r"jupyter(?!lab_gpu)|IPython|tornado|paramiko|cryptography|rich|pynvml"
+    assert (done.returncode, [name for name in loaded if re.match(heavy, name)]) == (0, [])
