@@ -4,9 +4,11 @@ import contextlib
 import selectors
 import socket
 import ssl
+import sys
 from typing import Callable, Dict, Generator, Iterator, List, Optional, Tuple, TypeVar
 
 CHUNK = 64 * 1024
+_BATCH, _TLS_RECORD = 512 * 1024, 16 * 1024
 
 T = TypeVar("T")
 Wait = Tuple[socket.socket, int]
@@ -63,7 +65,7 @@ def _flow(
 
     with contextlib.suppress(OSError):
         while True:
-            chunk = yield from _retry(source, selectors.EVENT_READ, lambda: source.recv(CHUNK))
+            chunk = yield from _retry(source, selectors.EVENT_READ, lambda: _receive(source))
             if not chunk:
                 break
             if notice:
@@ -76,6 +78,19 @@ def _flow(
     with contextlib.suppress(OSError):
         # SSLSocket.shutdown would drop TLS from the other direction too.
         socket.socket.shutdown(sink, socket.SHUT_WR)
+
+
+def _receive(source: socket.socket) -> bytes:
+    parts = [source.recv(_BATCH)]
+    if isinstance(source, ssl.SSLSocket):
+        # A read gives one record, and passing each on alone halves the speed of a download.
+        with contextlib.suppress(OSError):  # the next call meets it again
+            while len(parts[-1]) == _TLS_RECORD and len(parts) < _BATCH // _TLS_RECORD:
+                parts.append(source.recv(_TLS_RECORD))
+    elif sys.platform == "linux" and source.family != socket.AF_UNIX:
+        # Jupyter holds a small message back until its last is acknowledged, which can take 40 ms.
+        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    return b"".join(parts)
 
 
 def _retry(stream: socket.socket, event: int, call: Callable[[], T]) -> Generator[Wait, None, T]:

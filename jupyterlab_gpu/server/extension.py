@@ -7,6 +7,7 @@ from jupyter_server.extension.application import ExtensionApp
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..node.allocation import Allocation
+from .compression import compress_assets
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
 from .kernels import Kernels
 from .monitor import Monitor
@@ -28,6 +29,8 @@ class GpuExtension(ExtensionApp):
         self._monitor = Monitor(allocation, Kernels(self.serverapp), self.log)
         routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
         self._route(routes, monitor=self._monitor, allocation=allocation)
+        if allocation.in_session:
+            compress_assets(self.serverapp.web_app, self.serverapp.base_url)
         if allocation.folder_for_cells:
             self._record_cells(allocation.folder_for_cells, self.serverapp.web_app.settings)
 

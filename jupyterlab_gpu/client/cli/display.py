@@ -5,19 +5,18 @@ import os
 import sys
 import textwrap
 import time
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import IO
-
-from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.text import Text
+from typing import IO, TYPE_CHECKING
 
 from ..errors import Failure, printable
 from ..sessions import events
 from ..sessions.events import Choice, Event, Progress, Queued, Starting
 from . import phrases
 from .output import unless_gone, write
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 # Without a terminal, a step that goes on is reported again this often.
 _REPEAT_SECONDS = 60
@@ -33,7 +32,6 @@ class Display:
     def __init__(self, progress_on_stdout: bool) -> None:
         self._stream = sys.stdout if progress_on_stdout else sys.stderr
         self._live: Live | None = None
-        self._spinner = Spinner("dots", style="cyan")
         self._step: Step | None = None
         self._step_at = self._reported_at = 0.0
         self._was_ready = False
@@ -115,8 +113,7 @@ class Display:
             self._step, self._step_at = step, now
         if self._animates():
             if self._live is None:
-                console = Console(file=self._stream)
-                self._live = Live(console=console, get_renderable=self._frame, transient=True)
+                self._live = _spinner(self._stream, self._step_in_words)
                 with unless_gone(self._stream):
                     self._live.start(refresh=True)
         elif news or now - self._reported_at >= _REPEAT_SECONDS:
@@ -128,10 +125,6 @@ class Display:
 
     def _report(self, step: Step) -> None:
         self._line(self._step_in_words())
-
-    def _frame(self) -> Spinner:
-        self._spinner.update(text=Text(printable(self._step_in_words())))
-        return self._spinner
 
     def _step_in_words(self) -> str:
         since = time.monotonic() - self._step_at
@@ -151,7 +144,7 @@ class Display:
         stream = stream or self._stream
         if style and stream.isatty():
             with unless_gone(stream):
-                Console(file=stream).print(Text(printable(text), style), soft_wrap=True)
+                _print_styled(stream, text, style)
         else:
             write(stream, text)
 
@@ -174,6 +167,29 @@ class JsonEvents(Display):
 
     def _report(self, step: Step) -> None:
         _emit(type(step).__name__.lower(), **asdict(step))
+
+
+def _spinner(stream: IO[str], words: Callable[[], str]) -> "Live":
+    # rich is slow to import, so that waits until the login is done.
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", style="cyan")
+
+    def frame() -> Spinner:
+        spinner.update(text=Text(printable(words())))
+        return spinner
+
+    return Live(console=Console(file=stream), get_renderable=frame, transient=True)
+
+
+def _print_styled(stream: IO[str], text: str, style: str) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    Console(file=stream).print(Text(printable(text), style), soft_wrap=True)
 
 
 def _clock() -> str:

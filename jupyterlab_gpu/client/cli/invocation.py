@@ -24,7 +24,7 @@ class Invocation:
 
     @cached_property
     def view(self) -> "Display":
-        from .display import Display, JsonEvents  # rich is slow to import
+        from .display import Display, JsonEvents  # not for --help
 
         if self._verb == "submit" and self.json and not self._dry_run:
             return JsonEvents()

@@ -26,8 +26,7 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
     """
     with run.visit(login_for(site)) as visit:
         chosen = choose_notebook(visit.cluster(), "url", session, site.flags.get("profile"))
-        port = addresses.served_port(chosen.id)
-        token, _ = visit.cluster().credentials(chosen.id)
+    port, (token, _) = addresses.served_port(chosen.id), chosen.record.credentials
     if not (port and token):
         attach = shell.words(visit.login.command("attach", chosen.id, "--no-browser"))
         raise Failure(

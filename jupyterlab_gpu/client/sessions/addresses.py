@@ -1,6 +1,5 @@
 """The ports of this computer on which a session is, or has been, served."""
 
-import http.client
 import os
 import sys
 from contextlib import closing
@@ -34,6 +33,8 @@ def base_url(session_id: str, port: int) -> str:
 
 def _serves(port: int, session_id: str) -> bool:
     """Any other session has another base URL, and this question needs no token."""
+    import http.client  # slow to import, and not needed to connect
+
     if sys.platform == "linux" and ports.owners(port) - {os.getuid()}:
         return False
     with closing(http.client.HTTPConnection(ports.LOOPBACK, port, timeout=20)) as server:

@@ -24,7 +24,7 @@ class Attachment:
         self._line = cluster.line
         self._session = session
         self._wanted = route
-        self.token, key = cluster.credentials(session.id)
+        self.token, key = session.record.credentials
         if not (self.token and key):
             raise Failure("The session ended just now.", advice="Run the same command again.")
         facts = session.record.ready or {}

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .. import shell
+from ..background import in_background
 from ..errors import Failure
 from ..signals import Interrupt
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
 from ..units import format_duration
-from . import launch, logins
+from . import credentials, launch, logins
 from .events import Ended, Notice
 from .plan import Plan, fit_to, make_plan
 from .record import new_id
@@ -41,6 +42,7 @@ class Claim:
 
     def start(self, request: Request, new: bool) -> Session:
         """A new session or, unless `new`, an equal one that is live."""
+        in_background(credentials.new_key)  # for its imports, while ssh logs in
         with self._signals.allowed():
             plan = make_plan(request, self.visit.cluster)
             plan = fit_to(self.visit.cluster(), plan)

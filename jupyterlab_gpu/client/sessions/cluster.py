@@ -112,11 +112,6 @@ class Cluster:
             return 0
         return max(0, min(math.ceil(seconds), _LONGEST_WATCH_SECONDS))
 
-    def credentials(self, session_id: str) -> tuple[str, str]:
-        """The token and the key; empty once the session has ended."""
-        files = self._files(session_id, 65536, "token", "key.pem")
-        return files.get("token", ""), files.get("key.pem", "")
-
     def log(self, session_id: str, size: int = 65536) -> str:
         """The end of what the submit command and then the job have printed."""
         return "".join(self._files(session_id, size, *LOGS).values())

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib.metadata
 import io
 import tarfile
 from collections.abc import Mapping
@@ -14,6 +13,8 @@ _BUNDLE = "labextension"
 
 @functools.cache
 def files() -> dict[str, bytes]:
+    import importlib.metadata  # slow, and this is called while the login is under way
+
     # Another distribution, pynvml, can install a module of the same name.
     pynvml = importlib.metadata.distribution("nvidia-ml-py").locate_file("pynvml.py")
     # A wheel has the bundle inside the package, and a checkout beside it.
@@ -43,7 +44,9 @@ def digest() -> str:
 def archive(contents: Mapping[str, bytes]) -> bytes:
     """A .tar.gz of files that only their owner can read."""
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", format=tarfile.GNU_FORMAT) as tar:
+    with tarfile.open(
+        fileobj=packed, mode="w:gz", compresslevel=6, format=tarfile.GNU_FORMAT
+    ) as tar:
         for name, content in contents.items():
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(content), 0o600

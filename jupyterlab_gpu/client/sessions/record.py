@@ -57,7 +57,7 @@ def describe(session_id: str, request: Request, **circumstances: object) -> str:
 class Record:
     id: str
     read_at: float  # by the cluster's clock
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict, repr=False)  # secrets among them
 
     @property
     def session(self) -> Facts:
@@ -133,6 +133,11 @@ class Record:
     def closed(self) -> Facts | None:
         """Written by the first client to see that the job has gone."""
         return self._facts("closed.json")
+
+    @property
+    def credentials(self) -> tuple[str, str]:
+        """The token and the key; empty unless the session is ready and has not ended."""
+        return self.files.get("token", ""), self.files.get("key.pem", "")
 
     @property
     def problem(self) -> tuple[str, str] | None:

@@ -1,7 +1,9 @@
 """One command's one login to a site, made when it is first needed."""
 
+from ..background import in_background
 from ..signals import Signals
 from ..sites.request import Login
+from . import payload
 from .cluster import Cluster
 from .events import View
 from .line import Line
@@ -17,6 +19,7 @@ class Visit:
 
     def cluster(self) -> Cluster:
         if self._cluster is None:
+            in_background(payload.digest)  # while ssh logs in
             self._line = self._line or Line(self.login, self.view, self.signals)
             self._cluster = Cluster(self._line, self.login)
         return self._cluster

@@ -15,6 +15,9 @@ from .record import Record
 from .session import Session
 from .stop import await_end
 
+# A question that is under way would keep us from seeing at once that Jupyter is ready.
+_USUAL_START_SECONDS = 5
+
 
 def query_interval(waited: float) -> float:
     """Sites limit how often a scheduler may be asked. A job's start shows in its folder anyway."""
@@ -62,7 +65,7 @@ class Wait:
     def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
         began = time.monotonic()
         next_query = began + query_interval(0)
-        asked_at_exit = None
+        asked_at_exit, seen_starting = None, False
         while True:
             record = session.record
             if record.started or record.scheduler == "none":
@@ -72,6 +75,8 @@ class Wait:
             if done(session):
                 return session
             now = time.monotonic()
+            if record.started and not seen_starting:
+                seen_starting, next_query = True, max(next_query, now + _USUAL_START_SECONDS)
             if now >= next_query or record.launcher_exit != asked_at_exit:
                 session = self._query(record)
                 next_query = now + query_interval(now - began)

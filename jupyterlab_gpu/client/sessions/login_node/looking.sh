@@ -84,6 +84,7 @@ show_records() {
         [[ -e closed.json ]] || { section launcher_state && launcher_state; }
         for file in *; do
             case $file in *.json | launcher* | stop | problem | warnings) ;;
+                token | key.pem) [[ -e ready.json ]] || continue ;;
                 *) continue ;;
             esac
             IFS= read -r -d '' -n 1000000 text <"$file"

@@ -133,8 +133,15 @@ class Start:
         flags = ["-v", *(word for option in options for word in ("-o", option))]
         return Master(path, self._start(path, flags, None, 10), private=True)
 
+    def _ciphers(self) -> list[str]:
+        """Those that the user allows, led by the ones that processors have instructions for."""
+        allowed = self.destination.option("ciphers")
+        if not allowed:
+            return []
+        return [f"Ciphers={','.join(sorted(allowed.split(','), key=lambda c: 'gcm' not in c))}"]
+
     def _start(self, path: str, flags: list[str], echo: Echo | None, seconds: float) -> Messages:
-        options = [*([] if echo else ["BatchMode=yes"]), *_OPTIONS]
+        options = [*([] if echo else ["BatchMode=yes"]), *_OPTIONS, *self._ciphers()]
         # -E keeps the master's messages coming after it has gone into the background.
         command = ["ssh", "-N", "-f", "-S", path, "-E", "/dev/stderr", *flags]
         command += [word for option in options for word in ("-o", option)]

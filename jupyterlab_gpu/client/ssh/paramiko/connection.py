@@ -14,7 +14,7 @@ from ...background import in_background
 from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output
 from ..destination import Destination
 from .authentication import Authentication, Keys
-from .login import ERRORS, as_failure, meet, open_stream, transport_on
+from .login import ERRORS, WINDOW, as_failure, meet, open_stream, transport_on
 from .prompts import Denied
 
 _PROHIBITED = 1  # RFC 4254, section 5.1
@@ -116,7 +116,8 @@ class Paramiko(Connection):
             up = in_background(
                 _copy, lambda: ours.recv(CHUNK), channel.sendall, channel.shutdown_write
             )
-            _copy(lambda: channel.recv(CHUNK), ours.sendall, lambda: ours.shutdown(socket.SHUT_WR))
+            # All that there is: paramiko moves the rest of its buffer up after each read.
+            _copy(lambda: channel.recv(WINDOW), ours.sendall, lambda: ours.shutdown(socket.SHUT_WR))
             if not (channel.eof_received and self._transport.is_active()):
                 ours.shutdown(socket.SHUT_RDWR)
             up.result()

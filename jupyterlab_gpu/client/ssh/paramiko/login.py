@@ -17,7 +17,7 @@ from .host_keys import HostKeys
 from .prompts import Denied, Dismissed
 
 # paramiko's own sizes, and its first choice of cipher, halve the speed of a download.
-_WINDOW, _PACKET = 16 * 2**20, 128 * 2**10
+WINDOW, _PACKET = 16 * 2**20, 128 * 2**10
 _KEEPALIVE_SECONDS = 60
 
 ERRORS = (OSError, EOFError, paramiko.SSHException)
@@ -56,7 +56,7 @@ def open_stream(
 
 
 def transport_on(wire: Any) -> paramiko.Transport:
-    transport = paramiko.Transport(wire, _WINDOW, _PACKET)
+    transport = paramiko.Transport(wire, WINDOW, _PACKET)
     options = transport.get_security_options()
     options.ciphers = sorted(options.ciphers, key=lambda cipher: "gcm" not in cipher)
     transport.set_keepalive(_KEEPALIVE_SECONDS)
