@@ -42,7 +42,7 @@ def measure(records: bool, stays: bool, megabytes: int) -> Cost:
 
 def _run_cell(lab: Session, stays: bool, megabytes: int) -> Cost:
     kernel, server = lab.notebook("flood.ipynb"), [lab.evaluate("os.getppid()")]
-    claim = {"path": "flood.ipynb", "was": None, "client": "page", "since": 0}
+    claim = {"path": "flood.ipynb", "client": "page", "since": 0}
     lab.request("POST", "jupyterlab-gpu/v1/cells/runs", json=claim)
     before, memory, on_disk = private_mib(server), [], [0]
     with contextlib.closing(lab.websocket(f"api/kernels/{kernel}/channels")) as channel:

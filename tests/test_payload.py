@@ -22,6 +22,7 @@ NEED_THE_SERVER = (
     "server/handlers.py",
     "server/recording/connection.py",
     "server/recording/handlers.py",
+    "server/recording/recorder.py",
 )
 
 

@@ -2,11 +2,12 @@
 
 import json
 import re
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, Union
+from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Union
 
 from .run import FACTS, Content, Run
 
 MOST_BYTES = 20_000_000
+_NOT_WORTH_SHEDDING_BYTES = 10_000
 
 _FILE_NAME = re.compile(r"cells\.([0-9]+)\.jsonl")
 _LINE_START = re.compile(rb'\{"run":([0-9]+),"type":"(run")?')
@@ -35,19 +36,16 @@ class Journal:
         return self._keep(Run(self._last_number + 1, facts))
 
     def trim(self) -> None:
-        """Runs that a page has shown go first, then the oldest, and then parts of those running."""
+        """Runs that a page has shown go first, then the largest outputs, then the oldest runs."""
         excess = self.size - MOST_BYTES
-        if excess <= 0:
-            return
-        for run in sorted(self.runs.values(), key=_worth):
-            excess -= run.size
-            if run.ended:
-                del self.runs[run.id], self._numbered[run.number]
-            else:
-                run.shed()
-                excess += run.size
-            if excess <= 0:
-                return
+        if excess > 0:
+            excess = self._forget(excess, lambda run: run.facts["seen"] >= run.changed)
+            while excess > 0:
+                largest = max(self.runs.values(), key=lambda run: run.output_size)
+                if largest.output_size < _NOT_WORTH_SHEDDING_BYTES:
+                    break
+                excess -= largest.shed()
+            self._forget(excess, lambda _: True)
 
     def take_unwritten(self, everything: bool) -> List[bytes]:
         return [line for run in self.runs.values() for line in run.take_unwritten(everything)]
@@ -68,14 +66,22 @@ class Journal:
             return None
         return Event(run, kind, at, content)
 
+    def _forget(self, excess: int, may_go: Callable[[Run], bool]) -> int:
+        for run in list(self.runs.values()):
+            if excess > 0 and run.ended and may_go(run):
+                excess -= run.size
+                del self.runs[run.id], self._numbered[run.number]
+        return excess
+
     def _keep(self, run: Run) -> Run:
         self.runs[run.id] = self._numbered[run.number] = run
         self._last_number = max(self._last_number, run.number)
         return run
 
 
-def _worth(run: Run) -> Tuple[bool, bool, int]:
-    return not run.ended, run.facts["seen"] < run.changed, run.number
+def of_notebook(runs: Iterable[Run], path: str) -> List[Run]:
+    """Not those of a console or another client, whose path is only that of their kernel."""
+    return [run for run in runs if run.facts["path"] == path and run.facts["claimed"]]
 
 
 def latest_of_each_cell(runs: Iterable[Run]) -> List[Run]:

@@ -94,7 +94,11 @@ class Run:
 
     @property
     def size(self) -> int:
-        return len(self._facts_line) + sum(part.size for part in self._parts)
+        return len(self._facts_line) + self.output_size
+
+    @property
+    def output_size(self) -> int:
+        return sum(part.size for part in self._parts)
 
     @property
     def is_cut(self) -> bool:
@@ -132,10 +136,13 @@ class Run:
             else:
                 self._display(kind, at, content)
 
-    def shed(self) -> None:
-        """Gives up the later part of its output, when the whole record has no room."""
-        if self._tail.entries:
-            self._leave_out(self.changed)
+    def shed(self) -> int:
+        """Gives up the later part of its output, or else all of it. Returns the bytes freed."""
+        before = self.output_size
+        if not self._tail.entries:
+            self._empty()
+        self._leave_out(self.changed)
+        return before - self.output_size
 
     def take_unwritten(self, everything: bool) -> List[bytes]:
         """The lines that bring a file up to date, or that make a new one."""

@@ -19,13 +19,15 @@ import {
 
 // Jupyter opens a busy kernel's websocket a moment before it has subscribed to the output.
 const SUBSCRIBE_MS = 300;
-const PAUSES_MS = [SUBSCRIBE_MS, 1000, 3000, 10000];
+const RETRY_MS = 3000;
+const ATTEMPTS_WHILE_HOLDING = 3;
 
 /** Brings one open notebook up to date each time that it gets its kernel back. */
 export class CatchUp {
   private readonly gates = new Map<string, Gate>();
   private readonly marks: Marks;
-  private path: string;
+  /** Runs that had to go on with their holes unfilled. */
+  private readonly holed = new Set<string>();
   /** The date of the kernel's latest message, and what it was when the connection broke. */
   private heard = BEGINNING;
   private brokeAt: Moment | null = null;
@@ -40,7 +42,6 @@ export class CatchUp {
   ) {
     const { context } = cells;
     const { sessionContext } = context;
-    this.path = context.localPath;
     this.marks = new Marks(record, {
       position: () => this.brokeAt ?? Math.max(this.heard, this.replayed),
       showing: () => cells.runs,
@@ -65,7 +66,7 @@ export class CatchUp {
       offers.withdraw(offer => offer.cells === cells);
     });
     this.connectionChanged();
-    void record.earlierRuns(this.path).then(runs => this.offerEarlier(runs), console.warn);
+    void record.earlierRuns(context.localPath).then(runs => this.offerEarlier(runs), console.warn);
   }
 
   private get kernel(): Kernel.IKernelConnection | null {
@@ -74,13 +75,16 @@ export class CatchUp {
 
   private hear(message: Message): void {
     this.heard = Math.max(this.heard, momentOf(message));
-    this.gates.forEach(gate => gate.hear(message));
     const request = message.parent_header as Partial<KernelMessage.IHeader>;
+    if (this.gates.get(request.msg_id ?? '')?.isDropped) {
+      this.begin();
+    }
+    this.gates.forEach(gate => gate.hear(message));
     const isIdle = KernelMessage.isStatusMsg(message) && message.content.execution_state === 'idle';
     if (isIdle && request.msg_type === 'execute_request' && request.msg_id) {
       // After a break, a run that has lost its cell is for `offerOrAdopt` to deal with.
       const isWhole = request.session === this.kernel?.clientId && this.brokeAt === null;
-      if (isWhole || this.cells.runs.includes(request.msg_id)) {
+      if (isWhole || this.cells.showing(request.msg_id)) {
         this.marks.shown(request.msg_id);
       }
     }
@@ -96,112 +100,117 @@ export class CatchUp {
   }
 
   private connectionChanged(): void {
-    this.round += 1;
-    this.brokeAt ??= this.heard;
     for (const cell of this.cells.all) {
       const id = runOf(cell.outputArea);
       if (id && !this.gates.has(id) && !cell.outputArea.future.isDisposed) {
-        this.gates.set(id, Gate.around(id, cell));
+        this.gates.set(id, Gate.around(id, cell, this.cells));
       }
     }
     this.gates.forEach(gate => gate.hold(this.heard));
+    this.begin();
+  }
+
+  private begin(): void {
+    this.round += 1;
+    this.brokeAt ??= this.heard;
+    this.dropGates(gate => !gate.hasFuture || !gate.cell);
     if (!this.kernel || this.kernel.connectionStatus === 'connected') {
       void this.persist(this.round);
     }
   }
 
-  /** Whatever happens to the record, live output must flow again. */
   private async persist(round: number): Promise<void> {
-    for (const pause of PAUSES_MS) {
-      await new Promise(resolve => window.setTimeout(resolve, pause));
+    await pause(SUBSCRIBE_MS);
+    for (let attempt = 1; round === this.round; attempt++) {
       try {
-        if (round === this.round) {
-          await this.catchUp(round);
-        }
-        break;
+        await this.catchUp(round);
+        return;
       } catch (error) {
         console.warn('Missed output could not be fetched.', error);
       }
+      if (attempt === ATTEMPTS_WHILE_HOLDING && round === this.round) {
+        this.gates.forEach(gate => gate.isHeld && gate.hasFuture && this.holed.add(gate.id));
+        this.releaseGates();
+      }
+      await pause(RETRY_MS);
     }
+  }
+
+  private fetchRuns(since: Moment): Promise<IRun[]> {
+    const client = this.kernel?.clientId ?? '';
+    return this.record.runs({ path: this.cells.context.localPath, client, since });
+  }
+
+  private async catchUp(round: number): Promise<void> {
+    const brokeAt = this.brokeAt ?? BEGINNING;
+    const runs = await this.fetchRuns(this.gates.size ? brokeAt : FOREVER);
+    if (round !== this.round) {
+      return;
+    }
+    this.dropGates(gate => !gate.hasFuture || !gate.cell);
+    for (const run of runs) {
+      if (this.holed.has(run.id) && run.changed > brokeAt) {
+        this.offer(run);
+      } else if (!this.cells.showing(run.id)) {
+        this.offerOrAdopt(run, brokeAt);
+      }
+    }
+    const outputs = await Promise.all(
+      runs.flatMap(run => {
+        const gate = this.gates.get(run.id);
+        return gate?.isHeld ? [this.record.output(run, gate.position)] : [];
+      })
+    );
     if (round === this.round) {
-      this.dropGates(gate => !gate.hasCell);
-      this.gates.forEach(gate => gate.release());
+      outputs.forEach(output => output && this.apply(output));
+      this.releaseGates();
+      this.holed.clear();
       this.brokeAt = null;
       void this.marks.report();
     }
   }
 
-  private async fetchRuns(since: Moment): Promise<IRun[]> {
-    const path = this.cells.context.localPath;
-    const was = path === this.path ? null : this.path;
-    const runs = await this.record.runs({ path, was, client: this.kernel?.clientId ?? '', since });
-    this.path = path;
-    return runs;
-  }
-
-  private async catchUp(round: number): Promise<void> {
-    const runs = await this.fetchRuns(this.gates.size ? (this.brokeAt ?? BEGINNING) : FOREVER);
-    if (round !== this.round) {
-      return;
-    }
-    this.dropGates(gate => gate.isStale || !gate.hasCell);
-    runs.filter(run => !this.gates.has(run.id)).forEach(run => this.offerOrAdopt(run));
-    const outputs = await Promise.all(
-      runs.flatMap(run => {
-        const gate = this.gates.get(run.id);
-        return gate ? [this.record.output(run, gate.position)] : [];
-      })
-    );
-    if (round === this.round) {
-      outputs.forEach(output => output && this.apply(output));
-    }
-  }
-
-  /** For a run that no cell is showing. */
-  private offerOrAdopt(run: IRun): void {
+  private offerOrAdopt(run: IRun, brokeAt: Moment): void {
     const cell = this.cells.of(run);
     const shownHere = this.marks.hasShown(run.id);
-    const isSeen = Math.max(run.seen, (shownHere && this.brokeAt) || 0) >= run.changed;
+    const isSeen = Math.max(run.seen, shownHere ? brokeAt : 0) >= run.changed;
     const isSettled = isSeen && hasEnded(run) && (shownHere || run.saved >= run.changed);
     if (isSettled || this.offers.has(run.id)) {
       return;
     }
-    if (cell && runOf(cell.outputArea) === run.id) {
-      return; // sent since the break, so nothing of it was missed
-    }
     if (cell && run.isLatest && this.suits(cell, run)) {
-      this.gates.set(run.id, new Gate(run.id, cell));
-    } else if (run.hasOutput && !isSeen) {
-      this.offers.add({ run, cells: this.cells });
+      this.gates.set(run.id, new Gate(run.id, cell.model.id, this.cells));
+    } else if (!isSeen && (hasEnded(run) || !this.cells.isShared)) {
+      this.offer(run);
     }
   }
 
+  /** Whether a run may replace what a cell holds, unasked. */
   private suits(cell: CodeCell, run: IRun): boolean {
     const own = runOf(cell.outputArea);
     const hasNewerRun = !!own && !this.gates.has(own) && !cell.outputArea.future.isDisposed;
     const holdsMore = run.isCut && JSON.stringify(cell.model.outputs.toJSON()).length > run.size;
-    return isUnchanged(cell, run) && !hasNewerRun && !holdsMore;
+    const isOurs = !this.cells.isShared && !this.cells.isNewerThan(run);
+    return isOurs && isUnchanged(cell, run) && !hasNewerRun && !holdsMore;
   }
 
   private apply(output: IOutput): void {
     const { run, entries } = output;
     const gate = this.gates.get(run.id);
-    if (!gate) {
-      return;
-    }
-    const fits = gate.hasCell ? isUnchanged(gate.cell, run) : this.suits(gate.cell, run);
-    if (gate.isStale || !fits || this.offers.has(run.id)) {
-      gate.skip(run);
-      if (entries.length) {
-        this.offers.add({ run, cells: this.cells });
-      }
-    } else {
-      if (!gate.hasCell) {
-        gate.adopt(run);
+    const cell = gate?.cell;
+    const fits = cell && (gate.hasFuture ? isUnchanged(cell, run) : this.suits(cell, run));
+    if (fits && !this.offers.has(run.id)) {
+      if (!gate.hasFuture) {
+        gate.adopt(run, cell);
       }
       gate.fill(output);
       if (run.kernel !== this.kernel?.id) {
         gate.finish();
+      }
+    } else {
+      gate?.skip(run);
+      if (entries.length) {
+        this.offer(run);
       }
     }
     this.replayed = Math.max(this.replayed, run.changed);
@@ -212,13 +221,31 @@ export class CatchUp {
   private offerEarlier(runs: IRun[]): void {
     for (const run of runs) {
       const cell = this.cells.of(run);
-      if (run.hasOutput && (run.seen < run.changed || (cell && isUnchanged(cell, run)))) {
-        this.offers.add({ run, cells: this.cells });
+      if (run.seen < run.changed || (cell && isUnchanged(cell, run))) {
+        this.offer(run);
       }
     }
   }
 
-  private dropGates(unwanted: (gate: Gate) => boolean): void {
-    this.gates.forEach((gate, id) => unwanted(gate) && this.gates.delete(id));
+  private offer(run: IRun): void {
+    if (run.hasOutput) {
+      this.offers.add({ run, cells: this.cells });
+    }
   }
+
+  private releaseGates(): void {
+    this.dropGates(gate => !gate.hasFuture);
+    this.gates.forEach(gate => gate.release());
+  }
+
+  private dropGates(unwanted: (gate: Gate) => boolean): void {
+    for (const gate of [...this.gates.values()].filter(unwanted)) {
+      this.gates.delete(gate.id);
+      gate.release(); // its cell may come back, by Undo
+    }
+  }
+}
+
+function pause(milliseconds: number): Promise<void> {
+  return new Promise(resolve => window.setTimeout(resolve, milliseconds));
 }

@@ -1,7 +1,8 @@
 import type { CodeCell } from '@jupyterlab/cells';
 import { KernelMessage } from '@jupyterlab/services';
 
-import { Future, Message, play, runOf, Show, standIn } from './playback';
+import { Cells } from './cells';
+import { Future, Message, play, Show, standIn } from './playback';
 import { BEGINNING, hasEnded, IOutput, IRun, Moment, momentOf } from './record';
 
 /**
@@ -16,54 +17,65 @@ export class Gate {
 
   private held: Message[] | null = [];
   private future: Future | null = null;
+  /** JupyterLab's own handler for `future`. */
   private show: Show = () => undefined;
   /** Whether the kernel's connection still hands this run's messages to `future`. */
   private isNative = false;
   private isRunning = true;
   private count: number | null = null;
   private readonly capturingWidgets = new Set<string>();
+  private readonly entrance: Show = message => this.pass(message);
 
   /** For a run that another page started, until `adopt`. */
   constructor(
     readonly id: string,
-    readonly cell: CodeCell
+    private readonly cellId: string,
+    private readonly cells: Cells
   ) {}
 
   /** For the run that this page started in a cell. */
-  static around(id: string, cell: CodeCell): Gate {
-    const gate = new Gate(id, cell);
-    const future = (gate.future = cell.outputArea.future);
-    gate.show = future.onIOPub;
+  static around(id: string, cell: CodeCell, cells: Cells): Gate {
+    const gate = new Gate(id, cell.model.id, cells);
+    const stop = () => (gate.isRunning = false);
+    gate.future = cell.outputArea.future;
     gate.isNative = true;
     gate.held = null;
-    future.onIOPub = message => gate.pass(message);
-    const stop = () => (gate.isRunning = false);
-    void future.done.then(stop, stop);
+    void gate.future.done.then(stop, stop);
     return gate;
   }
 
-  /** Whether the cell has been deleted, or run again. */
-  get isStale(): boolean {
-    return this.cell.isDisposed || (!!this.future && runOf(this.cell.outputArea) !== this.id);
+  /** Found afresh, as a cell that is moved gets a new widget. */
+  get cell(): CodeCell | undefined {
+    return this.future ? this.cells.showing(this.id) : this.cells.withId(this.cellId);
   }
 
-  get hasCell(): boolean {
+  get hasFuture(): boolean {
     return this.future !== null;
   }
 
+  get isHeld(): boolean {
+    return this.held !== null;
+  }
+
+  /** Whether its cell is still there, but has dropped the run: a view has closed, perhaps. */
+  get isDropped(): boolean {
+    const cell = this.isRunning && !this.cell && this.cells.withId(this.cellId);
+    return !!cell && !cell.outputArea.future;
+  }
+
   hold(heard: Moment): void {
+    this.standBeforeHandler();
     if (!this.held) {
       this.held = [];
       this.position = Math.max(this.position, heard);
     }
   }
 
-  adopt(run: IRun): void {
-    this.future = standIn(this.cell.outputArea, run);
-    this.show = this.future.onIOPub;
-    this.cell.model.trusted = true; // as running it here would
+  adopt(run: IRun, cell: CodeCell): void {
+    this.future = standIn(cell.outputArea, run);
+    cell.model.trusted = true; // as running it here would
     this.count = run.count;
-    showState(this.cell, 'running', null);
+    showState(cell, 'running', null);
   }
 
   /** Takes each message from the kernel, whichever run it belongs to. */
@@ -76,6 +88,7 @@ export class Gate {
   }
 
   fill(output: IOutput): void {
+    this.standBeforeHandler();
     play(output, this.show, this.isRunning);
     this.skip(output.run);
   }
@@ -104,19 +117,33 @@ export class Gate {
         this.future.dispose();
       }
       // After JupyterLab has cleared the prompt of the run that it now takes for cancelled.
-      window.setTimeout(() => this.isStale || showState(this.cell, 'idle', this.count));
+      window.setTimeout(() => this.cell && showState(this.cell, 'idle', this.count));
+    }
+  }
+
+  /** JupyterLab keeps a deleted cell's future alive, for Undo, and disposes of a replaced one. */
+  private get isWanted(): boolean {
+    return !!this.future && (this.isNative ? !this.future.isDisposed : !!this.cell);
+  }
+
+  /** A cell that is moved gives its future a new handler. */
+  private standBeforeHandler(): void {
+    if (this.future && this.future.onIOPub !== this.entrance) {
+      this.show = this.future.onIOPub;
+      this.future.onIOPub = this.entrance;
     }
   }
 
   private pass(message: Message): void {
+    this.standBeforeHandler();
     if (this.held) {
       this.held.push(message);
-    } else if (!this.isStale && momentOf(message) > this.position) {
+    } else if (momentOf(message) > this.position && this.isWanted) {
       if (!this.isNative) {
         this.follow(message);
       }
       if (!this.capturingWidgets.size) {
-        this.show(message);
+        void this.show(message);
       }
     }
   }
@@ -137,6 +164,10 @@ export class Gate {
       }
     }
   }
+}
+
+export function isBusy(cell: CodeCell): boolean {
+  return cell.model.executionState === 'running' || !!cell.promptNode?.textContent?.includes('*');
 }
 
 export function showState(cell: CodeCell, state: 'running' | 'idle', count: number | null): void {

@@ -8,10 +8,10 @@ import { Panel, Widget } from '@lumino/widgets';
 import { dismiss } from '../reminders';
 import { CatchUp } from './catchup';
 import { Cells } from './cells';
-import { showState } from './gate';
+import { isBusy, showState } from './gate';
 import { IOffer, Offers } from './offers';
 import { play, standIn } from './playback';
-import { BEGINNING, CellRecord, FOREVER, IOutput } from './record';
+import { BEGINNING, CellRecord, FOREVER, IOutput, mayGoOn } from './record';
 
 /** Gives each notebook the output that it missed, and holds what the user may do with an offer. */
 export class MissedOutput {
@@ -57,27 +57,28 @@ export class MissedOutput {
   async restore(offer: IOffer): Promise<void> {
     const output = await this.fetch(offer);
     const cell = offer.cells.of(offer.run);
-    if (output && cell) {
+    if (output && cell && (mayGoOn(output.run) || isBusy(cell))) {
+      await showErrorMessage('The cell is still running', 'Try again once it has finished.');
+    } else if (output && cell) {
       cell.model.trusted = true;
       const future = standIn(cell.outputArea, output.run);
       play(output, future.onIOPub);
       future.dispose();
       window.setTimeout(() => showState(cell, 'idle', output.run.count));
-      this.dismiss(offer);
+      this.dismiss({ ...offer, run: output.run });
     }
   }
 
   dismiss({ run }: IOffer): void {
     this.offers.withdraw(offer => offer.run.id === run.id);
-    void this.record.mark([run.id], FOREVER, true, run.session);
+    void this.record.mark([run.id], mayGoOn(run) ? run.changed : FOREVER, true, run.session);
   }
 
   private async watch({ context }: NotebookPanel, tracker: INotebookTracker): Promise<void> {
     if (!this.watched.has(context)) {
       this.watched.add(context);
       await context.ready;
-      // A shared document has other writers, and each of them would add the same output.
-      if (!context.isDisposed && !context.model.collaborative) {
+      if (!context.isDisposed) {
         new CatchUp(new Cells(context, tracker), this.record, this.offers);
       }
     }

@@ -6,7 +6,7 @@ import { IEntry, IOutput, IRun } from './record';
 
 export type Message = KernelMessage.IIOPubMessage;
 export type Future = OutputArea['future'];
-export type Show = (message: Message) => unknown;
+export type Show = Future['onIOPub'];
 
 const GAP = '[gpunb: the middle of this output was too long to record.]\n';
 const LOST = '[gpunb: the kernel stopped before this cell had finished.]\n';
@@ -20,7 +20,7 @@ export function play({ run, entries }: IOutput, show: Show, tellOfLoss = true): 
   const all = entries.map(entry => (entry.type === 'gap' ? notice(GAP) : entry));
   const ending = tellOfLoss && run.state === 'lost' ? [notice(LOST)] : [];
   for (const { type, content } of joined([...all, ...ending])) {
-    show({ channel: 'iopub', header: { msg_type: type }, content } as unknown as Message);
+    void show({ channel: 'iopub', header: { msg_type: type }, content } as unknown as Message);
   }
 }
 
@@ -28,7 +28,7 @@ export function play({ run, entries }: IOutput, show: Show, tellOfLoss = true): 
 export function standIn(area: OutputArea, run: IRun): Future {
   const done = new PromiseDelegate<void>();
   const future = {
-    msg: { header: { msg_id: run.id } },
+    msg: { header: { msg_id: run.id }, metadata: {}, content: { code: run.code } },
     done: done.promise,
     isDisposed: false,
     dispose() {

@@ -44,6 +44,10 @@ export function hasEnded(run: IRun): boolean {
   return run.state !== 'queued' && run.state !== 'running';
 }
 
+export function mayGoOn(run: IRun): boolean {
+  return !hasEnded(run) && !run.session;
+}
+
 /** A Date alone would round it to milliseconds. */
 export function momentOf(message: KernelMessage.IMessage): Moment {
   const [, seconds, fraction, zone] = /^([^.]*)\.?(\d*)(.*)$/.exec(message.header.date ?? '') ?? [];
@@ -56,12 +60,7 @@ export class CellRecord {
   constructor(private readonly server: ServerConnection.ISettings) {}
 
   /** Also tells the server that this client's runs belong to that notebook. */
-  runs(query: {
-    path: string;
-    was: string | null;
-    client: string;
-    since: Moment;
-  }): Promise<IRun[]> {
+  runs(query: { path: string; client: string; since: Moment }): Promise<IRun[]> {
     return this.ask('runs', query);
   }
 

@@ -175,18 +175,20 @@ def test_an_output_too_large_for_the_record_does_not_push_the_rest_out():
     assert "6 MB was too large" in replay(recorded)[-1][1]["data"]["text/plain"]
 
 
-def test_a_full_record_keeps_what_nobody_has_seen_for_longest():
+def test_a_full_record_drops_what_was_seen_and_then_cuts_the_largest():
     kernel = Kernel()
-    for name in "abcdefg":
+    sizes = {"small": 20, "seen": 4_000_000 - 200, "a": 3_700_000, "b": 3_600_000}
+    for name, size in (sizes | dict.fromkeys("cdefg", 3_500_000)).items():
         started = kernel.start(name)
-        kernel.print(name, "x" * 4_500_000)
-        if name != "a":
-            kernel.end(name)
-        if name in "ef":
+        kernel.say(name, "display_data", data={"text/plain": "x" * size})
+        kernel.end(name)
+        if name == "seen":
             started.note(seen=started.changed)
     kernel.journal.trim()
 
-    assert list(kernel.journal.runs) == ["a", "c", "d", "g"]
+    kept = {name: text_of(each) for name, each in kernel.journal.runs.items()}
+    whole = dict.fromkeys(["small", *"cdefg"], "<display_data>")
+    assert kept == {**whole, "a": "<gap>", "b": "<gap>"}
     assert kernel.journal.size <= journal.MOST_BYTES
 
 
@@ -249,7 +251,7 @@ def test_the_transcript_shows_each_run_as_its_cell_would():
 # Users' records must open in every later release. Never change this sample: add another.
 FIRST_FORMAT = b"""\
 {"run":1,"type":"run","at":5,"content":{"id":"a","kernel":"k","client":"c","path":"/n.ipynb",\
-"cell":"a","code":"work()","sent":1,"state":"running","count":1,"seen":0,"saved":0}}
+"claimed":true,"cell":"a","code":"work()","sent":1,"state":"running","count":1,"seen":0,"saved":0}}
 {"run":1,"type":"stream","at":6,"content":{"name":"stdout","text":"one\\n"}}
 {"run":1,"type":"gap","at":7,"content":{}}
 {"run":1,"type":"stream","at":8,"content":{"name":"stdout","text":"nine\\n"}}

@@ -47,6 +47,9 @@ class Tab:
         if pretend:
             self.page.route_web_socket(re.compile("v1/stream"), lambda ws: _alter(ws, pretend))
         self.page.goto(f"{jupyter.base}{quote(path)}?token={jupyter.token}")
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
         self.page.locator(".jp-LauncherCard, .jp-Notebook .jp-Cell").first.wait_for()
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 

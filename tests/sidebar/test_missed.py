@@ -1,6 +1,7 @@
 """Outages that lose all that was sent meanwhile, made between the page and its kernels."""
 
 import contextlib
+import json
 import re
 
 import pytest
@@ -36,12 +37,18 @@ def outage(tab):
 
 def wait_until_all_have_ended(lab, *names):
     def states(name):
-        asked = {"path": name, "was": None, "client": "", "since": -1}
+        asked = {"path": name, "client": "", "since": -1}
         runs = lab.request("POST", "jupyterlab-gpu/v1/cells/runs", json=asked).json()
         return {run["state"] for run in runs}
 
     for name in names:
         wait_for(lambda name=name: states(name) <= {"done", "skipped", "lost"}, name)
+
+
+def record_in(home):
+    with contextlib.suppress(FileNotFoundError):
+        return b"".join(file.read_bytes() for file in home.glob(".gpunb/*/*/cells.*"))
+    return b""
 
 
 def tidied(cells):
@@ -153,7 +160,7 @@ def test_an_old_notebook_gets_a_long_output_and_hears_of_its_kernels_death(
     notebook.let_run(until=1)
     tab.page.close()
     notebook.let_run(1, until=2)
-    wait_for(lambda: b"6999" in b"".join(map(bytes_of, tmp_path.glob(".gpunb/*/*/cells.*"))), "all")
+    wait_for(lambda: b"6999" in record_in(tmp_path), "all")
     notebook.let_run(2)
     wait_until_all_have_ended(lab, "old.ipynb")
 
@@ -166,7 +173,100 @@ def test_an_old_notebook_gets_a_long_output_and_hears_of_its_kernels_death(
     assert "the kernel stopped" in death
 
 
-def bytes_of(path):
-    with contextlib.suppress(FileNotFoundError):
-        return path.read_bytes()
-    return b""
+STEPS = f"{WAIT}\nprint('a'); wait(1); print('b'); wait(2); print('c'); wait(3); print('d')"
+
+
+@pytest.fixture
+def counting(start_lab, browser, tmp_path):
+    """A notebook whose first cell has printed a, and will print b, c and d."""
+    browser.add_init_script(OUTAGES)
+    notebook = Notebook(start_lab(Session), tmp_path, "steps.ipynb", STEPS, "print('second')")
+    notebook.open(browser).page.on("dialog", lambda leaving: leaving.accept())
+    notebook.run_all()
+    notebook.shows(0, "a\n")
+    return notebook
+
+
+def move_down(notebook, place):
+    notebook.cells.nth(place).locator(".jp-InputPrompt").click()
+    notebook.tab.menu("Edit", "Move Cell Down")
+
+
+@pytest.mark.thorough
+def test_a_cell_that_is_moved_goes_on_through_an_outage_and_a_reload(counting):
+    with outage(counting.tab):
+        counting.let_run(1, until=2)
+    counting.shows(0, "a\nb\n")
+    move_down(counting, 0)
+    with outage(counting.tab):
+        counting.let_run(2, until=3)
+    counting.shows(1, "a\nb\nc\n")
+
+    counting.tab.page.reload()
+    counting.tab.wait_until_ready()
+    counting.shows(0, "a\nb\nc\n")
+    move_down(counting, 0)
+    counting.let_run(3)
+
+    counting.shows(1, "a\nb\nc\nd\n")
+    counting.shows(0, "second\n")
+    wait_for(lambda: counting.prompts() == ["[2]:", "[1]:"], counting.prompts)
+
+
+@pytest.mark.thorough
+def test_a_second_view_takes_over_when_the_first_is_closed(counting):
+    tab = counting.tab
+    tab.page.reload()
+    tab.wait_until_ready()
+    counting.shows(0, "a\n")
+    tab.menu("File", "New View for Notebook")
+    views = tab.page.locator(".lm-TabBar-tab", has_text="steps.ipynb")
+    expect(views).to_have_count(2)
+    views.first.locator(".lm-TabBar-tabCloseIcon").click()
+    expect(views).to_have_count(1)
+
+    counting.let_run(1, 2, 3)
+
+    counting.shows(0, "a\nb\nc\nd\n")
+    counting.shows(1, "second\n")
+
+
+@pytest.mark.thorough
+def test_a_hole_that_could_not_be_filled_is_offered_and_put_in_once_the_cell_ends(counting):
+    tab = counting.tab.show()
+    tab.page.route("**/cells/runs*", lambda route: route.abort())
+    failure = tab.page.expect_event("requestfailed", lambda request: "cells/runs" in request.url)
+    with failure, outage(tab):
+        counting.let_run(1, until=2)
+        wait_for(lambda: b'"text":"b' in record_in(counting.folder), "the record")
+    counting.let_run(2)
+    counting.shows(0, "a\nc\n")
+    tab.page.unroute("**/cells/runs*")
+
+    counting.offers.get_by_role("button", name="Put in cell").click()
+    expect(tab.dialog).to_contain_text("still running")
+    tab.dialog.get_by_role("button").last.click()
+    counting.let_run(3)
+    counting.shows(1, "second\n")
+    counting.offers.get_by_role("button", name="Put in cell").click()
+
+    counting.shows(0, "a\nb\nc\nd\n")
+
+
+@pytest.mark.thorough
+def test_a_renamed_file_with_newer_output_keeps_it_and_gets_an_offer(counting, browser):
+    lab, folder = counting.jupyter, counting.folder
+    counting.tab.page.close()
+    counting.let_run(1, 2, 3)
+    wait_until_all_have_ended(lab, "steps.ipynb")
+    lab.run("print('not from the notebook')")
+    lab.request("PATCH", "api/contents/steps.ipynb", json={"path": "new.ipynb"}).raise_for_status()
+    content = json.loads((folder / "new.ipynb").read_text())
+    content["cells"][0]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": "newer"}]
+    (folder / "new.ipynb").write_text(json.dumps(content))
+
+    counting.name = "new.ipynb"
+    counting.open(browser).show()
+
+    expect(counting.offers).to_contain_text(["holds other output", "print('second')"])
+    assert (counting.offers.count(), counting.text(0)) == (2, "newer")

@@ -26,7 +26,7 @@ class Earlier:
             with contextlib.suppress(OSError):
                 file = self._file(session)
                 runs = _skim(file, os.path.getsize(file))
-                sessions.update({run: session for run in runs if run.facts["path"] == path})
+                sessions.update(dict.fromkeys(journal.of_notebook(runs, path), session))
                 dealt_with.update(self._dealt_with(session))
         in_order = sorted(sessions, key=lambda run: int(run.facts["sent"]))
         return [

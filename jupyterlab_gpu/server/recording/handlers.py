@@ -37,9 +37,7 @@ class RunsHandler(_Handler):
     async def post(self) -> None:
         """Those of a notebook's runs that may hold news for a page that has heard up to `since`."""
         path, since = self.recorder.full_path(self.field("path", str)), self.field("since", int)
-        old_path = self.field("was", _optional)
-        old_path = old_path and self.recorder.full_path(old_path)
-        self.recorder.claim(self.field("client", str), path, old_path)
+        self.recorder.claim(self.field("client", str), path)
         runs = self.recorder.runs_of(path)
         latest, unsettled = set(latest_of_each_cell(runs)), set(outstanding(runs))
         news = [run for run in runs if run in unsettled or not run.ended or run.changed >= since]

@@ -33,6 +33,7 @@ class KernelRuns:
             "kernel": self._kernel_id,
             "client": str(header.get("session")),
             "path": path,
+            "claimed": path is not None,
             "cell": cell if isinstance(cell, str) else None,
             "code": str(content["code"]),
             "sent": now(),

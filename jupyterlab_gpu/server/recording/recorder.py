@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import logging
 import os
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Dict, List, Set
 
+from jupyter_events import EventLogger
 from tornado import web
 from tornado.ioloop import PeriodicCallback
 
-from ...cells.journal import Journal
+from ...cells.journal import Journal, of_notebook
 from ...cells.run import Run
 from .messages import KernelRuns
 from .tap import Tap
@@ -30,6 +31,8 @@ class Recorder:
         self._notebooks: Dict[str, str] = {}  # of the clients that are our pages
         self._run_by_a_page: Set[str] = set()  # kernels
         self._ticker = PeriodicCallback(self._tick, _TICK_MILLISECONDS)
+        files = server.contents_manager.event_schema_id
+        server.event_logger.add_listener(schema_id=files, listener=self._follow_rename)
 
     def watch(self, kernel_id: str) -> Tap:
         if kernel_id not in self._taps:
@@ -50,19 +53,18 @@ class Recorder:
             self._run_by_a_page.discard(kernel_id)
             asyncio.ensure_future(self._ask_for_path(run))  # noqa: RUF006
 
-    def claim(self, client: str, path: str, old_path: Optional[str]) -> None:
+    def claim(self, client: str, path: str) -> None:
         """A page says which notebook it shows, as two may share a kernel and their cells' ids."""
         self._notebooks[client] = path
         for run in self.journal.runs.values():
-            if run.facts["client"] == client or (old_path and run.facts["path"] == old_path):
-                if not run.ended:
-                    self._run_by_a_page.add(run.facts["kernel"])
-                if run.facts["path"] != path:
-                    run.note(path=path)
+            is_known = run.facts["claimed"] and run.facts["path"] == path
+            if run.facts["client"] == client and not is_known:
+                run.note(path=path, claimed=True)
+                self._run_by_a_page.add(run.facts["kernel"])
 
     def runs_of(self, path: str) -> List[Run]:
         self.catch_up()
-        return [run for run in self.journal.runs.values() if run.facts["path"] == path]
+        return of_notebook(self.journal.runs.values(), path)
 
     def catch_up(self) -> None:
         """Whatever a kernel has sent by now is then in the journal."""
@@ -71,13 +73,22 @@ class Recorder:
 
     def full_path(self, path: str) -> str:
         """The same in a later session, whatever its file browser's root."""
-        return os.path.normpath(os.path.join(os.path.realpath(self._server.root_dir), path))
+        root = os.path.realpath(self._server.root_dir)
+        return os.path.normpath(os.path.join(root, path.lstrip("/")))
 
     async def close(self) -> None:
         self._ticker.stop()
         while self._taps:
             self._taps.popitem()[1].close()
         await self._writer.close()
+
+    async def _follow_rename(self, logger: EventLogger, schema_id: str, data: dict) -> None:  # type: ignore[type-arg]
+        """Of a notebook or its folder. Older event loggers insist on just this signature."""
+        if data.get("action") == "rename":
+            old, new = self.full_path(data["source_path"]), self.full_path(data["path"])
+            for run in self.journal.runs.values():
+                if f"{run.facts['path']}/".startswith(f"{old}/"):
+                    run.note(path=new + run.facts["path"][len(old) :])
 
     async def _ask_for_path(self, run: Run) -> None:
         with contextlib.suppress(web.HTTPError, KeyError):
