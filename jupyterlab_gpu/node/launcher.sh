@@ -7,20 +7,38 @@ trap : TERM # outlive the command, to record how it ended
 
 wanted() { [[ ! -e stop && ! -e closed.json && ! -e started.json ]]; }
 
-"$@"
-status=$?
+# attempt y|n ARGUMENT...
+attempt() {
+    : >launcher.log
+    qrsh -now "$@"
+    status=$?
+}
 
-# `qrsh -now n` waits its turn, but only batch queues take it. On an interactive-only queue,
-# waiting means asking again and again.
-if [[ $1 == qrsh && $3 == n ]] && wanted && grep -q 'no suitable queues' launcher.log; then
-    shift 3
+# refused WORDS
+refused() { wanted && grep -qE "$1" launcher.log; }
+
+# `-now y` starts at once, or gives up after some seconds. `-now n` waits its turn, but first for
+# the scheduler's next pass, and only batch queues take it. On an interactive-only queue, waiting
+# means asking again and again.
+by_qrsh() {
+    : >immediate
+    attempt y "$@"
+    rm -f immediate
+    refused 'could not be scheduled|no suitable queues' || return
+    attempt n "$@"
+    refused 'no suitable queues' || return
     while wanted; do
-        : >launcher.log
-        qrsh -now y "$@"
-        status=$?
-        grep -q 'could not be scheduled' launcher.log || break
+        attempt y "$@"
+        refused 'could not be scheduled' || return
         sleep 10
     done
+}
+
+if [[ $1 == qrsh ]]; then
+    by_qrsh "${@:4}" # after its own `-now y`
+else
+    "$@"
+    status=$?
 fi
 
 echo "$status" >.launcher.exit

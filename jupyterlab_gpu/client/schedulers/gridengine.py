@@ -46,7 +46,8 @@ class GridEngine(Scheduler):
         if launch == "qsub":
             direct = ("-b", "y", "-shell", "no")
             return ("qsub", *request, "-r", "n", "-j", "y", "-o", "log", *direct, *RUN_JOB)
-        return ("qrsh", "-now", "n", *request, "-noshell", *RUN_JOB)
+        # If no slot is free, node/launcher.sh goes on to wait for one.
+        return ("qrsh", "-now", "y", *request, "-noshell", *RUN_JOB)
 
     def submit_script(self, resources: Resources, job_name: str, path: str) -> Command:
         return (

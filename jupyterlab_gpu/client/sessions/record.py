@@ -161,6 +161,11 @@ class Record:
         return "activated" in self.listing.split()
 
     @property
+    def is_on_first_try(self) -> bool:
+        """Whether qrsh is asking to start at once. If it cannot, another job takes its place."""
+        return "immediate" in self.listing.split() and not self.started
+
+    @property
     def listing(self) -> str:
         return self.files.get("listing", "")
 

@@ -90,6 +90,8 @@ class Wait:
 
     def _query(self, record: Record) -> Session:
         session = observe_one(self._cluster, record)
+        if record.is_on_first_try and session.job and session.state is State.QUEUED:
+            session = replace(session, job=None)  # its id may not last
         # Slurm lists some of the jobs that it rejects, as failed.
         if session.job and session.state is not State.ENDED:
             self._accept(session)

@@ -16,8 +16,9 @@ from .authentication import Authentication, Keys
 from .host_keys import HostKeys
 from .prompts import Denied, Dismissed
 
-# paramiko's own sizes, and its first choice of cipher, halve the speed of a download.
-WINDOW, _PACKET = 16 * 2**20, 128 * 2**10
+# paramiko's own sizes, and its first choice of cipher, halve the speed of a download. So does a
+# window of 16 MB, on a distant link.
+WINDOW, _PACKET = 4 * 2**20, 128 * 2**10
 _KEEPALIVE_SECONDS = 60
 
 ERRORS = (OSError, EOFError, paramiko.SSHException)
