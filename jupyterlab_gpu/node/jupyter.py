@@ -2,7 +2,7 @@
 
 import contextlib
 import glob
-import http.client
+import importlib
 import json
 import os
 import socket
@@ -71,6 +71,7 @@ class Jupyter:
         )
         self._logger = threading.Thread(target=self._log, args=(self._keeper.stdout,), daemon=True)
         self._logger.start()
+        importlib.import_module("http.client")  # slow, so while Jupyter starts and not before
 
     def exit_status(self) -> Optional[int]:
         return self._keeper.poll()
@@ -125,6 +126,8 @@ class Jupyter:
         return self._ask(path, {"Authorization": "token " + self._folder.token})
 
     def _ask(self, path: str, headers: Dict[str, str]) -> Tuple[Optional[int], bytes]:
+        import http.client
+
         server = http.client.HTTPConnection(ports.LOOPBACK, self.port, timeout=5)
         try:
             server.request("GET", f"/{self._folder.session['id']}/{path}", headers=headers)

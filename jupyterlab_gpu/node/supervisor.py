@@ -9,7 +9,7 @@ import threading
 import time
 from typing import Iterator, List, Optional
 
-from . import activity, job, ports
+from . import job, ports
 from .batch import Batch
 from .folder import Ended, Folder, Problem
 from .gateway import Gateway
@@ -100,6 +100,8 @@ class Supervisor:
         timeout = self._folder.session.get("idle_timeout")
         if not timeout:
             return None
+        from . import activity  # slow to import, and Jupyter would wait for it
+
         server, notices = jupyter.server_pid() if jupyter else None, Notices(runtime)
         gpus = activity.Gpus(self._folder.session["request"], server)
         cleanup.callback(gpus.close)
@@ -130,7 +132,7 @@ class Supervisor:
         raise Problem("Jupyter found no free port on the node.", "Start elsewhere with --port.")
 
     def _comes_up(self, jupyter: Jupyter) -> bool:
-        for _ in self._ticks(0.05):
+        for _ in self._ticks(0.02):
             if jupyter.exit_status() is not None:
                 break
             if jupyter.is_ready():

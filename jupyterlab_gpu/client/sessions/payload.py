@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import os
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,16 +22,18 @@ def files() -> dict[str, bytes]:
     bundle = next(p for p in (PACKAGE / _BUNDLE, PACKAGE.with_name(_BUNDLE)) if p.is_dir())
     sources = {"__main__.py": PACKAGE / "node" / "__main__.py", "pynvml.py": Path(str(pynvml))}
     sources |= {f"share/labextensions/jupyterlab-gpu/{name}": p for name, p in _tree(bundle)}
-    for name, path in _tree(PACKAGE):
-        if name.partition("/")[0] not in ("client", _BUNDLE):
-            sources[f"{PACKAGE.name}/{name}"] = path
+    for name, path in _tree(PACKAGE, but=("client", _BUNDLE)):
+        sources[f"{PACKAGE.name}/{name}"] = path
     listing = "".join(f"{name}\n" for name in sources).encode()
     return {**{name: path.read_bytes() for name, path in sources.items()}, "contents": listing}
 
 
-def _tree(folder: Path) -> list[tuple[str, Path]]:
-    named = ((path.relative_to(folder).as_posix(), path) for path in folder.rglob("*"))
-    return sorted((name, p) for name, p in named if "__pycache__" not in name and p.is_file())
+def _tree(folder: Path, but: tuple[str, ...] = ()) -> list[tuple[str, Path]]:
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (*but, "__pycache__")]
+        paths += [Path(parent, name) for name in names]
+    return sorted((path.relative_to(folder).as_posix(), path) for path in paths)
 
 
 @functools.cache
