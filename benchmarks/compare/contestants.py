@@ -75,16 +75,16 @@ def recipe_server(rig):
     """The guide's first terminal. Yields the token."""
     job = f"module load {MODULE}; jupyter-lab --no-browser --port={PORT} --ip=$(hostname)"
     with Command("ssh", "-tt", "login") as terminal:
-        terminal.type(shlex.join(["qrsh", "-l", "k40", f"bash -lc {shlex.quote(job)}"]))
+        terminal.type(shlex.join(["qrsh", "-l", "k40", f"bash -lc {shlex.quote(job)}"]) + "; exit")
         try:
             yield terminal.prints(r"token=(\w+)")
         finally:
             rig.kill(f"jupyter-lab --no-browser --port={PORT}")
 
 
-def ssh_forward(*ports):
+def ssh_forward(*ports, options=()):
     """The guide's second terminal. Its shell makes ssh send small packets at once."""
-    return Command("ssh", "-tt", *(f"-L{port}:besso:{port}" for port in ports), "login")
+    return Command("ssh", "-tt", *options, *(f"-L{port}:besso:{port}" for port in ports), "login")
 
 
 def sshtunnel(*ports):

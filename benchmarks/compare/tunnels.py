@@ -44,8 +44,10 @@ class Servers:
 
     def compare(self, link, measure, rounds):
         """Each measurement gets a new connection, which has learnt nothing of the link."""
+        with_gpunbs_cipher = partial(contestants.ssh_forward, options=["-caes128-gcm@openssh.com"])
         ways = {
             "ssh -L": partial(self._by, contestants.ssh_forward),
+            "ssh -L with AES-GCM": partial(self._by, with_gpunbs_cipher),
             "gpunb": partial(self._by_gpunb, "openssh"),
             "gpunb --ssh paramiko": partial(self._by_gpunb, "paramiko"),
             "sshtunnel": partial(self._by, contestants.sshtunnel),
@@ -102,8 +104,8 @@ def memory(rig, _rounds):
             command = gpunb("connect", "--ssh", ssh)
             with address_from(command) as url:
                 _read_slowly(rig.jupyter_at(url), "files/large", megabytes)
-                supervisor = [pid for pid, line in rig.processes() if _is_supervisor(line)]
-                client, node = peak_mib([command.pid]), peak_mib(supervisor)
+                (supervisor,) = [pid for pid, line in rig.processes() if _is_supervisor(line)]
+                client, node = peak_mib([command.pid]), peak_mib([supervisor])
             figures = f"client {client:.0f} MiB, supervisor {node:.0f} MiB"
             print(f"  {ssh:8} {megabytes:4} MB: {figures}", flush=True)
 
@@ -165,6 +167,7 @@ def _downloading(rig, tunnel):
         reader.start()
         time.sleep(1)  # for it to reach its speed
         yield
+        assert reader.is_alive(), "the download ended early"
         done.set()
         reader.join()
 

@@ -1,5 +1,6 @@
-"""Work on a thread that never holds the program's exit up, as an executor's would."""
+"""Work on other threads."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,6 +10,7 @@ T = TypeVar("T")
 
 
 def in_background(work: Callable[..., T], *arguments: object) -> Future[T]:
+    """It never holds the program's exit up, as an executor's thread would."""
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -19,3 +21,17 @@ def in_background(work: Callable[..., T], *arguments: object) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return outcome
+
+
+def warm_up(*calls: Callable[[], object]) -> None:
+    """Brief work that the caller will do again, and then find quick. It meets any error itself.
+
+    The exit waits for it, because a thread that is cut off inside cryptography aborts Python.
+    """
+
+    def run() -> None:
+        for call in calls:
+            with contextlib.suppress(Exception):
+                call()
+
+    threading.Thread(target=run).start()

@@ -89,7 +89,8 @@ def _receive(source: socket.socket) -> bytes:
                 parts.append(source.recv(_TLS_RECORD))
     elif sys.platform == "linux" and source.family != socket.AF_UNIX:
         # Jupyter holds a small message back until its last is acknowledged, which can take 40 ms.
-        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        with contextlib.suppress(OSError):
+            source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
     return b"".join(parts)
 
 

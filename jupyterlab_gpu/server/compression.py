@@ -20,9 +20,10 @@ def compress_assets(application: Any, base_url: str) -> None:
 
         def __init__(self, request: httputil.HTTPServerRequest) -> None:
             super().__init__(request)
-            self._wanted = assets.match(request.path)
+            self._wanted = bool(assets.match(request.path))
 
         def transform_first_chunk(self, status: int, headers: Any, chunk: bytes, last: bool) -> Any:
+            self._wanted = self._wanted and status == 200  # an error page holds the token
             if not self._wanted:
                 return status, headers, chunk
             return super().transform_first_chunk(status, headers, chunk, last)

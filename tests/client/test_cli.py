@@ -49,7 +49,10 @@ def test_sites_lists_presets_and_the_users_own(offline, config):
     ("arguments", "said"),
     [
         (("conect",), "Did you mean 'connect'?"),
-        (("connect",), "Missing argument 'SITE'"),
+        (("help",), "Did you mean 'gpunb --help'?"),
+        (("zrek", "--k40"), "Did you mean 'gpunb connect zrek'?"),
+        (("connect",), "Give a site from 'gpunb sites'"),
+        (("connect", "zrek", "k40"), "Did you mean '--k40'?"),
         (("connect", "zrek", "--k41"), "Did you mean '--k40'?"),
         (("connect", "zrek", "--k40", "--k20"), "Choose one."),
         (("connect", "zrek", "--dry"), "--dry-run"),

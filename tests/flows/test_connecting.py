@@ -1,6 +1,7 @@
 """Each kind of site reaches Jupyter. The rig fixture checks that each leaves nothing behind."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -137,3 +138,22 @@ def test_local_serves_jupyterlab_with_the_active_environment_as_its_kernel(rig):
 
     assert "/lab?" in jupyter.url
     assert jupyter.evaluate("sys.prefix") == str(SOFTWARE / "python36")
+
+
+def test_a_misspelt_site_is_answered_with_the_right_name(rig):
+    client = rig.gpunb("connect", "zerk")
+
+    assert client.status == 1
+    assert client.stderr.endswith("Did you mean the site 'zrek'?\n")
+
+
+def test_jupyterlabs_own_files_are_compressed_and_the_users_are_not(rig):
+    rig.write("alice", "data.txt", "row\n" * 10_000)
+    jupyter = rig.jupyter(rig.connect("login"))
+
+    page = jupyter.request("GET", "lab")
+    script = jupyter.request("GET", re.search(r"static/lab/main[\w.]*js", page.text)[0])
+    download = jupyter.request("GET", "files/data.txt")
+
+    encodings = [answer.headers.get("Content-Encoding") for answer in (script, page, download)]
+    assert encodings == ["gzip", None, None]

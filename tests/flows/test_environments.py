@@ -126,6 +126,7 @@ def test_a_container_has_the_driver_the_sidebar_and_the_magics_and_none_of_homes
         (("--launch=qrsh", "--gres=k40", "-m", "nope"), "The module nope could", "are unknown"),
         (("--pre", "rm ~/.local/bin/jupyter-lab"), "Jupyter was not found", "gpunb install login"),
         (("--pre", "echo too bad; false"), "The --pre command failed with status 1", "too bad"),
+        (("--venv", "/home/dev/v"), "no virtual environment at", "this computer's home folder"),
         (("--venv", "~/nope"), "no virtual environment at /home/alice/nope", "--venv"),
         (("--conda", "nope"), "conda was not found", "--module"),
         (

@@ -39,13 +39,23 @@ class Verbs(click.Group):
         if cmd_name not in VERBS and ctx.resilient_parsing:
             return None
         if cmd_name not in VERBS:
-            ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, VERBS)}")
+            ctx.fail(f"There is no command '{cmd_name}'. {_instead_of(cmd_name)}")
         command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(VERBS.items()))
+
+
+def _instead_of(word: str) -> str:
+    from ..sites.site import known_sites
+
+    if word in ("help", "version"):
+        return f"Did you mean 'gpunb --{word}'?"
+    if "@" in word or word in known_sites():
+        return f"Did you mean 'gpunb connect {word}'?"
+    return suggest(word, VERBS)
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})

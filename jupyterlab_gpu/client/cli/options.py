@@ -1,5 +1,6 @@
 """Makes flags out of the table of settings, and `--NAME` out of each of a site's profiles."""
 
+import difflib
 import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +17,7 @@ from ..sites.config import config_path
 from ..sites.request import Login
 from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
+from ..ssh.connection import Unreachable
 from ..ssh.destination import is_alias
 from . import candidates
 
@@ -83,6 +85,17 @@ class SiteCommand(click.Command):
                     advice=suggest(error.option_name, flags),
                 ) from error
             raise
+        except click.MissingParameter as error:
+            raise bad_input(
+                error.format_message(),
+                advice="Give a site from 'gpunb sites', an ssh destination, or 'local'. "
+                "'gpunb list' shows where your sessions are.",
+            ) from error
+        except click.UsageError as error:
+            for name in site.profiles if site else ():
+                if error.message.endswith(f"({name})"):
+                    raise bad_input(error.message, advice=f"Did you mean '--{name}'?") from error
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         given = {key: ctx.params.pop(key) for key in settings.ALL if key in ctx.params}
@@ -91,7 +104,14 @@ class SiteCommand(click.Command):
             ctx.params["site"] = find_site(ctx.params["site"], flags, self._sites)
         elif flags:
             ctx.fail(f"--{next(iter(flags))} needs a SITE.")
-        return super().invoke(ctx)
+        try:
+            return super().invoke(ctx)
+        except Unreachable as error:
+            name = ctx.params["site"].name if ctx.params["site"] else ""
+            near = difflib.get_close_matches(name, self._sites, n=1, cutoff=0.7)
+            if near and name not in self._sites and "resolve" in error.evidence:
+                error.advice += f"\nDid you mean the site '{near[0]}'?"
+            raise
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         profiles = candidates.profile_flags(ctx, incomplete)

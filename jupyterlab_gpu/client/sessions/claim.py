@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .. import shell
-from ..background import in_background
 from ..errors import Failure
 from ..signals import Interrupt
 from ..sites.request import Request
@@ -42,7 +41,7 @@ class Claim:
 
     def start(self, request: Request, new: bool) -> Session:
         """A new session or, unless `new`, an equal one that is live."""
-        in_background(credentials.new_key)  # for its imports, while ssh logs in
+        self.visit.during_login.append(credentials.new_key)  # for its imports
         with self._signals.allowed():
             plan = make_plan(request, self.visit.cluster)
             plan = fit_to(self.visit.cluster(), plan)

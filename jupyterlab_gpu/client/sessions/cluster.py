@@ -54,6 +54,7 @@ class Cluster:
                 advice="Correct state_dir in the config file.",
             )
         self.state_dir = facts["state_dir"]
+        self.home = facts["home"]
         self.user = facts["user"].strip()
         self.host = facts["none"].strip()
         self.now = float(facts["now"])

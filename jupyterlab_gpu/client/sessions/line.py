@@ -6,12 +6,19 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from .. import ssh
 from ..background import in_background
 from ..errors import Failure
 from ..signals import Signals
-from ..sites.request import Login
-from ..ssh.connection import Connection, HungUp, Lost, Output, Refused, Unreachable, has_answered
+from ..ssh.connection import (
+    Access,
+    Connection,
+    HungUp,
+    Lost,
+    Output,
+    Refused,
+    Unreachable,
+    has_answered,
+)
 from .events import LoggingIn, Notice, Reconnecting, Said, View
 
 _PATIENCE_SECONDS = 30
@@ -26,13 +33,13 @@ _PAUSES_AFTER_HANG_UPS = (2, 60, 120, 300, 600)
 
 
 class Line:
-    def __init__(self, login: Login, view: View, signals: Signals) -> None:
+    def __init__(self, host: str | None, access: Access, view: View, signals: Signals) -> None:
         self.session_id: str | None = None  # for the events
         self.carries_tunnel = False  # whose return is then for its owner to report
-        self._host = login.host
+        self._host = host
         self._view = view
         self._signals = signals
-        self._access = ssh.access_to(login)
+        self._access = access
         self._patience: float = _PATIENCE_SECONDS
         self._loss_reported = False
         # Set for good by one refusal: sites ban an address whose logins keep failing.

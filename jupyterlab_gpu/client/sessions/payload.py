@@ -33,7 +33,7 @@ def _tree(folder: Path, but: tuple[str, ...] = ()) -> list[tuple[str, Path]]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in (*but, "__pycache__")]
         paths += [Path(parent, name) for name in names]
-    return sorted((path.relative_to(folder).as_posix(), path) for path in paths)
+    return sorted((path.relative_to(folder).as_posix(), path) for path in paths if path.is_file())
 
 
 @functools.cache

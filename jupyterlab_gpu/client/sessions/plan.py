@@ -1,5 +1,6 @@
 """Turns a request into what will be submitted, asking the cluster only what it must."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -66,7 +67,18 @@ def fit_to(cluster: Cluster, plan: Plan) -> Plan:
     """What only the cluster can say of a plan."""
     check_scheduler(plan.scheduler, cluster)
     resources = plan.scheduler.as_spelt_here(plan.request.resources, cluster.ask)
-    return replace(plan, request=replace(plan.request, resources=resources))
+    warnings = (*plan.request.warnings, *_paths_of_this_computer(plan.request, cluster.home))
+    return replace(plan, request=replace(plan.request, resources=resources, warnings=warnings))
+
+
+def _paths_of_this_computer(request: Request, clusters_home: str) -> list[str]:
+    """The job would find out, but perhaps only after hours in the queue."""
+    home, wanted = os.path.expanduser("~") + "/", request.environment
+    return [
+        f"{path} is in this computer's home folder. If you meant the cluster's, quote the '~'."
+        for path in (wanted.venv, wanted.conda, wanted.container, *wanted.binds, request.dir)
+        if path and f"{path}/".startswith(home) and not f"{path}/".startswith(f"{clusters_home}/")
+    ]
 
 
 def scheduler_of(request: Request, cluster: Callable[[], Cluster]) -> Scheduler:

@@ -10,8 +10,6 @@ from typing import Any
 from ..sites.request import Request
 
 FORMAT = 1
-# qrsh gives up sooner than this, unless its job is held.
-_FIRST_TRY_SECONDS = 8
 
 Facts = dict[str, Any]
 #: A reply from the login node: each part's name and text.
@@ -165,8 +163,7 @@ class Record:
     @property
     def is_on_first_try(self) -> bool:
         """Whether qrsh is asking to start at once. If it cannot, another job takes its place."""
-        is_young = self.read_at - self.created < _FIRST_TRY_SECONDS
-        return "immediate" in self.listing.split() and is_young and not self.started
+        return "immediate" in self.listing.split() and not self.started
 
     @property
     def listing(self) -> str:

@@ -1,6 +1,9 @@
 """One command's one login to a site, made when it is first needed."""
 
-from ..background import in_background
+from collections.abc import Callable
+
+from .. import ssh
+from ..background import warm_up
 from ..signals import Signals
 from ..sites.request import Login
 from . import payload
@@ -14,15 +17,20 @@ class Visit:
         self.login = login
         self.view = view
         self.signals = signals
+        self.during_login: list[Callable[[], object]] = [payload.digest]
         self._line: Line | None = None
         self._cluster: Cluster | None = None
 
     def cluster(self) -> Cluster:
         if self._cluster is None:
-            in_background(payload.digest)  # while ssh logs in
-            self._line = self._line or Line(self.login, self.view, self.signals)
+            self._line = self._line or self._log_in()
             self._cluster = Cluster(self._line, self.login)
         return self._cluster
+
+    def _log_in(self) -> Line:
+        access = ssh.access_to(self.login)  # first, or two threads could import cryptography
+        warm_up(*self.during_login)
+        return Line(self.login.host, access, self.view, self.signals)
 
     def __enter__(self) -> "Visit":
         return self

@@ -17,6 +17,8 @@ from .stop import await_end
 
 # A question that is under way would keep us from seeing at once that Jupyter is ready.
 _USUAL_START_SECONDS = 5
+# qrsh gives up sooner than this, unless its job is held.
+_FIRST_TRY_SECONDS = 10
 
 
 def query_interval(waited: float) -> float:
@@ -48,6 +50,7 @@ class Wait:
         self._view = view
         self._announce = announce
         self._accepted = not announce
+        self._first_try_ends = time.monotonic() + _FIRST_TRY_SECONDS
 
     def until_ready(self, session: Session) -> Session:
         return self._until(session, lambda now: now.record.ready is not None)
@@ -90,8 +93,9 @@ class Wait:
 
     def _query(self, record: Record) -> Session:
         session = observe_one(self._cluster, record)
-        if record.is_on_first_try and session.job and session.state is State.QUEUED:
-            session = replace(session, job=None)  # its id may not last
+        may_not_last = record.is_on_first_try and time.monotonic() < self._first_try_ends
+        if may_not_last and session.job and session.state is State.QUEUED:
+            session = replace(session, job=None)
         # Slurm lists some of the jobs that it rejects, as failed.
         if session.job and session.state is not State.ENDED:
             self._accept(session)

@@ -35,6 +35,7 @@ survey() {
     done
     [[ $state == /* ]] || state=$HOME/$state
     section state_dir && printf %s "$state"
+    section home && printf %s "$HOME"
     section user && id -un
     section none && uname -n
     if has sbatch squeue; then section slurm && slurm_name; fi
@@ -87,6 +88,7 @@ show_records() {
                 token | key.pem) [[ -e ready.json ]] || continue ;;
                 *) continue ;;
             esac
+            text=
             IFS= read -r -d '' -n 1000000 text <"$file"
             section "$file" && printf %s "$text"
         done
