@@ -155,3 +155,14 @@ def test_a_queued_job_that_a_caching_squeue_has_yet_to_list_is_followed_and_canc
 
     assert client.finish().status == 130
     assert rig.jobs() == []
+
+
+def test_qrsh_that_cannot_start_at_once_announces_the_job_that_will_last(rig):
+    rig.on("login", "qmod -d gpu.q")
+    rig.undo.callback(rig.on, "login", "qmod -e gpu.q")
+    client = rig.connect("zrek", "--host", "login", "--module", "jupyterlab/4")
+
+    submitted = client.event("submitted")
+    rig.undo.close()
+
+    assert client.event("ready")["job_id"] == submitted["job_id"]
