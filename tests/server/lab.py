@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.cluster.jupyter import Jupyter
@@ -23,6 +24,9 @@ class Lab(Jupyter):
         self.home = home
         (home / ".jupyter").mkdir(exist_ok=True)
         shutil.copy(TESTS / "cluster/conf/jupyter_server_config.json", home / ".jupyter")
+        # Kernels' sockets go here, and a test's own folder has too long a path for them.
+        self._runtime = tempfile.TemporaryDirectory()
+        environ = {**environ, "JUPYTER_RUNTIME_DIR": self._runtime.name}
         with (home / "log").open("w") as log:
             self.process = subprocess.Popen(
                 self._command(), cwd=home, env=environ, stdout=log, stderr=subprocess.STDOUT
@@ -40,6 +44,7 @@ class Lab(Jupyter):
     def __exit__(self, *_):
         self.process.send_signal(self._ending)
         self.process.wait(PATIENCE)
+        self._runtime.cleanup()
 
     _ending = signal.SIGTERM
 
@@ -51,7 +56,7 @@ class Lab(Jupyter):
         return [BIN / "jupyter-lab", *options, "--ServerApp.base_url=/user/me/"]
 
     def _url(self):
-        for file in self.home.glob(".local/share/jupyter/runtime/jpserver-*.json"):
+        for file in Path(self._runtime.name).glob("jpserver-*.json"):
             if (text := file.read_text()).endswith("}"):
                 return "{url}lab?token={token}".format(**json.loads(text))
         return None
