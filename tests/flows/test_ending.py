@@ -83,6 +83,16 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
     assert sessions(rig) == []  # this computer has no more reason to look there
 
 
+def test_under_nohup_a_hangup_changes_nothing(rig):
+    client = rig.start("connect", "solo", "--json", "--no-browser", env=["nohup"])
+    client.event("ready")
+
+    client.signal(signal.SIGHUP)
+
+    assert rig.gpunb("stop", "solo").status == 0
+    assert client.event("ended")["reason"] == "stopped"  # it was still attached
+
+
 def test_slurms_cancellation_is_named(rig):
     client = rig.connect("login")
 
