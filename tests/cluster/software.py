@@ -12,6 +12,9 @@ from pathlib import Path
 
 from tests.conda_forge import from_conda_forge
 
+CHECKOUT = Path(__file__).resolve().parents[2]
+RELEASE = "0b751c899f50574f5b176ea145cf38e015f413fe"
+
 
 def run(*command):
     done = subprocess.run(command, capture_output=True, text=True)
@@ -73,6 +76,17 @@ def apptainer(prefix):
     from_conda_forge(prefix, "apptainer")
 
 
+def gpunb_0b751c8(prefix):
+    """The release from which users upgrade."""
+    from_pypi(prefix, f"git+{CHECKOUT.as_uri()}@{RELEASE}")
+
+
+def has_the_release():
+    """Without it, only the tests that need it fail."""
+    command = ["git", "-C", CHECKOUT, "cat-file", "-e", f"{RELEASE}^{{commit}}"]
+    return shutil.which("git") and subprocess.run(command, capture_output=True).returncode == 0
+
+
 def install(make):
     prefix = Path(sys.argv[1], make.__name__)
     recipe, stamp = inspect.getsource(make), prefix / ".complete"
@@ -84,5 +98,8 @@ def install(make):
 
 
 if __name__ == "__main__":
+    wanted = [python36, python27, conda, jupyter, jupyter40, wheels, apptainer]
+    if has_the_release():
+        wanted.append(gpunb_0b751c8)
     with ProcessPoolExecutor(3) as pool:  # much of it is waiting for downloads
-        list(pool.map(install, (python36, python27, conda, jupyter, jupyter40, wheels, apptainer)))
+        list(pool.map(install, wanted))

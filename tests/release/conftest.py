@@ -1,0 +1,11 @@
+import contextlib
+
+import pytest
+
+from tests.release.promises import Computer
+
+
+@pytest.fixture
+def computer(tmp_path):
+    with contextlib.closing(Computer(tmp_path)) as computer:
+        yield computer
