@@ -1,10 +1,12 @@
-"""Linux's /proc. Where there is none, no process is found."""
+"""Reads processes from Linux's /proc. On a system without it, no process is found."""
 
 import os
 from typing import Dict, List, NamedTuple, Optional
 
 
 class Process(NamedTuple):
+    """The fields of /proc/PID/stat that gpunb uses."""
+
     pid: int
     parent: int
     session: int
@@ -20,6 +22,7 @@ def pids() -> List[int]:
 
 
 def find(pid: int) -> Optional[Process]:
+    """The process with this pid, or None if there is none."""
     fields = read(f"/proc/{pid}/stat").rpartition(")")[2].split()
     if len(fields) < 22:
         return None
@@ -28,7 +31,7 @@ def find(pid: int) -> Optional[Process]:
 
 
 def environ(pid: int) -> Dict[str, str]:
-    """As it was at the process's start. Empty for someone else's."""
+    """The environment that a process started with. Empty for another user's process."""
     try:
         with open(f"/proc/{pid}/environ", "rb") as file:
             pairs = (entry.partition("=") for entry in os.fsdecode(file.read()).split("\0"))
@@ -38,7 +41,7 @@ def environ(pid: int) -> Dict[str, str]:
 
 
 def read(path: str) -> str:
-    """Empty if it cannot be read, as when its process has just ended."""
+    """A file's text. Empty if it cannot be read, as when its process has just ended."""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace")

@@ -1,4 +1,4 @@
-"""Runs one of this package's modules in a new Python that finds what this one finds."""
+"""Runs one of this package's modules in a child Python with the same import path."""
 
 import json
 import os
@@ -6,13 +6,20 @@ import subprocess
 import sys
 from typing import Any, List
 
+#: How long a child may take to start the GPU driver and answer.
+DRIVER_TIMEOUT_SECONDS = 30
+
+# The folder that holds the package.
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_MARK = "gpunb answers: "
+_ANSWER_PREFIX = "gpunb answers: "
 _RUN = "import sys; sys.path[:] = sys.argv[1:]; from {} import main; main()"
 
 
 def command(module: str) -> List[str]:
-    """Calls the module's `main`. A user's json.py in the current folder is not on its path."""
+    """The command line that calls the module's `main`.
+
+    The current folder is left off the path, so that a user's own json.py is not imported.
+    """
     path = [folder for folder in sys.path if folder not in ("", os.getcwd())]
     # The payload is loaded by its path, and holds the pynvml that goes with it.
     path = path if _ROOT in path else [_ROOT, *path]
@@ -22,17 +29,17 @@ def command(module: str) -> List[str]:
 
 
 class NoAnswer(Exception):
-    pass
+    """The child timed out or crashed. The message says which, and is shown to the user."""
 
 
 def ask(module: str, seconds: float) -> Any:
-    """What the module's `main` gives to `answer`."""
+    """Runs the module's `main` in a child, and returns the value that it passes to `answer`."""
     process = subprocess.Popen(
         command(module), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     )
     try:
         output = process.communicate(timeout=seconds)[0].decode(errors="replace")
-        return json.loads(output.rpartition(_MARK)[2].partition("\n")[0])
+        return json.loads(output.rpartition(_ANSWER_PREFIX)[2].partition("\n")[0])
     except subprocess.TimeoutExpired:
         raise NoAnswer("it did not answer") from None
     except ValueError:
@@ -42,5 +49,5 @@ def ask(module: str, seconds: float) -> Any:
 
 
 def answer(value: object) -> None:
-    """Marked, because drivers and frameworks print."""
-    print(_MARK + json.dumps(value), flush=True)
+    """In the child, sends `ask` its result. It has a prefix, as drivers and frameworks print."""
+    print(_ANSWER_PREFIX + json.dumps(value), flush=True)

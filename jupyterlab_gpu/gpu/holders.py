@@ -1,39 +1,44 @@
-"""Whose processes hold a GPU's memory. Nothing is kept of other people's but their total."""
+"""Finds whose processes hold a GPU's memory. Of other users', only the total is reported."""
 
 import os
-from typing import Any, Dict, Iterable, List, Mapping, Optional, Set
+from typing import Any, Dict, Iterable, List, Optional, Set
 
 from .. import proc
+from .model import MemoryByPid
 
+#: An entry in a GPU's `holders` in the status JSON: a `kind`, its `memory`, and more by kind.
 Holder = Dict[str, Any]
-MemoryByPid = Mapping[int, Optional[int]]
 
-_FIRST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
+_HOST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
 
 
-class Holders:
-    def __init__(self) -> None:
+class HolderLookup:
+    """Looks up the owner of each pid that the driver lists, and caches the answer."""
+
+    def __init__(self, compute_library: str) -> None:
+        self._compute_library = compute_library
         # In a container, the driver may report the host's pids, which mean other processes here.
         try:
-            self._same_pids = os.stat("/proc/self/ns/pid").st_ino == _FIRST_PID_NAMESPACE
+            self._has_host_pids = os.stat("/proc/self/ns/pid").st_ino == _HOST_PID_NAMESPACE
         except OSError:
-            self._same_pids = False
+            self._has_host_pids = False
         self._known: Dict[int, Holder] = {}
 
-    def of(self, computing: MemoryByPid, rendering: MemoryByPid) -> List[Holder]:
-        """Each `process` of ours, then a total for `others` and one for the `unknown`.
+    def describe(self, compute: MemoryByPid, graphics: MemoryByPid) -> List[Holder]:
+        """One GPU's holders: each `process` of ours, then totals for `others` and `unknown`.
 
-        Others' rendering is left out: a workstation's display server does not make a card shared.
+        Other users' graphics processes are left out: a workstation's display server does not make a
+        card shared.
         """
         ours = []
         rest: Dict[str, List[Optional[int]]] = {"others": [], "unknown": []}
-        for pid, memory in {**rendering, **computing}.items():
+        for pid, memory in {**graphics, **compute}.items():
             if pid not in self._known:
                 self._known[pid] = self._identify(pid)
             holder = self._known[pid]
             if holder["kind"] == "process":
                 ours.append(dict(holder, memory=memory))
-            elif pid in computing:
+            elif pid in compute:
                 rest[holder["kind"]].append(memory)
         return ours + [{"kind": kind, "memory": total(each)} for kind, each in rest.items() if each]
 
@@ -44,32 +49,37 @@ class Holders:
         try:
             owner = os.stat(f"/proc/{pid}").st_uid
         except OSError:
-            hidden = self._same_pids and not os.path.exists("/proc/1")  # by hidepid
+            hidden = self._has_host_pids and not os.path.exists("/proc/1")  # by /proc's hidepid
             return {"kind": "others" if hidden else "unknown"}
         if owner != os.getuid():
             return {"kind": "others"}
-        if not (self._same_pids or "libcuda" in proc.read(f"/proc/{pid}/maps")):
+        if not (self._has_host_pids or self._compute_library in proc.read(f"/proc/{pid}/maps")):
             return {"kind": "unknown"}
         return {"kind": "process", "pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
 
 
 def without_lineage(holder: Holder) -> Holder:
-    """As users get it. The lineage serves only to find its kernel."""
+    """The holder as users get it. Its `lineage` serves only to find its kernel."""
     return {key: value for key, value in holder.items() if key != "lineage"}
 
 
 def total(amounts: Iterable[Optional[int]]) -> Optional[int]:
+    """The sum of the amounts that are known, or None if none is."""
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None
 
 
 def _command(pid: int) -> str:
-    words = proc.read(f"/proc/{pid}/cmdline").split("\0")[:3]
-    return " ".join(map(os.path.basename, words)).strip()[:80]
+    """The start of a process's command line, without folders, for display."""
+    arguments = proc.read(f"/proc/{pid}/cmdline").split("\0")[:3]
+    return " ".join(map(os.path.basename, arguments)).strip()[:80]
 
 
 def _lineage(pid: int) -> List[int]:
-    """It and its ancestors, with their sessions' leaders, which an orphan still remembers."""
+    """The pids of a process, its ancestors and their session leaders, nearest first.
+
+    An orphan has lost its parent, but its session leader still leads to its kernel.
+    """
     pids: List[int] = []
     process = proc.find(pid)
     while process and len(pids) < 200:

@@ -1,58 +1,51 @@
-"""Three things that are easily confused: a GPU may be reachable, assigned, or usable by CUDA."""
+"""What a vendor's code tells the sampler about the job's GPUs.
 
-from typing import List, NamedTuple, Optional
+Most fields are keys of the status JSON in docs/sidebar.md, which is why some have NVIDIA's names.
+"""
 
+from typing import Dict, List, NamedTuple, Optional
 
-class Slice(NamedTuple):
-    profile: Optional[str]
-    card_uuid: Optional[str]
-    gpu_instance: Optional[int]
-    compute_instance: Optional[int]
-
-
-class Device(NamedTuple):
-    """A card or a MIG slice. Of a lost one, NVML knows only the number."""
-
-    smi_index: Optional[int]  # its card's; None if NVML does not know it
-    uuid: Optional[str]
-    name: Optional[str]
-    mig: Optional[Slice] = None
-    partitioned: bool = False  # a card in MIG mode, of which only slices can be used
-    lost: bool = False
-
-
-class Inventory(NamedTuple):
-    """What NVML can reach, in nvidia-smi's order, or the code with which it failed to start."""
-
-    devices: List[Device]
-    driver: Optional[str] = None
-    cuda: Optional[str] = None  # the newest that the driver supports
-    error: Optional[int] = None
-
-
-class CudaDevice(NamedTuple):
-    uuid: str  # without its GPU- or MIG-
-    name: Optional[str]
-
-
-class CudaView(NamedTuple):
-    """What a new process would see, in CUDA's order, or the name of the error that it met."""
-
-    devices: List[CudaDevice]
-    error: Optional[str] = None
+MemoryByPid = Dict[int, Optional[int]]
 
 
 class Problem(NamedTuple):
+    """Something that is wrong, and what to do about it, as the user reads them."""
+
     cause: str
     advice: str
 
 
-class Assigned(NamedTuple):
-    cuda_index: Optional[int]  # None if CUDA does not show it
-    device: Device
+class GpuIdentity(NamedTuple):
+    """The numbers and names of one GPU, which is a whole card or a slice of one."""
+
+    cuda_index: Optional[int]  # the N of cuda:N in the user's code; None if that cannot see it
+    uuid: Optional[str]
+    name: Optional[str]
+    smi_index: Optional[int]  # its card's number in the vendor's tool, such as nvidia-smi
+    mig_profile: Optional[str]  # None for a whole card
 
 
-class Assignment(NamedTuple):
-    gpus: List[Assigned]
-    inferred: bool = False  # from CUDA_VISIBLE_DEVICES, because the driver could not be asked
-    problem: Optional[Problem] = None
+class JobGpus(NamedTuple):
+    """The job's GPUs in the order that the user's code sees them, and facts about them all."""
+
+    gpus: List[GpuIdentity]
+    problem: Optional[Problem]  # why there are none, or what is wrong with them
+    inferred: bool  # from the environment, because the driver could not be asked
+    shared: bool  # whether the driver is set to give this job only a share of each
+    driver: Optional[str]  # its version
+    cuda: Optional[str]  # the newest version that the driver supports
+
+
+class Reading(NamedTuple):
+    """One GPU's measurements at one moment. None means that the device cannot say."""
+
+    memory_used: Optional[int] = None
+    memory_total: Optional[int] = None
+    utilization: Optional[int] = None
+    temperature: Optional[int] = None
+    power: Optional[float] = None
+    power_limit: Optional[float] = None
+    throttled: Optional[List[str]] = None
+    compute_processes: Optional[MemoryByPid] = None
+    graphics_processes: Optional[MemoryByPid] = None
+    lost: bool = False

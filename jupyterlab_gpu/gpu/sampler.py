@@ -1,48 +1,50 @@
-"""The process that talks to the driver: for each line that it reads, it prints one report."""
+"""The process that talks to the GPU driver: for each line that it reads, it prints one report.
+
+It is a process of its own because a driver call can hang for good. `reader.GpuReader` runs it.
+"""
 
 import json
 import os
 import sys
-from typing import Any, Dict, Mapping
+from typing import Mapping
 
-from . import cuda
-from .assignment import assign
-from .holders import Holders
-from .model import Assigned
-from .nvml import Nvml, Reading
-from .report import Report, report
+from .holders import HolderLookup
+from .model import GpuIdentity, Reading
+from .nvidia.vendor import Nvidia
+from .report import Gpu, Report, make_report
+from .vendor import Vendor
+
+
+def find_vendor(environ: Mapping[str, str]) -> Vendor:
+    """The vendor of this machine's GPUs. NVIDIA is the only one that gpunb supports."""
+    return Nvidia(environ)
 
 
 class Sampler:
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        view = cuda.ask()
-        self._nvml = Nvml()
-        self._assignment = assign(environ, view, self._nvml.inventory)
-        self._holders = Holders()
-        self._under_mps = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE" in environ
-        self._given_a_share = self._under_mps or "SLURM_SHARDS_ON_NODE" in environ
+    """Makes reports from a vendor's readings, adding whose processes hold the memory."""
+
+    def __init__(self, vendor: Vendor, environ: Mapping[str, str]) -> None:
+        self._vendor = vendor
+        self._job = vendor.job_gpus()
+        self._holders = HolderLookup(vendor.compute_library)
+        self._given_a_share = self._job.shared or "SLURM_SHARDS_ON_NODE" in environ
 
     def sample(self) -> Report:
-        gpus, inferred, problem = self._assignment
-        readings = [self._nvml.read(gpu.device, self._under_mps) for gpu in gpus]
-        lists = (pids for each in readings for pids in (each.processes, each.renderers) if pids)
-        self._holders.forget_all_but(set().union(*lists))
-        described, found = list(map(self._describe, gpus, readings)), self._nvml.inventory
-        return report(
-            problem, gpus=described, inferred=inferred, driver=found.driver, cuda=found.cuda
+        job, readings = self._job, self._vendor.read()
+        lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
+        self._holders.forget_all_but(set().union(*filter(None, lists)))
+        gpus = list(map(self._describe, job.gpus, readings))
+        return make_report(
+            job.problem, gpus=gpus, inferred=job.inferred, driver=job.driver, cuda=job.cuda
         )
 
-    def _describe(self, gpu: Assigned, reading: Reading) -> Dict[str, Any]:
-        device, readings = gpu.device, reading._asdict()
-        processes, renderers = readings.pop("processes"), readings.pop("renderers") or {}
-        holders = None if processes is None else self._holders.of(processes, renderers)
+    def _describe(self, gpu: GpuIdentity, reading: Reading) -> Gpu:
+        fields = reading._asdict()
+        compute, graphics = fields.pop("compute_processes"), fields.pop("graphics_processes") or {}
+        holders = None if compute is None else self._holders.describe(compute, graphics)
         return {
-            "cuda_index": gpu.cuda_index,
-            "uuid": device.uuid,
-            "name": device.name,
-            "smi_index": device.smi_index,
-            "mig_profile": device.mig and (device.mig.profile or "unknown"),
-            **readings,
+            **gpu._asdict(),
+            **fields,
             "shared": self._given_a_share or any(h["kind"] == "others" for h in holders or ()),
             "holders": holders,
         }
@@ -52,7 +54,7 @@ def main() -> None:
     # Driver libraries print, so keep the real standard output to ourselves.
     with os.fdopen(os.dup(1), "w") as reports:
         os.dup2(2, 1)
-        sampler = Sampler(os.environ)
+        sampler = Sampler(find_vendor(os.environ), os.environ)
         for _ in sys.stdin:
             reports.write(json.dumps(sampler.sample()) + "\n")
             reports.flush()

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Future
 from typing import Callable, Optional, Set
 
-from ..gpu import libcuda
+from ..gpu.nvidia import libcuda
 from . import host_queues
 
 
@@ -22,7 +22,7 @@ class Fence:
         Ctrl-C cannot reach a thread that is inside the driver, so another does the waiting, unless
         it is known to be `brief`.
         """
-        driver = self._driver = self._driver or libcuda.if_started()
+        driver = self._driver = self._driver or libcuda.driver_if_started()
         waits = host_queues.in_use()
         with contextlib.ExitStack() as stack:
             contexts = stack.enter_context(driver.contexts_in_use()) if driver else {}

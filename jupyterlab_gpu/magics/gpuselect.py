@@ -7,7 +7,7 @@ from typing import List, Optional
 
 from IPython.core.error import UsageError
 
-from ..gpu import libcuda
+from ..gpu.nvidia import libcuda
 from .kernel import VARIABLES, Gpu, Kernel, bare
 
 _USAGE = "Usage: %gpuselect 1, %gpuselect 2,0 or %gpuselect all"
@@ -26,7 +26,7 @@ def run(kernel: Kernel, line: str) -> None:
     numbers = _numbers(words, gpus)
     chosen = [gpus[number] for number in numbers]
 
-    driver = libcuda.if_started()
+    driver = libcuda.driver_if_started()
     if driver and [device.uuid for device in driver.devices()] != [bare(g["uuid"]) for g in chosen]:
         raise UsageError(
             "CUDA has already started in this kernel, so its GPUs cannot change. "

@@ -9,10 +9,10 @@ import threading
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .. import proc
-from ..gpu import libcuda
 from ..gpu.holders import total, without_lineage
+from ..gpu.nvidia import libcuda
+from ..gpu.reader import GpuReader, has_answered
 from ..gpu.report import Report
-from ..gpu.watch import Watch, has_answered
 from ..node.allocation import Allocation
 
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
@@ -30,23 +30,23 @@ class Seen(NamedTuple):
 class Kernel:
     def __init__(self) -> None:
         self.job_values = _job_values()
-        self._watch = Watch(_environ_with(self.job_values))
+        self._reader = GpuReader(_environ_with(self.job_values))
         self._reading = threading.Lock()
         self._would_see: Dict[Values, List[Seen]] = {}
         self._thread, self._current_device = threading.current_thread(), 0
         self._allocation: Optional[Allocation] = None
-        atexit.register(self._watch.close)
+        atexit.register(self._reader.close)
 
     def assigned(self, patience: float = PATIENCE_SECONDS) -> Report:
         """The job's GPUs in the job's numbering, each with this kernel's memory on it."""
         with self._reading:
-            report = self._watch.read(patience)
+            report = self._reader.read(patience)
         return dict(report, gpus=[_with_share(gpu) for gpu in report["gpus"]])
 
     def status(self, patience: float = PATIENCE_SECONDS) -> Report:
         """The same in this kernel's numbering, with what is amiss."""
         report = self.assigned(patience)
-        asked, driver = self.would_see(report), libcuda.if_started()
+        asked, driver = self.would_see(report), libcuda.driver_if_started()
         # Once CUDA has started, only this process knows what it sees.
         seen = [Seen(*device) for device in driver.devices()] if driver else asked
         numbers = {device.uuid: number for number, device in enumerate(seen)}
@@ -70,7 +70,7 @@ class Kernel:
 
     def note_current_device(self) -> None:
         """Each thread has its own, and the one that runs cells is the one that counts."""
-        self._current_device = _current_device(libcuda.if_started())
+        self._current_device = _current_device(libcuda.driver_if_started())
 
     def changed(self) -> bool:
         return _values() != self.job_values
@@ -81,8 +81,8 @@ class Kernel:
             return _usable(assigned)
         if _values() in self._would_see:
             return self._would_see[_values()]
-        with contextlib.closing(Watch(dict(os.environ))) as watch:
-            report = watch.read(PATIENCE_SECONDS)
+        with contextlib.closing(GpuReader(dict(os.environ))) as reader:
+            report = reader.read(PATIENCE_SECONDS)
         if has_answered(report):
             self._would_see[_values()] = _usable(report)
         return _usable(report)

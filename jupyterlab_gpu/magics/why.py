@@ -6,8 +6,10 @@ import re
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from .. import proc
-from ..gpu import child, cuda, diagnosis, libcuda, survey, visibility
-from ..gpu.model import CudaView, Inventory, Problem
+from ..gpu import child
+from ..gpu.model import Problem
+from ..gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
+from ..gpu.nvidia.model import CudaView, Inventory
 from .kernel import TOO_LATE, Kernel
 
 _TORCH_SECONDS = 180  # importing it from a busy file server
@@ -24,7 +26,7 @@ class Facts(NamedTuple):
 
 def explain(kernel: Kernel) -> str:
     try:
-        facts = Facts(os.environ, survey.ask(), cuda.ask(), kernel.status()["warnings"])
+        facts = Facts(os.environ, nvml_probe.ask(), cuda_probe.ask(), kernel.status()["warnings"])
         problem = next(_causes_in_the_job(facts), None)
         # Only now is it safe to try torch, which could otherwise land on someone else's card.
         torch = {} if problem else child.ask(f"{__package__}.torch_trial", _TORCH_SECONDS)
@@ -54,10 +56,12 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
     if diagnosis.job_has_no_gpu(environ):
         yield diagnosis.NOT_REQUESTED
     value = environ.get("CUDA_VISIBLE_DEVICES")
-    named = visibility.named(value, inventory.devices)
+    named = visibility.named_devices(value, inventory.devices)
     unsliced = diagnosis.has_unsliced_card(inventory)
-    if value in diagnosis.HIDING or (inventory.devices and not (named or view.devices or unsliced)):
-        yield diagnosis.why_none(environ, inventory)
+    if value in diagnosis.NO_GPU_VALUES or (
+        inventory.devices and not (named or view.devices or unsliced)
+    ):
+        yield diagnosis.why_no_gpu(environ, inventory)
     yield from (_as_problem(warning) for warning in warnings if warning != TOO_LATE)
 
 
@@ -71,12 +75,12 @@ def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Pro
             "nvidia-smi works on this node.",
         )
     if not view.devices and inventory.error is not None:
-        yield diagnosis.why_none(environ, inventory)
+        yield diagnosis.why_no_gpu(environ, inventory)
     if view.error == "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH":
         yield diagnosis.VERSIONS_DIFFER
     yield from _too_new_for_the_driver(torch, inventory)
     if not view.devices and diagnosis.has_unsliced_card(inventory):
-        yield diagnosis.why_none(environ, inventory)
+        yield diagnosis.why_no_gpu(environ, inventory)
     if TOO_LATE in warnings:
         yield _as_problem(TOO_LATE)
     if view.error:
@@ -96,7 +100,7 @@ def _has_gpu(facts: Facts) -> bool:
     if facts.inventory.devices or facts.view.devices or glob.glob("/dev/nvidia[0-9]*"):
         return True
     given = any(facts.environ.get(f"SLURM_{kind}_GPUS") for kind in ("JOB", "STEP"))
-    mismatch = diagnosis.why_none({}, facts.inventory) == diagnosis.VERSIONS_DIFFER
+    mismatch = diagnosis.why_no_gpu({}, facts.inventory) == diagnosis.VERSIONS_DIFFER
     cards = (
         proc.read(f"{d}/vendor") + proc.read(f"{d}/class")
         for d in glob.glob("/sys/bus/pci/devices/*")

@@ -5,11 +5,11 @@ import sys
 if sys.argv[1:] == ["--gpus"]:
     import json
 
-    from jupyterlab_gpu.gpu.watch import HUNG_SECONDS, Watch
+    from jupyterlab_gpu.gpu.reader import HUNG_SECONDS, GpuReader
 
-    watch = Watch()
-    print(json.dumps(watch.read(HUNG_SECONDS)))
-    watch.close()
+    reader = GpuReader()
+    print(json.dumps(reader.read(HUNG_SECONDS)))
+    reader.close()
 else:
     from jupyterlab_gpu.node.supervisor import main
 

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable, Dict, Mapping, Optional
 
 from .. import proc
-from ..gpu import watch
+from ..gpu import reader
 from ..gpu.report import may_be_in_use
 from .job import Job
 from .jupyter import Jupyter
@@ -90,12 +90,12 @@ class Gpus:
         named = bool({"gres", "devices"} & set(request))
         self._asked_for = named or request.get("gpus", "0") != "0"
         environ = (server and "container" not in request and proc.environ(server)) or os.environ
-        self._watch = watch.Watch({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **environ})
-        self.close = self._watch.close
+        self._reader = reader.GpuReader({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **environ})
+        self.close = self._reader.close
 
     def __call__(self) -> Optional[str]:
-        report = self._watch.read(10)
-        if not watch.has_answered(report) or (self._asked_for and not report["gpus"]):
+        report = self._reader.read(10)
+        if not reader.has_answered(report) or (self._asked_for and not report["gpus"]):
             return "the GPUs cannot be read"
         return "a GPU may be in use" if any(map(may_be_in_use, report["gpus"])) else None
 

@@ -8,8 +8,8 @@ import logging
 import time
 from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 
+from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
-from ..gpu.watch import Watch
 from ..node.allocation import Allocation
 from .kernels import Kernels
 from .page import Page
@@ -30,7 +30,7 @@ class Monitor:
         self._allocation = allocation
         self._kernels = kernels
         self._log = log
-        self._watch = Watch()
+        self._reader = GpuReader()
         self._latest: Optional[Status] = None
         self._latest_at = self._used_at = 0.0
         self._history: Deque[Tuple[float, List[List[Optional[int]]]]] = collections.deque()
@@ -60,7 +60,7 @@ class Monitor:
         self._closed = True
         if self._timer:
             self._timer.cancel()
-        self._watch.close()
+        self._reader.close()
 
     async def _sample(self) -> Status:
         loop, began = asyncio.get_event_loop(), time.monotonic()
@@ -79,7 +79,7 @@ class Monitor:
                 self._timer = loop.call_later(pause, self.sample_now)
 
     def _read(self) -> Status:
-        report = self._watch.read(_PATIENCE_SECONDS if self._latest else _FIRST_PATIENCE_SECONDS)
+        report = self._reader.read(_PATIENCE_SECONDS if self._latest else _FIRST_PATIENCE_SECONDS)
         return dict(report, job=self._allocation.describe())
 
     def _remember(self, status: Status) -> None:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyterlab_gpu.gpu import visibility
-from jupyterlab_gpu.gpu.model import Device, Inventory, Slice
+from jupyterlab_gpu.gpu.nvidia import visibility
+from jupyterlab_gpu.gpu.nvidia.model import Device, Inventory, MigSlice
 from tests.driver.simulator import card, mig_card, mig_slice, uuid
 
 EVERY = list(range(8))
@@ -145,8 +145,8 @@ DEVICES = [
     Device(0, uuid(0), "card"),
     Device(1, None, None),
     Device(2, uuid(2), "card", partitioned=True),
-    Device(2, uuid(3, "MIG"), "slice", Slice("1g", uuid(2), 7, 0)),
-    Device(2, uuid(4, "MIG"), "slice", Slice(None, None, None, None)),
+    Device(2, uuid(3, "MIG"), "slice", MigSlice("1g", uuid(2), 7, 0)),
+    Device(2, uuid(4, "MIG"), "slice", MigSlice(None, None, None, None)),
 ]
 ENTRIES = ["0", "1", "2", "-1", " ", "٣", "9" * 5000, "GPU-", "MIG-", "/", uuid(0), uuid(3, "MIG")]
 entries = st.lists(st.sampled_from(ENTRIES) | st.text(max_size=3), max_size=2).map("".join)
@@ -154,8 +154,8 @@ entries = st.lists(st.sampled_from(ENTRIES) | st.text(max_size=3), max_size=2).m
 
 @given(st.text() | st.lists(entries).map(",".join), st.sampled_from([None, "", "470.1", "580.1"]))
 def test_the_parser_never_raises_and_never_repeats_or_invents_a_device(value, driver):
-    named = visibility.named(value, DEVICES)
-    usable = visibility.usable(named, Inventory(DEVICES, driver))
+    named = visibility.named_devices(value, DEVICES)
+    usable = visibility.usable_devices(named, Inventory(DEVICES, driver))
 
     assert len(set(named)) == len(named)
     assert set(usable) <= set(named) <= {device for device in DEVICES if not device.partitioned}

@@ -12,9 +12,9 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from jupyterlab_gpu.gpu import cuda, visibility
-from jupyterlab_gpu.gpu.nvml import Nvml
-from jupyterlab_gpu.gpu.watch import Watch
+from jupyterlab_gpu.gpu.nvidia import cuda_probe, visibility
+from jupyterlab_gpu.gpu.nvidia.nvml import Nvml
+from jupyterlab_gpu.gpu.reader import GpuReader
 from tests.waiting import PATIENCE, wait_for
 
 MIB = 2**20
@@ -32,13 +32,13 @@ def running(program):
 
 class Readings(unittest.TestCase):
     def setUp(self):
-        self.watch = Watch()
-        self.addCleanup(self.watch.close)
-        self.report = self.watch.read(PATIENCE)
+        self.reader = GpuReader()
+        self.addCleanup(self.reader.close)
+        self.report = self.reader.read(PATIENCE)
         self.assertTrue(self.report["gpus"], self.report["problem"])
 
     def first(self):
-        return self.watch.read(PATIENCE)["gpus"][0]
+        return self.reader.read(PATIENCE)["gpus"][0]
 
     def test_cuda_answers_and_each_of_its_uuids_is_one_of_nvmls(self):
         print(f"\ndriver {Nvml().inventory.driver}: {self.report}")
@@ -88,5 +88,8 @@ class Readings(unittest.TestCase):
         for value in values:
             variables = {"CUDA_VISIBLE_DEVICES": value, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
             with self.subTest(value), mock.patch.dict(os.environ, variables):
-                ours = visibility.usable(visibility.named(value, inventory.devices), inventory)
-                self.assertEqual([d.uuid for d in cuda.ask().devices], [d.uuid[4:] for d in ours])
+                named = visibility.named_devices(value, inventory.devices)
+                ours = visibility.usable_devices(named, inventory)
+                self.assertEqual(
+                    [d.uuid for d in cuda_probe.ask().devices], [d.uuid[4:] for d in ours]
+                )

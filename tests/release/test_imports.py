@@ -22,7 +22,8 @@ ALLOWED = {
     "__init__": "server.extension magics",
     "proc": "",
     "cells": "",
-    "gpu": "proc pynvml",
+    "gpu": "proc",
+    "gpu.nvidia": "gpu.child gpu.model gpu.vendor pynvml",
     "node": "proc gpu",
     # These run inside the user's Jupyter.
     "node.execute": "nbconvert nbformat traitlets jupyter_client",

@@ -1,22 +1,24 @@
-"""Why there is no GPU to show, or what is amiss with those that there are."""
+"""Explains to the user why the job has no NVIDIA GPU, or what is wrong with those it has."""
 
 from typing import Mapping, Optional
 
+from ..model import Problem
 from . import libcuda
-from .model import CudaView, Inventory, Problem
+from .model import CudaView, Inventory
 
-_ASK = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
-_REPORT = "Try another node, and tell its administrator."
+_ASK_FOR_A_GPU = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
+_TRY_ANOTHER_NODE = "Try another node, and tell its administrator."
 
-NOT_REQUESTED = Problem("This job did not ask for a GPU.", _ASK)
+NOT_REQUESTED = Problem("This job did not ask for a GPU.", _ASK_FOR_A_GPU)
 VERSIONS_DIFFER = Problem(
     "The NVIDIA driver and its libraries are of different versions.",
     "Take any copy of libcuda or libnvidia-ml off LD_LIBRARY_PATH. If there is none, the driver "
     "was updated and the machine needs a restart.",
 )
 #: What schedulers and people set CUDA_VISIBLE_DEVICES to, to mean no GPU.
-HIDING = ("", "-1", "NoDevFiles")
+NO_GPU_VALUES = ("", "-1", "NoDevFiles")
 
+# NVML's error codes.
 _DRIVER_NOT_LOADED, _LIBRARY_NOT_FOUND, _VERSIONS_DIFFER = 9, 12, 18
 _NVML_FAILURES = {
     _DRIVER_NOT_LOADED: Problem(
@@ -32,20 +34,25 @@ _NVML_FAILURES = {
 
 
 def job_has_no_gpu(environ: Mapping[str, str]) -> bool:
-    """Without device cgroups, such a job can still reach every card, and none is its own."""
+    """Whether this is a Slurm job that was given no GPU.
+
+    Without device cgroups, such a job can still reach every card, and none is its own.
+    """
     marks = ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
     return "SLURM_JOB_ID" in environ and not any(mark in environ for mark in marks)
 
 
 def has_unsliced_card(inventory: Inventory) -> bool:
+    """Whether a card is in MIG mode with no slice that this job can reach."""
     sliced = {device.smi_index for device in inventory.devices if device.mig}
     return any(card.partitioned and card.smi_index not in sliced for card in inventory.devices)
 
 
-def why_none(environ: Mapping[str, str], inventory: Inventory) -> Problem:
+def why_no_gpu(environ: Mapping[str, str], inventory: Inventory) -> Problem:
+    """The likeliest cause, for a job in which no GPU was found."""
     value = environ.get("CUDA_VISIBLE_DEVICES")
-    if value in HIDING:
-        return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK)
+    if value in NO_GPU_VALUES:
+        return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK_FOR_A_GPU)
     in_container = "APPTAINER_CONTAINER" in environ or "SINGULARITY_CONTAINER" in environ
     if inventory.error == _LIBRARY_NOT_FOUND and in_container:
         return Problem(
@@ -54,7 +61,7 @@ def why_none(environ: Mapping[str, str], inventory: Inventory) -> Problem:
     if inventory.error is not None:
         return _nvml_failure(inventory.error)
     if not inventory.devices:
-        return Problem("The NVIDIA driver shows this job no GPU.", _ASK)
+        return Problem("The NVIDIA driver shows this job no GPU.", _ASK_FOR_A_GPU)
     if has_unsliced_card(inventory):
         return Problem(
             "The GPU is in MIG mode, and this job has no slice of it.",
@@ -66,16 +73,17 @@ def why_none(environ: Mapping[str, str], inventory: Inventory) -> Problem:
     )
 
 
-def caveat(
+def warning_about_gpus(
     environ: Mapping[str, str], view: CudaView, inventory: Inventory, count: int
 ) -> Optional[Problem]:
+    """What is wrong, if anything, for a job in which `count` GPUs were found."""
     if inventory.error is not None:
         return Problem(
             "CUDA works, but NVML does not, so there are no readings.",
             "Check that nvidia-smi runs here; it uses the same library.",
         )
     if view.error == libcuda.NO_DEVICE:
-        return Problem("CUDA sees none of this job's GPUs.", _REPORT)
+        return Problem("CUDA sees none of this job's GPUs.", _TRY_ANOTHER_NODE)
     if view.error:
         return Problem(
             f"CUDA could not be asked ({view.error}), so your code may not be able to use these.",
@@ -90,4 +98,6 @@ def caveat(
 
 
 def _nvml_failure(code: int) -> Problem:
-    return _NVML_FAILURES.get(code, Problem(f"The NVIDIA driver failed (error {code}).", _REPORT))
+    return _NVML_FAILURES.get(
+        code, Problem(f"The NVIDIA driver failed (error {code}).", _TRY_ANOTHER_NODE)
+    )

@@ -1,4 +1,4 @@
-"""CUDA_VISIBLE_DEVICES, read by the driver's rules, for when the driver cannot be asked."""
+"""Parses CUDA_VISIBLE_DEVICES by the driver's rules, for when the driver cannot be asked."""
 
 import re
 from typing import List, Optional, Sequence
@@ -8,8 +8,11 @@ from .model import Device, Inventory
 _MANY_SLICES_FROM_DRIVER = 570
 
 
-def named(value: Optional[str], devices: Sequence[Device]) -> List[Device]:
-    """The cards and slices that the variable names, in its order. None means that it is unset."""
+def named_devices(value: Optional[str], devices: Sequence[Device]) -> List[Device]:
+    """The cards and slices that the variable names, in its order. `value` is None if it is unset.
+
+    As in the driver, an invalid entry ends the list, and a repeated one empties it.
+    """
     cards = [device for device in devices if not device.mig]
     chosen = cards if value is None else []
     for entry in value.split(",") if value else []:
@@ -19,12 +22,16 @@ def named(value: Optional[str], devices: Sequence[Device]) -> List[Device]:
         if device in chosen:
             return []
         chosen.append(device)
-    parts = [part for device in chosen for part in _parts(device, devices)]
+    parts = [part for device in chosen for part in _slices_or_whole(device, devices)]
     return sorted(set(parts), key=parts.index)
 
 
-def usable(devices: Sequence[Device], inventory: Inventory) -> List[Device]:
-    """Those that one process gets: one slice and nothing else, or lately one per GPU instance."""
+def usable_devices(devices: Sequence[Device], inventory: Inventory) -> List[Device]:
+    """Those of the named devices that one process can use.
+
+    Before driver 570, that is one slice and nothing else if any slice is named. Since then, it is
+    one slice for each GPU instance.
+    """
     slices = [device for device in devices if device.mig]
     major = (inventory.driver or "").partition(".")[0]
     if slices and not (major.isdecimal() and int(major) >= _MANY_SLICES_FROM_DRIVER):
@@ -34,21 +41,25 @@ def usable(devices: Sequence[Device], inventory: Inventory) -> List[Device]:
 
 
 def _look_up(entry: str, cards: Sequence[Device], devices: Sequence[Device]) -> Optional[Device]:
+    """The device that one entry names: by its number, or by the start of its UUID."""
     number = re.match(r"\+?([0-9]{1,9})(?![0-9])", entry)
     if number:  # whatever follows the digits is ignored
         return cards[int(number.group(1))] if int(number.group(1)) < len(cards) else None
     if not entry.startswith(("GPU-", "MIG-")):
         return None
-    matches = [d for d in devices if (d.uuid or "").startswith(entry) or entry == _old_name(d)]
+    matches = [
+        d for d in devices if (d.uuid or "").startswith(entry) or entry == _legacy_mig_name(d)
+    ]
     return matches[0] if len(matches) == 1 else None
 
 
-def _old_name(device: Device) -> Optional[str]:
+def _legacy_mig_name(device: Device) -> Optional[str]:
     mig = device.mig
     return f"MIG-{mig.card_uuid}/{mig.gpu_instance}/{mig.compute_instance}" if mig else None
 
 
-def _parts(device: Device, devices: Sequence[Device]) -> List[Device]:
+def _slices_or_whole(device: Device, devices: Sequence[Device]) -> List[Device]:
+    """The slices of a card in MIG mode, or else the device itself."""
     if not device.partitioned:
         return [device]
     return [part for part in devices if part.mig and part.smi_index == device.smi_index]

@@ -1,4 +1,4 @@
-"""The CUDA driver, inside this process."""
+"""Calls libcuda, the CUDA driver's library, in this process through ctypes."""
 
 import contextlib
 import ctypes
@@ -14,10 +14,12 @@ NO_DEVICE = "CUDA_ERROR_NO_DEVICE"
 
 
 class CudaError(RuntimeError):
-    pass
+    """A call failed, or libcuda is missing. The message is CUDA's name for the error, if any."""
 
 
 class Driver:
+    """The loaded library. With `only_if_loaded`, it fails unless something else has loaded it."""
+
     def __init__(self, only_if_loaded: bool = False) -> None:
         mode = getattr(os, "RTLD_NOLOAD", 0) if only_if_loaded else 0
         try:
@@ -26,22 +28,27 @@ class Driver:
             raise CudaError(f"{NAME} was not found") from None
 
     def start(self) -> None:
-        """Freezes CUDA_VISIBLE_DEVICES and breaks later forks: only for a short-lived child."""
+        """Initialises CUDA. Only for a short-lived child process.
+
+        It freezes CUDA_VISIBLE_DEVICES and breaks later forks.
+        """
         self._call("cuInit", 0)
 
     def devices(self) -> List[CudaDevice]:
         return [self._describe(device) for device in self._handles()]
 
     def current_device(self) -> Optional[int]:
+        """The number of this thread's device, or None if the thread has no context."""
         with contextlib.suppress(CudaError):
-            return self._handles().index(self._number("cuCtxGetDevice"))
+            return self._handles().index(self._call_for_int("cuCtxGetDevice"))
         return None
 
     @contextlib.contextmanager
     def contexts_in_use(self) -> Iterator[Dict[int, int]]:
-        """Each existing context with its device's number: the primary ones, and this thread's.
+        """Yields each existing context with its device's number, and keeps them alive meanwhile.
 
-        Retaining an inactive one would create it, which takes hundreds of megabytes.
+        They are the devices' primary contexts, and this thread's own. An inactive one is skipped:
+        retaining it would create it, which takes hundreds of megabytes.
         """
         found = {}
         with contextlib.ExitStack() as retained:
@@ -51,7 +58,9 @@ class Driver:
                 self._call("cuDevicePrimaryCtxGetState", device, flags, ctypes.byref(active))
                 if active.value:
                     self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-                    retained.callback(self._call, self._newest("cuDevicePrimaryCtxRelease"), device)
+                    retained.callback(
+                        self._call, self._newest_name("cuDevicePrimaryCtxRelease"), device
+                    )
                     found[context.value or 0] = index
             own = ctypes.c_void_p()
             self._call("cuCtxGetCurrent", ctypes.byref(own))
@@ -60,7 +69,7 @@ class Driver:
             yield found
 
     def synchronize(self, context: int) -> None:
-        """Waits for all of its streams, from any thread."""
+        """Waits for all of a context's streams. Any thread may call it."""
         self._call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
         try:
             self._call("cuCtxSynchronize")
@@ -68,19 +77,20 @@ class Driver:
             self._call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
 
     def _handles(self) -> List[int]:
-        count = self._number("cuDeviceGetCount")
-        return [self._number("cuDeviceGet", index) for index in range(count)]
+        count = self._call_for_int("cuDeviceGetCount")
+        return [self._call_for_int("cuDeviceGet", index) for index in range(count)]
 
     def _describe(self, device: int) -> CudaDevice:
         raw, name = ctypes.create_string_buffer(16), ctypes.create_string_buffer(256)
-        self._call(self._newest("cuDeviceGetUuid"), raw, device)  # only _v2 knows MIG
+        self._call(self._newest_name("cuDeviceGetUuid"), raw, device)  # only _v2 knows MIG
         self._call("cuDeviceGetName", name, len(name), device)
         return CudaDevice(str(uuid.UUID(bytes=raw.raw)), name.value.decode(errors="replace"))
 
-    def _newest(self, function: str) -> str:
+    def _newest_name(self, function: str) -> str:
         return f"{function}_v2" if hasattr(self._library, f"{function}_v2") else function
 
-    def _number(self, function: str, *arguments: object) -> int:
+    def _call_for_int(self, function: str, *arguments: object) -> int:
+        """Calls a function that returns an int through its first argument."""
         number = ctypes.c_int()
         self._call(function, ctypes.byref(number), *arguments)
         return number.value
@@ -95,7 +105,7 @@ class Driver:
             raise CudaError(name.value.decode() if name.value else f"error {code}")
 
 
-def if_started() -> Optional[Driver]:
+def driver_if_started() -> Optional[Driver]:
     """The driver, if something else in this process has started CUDA. Loads and starts nothing."""
     try:
         driver = Driver(only_if_loaded=True)

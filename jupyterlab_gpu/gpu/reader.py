@@ -1,4 +1,7 @@
-"""Reports on the GPUs from a child process, because a driver call can hang for good."""
+"""Gets reports on the job's GPUs from the sampler, and restarts it if it hangs or crashes.
+
+The caller's own process never loads the driver, because a driver call can hang for good.
+"""
 
 import contextlib
 import json
@@ -11,14 +14,15 @@ import threading
 import time
 from typing import Mapping, Optional
 
-from . import child, cuda
+from . import child
 from .model import Problem
 from .report import Report, without_readings
 
-HUNG_SECONDS = cuda.PATIENCE_SECONDS + 30.0
+#: A sampler that is silent for this long is killed. The next starts RESTART_SECONDS later.
+HUNG_SECONDS = child.DRIVER_TIMEOUT_SECONDS + 30.0
 RESTART_SECONDS = 30.0
 
-SILENT = Problem(
+NOT_ANSWERING = Problem(
     "The NVIDIA driver is not answering.",
     "It can take a minute to wake. If this lasts, the node is faulty: try another.",
 )
@@ -29,41 +33,51 @@ CRASHED = Problem(
 
 
 def has_answered(report: Report) -> bool:
-    return report["problem"] not in (SILENT.cause, CRASHED.cause)
+    """Whether the report came from the sampler, and is not a stand-in for a missing one."""
+    return report["problem"] not in (NOT_ANSWERING.cause, CRASHED.cause)
 
 
-class Watch:
+class GpuReader:
+    """Reads the GPUs that a process with `environ` would have; by default, this process.
+
+    The sampler starts at the first `read`.
+    """
+
     def __init__(self, environ: Optional[Mapping[str, str]] = None) -> None:
         self._environ = environ
-        self._child: Optional[_Child] = None
+        self._sampler: Optional[_SamplerProcess] = None
         self._next_start = 0.0
-        self._problem = SILENT
+        self._problem = NOT_ANSWERING
         self._last: Optional[Report] = None
 
-    def read(self, patience: float) -> Report:
-        """A new report, or after `patience` seconds one that says why there is none."""
-        # One that is stuck in the driver cannot be killed. Never pile up more behind it.
-        if (self._child is None or self._child.gone()) and time.monotonic() >= self._next_start:
-            self._child = _Child(self._environ)
-        if self._child is None or self._child.killed:
+    def read(self, timeout: float) -> Report:
+        """A new report, or after `timeout` seconds one that says why there is none."""
+        # A sampler that is stuck in the driver cannot be killed. Never pile up more behind it.
+        if (
+            self._sampler is None or self._sampler.has_exited()
+        ) and time.monotonic() >= self._next_start:
+            self._sampler = _SamplerProcess(self._environ)
+        if self._sampler is None or self._sampler.killed:
             return without_readings(self._last, self._problem)
-        line = self._child.answer(patience)
+        line = self._sampler.request_report(timeout)
         if line and line.endswith(b"\n"):
             self._last = json.loads(line.decode())
             return dict(self._last)
-        self._problem = SILENT if line is None else CRASHED
-        if line is not None or self._child.silent_for() > HUNG_SECONDS:
+        self._problem = NOT_ANSWERING if line is None else CRASHED
+        if line is not None or self._sampler.seconds_unanswered() > HUNG_SECONDS:
             self._next_start = max(self._next_start, time.monotonic() + RESTART_SECONDS)
-            self._child.kill()
+            self._sampler.kill()
         return without_readings(self._last, self._problem)
 
     def close(self) -> None:
         self._next_start = float("inf")
-        if self._child:
-            self._child.kill()
+        if self._sampler:
+            self._sampler.kill()
 
 
-class _Child:
+class _SamplerProcess:
+    """One running sampler, and the pipes to it."""
+
     def __init__(self, environ: Optional[Mapping[str, str]]) -> None:
         self.killed = False
         self._asked_at: Optional[float] = None
@@ -75,25 +89,29 @@ class _Child:
             stdout=subprocess.PIPE,
             start_new_session=True,  # out of reach of Ctrl-C in the server's terminal
         )
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_lines, daemon=True).start()
 
-    def answer(self, patience: float) -> Optional[bytes]:
-        """Empty if it has ended, and None if it is late; then the question still stands."""
+    def request_report(self, timeout: float) -> Optional[bytes]:
+        """Asks for a report and returns its line: empty if the sampler has ended, None if late.
+
+        After a timeout the request still stands, and the next call waits for its answer.
+        """
         if self._asked_at is None and self._process.stdin:
             self._asked_at = time.monotonic()
             with contextlib.suppress(OSError, ValueError):
                 os.write(self._process.stdin.fileno(), b"\n")
         try:
-            line = self._lines.get(timeout=patience)
+            line = self._lines.get(timeout=timeout)
         except queue.Empty:
             return None
         self._asked_at = None
         return line
 
-    def silent_for(self) -> float:
+    def seconds_unanswered(self) -> float:
         return 0 if self._asked_at is None else time.monotonic() - self._asked_at
 
-    def gone(self) -> bool:
+    def has_exited(self) -> bool:
+        """Whether it was killed and has really ended."""
         return self.killed and self._process.poll() is not None
 
     def kill(self) -> None:
@@ -104,7 +122,7 @@ class _Child:
         self._process.kill()
         self._lines.put(b"")  # a process that is stuck in the driver closes no pipe
 
-    def _listen(self) -> None:
+    def _read_lines(self) -> None:
         for line in self._process.stdout or ():
             self._lines.put(line)
         self._lines.put(b"")

@@ -1,0 +1,27 @@
+"""Asks CUDA, in a child process, which devices a new process would see.
+
+It uses a child because starting CUDA changes a process for good. The child makes no context, so it
+takes no GPU memory.
+"""
+
+from .. import child
+from .libcuda import CudaError, Driver
+from .model import CudaDevice, CudaView
+
+
+def ask() -> CudaView:
+    """Runs `main` in a child. A crash or a timeout becomes the result's `error`."""
+    try:
+        devices, error = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS)
+    except child.NoAnswer as failure:
+        return CudaView([], str(failure))
+    return CudaView([CudaDevice(*device) for device in devices], error)
+
+
+def main() -> None:
+    try:
+        driver = Driver()
+        driver.start()
+        child.answer(CudaView(driver.devices()))
+    except CudaError as error:
+        child.answer(CudaView([], str(error)))

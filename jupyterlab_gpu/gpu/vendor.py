@@ -1,0 +1,28 @@
+"""The interface between the sampler and one make of GPU.
+
+To add a vendor, implement it in a folder beside nvidia/, and choose it in `sampler.find_vendor`.
+"""
+
+import abc
+from typing import List
+
+from .model import JobGpus, Reading
+
+
+class Vendor(abc.ABC):
+    """Finds and reads the job's GPUs through one vendor's driver.
+
+    It runs only in the sampler's process, so it may load the driver's libraries, and may hang.
+    A missing or broken driver is reported as `JobGpus.problem`, and not raised.
+    """
+
+    #: Part of the file name of the library that every process which computes on these GPUs loads.
+    compute_library: str
+
+    @abc.abstractmethod
+    def job_gpus(self) -> JobGpus:
+        """Which GPUs are the job's. The answer does not change while the sampler runs."""
+
+    @abc.abstractmethod
+    def read(self) -> List[Reading]:
+        """A new reading of each of the job's GPUs, in the same order."""
