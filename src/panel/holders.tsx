@@ -1,3 +1,4 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
 import {
   Button,
   closeIcon,
@@ -14,10 +15,9 @@ import { Command } from '../commands';
 import { bytes, gpuLabel, kernelLabel, sum } from '../format';
 import { gpuIcon } from '../icon';
 import { Holder, IGpu } from '../status';
-import { IPanelProps } from './panel';
 import { Note, Section } from './parts';
 
-type Commands = Pick<IPanelProps, 'commands'>;
+type Commands = Pick<JupyterFrontEnd, 'commands'>;
 
 /** One holder's memory across all the GPUs. */
 interface IRow {

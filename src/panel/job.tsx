@@ -1,14 +1,23 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { Command } from '../commands';
+import { Feed } from '../feed';
 import { bytesOf, clock, decimal, minutes } from '../format';
 import { isUnused, markPassed } from '../reminders';
+import { ISettings } from '../settings';
 import { IJob } from '../status';
-import { IPanelProps } from './panel';
 import { Fact, Meter, Section, Warning } from './parts';
 
-export function Job({ job, feed, settings, commands }: IPanelProps & { job: IJob }) {
+interface IJobProps {
+  job: IJob;
+  feed: Feed;
+  settings: ISettings;
+  commands: JupyterFrontEnd['commands'];
+}
+
+export function Job({ job, feed, settings, commands }: IJobProps) {
   const left = feed.timeLeft;
   return (
     <Section title="Job">

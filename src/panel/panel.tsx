@@ -12,7 +12,7 @@ import { Job } from './job';
 import { Missed } from './missed';
 import { Section, Warning } from './parts';
 
-export interface IPanelProps {
+interface IPanelProps {
   feed: Feed;
   settings: ISettings;
   commands: JupyterFrontEnd['commands'];
