@@ -1,30 +1,36 @@
-"""%gpuinfo, %gputime and %gpuselect. Every kernel loads this file, so the rest waits for use."""
+"""The IPython magics %gpuinfo, %gputime and %gpuselect.
+
+Every kernel loads this file as it starts, so each magic imports its module at its first use.
+"""
 
 from typing import TYPE_CHECKING, Any, Callable, Dict, Optional, TypeVar
 
 from IPython.core import magic
 
 if TYPE_CHECKING:
-    from .kernel import Kernel
+    from .kernel import KernelGpus
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _takes_code(function: F) -> F:
-    """Braces and dollars in the code are Python's. IPython's decorator for that came in 7.3."""
+    """Marks a magic whose line is Python: it gets the local scope, and no {x} or $x expansion.
+
+    IPython's own decorator for the latter came only in 7.3.
+    """
     vars(function).update(_ipython_magic_no_var_expand=True, needs_local_scope=True)
     return function
 
 
 @magic.magics_class
 class GpuMagics(magic.Magics):
-    _kernel: "Optional[Kernel]" = None
+    _kernel: "Optional[KernelGpus]" = None
 
     @property
-    def kernel(self) -> "Kernel":
-        from .kernel import Kernel
+    def kernel(self) -> "KernelGpus":
+        from .kernel import KernelGpus
 
-        self._kernel = self._kernel or Kernel()
+        self._kernel = self._kernel or KernelGpus()
         return self._kernel
 
     @magic.line_cell_magic

@@ -1,4 +1,4 @@
-"""%gputime and %%gputime."""
+"""%gputime and %%gputime, which time code and wait for the GPU: their options, and running them."""
 
 import contextlib
 import re
@@ -7,18 +7,19 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional
 
 from IPython.core.error import UsageError
 
-from . import verdict
-from .code import Cell, timing_loop
-from .kernel import Kernel
-from .memory import Memory
+from . import timing_report
+from .kernel import KernelGpus
+from .memory import MemoryTracker
 from .timer import Plan, Timer
+from .user_code import Cell, timing_loop
 
 _USAGE = "Usage: %gputime [-n LOOPS] [-r RUNS] [-t SECONDS] [--on cpu,cuda] [-o] STATEMENT"
-_WHOLE = (r"0*[1-9][0-9]{0,11}", "a whole number above 0")
+_WHOLE_NUMBER = (r"0*[1-9][0-9]{0,11}", "a whole number above 0")
 _DEVICE = r"(?:cpu|cuda(?::[0-9]{1,4})?)"
-_VALUES = {
-    "-n": _WHOLE,
-    "-r": _WHOLE,
+# For each option, the pattern of its value, and how an error describes it.
+_OPTION_VALUES = {
+    "-n": _WHOLE_NUMBER,
+    "-r": _WHOLE_NUMBER,
     "-t": (r"(?=.*[1-9])[0-9]{0,6}\.?[0-9]{1,6}", "a number of seconds above 0"),
     "--on": (f"{_DEVICE}(?:,{_DEVICE})*", "devices with commas between, such as cpu,cuda"),
 }
@@ -27,12 +28,12 @@ _VALUES = {
 class Options(NamedTuple):
     plan: Optional[Plan]  # None if no option asks for repeats
     devices: List[str]
-    returns: bool
+    returns_result: bool
     code: str
 
 
 def parse(line: str) -> Options:
-    """Only leading words are options. The code after them is left exactly as it was typed."""
+    """Splits the magic's line into its leading options and its code, which is left as typed."""
     given: Dict[str, str] = {}
     rest = line.strip()
     while rest.startswith("-"):
@@ -43,8 +44,8 @@ def parse(line: str) -> Options:
         if flag == "--":
             break
         given[flag] = re.sub(r"\s", "", match.group(3) or "")
-        if flag in _VALUES and not re.fullmatch(_VALUES[flag][0], given[flag]):
-            raise UsageError(f"{flag} needs {_VALUES[flag][1]}. {_USAGE}")
+        if flag in _OPTION_VALUES and not re.fullmatch(_OPTION_VALUES[flag][0], given[flag]):
+            raise UsageError(f"{flag} needs {_OPTION_VALUES[flag][1]}. {_USAGE}")
     loops, runs = (int(given[flag]) if flag in given else None for flag in ("-n", "-r"))
     plan = Plan(loops, runs, float(given.get("-t", Plan().budget)))
     devices = list(dict.fromkeys(filter(None, given.get("--on", "").split(","))))
@@ -52,7 +53,7 @@ def parse(line: str) -> Options:
 
 
 def run(
-    shell: Any, kernel: Kernel, line: str, cell: Optional[str], local_ns: Dict[str, Any]
+    shell: Any, kernel: KernelGpus, line: str, cell: Optional[str], local_ns: Dict[str, Any]
 ) -> Any:
     __tracebackhide__ = True
     options = parse(line)
@@ -61,34 +62,44 @@ def run(
     if cell is not None and options.plan is None:
         set_up, body = Cell(shell, options.code), Cell(shell, cell)
         set_up.run()
-        timer = Timer(Memory(kernel))
+        timer = Timer(MemoryTracker(kernel))
         with contextlib.closing(timer.once()) as runs:
             for _ in runs:
                 value = body.run()
-        print(verdict.describe(timer))
-        return timer.timing() if options.returns else body.shown(value)
+        print(timing_report.describe(timer))
+        return timer.timing() if options.returns_result else body.displayed_value(value)
 
     set_up_text, text = ("", options.code) if cell is None else (options.code, cell)
-    own = {} if local_ns is shell.user_ns else local_ns
-    own = {name: own[name] for name in own if not (options.devices and name == "device")}
+    local_names = {} if local_ns is shell.user_ns else local_ns
+    local_names = {
+        name: local_names[name]
+        for name in local_names
+        if not (options.devices and name == "device")
+    }
     timings = {}
-    for device in _available(options.devices, kernel) or [""]:
-        with _bound(shell, device):
-            loop, timer = timing_loop(shell, set_up_text, text, own), Timer(Memory(kernel))
+    for device in _available_devices(options.devices, kernel) or [""]:
+        with _device_variable(shell, device):
+            loop, timer = (
+                timing_loop(shell, set_up_text, text, local_names),
+                Timer(MemoryTracker(kernel)),
+            )
             with contextlib.closing(timer.repeatedly(options.plan or Plan())) as runs:
                 loop(runs)
-        report = verdict.describe(timer)
+        report = timing_report.describe(timer)
         print(f"{device}: " + report.replace("\n", "\n  ") if device else report)
         timings[device] = timer.timing()
-    for comparison in verdict.compare(timings):
+    for comparison in timing_report.compare(timings):
         print(comparison)
-    if options.returns:
+    if options.returns_result:
         return timings if options.devices else timings[""]
     return None
 
 
-def _available(devices: List[str], kernel: Kernel) -> List[str]:
-    """So that one notebook runs on a laptop and on a cluster."""
+def _available_devices(devices: List[str], kernel: KernelGpus) -> List[str]:
+    """The devices of --on, or only the CPU if no GPU can be used.
+
+    This lets one notebook run on a laptop and on a cluster.
+    """
     if set(devices) <= {"cpu"}:
         return devices
     torch = sys.modules.get("torch")
@@ -103,8 +114,11 @@ def _available(devices: List[str], kernel: Kernel) -> List[str]:
 
 
 @contextlib.contextmanager
-def _bound(shell: Any, device: str) -> Iterator[None]:
-    """As a global, so that the functions which the code calls see it too."""
+def _device_variable(shell: Any, device: str) -> Iterator[None]:
+    """Sets the user's variable `device` for the length of the block, unless `device` is empty.
+
+    It is a global, so that the functions which the code calls see it too.
+    """
     if not device:
         yield
         return

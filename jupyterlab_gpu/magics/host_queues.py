@@ -1,4 +1,4 @@
-"""Frameworks that hold work on the host, where the driver cannot wait for it.
+"""Waits for JAX and TensorFlow, which queue work on the host, where the driver cannot see it.
 
 Each is touched only once it has set its devices up, because asking would make it claim them all.
 """
@@ -9,10 +9,13 @@ from typing import Any, Callable, Dict, List
 
 
 def in_use() -> Dict[str, Callable[[], Any]]:
-    """For each, a call that any thread can make to wait for what this one has queued."""
+    """For each framework in use, a function that waits for what this thread has queued.
+
+    Any thread may call it.
+    """
     waits: Dict[str, Callable[[], Any]] = {}
     if _jax_backends():
-        waits["JAX"] = _mark_jax()
+        waits["JAX"] = _queue_jax_markers()
     eager = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
     # Unless told to be asynchronous, it has handed its work to the driver when a call returns.
     if eager is not None and getattr(eager, "_initialized", False) and eager.is_async():
@@ -21,7 +24,10 @@ def in_use() -> Dict[str, Callable[[], Any]]:
 
 
 def wait_for_jax_arrays() -> bool:
-    """Whether any was unfinished. JAX does not promise to run things in order."""
+    """Waits for every live JAX array, and returns whether any was unfinished.
+
+    A marker is not enough, because JAX does not promise to run things in order.
+    """
     arrays = (a for backend in _jax_backends() for a in backend.live_arrays() if not a.is_deleted())
     return bool([array.block_until_ready() for array in arrays if not array.is_ready()])
 
@@ -30,11 +36,14 @@ def _jax_backends() -> List[Any]:
     return list(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", {}).values())
 
 
-def _mark_jax() -> Callable[[], Any]:
-    """Queues a marker behind this thread's work, whose results may have been dropped."""
+def _queue_jax_markers() -> Callable[[], Any]:
+    """Queues a tiny computation behind this thread's work, and returns a wait for it.
+
+    The work's own results may have been dropped, and then cannot be waited for.
+    """
     jax = sys.modules["jax"]
     markers = [
-        _marker(device)()
+        _marker_function(device)()
         for backend in _jax_backends()
         for device in backend.local_devices()
         # The first allocation on a GPU takes most of its memory.
@@ -44,6 +53,6 @@ def _mark_jax() -> Callable[[], Any]:
 
 
 @functools.lru_cache(maxsize=None)
-def _marker(device: Any) -> Callable[[], Any]:
+def _marker_function(device: Any) -> Callable[[], Any]:
     jax = sys.modules["jax"]
     return functools.partial(jax.jit(lambda x: x + 1), jax.device_put(0, device))

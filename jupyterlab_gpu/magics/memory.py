@@ -1,23 +1,28 @@
-"""Follows the GPUs' memory, and what would disturb a timing, while code runs."""
+"""Samples the GPUs while code runs: their memory, and whether they are throttled or shared."""
 
 import contextlib
 import threading
 from typing import Dict, Iterator, List, NamedTuple, Set
 
-from .kernel import Gpu, Kernel
+from ..gpu.report import Gpu
+from .kernel import KernelGpus
 
-_PATIENCE_SECONDS = 1
+_TIMEOUT_SECONDS = 1
 
 
-class Use(NamedTuple):
+class MemoryUse(NamedTuple):
+    """One GPU's memory in bytes: before the code, after it, and at its peak."""
+
     cuda_index: int
-    is_ours: bool  # or the whole GPU's, where the driver does not say whose it is
+    is_kernels_own: bool  # or else the whole GPU's, as the driver does not say whose it is
     before: int
     after: int
     peak: int
 
 
-class _Trace:
+class _GpuHistory:
+    """One GPU's first and last samples, its peaks, and the flags that any sample had."""
+
     def __init__(self) -> None:
         self.first: Gpu = {}
         self.last: Gpu = {}
@@ -32,21 +37,26 @@ class _Trace:
         self.flags.update(flag for flag in ("throttled", "shared") if gpu[flag])
 
 
-class Memory:
-    def __init__(self, kernel: Kernel) -> None:
+class MemoryTracker:
+    """Collects samples of each GPU. It takes the first as it is made."""
+
+    def __init__(self, kernel: KernelGpus) -> None:
         self._kernel = kernel
-        self._traces: Dict[str, _Trace] = {}
-        self._numbers: Dict[str, int] = {}
-        self._note(kernel.assigned()["gpus"])
+        self._histories: Dict[str, _GpuHistory] = {}
+        self._cuda_numbers: Dict[str, int] = {}
+        self._record(kernel.job_report()["gpus"])
 
     @contextlib.contextmanager
-    def watched(self, pause: float) -> Iterator[None]:
-        """Samples from a thread. A peak that falls between two samples is missed."""
+    def tracking(self, interval: float) -> Iterator[None]:
+        """Samples from a thread every `interval` seconds during the block, and once at its end.
+
+        A peak that falls between two samples is missed.
+        """
         done = threading.Event()
 
         def poll() -> None:
-            while self._traces and not done.wait(pause):
-                self.look()
+            while self._histories and not done.wait(interval):
+                self.sample()
 
         thread = threading.Thread(target=poll, daemon=True)
         thread.start()
@@ -55,32 +65,38 @@ class Memory:
         finally:
             done.set()
             thread.join()
-            gpus = self._kernel.status(_PATIENCE_SECONDS)["gpus"]
-            self._note(gpus)
-            self._numbers = {
+            gpus = self._kernel.status(_TIMEOUT_SECONDS)["gpus"]
+            self._record(gpus)
+            self._cuda_numbers = {
                 g["uuid"]: g["cuda_index"] for g in gpus if g["cuda_index"] is not None
             }
 
-    def look(self) -> None:
-        if self._traces:
-            self._note(self._kernel.assigned(_PATIENCE_SECONDS)["gpus"])
+    def sample(self) -> None:
+        if self._histories:
+            self._record(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
 
-    def uses(self) -> List[Use]:
+    def uses(self) -> List[MemoryUse]:
+        """The memory of each GPU that this kernel sees, once a `tracking` block has ended."""
         uses = []
-        for number, trace in self._by_number().items():
-            # Ours where every sample had it, and else the whole GPU's.
-            key = next(iter(trace.peaks), None)
-            if key and trace.first:
-                sizes = (trace.first[key], trace.last[key], trace.peaks[key])
-                uses.append(Use(number, key == "kernel_memory", *sizes))
+        for number, history in self._by_cuda_number().items():
+            # This kernel's where every sample had it, and else the whole GPU's.
+            key = next(iter(history.peaks), None)
+            if key and history.first:
+                sizes = (history.first[key], history.last[key], history.peaks[key])
+                uses.append(MemoryUse(number, key == "kernel_memory", *sizes))
         return uses
 
     def flags(self, cuda_index: int) -> Set[str]:
-        return self._by_number().get(cuda_index, _Trace()).flags
+        """Which of "throttled" and "shared" the GPU was in any sample."""
+        return self._by_cuda_number().get(cuda_index, _GpuHistory()).flags
 
-    def _by_number(self) -> Dict[int, _Trace]:
-        return {n: self._traces[uuid] for uuid, n in self._numbers.items() if uuid in self._traces}
+    def _by_cuda_number(self) -> Dict[int, _GpuHistory]:
+        return {
+            n: self._histories[uuid]
+            for uuid, n in self._cuda_numbers.items()
+            if uuid in self._histories
+        }
 
-    def _note(self, gpus: List[Gpu]) -> None:
+    def _record(self, gpus: List[Gpu]) -> None:
         for gpu in gpus:
-            self._traces.setdefault(gpu["uuid"], _Trace()).add(gpu)
+            self._histories.setdefault(gpu["uuid"], _GpuHistory()).add(gpu)

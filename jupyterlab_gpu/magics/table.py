@@ -1,22 +1,22 @@
-"""A kernel's status as a table: HTML for a notebook, text for a terminal."""
+"""Formats %gpuinfo's table: as HTML for a notebook, and as text for a terminal."""
 
 import html
-from typing import Any, Dict, List
+from typing import Dict, List
 
-from ..gpu.report import Report
-from .words import size
+from ..gpu.report import Gpu, Report
+from .formatting import size
 
 _HEADINGS = ["Device", "nvidia-smi", "Name", "Memory", "This kernel", "Utilisation", ""]
 
 
-def bundle(status: Report) -> Dict[str, str]:
+def mime_bundle(status: Report) -> Dict[str, str]:
     rows = [_row(gpu, status["current_device"]) for gpu in status["gpus"]]
     table = [_HEADINGS, *rows] if rows else []
     notes = _notes(status)
     return {"text/plain": _text(table, notes), "text/html": _html(table, notes)}
 
 
-def _row(gpu: Dict[str, Any], current: int) -> List[str]:
+def _row(gpu: Gpu, current: int) -> List[str]:
     index, total = gpu["cuda_index"], gpu["memory_total"]
     marks = {
         "current": index is not None and index == current,
@@ -36,6 +36,7 @@ def _row(gpu: Dict[str, Any], current: int) -> List[str]:
 
 
 def _notes(status: Report) -> List[str]:
+    """The lines below the table: warnings, any problem, and versions."""
     notes = [f"Warning: {warning}" for warning in status["warnings"]]
     if status["problem"]:
         notes.append(f"{status['problem']} {status['advice']}")

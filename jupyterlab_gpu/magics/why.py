@@ -1,4 +1,8 @@
-"""%gpuinfo --why: the first cause that holds. Everything is tried in child processes."""
+"""%gpuinfo --why: finds the first reason why the GPU cannot be used, and its fix.
+
+The driver and torch are tried in child processes, so that CUDA does not start in the kernel.
+docs/magics.md lists the checks in their order.
+"""
 
 import glob
 import os
@@ -10,7 +14,7 @@ from ..gpu import child
 from ..gpu.model import Problem
 from ..gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
 from ..gpu.nvidia.model import CudaView, Inventory
-from .kernel import TOO_LATE, Kernel
+from .kernel import CHANGED_TOO_LATE, KernelGpus
 
 _TORCH_SECONDS = 180  # importing it from a busy file server
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}
@@ -18,20 +22,22 @@ _REINSTALL = "pytorch.org has the command for each build. Restart the kernel aft
 
 
 class Facts(NamedTuple):
+    """What the checks look at, apart from torch."""
+
     environ: Mapping[str, str]
     inventory: Inventory
     view: CudaView
     warnings: List[str]
 
 
-def explain(kernel: Kernel) -> str:
+def explain(kernel: KernelGpus) -> str:
     try:
         facts = Facts(os.environ, nvml_probe.ask(), cuda_probe.ask(), kernel.status()["warnings"])
         problem = next(_causes_in_the_job(facts), None)
         # Only now is it safe to try torch, which could otherwise land on someone else's card.
-        torch = {} if problem else child.ask(f"{__package__}.torch_trial", _TORCH_SECONDS)
-    except child.NoAnswer as silence:
-        return f"A trial of the driver and torch failed: {silence}.\nFix: Try another node."
+        torch = {} if problem else child.ask(f"{__package__}.torch_probe", _TORCH_SECONDS)
+    except child.NoAnswer as failure:
+        return f"A trial of the driver and torch failed: {failure}.\nFix: Try another node."
     problem = problem or next(_causes_in_the_software(facts, torch), None)
     if problem:
         return f"{problem.cause}\nFix: {problem.advice}"
@@ -46,7 +52,10 @@ def explain(kernel: Kernel) -> str:
 
 
 def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
-    """Each may assume that none before it holds."""
+    """Yields problems with the node, the job's request and CUDA_VISIBLE_DEVICES.
+
+    Only the first is used, so each check may assume that those before it passed.
+    """
     environ, inventory, view, warnings = facts
     if not _has_gpu(facts):
         yield Problem(
@@ -62,10 +71,11 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
         inventory.devices and not (named or view.devices or unsliced)
     ):
         yield diagnosis.why_no_gpu(environ, inventory)
-    yield from (_as_problem(warning) for warning in warnings if warning != TOO_LATE)
+    yield from (_as_problem(warning) for warning in warnings if warning != CHANGED_TOO_LATE)
 
 
 def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Problem]:
+    """Yields problems with the driver and torch. Again, only the first is used."""
     environ, inventory, view, warnings = facts
     yield from _wrong_build(torch)
     if view.error and libcuda.NAME in view.error:
@@ -81,8 +91,8 @@ def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Pro
     yield from _too_new_for_the_driver(torch, inventory)
     if not view.devices and diagnosis.has_unsliced_card(inventory):
         yield diagnosis.why_no_gpu(environ, inventory)
-    if TOO_LATE in warnings:
-        yield _as_problem(TOO_LATE)
+    if CHANGED_TOO_LATE in warnings:
+        yield _as_problem(CHANGED_TOO_LATE)
     if view.error:
         yield Problem(f"CUDA does not start: {view.error}.", "Try another node, and tell the site.")
     yield from _not_built_for_the_card(torch)
@@ -91,12 +101,13 @@ def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Pro
 
 
 def _as_problem(warning: str) -> Problem:
+    """Splits a warning into its cause and its last sentence, which is the advice."""
     cause, _, advice = warning.rpartition(". ")
     return Problem(f"{cause}.", advice)
 
 
 def _has_gpu(facts: Facts) -> bool:
-    """Also where the driver's libraries are missing, as in a container."""
+    """Whether the node has an NVIDIA GPU, even with no driver libraries, as in a container."""
     if facts.inventory.devices or facts.view.devices or glob.glob("/dev/nvidia[0-9]*"):
         return True
     given = any(facts.environ.get(f"SLURM_{kind}_GPUS") for kind in ("JOB", "STEP"))
@@ -130,7 +141,10 @@ def _too_new_for_the_driver(torch: Dict[str, Any], inventory: Inventory) -> Iter
 
 
 def _not_built_for_the_card(torch: Dict[str, Any]) -> Iterator[Problem]:
-    """torch calls such a card available, and fails at its first kernel."""
+    """Yields a problem for each card that this torch has no code for.
+
+    torch calls such a card available, and fails at its first CUDA kernel.
+    """
     builds = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.get("architectures", [])))
     for name, capability in torch.get("cards", []) if builds else []:
         older = [(kind, int(number)) for kind, number in builds if int(number) <= capability]
@@ -139,11 +153,11 @@ def _not_built_for_the_card(torch: Dict[str, Any]) -> Iterator[Problem]:
             yield Problem(
                 f"torch {torch['version']} was not built for the {name} (sm_{capability}). "
                 f"It has {', '.join(torch['architectures'])}.",
-                f"{_build_for(capability, bool(older))} {_REINSTALL}",
+                f"{_advice_on_build(capability, bool(older))} {_REINSTALL}",
             )
 
 
-def _build_for(capability: int, card_is_newer: bool) -> str:
+def _advice_on_build(capability: int, card_is_newer: bool) -> str:
     if card_is_newer:
         return "Install a newer torch, built for a newer CUDA."
     if capability < 50:

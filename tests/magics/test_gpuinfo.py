@@ -103,12 +103,12 @@ def test_a_cell_reports_memory_before_after_and_at_its_peak_even_if_it_fails(ker
     kernel.run("import workload; workload.hold(100)")
     # A peak is sampled, so hold it until the sampler has been asked twice more.
     seen = """
-from jupyterlab_gpu.magics.memory import Memory
-looks, look = [], Memory.look
-Memory.look = lambda self: (look(self), looks.append(1))
+from jupyterlab_gpu.magics.memory import MemoryTracker
+samples, sample = [], MemoryTracker.sample
+MemoryTracker.sample = lambda self: (sample(self), samples.append(1))
 def until_seen():
-    enough = len(looks) + 2
-    while len(looks) < enough: time.sleep(0.01)
+    enough = len(samples) + 2
+    while len(samples) < enough: time.sleep(0.01)
 """
     kernel.run(seen)
 

@@ -32,7 +32,7 @@ ALLOWED = {
     "node.sidebar": "traitlets",
     "server": f"proc gpu cells node.allocation node.job {SERVER}",
     "magics": "proc gpu node.allocation node.job IPython ipywidgets",
-    "magics.torch_trial": "gpu.child torch",
+    "magics.torch_probe": "gpu.child torch",
 }
 BASICS = "client.errors client.shell client.units client.background client.signals client.hints"
 ALLOWED |= {

@@ -1,4 +1,4 @@
-"""The user's code, compiled once: as a cell to run once, or as the body of a timing loop."""
+"""Compiles the code given to a magic: as a cell to run once, or as the body of a timing loop."""
 
 import ast
 import functools
@@ -6,17 +6,23 @@ import io
 import tokenize
 from typing import Any, Callable, Dict, Iterable, Iterator, List
 
-_LOOP = """
+_LOOP_TEMPLATE = """
 def gputime(_gputime_outer, _gputime_runs):
     for _gputime_calls in _gputime_runs:
         for _gputime_call in _gputime_calls:
             _gputime_value = None
 """
-_LAYOUT = (tokenize.NEWLINE, tokenize.NL, tokenize.COMMENT, tokenize.DEDENT, tokenize.ENDMARKER)
+_LAYOUT_TOKENS = (
+    tokenize.NEWLINE,
+    tokenize.NL,
+    tokenize.COMMENT,
+    tokenize.DEDENT,
+    tokenize.ENDMARKER,
+)
 
 
 class Cell:
-    """Runs in the user's namespace, as a normal cell does."""
+    """Code that runs in the user's namespace, as a normal cell does."""
 
     def __init__(self, shell: Any, text: str) -> None:
         __tracebackhide__ = True
@@ -29,22 +35,23 @@ class Cell:
         self._last = shell.compile(ast.Expression(last), name, "eval") if last else None
 
     def run(self) -> Any:
+        """Runs the code, and returns the value of its last expression, if it ends with one."""
         __tracebackhide__ = True
         namespaces = (self._shell.user_global_ns, self._shell.user_ns)
         exec(self._body, *namespaces)
         return eval(self._last, *namespaces) if self._last else None
 
-    def shown(self, value: Any) -> Any:
-        """A closing semicolon hides the last value."""
+    def displayed_value(self, value: Any) -> Any:
+        """The value to show as the cell's result: None if the code ends with a semicolon."""
         tokens = tokenize.generate_tokens(io.StringIO(self._source).readline)
-        words = [token.string for token in tokens if token.type not in _LAYOUT]
-        return None if words[-1:] == [";"] else value
+        texts = [token.string for token in tokens if token.type not in _LAYOUT_TOKENS]
+        return None if texts[-1:] == [";"] else value
 
 
 def timing_loop(
     shell: Any, set_up: str, text: str, local_ns: Dict[str, Any]
 ) -> Callable[[Iterator[Iterable[None]]], None]:
-    """A function that runs the set-up, then the code once for each item of each of the runs.
+    """Builds a function that runs the set-up, then the code once for each item of each run.
 
     The code is inlined, so a call costs a turn of a `for` loop and no more. Its last value is kept
     until the next call, because JAX cannot be asked to wait for one that has been dropped.
@@ -63,27 +70,32 @@ def timing_loop(
         body[-1] = ast.copy_location(keep, body[-1])
 
     outer = {**shell.user_ns, **local_ns}
-    copies = [f"{name} = _gputime_outer[{name!r}]" for name in _borrowed(tree, outer, local_ns)]
-    module = _on_line_one(_LOOP)
+    copies = [
+        f"{name} = _gputime_outer[{name!r}]" for name in _names_to_copy(tree, outer, local_ns)
+    ]
+    module = _parse_on_line_one(_LOOP_TEMPLATE)
     function = module.body[0]
     function.body[0].body[0].body += body
-    function.body[:0] = [*_on_line_one("\n".join(copies)).body, *before]
+    function.body[:0] = [*_parse_on_line_one("\n".join(copies)).body, *before]
     defined: Dict[str, Any] = {}
     code = shell.compile(ast.fix_missing_locations(module), name, "exec")
     exec(code, shell.user_global_ns, defined)
     return functools.partial(defined["gputime"], outer)
 
 
-def _on_line_one(source: str) -> Any:
-    """A traceback looks the function's lines up in the user's text, which may have only one."""
+def _parse_on_line_one(source: str) -> Any:
+    """Parses our own code, and puts all of it on line 1.
+
+    A traceback looks the function's lines up in the user's text, which may have only one.
+    """
     tree = ast.parse(source)
     for node in ast.walk(tree):
         vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
     return tree
 
 
-def _borrowed(tree: ast.AST, outer: Dict[str, Any], local_ns: Dict[str, Any]) -> List[str]:
-    """Names that the loop must start with, so that `x = x.to(device)` finds an `x`."""
+def _names_to_copy(tree: ast.AST, outer: Dict[str, Any], local_ns: Dict[str, Any]) -> List[str]:
+    """The variables to copy into the loop's function, so that `x = x.to(device)` finds an `x`."""
     nodes = list(ast.walk(tree))
     names = [node for node in nodes if isinstance(node, ast.Name) and node.id in outer]
     wanted = {node.id for node in names if node.id in local_ns or isinstance(node.ctx, ast.Store)}

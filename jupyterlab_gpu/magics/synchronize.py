@@ -10,17 +10,19 @@ from ..gpu.nvidia import libcuda
 from . import host_queues
 
 
-class Fence:
+class Synchronizer:
+    """Waits for all queued work, and remembers which devices and frameworks it waited for."""
+
     def __init__(self) -> None:
-        self.devices: Set[int] = set()  # those that it has waited for
+        self.devices: Set[int] = set()  # by CUDA number
         self.frameworks: Set[str] = set()
         self._driver: Optional[libcuda.Driver] = None
 
     def wait(self, brief: bool = False) -> Optional[float]:
-        """When the work had finished, or None if nothing can have been working.
+        """Waits, and returns the `perf_counter` time at which the work had finished.
 
-        Ctrl-C cannot reach a thread that is inside the driver, so another does the waiting, unless
-        it is known to be `brief`.
+        Returns None if no GPU or framework is in use. Ctrl-C cannot reach a thread that is inside
+        the driver, so another thread does the waiting, unless the wait is known to be `brief`.
         """
         driver = self._driver = self._driver or libcuda.driver_if_started()
         waits = host_queues.in_use()
@@ -42,10 +44,11 @@ class Fence:
                 late = "JAX" in waits and host_queues.wait_for_jax_arrays()
                 return time.perf_counter() if late else ended
 
-            return finish() if brief else _interruptibly(finish)
+            return finish() if brief else _call_interruptibly(finish)
 
 
-def _interruptibly(call: Callable[[], float]) -> float:
+def _call_interruptibly(call: Callable[[], float]) -> float:
+    """Runs `call` in a daemon thread and waits for its result, so that Ctrl-C ends the wait."""
     result: "Future[float]" = Future()
 
     def run() -> None:

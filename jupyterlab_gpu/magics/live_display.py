@@ -1,4 +1,4 @@
-"""A display that a thread keeps up to date: a widget where one works, else a plain output."""
+"""The display of %gpuinfo --watch, which a thread keeps up to date while other cells run."""
 
 import contextlib
 import threading
@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Optional
 
 from IPython.display import display
 
-Bundle = Dict[str, str]
+MimeBundle = Dict[str, str]
 
 _REFRESH_SECONDS = 1
 # A page that has widgets says so as it draws one.
@@ -16,38 +16,48 @@ _DRAWN_WITHIN_SECONDS = 5
 _stopping = threading.Event()
 
 
-def start(shell: Any, render: Callable[[], Bundle]) -> None:
-    """Replaces any earlier view, which would otherwise go on unseen."""
+def start(shell: Any, render: Callable[[], MimeBundle]) -> None:
+    """Shows what `render` returns, and refreshes it every second until `stop`.
+
+    It stops any earlier display, which would otherwise go on unseen. In a terminal it blocks until
+    Ctrl-C.
+    """
     global _stopping
     if not hasattr(shell, "kernel"):
         _show_in_terminal(render)
         return
     stop()
     _stopping = threading.Event()
-    view = _View(render())
-    threading.Thread(target=view.follow, args=(render, _stopping), daemon=True).start()
+    view = _LiveDisplay(render())
+    threading.Thread(
+        target=view.update_until_stopped, args=(render, _stopping), daemon=True
+    ).start()
 
 
 def stop() -> None:
     _stopping.set()
 
 
-def _show_in_terminal(render: Callable[[], Bundle]) -> None:
+def _show_in_terminal(render: Callable[[], MimeBundle]) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             print(f"\x1b[H\x1b[J{render()['text/plain']}\nCtrl-C ends this.", flush=True)
             time.sleep(_REFRESH_SECONDS)
 
 
-class _View:
-    def __init__(self, first: Bundle) -> None:
+class _LiveDisplay:
+    """One output: a widget if both the kernel and the page have widgets, else a plain display."""
+
+    def __init__(self, first: MimeBundle) -> None:
         self._shown = first
         self._widget = _make_widget(first)
         widget = {"model_id": self._widget.model_id, "version_major": 2} if self._widget else None
         extra = {"application/vnd.jupyter.widget-view+json": widget} if widget else {}
         self._handle = display({**first, **extra}, raw=True, display_id=True)
 
-    def follow(self, render: Callable[[], Bundle], stopping: threading.Event) -> None:
+    def update_until_stopped(
+        self, render: Callable[[], MimeBundle], stopping: threading.Event
+    ) -> None:
         deadline = time.monotonic() + _DRAWN_WITHIN_SECONDS
         drawn = False
         while not stopping.wait(_REFRESH_SECONDS):
@@ -58,7 +68,7 @@ class _View:
         self._drop_widget()
         self._show({kind: text + "\n(No longer updated.)" for kind, text in render().items()})
 
-    def _show(self, bundle: Bundle) -> None:
+    def _show(self, bundle: MimeBundle) -> None:
         if bundle != self._shown:  # each message counts as the kernel's activity
             self._shown = bundle
             if self._widget:
@@ -72,7 +82,7 @@ class _View:
         self._widget, self._shown = None, {}
 
 
-def _make_widget(first: Bundle) -> Optional[Any]:
+def _make_widget(first: MimeBundle) -> Optional[Any]:
     try:
         import ipywidgets
     except ImportError:

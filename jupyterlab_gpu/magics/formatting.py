@@ -1,4 +1,4 @@
-"""Sizes and times for people."""
+"""Formats sizes, durations and counts for the magics' output."""
 
 from typing import Optional
 

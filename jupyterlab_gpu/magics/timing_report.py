@@ -1,25 +1,26 @@
-"""A timing in words, which claim no more than was measured."""
+"""Writes the text that %gputime prints. It claims no more than was measured."""
 
 from typing import Dict, List, Tuple
 
+from .formatting import count, duration, size
 from .timer import Timer, Timing
-from .words import count, duration, size
 
 # Waiting for an idle GPU can cost a run a good part of this.
 _NOISE_SECONDS = 1e-3
-_FLAGS = {
+_WARNINGS = {
     "throttled": "was throttled, so it ran slower than it can",
     "shared": "is shared, so other people's work may have slowed this",
 }
 
 
 def describe(timer: Timer) -> str:
-    timing, devices = timer.timing(), sorted(timer.fence.devices)
+    """The time, its details, what limited the code, and any warnings, a line each."""
+    timing, devices = timer.timing(), sorted(timer.synchronizer.devices)
     lines = [_headline(timing)]
     details = [] if timing.first is None else [f"first call {duration(timing.first)}"]
-    if devices or timer.fence.frameworks:
+    if devices or timer.synchronizer.frameworks:
         details.append(f"host launch {duration(timing.launch)}")
-    whole = {use.cuda_index for use in timer.memory.uses() if not use.is_ours}
+    whole = {use.cuda_index for use in timer.memory.uses() if not use.is_kernels_own}
     peaks = [
         f"{size(peak)} on {'all of ' if index in whole else ''}cuda:{index}"
         for index, peak in timing.peak_memory.items()
@@ -28,18 +29,21 @@ def describe(timer: Timer) -> str:
     if details:
         text = ", ".join(details)
         lines.append(text[0].upper() + text[1:])
-    lines.append(_verdict(timing, devices, sorted(timer.fence.frameworks)))
+    lines.append(_bottleneck(timing, devices, sorted(timer.synchronizer.frameworks)))
     for index in devices:
-        lines += [f"Warning: cuda:{index} {_FLAGS[f]}." for f in sorted(timer.memory.flags(index))]
+        lines += [
+            f"Warning: cuda:{index} {_WARNINGS[f]}." for f in sorted(timer.memory.flags(index))
+        ]
     return "\n".join(lines)
 
 
 def compare(timings: Dict[str, Timing]) -> List[str]:
+    """For --on: a line for each device after the first, with its speed-up over the first."""
     (base, reference), *others = timings.items()
     lines = []
     for device, timing in others:
         ratio = reference.seconds / timing.seconds
-        (low, high), (base_low, base_high) = _range(timing), _range(reference)
+        (low, high), (base_low, base_high) = _range_with_noise(timing), _range_with_noise(reference)
         if low <= base_high and base_low <= high:
             lines.append(f"{device} and {base} are too close to tell apart.")
         else:
@@ -48,7 +52,7 @@ def compare(timings: Dict[str, Timing]) -> List[str]:
     return lines
 
 
-def _range(timing: Timing) -> Tuple[float, float]:
+def _range_with_noise(timing: Timing) -> Tuple[float, float]:
     margin = _NOISE_SECONDS / timing.loops
     return min(timing.times) - margin, max(timing.times) + margin
 
@@ -64,7 +68,8 @@ def _headline(timing: Timing) -> str:
     return f"{seconds} per call (median of {runs} runs of {calls}; {spread})"
 
 
-def _verdict(timing: Timing, devices: List[int], frameworks: List[str]) -> str:
+def _bottleneck(timing: Timing, devices: List[int], frameworks: List[str]) -> str:
+    """A sentence on whether the GPU is what the code waited for."""
     if not devices:
         waited = f", after waiting for {' and '.join(frameworks)}" if frameworks else ""
         return f"No GPU is in use in this kernel, so this is time on the CPU{waited}."
