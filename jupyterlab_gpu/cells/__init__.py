@@ -1,4 +1,4 @@
-"""The record of a session's cell runs, which the server writes and the client reads.
+"""The record of cells' code and output, which the server writes and the client reads.
 
 It knows nothing of Jupyter beyond the shape of its messages. docs/output.md has the format.
 """

@@ -1,4 +1,4 @@
-"""A session's runs within one bound, and the lines of the file that holds them."""
+"""The journal: all of a session's cell runs, kept within a size limit, and its file's lines."""
 
 import json
 import re
@@ -6,15 +6,15 @@ from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optiona
 
 from .run import FACTS, Content, Run
 
-MOST_BYTES = 20_000_000
-_NOT_WORTH_SHEDDING_BYTES = 10_000
+MAX_BYTES = 20_000_000
+_NOT_WORTH_DROPPING_BYTES = 10_000
 
 _FILE_NAME = re.compile(r"cells\.([0-9]+)\.jsonl")
 _LINE_START = re.compile(rb'\{"run":([0-9]+),"type":"(run")?')
 
 
 class Event(NamedTuple):
-    """One line of a file."""
+    """One line of a journal's file, parsed, with the run that it belongs to."""
 
     run: Run
     kind: str
@@ -23,64 +23,74 @@ class Event(NamedTuple):
 
 
 class Journal:
+    """A session's runs in memory. The server adds to it; a reader rebuilds it with `read`."""
+
     def __init__(self) -> None:
         self.runs: Dict[str, Run] = {}  # by the id of each one's request, oldest first
-        self._numbered: Dict[int, Run] = {}
+        self._by_number: Dict[int, Run] = {}
         self._last_number = 0
 
     @property
     def size(self) -> int:
         return sum(run.size for run in self.runs.values())
 
-    def begin(self, facts: Content) -> Run:
-        return self._keep(Run(self._last_number + 1, facts))
+    def add_run(self, facts: Content) -> Run:
+        return self._register(Run(self._last_number + 1, facts))
 
     def trim(self) -> None:
-        """Runs that a page has shown go first, then the largest outputs, then the oldest runs."""
-        excess = self.size - MOST_BYTES
+        """Brings the journal within MAX_BYTES.
+
+        Runs that a page has shown go first, then the largest outputs, then the oldest runs.
+        """
+        excess = self.size - MAX_BYTES
         if excess > 0:
-            excess = self._forget(excess, lambda run: run.facts["seen"] >= run.changed)
+            excess = self._drop_runs(excess, lambda run: run.facts["seen"] >= run.changed)
             while excess > 0:
                 largest = max(self.runs.values(), key=lambda run: run.output_size)
-                if largest.output_size < _NOT_WORTH_SHEDDING_BYTES:
+                if largest.output_size < _NOT_WORTH_DROPPING_BYTES:
                     break
-                excess -= largest.shed()
-            self._forget(excess, lambda _: True)
+                excess -= largest.drop_output()
+            self._drop_runs(excess, lambda _: True)
 
     def take_unwritten(self, everything: bool) -> List[bytes]:
+        """The lines to append to the file since the last call, or `everything` for a new file."""
         return [line for run in self.runs.values() for line in run.take_unwritten(everything)]
 
     def read(self, line: Union[bytes, str]) -> Optional[Event]:
-        """Applies a line of a file. None if it is damaged, as a full disk leaves the last."""
+        """Applies one line of a file. Returns None if it is damaged, as by a full disk."""
         try:
             fields = json.loads(line)
             number, kind = int(fields["run"]), fields["type"]
             at, content = int(fields["at"]), dict(fields["content"])
             if kind == FACTS:
-                run = self._numbered.get(number) or self._keep(Run(number, content))
-                run.note(at, **content)
+                run = self._by_number.get(number) or self._register(Run(number, content))
+                run.update_facts(at, **content)
             else:
-                run = self._numbered[number]
+                run = self._by_number[number]
                 run.add(kind, at, content)
         except (ValueError, KeyError, TypeError):
             return None
         return Event(run, kind, at, content)
 
-    def _forget(self, excess: int, may_go: Callable[[Run], bool]) -> int:
+    def _drop_runs(self, excess: int, may_drop: Callable[[Run], bool]) -> int:
+        """Drops ended runs, oldest first, to free `excess` bytes. Returns the excess left."""
         for run in list(self.runs.values()):
-            if excess > 0 and run.ended and may_go(run):
+            if excess > 0 and run.ended and may_drop(run):
                 excess -= run.size
-                del self.runs[run.id], self._numbered[run.number]
+                del self.runs[run.id], self._by_number[run.number]
         return excess
 
-    def _keep(self, run: Run) -> Run:
-        self.runs[run.id] = self._numbered[run.number] = run
+    def _register(self, run: Run) -> Run:
+        self.runs[run.id] = self._by_number[run.number] = run
         self._last_number = max(self._last_number, run.number)
         return run
 
 
 def of_notebook(runs: Iterable[Run], path: str) -> List[Run]:
-    """Not those of a console or another client, whose path is only that of their kernel."""
+    """The runs that a page said belong to this notebook.
+
+    That leaves out those of a console or another client, whose path is only that of their kernel.
+    """
     return [run for run in runs if run.facts["path"] == path and run.facts["claimed"]]
 
 
@@ -88,8 +98,12 @@ def latest_of_each_cell(runs: Iterable[Run]) -> List[Run]:
     return list({run.facts["cell"]: run for run in runs}.values())
 
 
-def outstanding(runs: List[Run]) -> List[Run]:
-    """Of one notebook's runs, those with something that no page has shown, or that none saved."""
+def unseen_or_unsaved(runs: List[Run]) -> List[Run]:
+    """Those of one notebook's runs whose output the user may have missed.
+
+    A cell's latest run counts until a page has saved all of it, and an older one until a page has
+    shown all of it.
+    """
     latest = set(latest_of_each_cell(runs))
     return [run for run in runs if run.facts["saved" if run in latest else "seen"] < run.changed]
 
@@ -101,8 +115,8 @@ def load(lines: Iterable[bytes]) -> Journal:
     return journal
 
 
-def skim(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Enough of a file to list its runs: the last facts of each, and its last output."""
+def summary_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Only the lines needed to list a file's runs: the last facts and last output of each."""
     facts: Dict[bytes, bytes] = {}
     outputs: Dict[bytes, bytes] = {}
     for line in lines:
@@ -118,6 +132,9 @@ def file_name(generation: int) -> str:
 
 
 def latest_file(names: Iterable[str]) -> Optional[str]:
-    """A file only grows. Once most of it is outdated, the next one replaces it."""
+    """The current journal file among a folder's names, if there is one.
+
+    A file only grows. Once most of it is outdated, one with the next number replaces it.
+    """
     generations = [int(name.group(1)) for name in map(_FILE_NAME.fullmatch, names) if name]
     return file_name(max(generations)) if generations else None

@@ -1,25 +1,27 @@
-"""Text that draws over itself, as a progress bar does with carriage returns."""
+"""Shortens text that draws over itself, as a progress bar does with carriage returns."""
 
 import re
 from typing import Iterable
 
-# Keras rubs its line out before it returns. Asking for the first keeps the search linear.
-_RUBBED_OUT = re.compile("(?<!\b)\b+\r")
+# Keras erases its line with backspaces before the carriage return. Matching only from the first
+# backspace keeps the search linear.
+_BACKSPACES_THEN_RETURN = re.compile("(?<!\b)\b+\r")
 
 
 def collapse(text: str) -> str:
-    """The same on a screen, and with the cursor in the same place, without what is drawn over."""
+    """Removes what is drawn over, without changing what a screen shows or where its cursor ends."""
     if "\r" not in text:
         return text
-    return "\n".join(map(_collapse_line, _RUBBED_OUT.sub("\r", text).split("\n")))
+    return "\n".join(map(_collapse_line, _BACKSPACES_THEN_RETURN.sub("\r", text).split("\n")))
 
 
 def as_shown(text: str) -> str:
+    """The text as a screen ends up showing it, with no carriage returns."""
     return "\n".join(_overlay(line.split("\r")) for line in collapse(text).split("\n"))
 
 
 def _collapse_line(line: str) -> str:
-    """The first part may continue a line of which we know nothing, so it stays."""
+    """Collapses one line. Its first part stays, as it may continue text that we have not seen."""
     if line.count("\r") < 2:
         return line
     first, *middle, last = line.split("\r")
@@ -28,6 +30,7 @@ def _collapse_line(line: str) -> str:
 
 
 def _overlay(parts: Iterable[str]) -> str:
+    """Writes each part over those before it, from the left margin."""
     shown = ""
     for part in parts:
         shown = part + shown[len(part) :]

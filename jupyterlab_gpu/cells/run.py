@@ -1,4 +1,4 @@
-"""One run of one cell, and a bounded list of the messages that make up its output.
+"""One run of one cell, and the messages that make up its output, within a size limit.
 
 Entries are only dropped or merged in ways that leave the result the same from any point on. So a
 page that saw the output up to some moment can apply the entries after it, and be up to date.
@@ -26,6 +26,8 @@ _PIECE_CHARACTERS = 32_000
 
 
 class Entry(NamedTuple):
+    """One output message, or a gap, as a line of the journal's file."""
+
     at: int  # the message's date, in microseconds
     kind: str
     line: bytes  # as the file has it, which is also the smallest form to hold
@@ -35,19 +37,20 @@ class Entry(NamedTuple):
         return dict(json.loads(self.line)["content"])
 
 
-def entry(run: int, kind: str, at: int, content: Content) -> Entry:
+def make_entry(run: int, kind: str, at: int, content: Content) -> Entry:
     fields = {"run": run, "type": kind, "at": at, "content": content}
     text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
     return Entry(at, kind, text.encode("utf-8", "replace") + b"\n")
 
 
 def display_id(content: Content) -> Optional[str]:
+    """The id by which a display can be updated later, if the message has one."""
     name = (content.get("transient") or {}).get("display_id")
     return None if name is None else str(name)
 
 
-class _Part:
-    """Entries in order, by the number that each was given on arrival."""
+class _Section:
+    """A stretch of a run's output: entries in order, by the key that each got on arrival."""
 
     def __init__(self) -> None:
         self.entries: "OrderedDict[int, Entry]" = OrderedDict()
@@ -67,22 +70,28 @@ class _Part:
         return [self.entries[each].line for each in newer][::-1]
 
 
-class _OpenLine(NamedTuple):
-    """The last entry, if it is all of an unfinished line of a stream."""
+class _UnfinishedLine(NamedTuple):
+    """The last entry, if it is all of a stream's unfinished line, which may yet be drawn over."""
 
     key: int
     text: str
 
 
 class Run:
+    """One execution of a cell: its `facts`, which docs/output.md lists, and its output.
+
+    The output is kept as a head of up to HEAD_BYTES and a tail of up to TAIL_BYTES. A gap entry
+    between them marks where any was dropped.
+    """
+
     def __init__(self, number: int, facts: Content) -> None:
         self.number = number
         self.facts = facts
-        #: The date of the last message that changed it.
+        #: The date of the last message that changed it, in microseconds.
         self.changed = 0
         self._last_key = self._written_key = 0
-        self._empty()
-        self.note()
+        self._reset_output()
+        self.update_facts()
 
     @property
     def id(self) -> str:
@@ -98,10 +107,11 @@ class Run:
 
     @property
     def output_size(self) -> int:
-        return sum(part.size for part in self._parts)
+        return sum(section.size for section in self._sections)
 
     @property
     def is_cut(self) -> bool:
+        """Whether any of its output was left out."""
         return bool(self._gap.entries) or self._was_too_large
 
     @property
@@ -109,124 +119,136 @@ class Run:
         return any(each.kind != CLEAR for each in self.entries())
 
     def entries(self, after: int = -1) -> Iterator[Entry]:
-        return (each for part in self._parts for each in part.entries.values() if each.at > after)
+        """Its output in order, or only what is dated `after` that moment."""
+        return (
+            each
+            for section in self._sections
+            for each in section.entries.values()
+            if each.at > after
+        )
 
-    def shows(self, display: Optional[str]) -> bool:
-        return display in self._updates
+    def has_display(self, display: Optional[str]) -> bool:
+        return display in self._latest_updates
 
-    def note(self, at: int = 0, **facts: object) -> None:
+    def update_facts(self, at: int = 0, **facts: object) -> None:
         self.facts.update(facts)
         self.changed = max(self.changed, at)
-        self._facts_line = entry(self.number, FACTS, self.changed, self.facts).line
+        self._facts_line = make_entry(self.number, FACTS, self.changed, self.facts).line
         self._facts_written = False
 
     def add(self, kind: str, at: int, content: Content) -> None:
+        """Adds an output message, and drops what that clears, updates or draws over."""
         self.changed = max(self.changed, at)
         if kind == GAP:
-            self._leave_out(at)
+            self._replace_tail_with_gap(at)
         elif kind == UPDATE:
-            self._update(at, content)
+            self._add_update(at, content)
         elif kind == CLEAR:
-            self._clear(at, content)
+            self._add_clear(at, content)
         else:
-            if self._waiting_clear:
-                self._empty_but_for(self._waiting_clear)
+            if self._pending_clear:
+                self._reset_output_except(self._pending_clear)
             if kind == STREAM:
-                self._print(at, str(content["name"]), collapse(str(content["text"])))
+                self._add_stream(at, str(content["name"]), collapse(str(content["text"])))
             else:
-                self._display(kind, at, content)
+                self._add_display(kind, at, content)
 
-    def shed(self) -> int:
-        """Gives up the later part of its output, or else all of it. Returns the bytes freed."""
+    def drop_output(self) -> int:
+        """Drops its output's tail, or all of it if it has no tail. Returns the bytes freed."""
         before = self.output_size
         if not self._tail.entries:
-            self._empty()
-        self._leave_out(self.changed)
+            self._reset_output()
+        self._replace_tail_with_gap(self.changed)
         return before - self.output_size
 
     def take_unwritten(self, everything: bool) -> List[bytes]:
-        """The lines that bring a file up to date, or that make a new one."""
+        """The lines to append to the file since the last call, or `everything` for a new file."""
         lines = [self._facts_line] if everything or not self._facts_written else []
-        for part in self._parts:
-            lines += part.lines_after(0 if everything else self._written_key)
+        for section in self._sections:
+            lines += section.lines_after(0 if everything else self._written_key)
         self._facts_written, self._written_key = True, self._last_key
         return lines
 
     @property
-    def _parts(self) -> List[_Part]:
+    def _sections(self) -> List[_Section]:
         return [self._head, self._gap, self._tail]
 
-    def _empty(self) -> None:
-        self._head, self._gap, self._tail = _Part(), _Part(), _Part()
-        self._updates: Dict[Optional[str], Optional[int]] = {}  # each display's latest
-        self._waiting_clear: Optional[int] = None
+    def _reset_output(self) -> None:
+        self._head, self._gap, self._tail = _Section(), _Section(), _Section()
+        self._latest_updates: Dict[Optional[str], Optional[int]] = {}  # keys, by display id
+        self._pending_clear: Optional[int] = None  # the key of a clear_output(wait=True)
         self._was_too_large = False
-        self._stream: Optional[str] = None  # that of the last output
-        self._at_margin = True
-        self._open_line: Optional[_OpenLine] = None
+        self._last_stream: Optional[str] = None  # stdout or stderr, if that was the last output
+        self._at_line_start = True
+        self._unfinished_line: Optional[_UnfinishedLine] = None
 
-    def _empty_but_for(self, key: int) -> None:
+    def _reset_output_except(self, key: int) -> None:
         kept = self._take(key)
-        self._empty()
+        self._reset_output()
         if kept:
             self._head.put(key, kept)
 
-    def _clear(self, at: int, content: Content) -> None:
-        self._take(self._waiting_clear)
-        key = self._put(entry(self.number, CLEAR, at, content))
+    def _add_clear(self, at: int, content: Content) -> None:
+        self._take(self._pending_clear)
+        key = self._put(make_entry(self.number, CLEAR, at, content))
         if content.get("wait"):
-            self._waiting_clear = key
+            self._pending_clear = key
         else:
-            self._empty_but_for(key)
+            self._reset_output_except(key)
 
-    def _display(self, kind: str, at: int, content: Content) -> None:
-        self._stream = None
-        self._put(self._unless_too_large(kind, at, content))
+    def _add_display(self, kind: str, at: int, content: Content) -> None:
+        self._last_stream = None
+        self._put(self._entry_or_placeholder(kind, at, content))
         if kind == DISPLAY and display_id(content):
-            self._updates.setdefault(display_id(content), None)
+            self._latest_updates.setdefault(display_id(content), None)
 
-    def _update(self, at: int, content: Content) -> None:
-        self._take(self._updates.get(display_id(content)))
-        self._updates[display_id(content)] = self._put(self._unless_too_large(UPDATE, at, content))
+    def _add_update(self, at: int, content: Content) -> None:
+        self._take(self._latest_updates.get(display_id(content)))
+        self._latest_updates[display_id(content)] = self._put(
+            self._entry_or_placeholder(UPDATE, at, content)
+        )
 
-    def _unless_too_large(self, kind: str, at: int, content: Content) -> Entry:
-        whole = entry(self.number, kind, at, content)
+    def _entry_or_placeholder(self, kind: str, at: int, content: Content) -> Entry:
+        whole = make_entry(self.number, kind, at, content)
         if len(whole.line) <= TAIL_BYTES:
             return whole
         self._was_too_large = True
-        words = f"[gpunb: an output of {len(whole.line) / 1e6:.0f} MB was too large to record.]"
+        notice = f"[gpunb: an output of {len(whole.line) / 1e6:.0f} MB was too large to record.]"
         transient = {"display_id": display_id(content)}
-        stand_in = {"data": {"text/plain": words}, "metadata": {}, "transient": transient}
-        return entry(self.number, UPDATE if kind == UPDATE else DISPLAY, at, stand_in)
+        placeholder = {"data": {"text/plain": notice}, "metadata": {}, "transient": transient}
+        return make_entry(self.number, UPDATE if kind == UPDATE else DISPLAY, at, placeholder)
 
-    def _print(self, at: int, name: str, text: str) -> None:
-        if name != self._stream:
-            self._stream, self._at_margin, self._open_line = name, True, None
-        line = self._open_line
+    def _add_stream(self, at: int, name: str, text: str) -> None:
+        if name != self._last_stream:
+            self._last_stream, self._at_line_start, self._unfinished_line = name, True, None
+        line = self._unfinished_line
         if line and "\r" in line.text[-1:] + text.partition("\n")[0]:
             self._take(line.key)
             text = collapse("\r" + line.text + text)
         if len(text) > HEAD_BYTES + TAIL_BYTES:  # do not encode what would be dropped at once
             self._put_text(at, name, text[:HEAD_BYTES])
-            self._leave_out(at)
+            self._replace_tail_with_gap(at)
             text = text[-TAIL_BYTES:]
         self._put_text(at, name, text)
-        whole_line = (self._at_margin or text.startswith("\r")) and "\n" not in text
+        whole_line = (self._at_line_start or text.startswith("\r")) and "\n" not in text
         fits = 0 < len(text) <= _PIECE_CHARACTERS
-        self._open_line = _OpenLine(self._last_key, text) if whole_line and fits else None
-        self._at_margin = text.endswith(("\r", "\n"))
+        self._unfinished_line = (
+            _UnfinishedLine(self._last_key, text) if whole_line and fits else None
+        )
+        self._at_line_start = text.endswith(("\r", "\n"))
 
     def _put_text(self, at: int, name: str, text: str) -> None:
-        """In pieces that end with a line, so that a gap falls between lines."""
+        """Stores text in pieces that end with a line, so that a gap falls between lines."""
         start = 0
         while start < len(text):
             end = start + _PIECE_CHARACTERS
             if end < len(text):
                 end = text.rfind("\n", start, end) + 1 or end
-            self._put(entry(self.number, STREAM, at, {"name": name, "text": text[start:end]}))
+            self._put(make_entry(self.number, STREAM, at, {"name": name, "text": text[start:end]}))
             start = end
 
     def _put(self, added: Entry) -> int:
+        """Appends an entry and returns its key. A full tail loses its oldest entries."""
         self._last_key += 1
         past_head = self._gap.entries or self._tail.entries
         fits = not past_head and self._head.size + len(added.line) <= HEAD_BYTES
@@ -240,11 +262,11 @@ class Run:
     def _take(self, key: Optional[int]) -> Optional[Entry]:
         return self._head.take(key) or self._tail.take(key)
 
-    def _leave_out(self, at: int) -> None:
+    def _replace_tail_with_gap(self, at: int) -> None:
         self._last_key += 1
-        self._tail = _Part()
+        self._tail = _Section()
         self._mark_gap(self._last_key, at)
 
     def _mark_gap(self, key: int, at: int) -> None:
-        self._gap = _Part()
-        self._gap.put(key, entry(self.number, GAP, at, {}))
+        self._gap = _Section()
+        self._gap.put(key, make_entry(self.number, GAP, at, {}))

@@ -1,7 +1,7 @@
-"""Compresses JupyterLab's own files, which are most of a first page load. ssh cannot: it sees TLS.
+"""Compresses JupyterLab's own files, which are most of a first page load.
 
-Tornado's setting for this would take downloads too, which it slows, and pages that hold the token,
-whose compressed length can give a secret away.
+ssh cannot, because it sees only TLS. Tornado's own setting would also compress downloads, which it
+slows, and pages that hold the token, whose compressed length can give a secret away.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""What jupyter-server loads. It touches no driver until someone asks for the status."""
+"""The extension that jupyter-server loads. It adds the routes, and records cells' output.
+
+It touches no driver until someone asks for the status.
+"""
 
 import os
 from typing import Any, Dict, Optional
@@ -9,14 +12,14 @@ from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebso
 from ..node.allocation import Allocation
 from .compression import compress_assets
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
-from .kernels import Kernels
-from .monitor import Monitor
+from .kernels import KernelLookup
+from .monitor import StatusMonitor
 from .recording import handlers as cells
-from .recording.connection import recording
-from .recording.earlier import Earlier
+from .recording.connection import with_recording
+from .recording.other_sessions import OtherSessions
 from .recording.recorder import Recorder
 
-_CONNECTION = "kernel_websocket_connection_class"
+_CONNECTION_SETTING = "kernel_websocket_connection_class"
 
 
 class GpuExtension(ExtensionApp):
@@ -26,9 +29,9 @@ class GpuExtension(ExtensionApp):
     def initialize_handlers(self) -> None:
         assert self.serverapp is not None
         allocation = Allocation(os.environ, os.getpid())
-        self._monitor = Monitor(allocation, Kernels(self.serverapp), self.log)
+        self._monitor = StatusMonitor(allocation, KernelLookup(self.serverapp), self.log)
         routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
-        self._route(routes, monitor=self._monitor, allocation=allocation)
+        self._add_routes(routes, monitor=self._monitor, allocation=allocation)
         if allocation.in_session:
             compress_assets(self.serverapp.web_app, self.serverapp.base_url)
         if allocation.folder_for_cells:
@@ -40,21 +43,24 @@ class GpuExtension(ExtensionApp):
             await self._recorder.close()
 
     def _record_cells(self, folder: str, settings: Dict[str, Any]) -> None:
-        connection = settings.get(_CONNECTION)
+        """Adds the recorder and its routes, if the server has the usual kernel connection."""
+        connection = settings.get(_CONNECTION_SETTING)
         # Any other belongs to a gateway, or to an extension that keeps the outputs itself.
         if not (connection and issubclass(connection, ZMQChannelsWebsocketConnection)):
             self.log.info("Cells' output is not recorded: kernels are reached by %s.", connection)
             return
         self._recorder = Recorder(self.serverapp, folder, self.log)
-        settings[_CONNECTION] = recording(connection, self._recorder)
+        settings[_CONNECTION_SETTING] = with_recording(connection, self._recorder)
         settings.setdefault("page_config_data", {})["gpunbRecordsCells"] = True
         routes = {
             "cells/runs": cells.RunsHandler,
-            "cells/earlier": cells.EarlierHandler,
+            "cells/earlier": cells.OtherSessionsHandler,
             "cells/output": cells.OutputHandler,
             "cells/marks": cells.MarksHandler,
         }
-        self._route(routes, recorder=self._recorder, earlier=Earlier(folder))
+        self._add_routes(routes, recorder=self._recorder, other_sessions=OtherSessions(folder))
 
-    def _route(self, routes: Dict[str, Any], **parts: object) -> None:
-        self.handlers += [(f"/jupyterlab-gpu/v1/{path}", h, parts) for path, h in routes.items()]
+    def _add_routes(self, routes: Dict[str, Any], **arguments: object) -> None:
+        self.handlers += [
+            (f"/jupyterlab-gpu/v1/{path}", h, arguments) for path, h in routes.items()
+        ]

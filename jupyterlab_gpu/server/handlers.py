@@ -1,4 +1,7 @@
-"""The routes. Each refuses a caller who is not logged in, and none counts as user activity."""
+"""The sidebar's routes: `status`, `stream` and `release`.
+
+Each refuses a caller who is not logged in, and none counts as user activity.
+"""
 
 import asyncio
 import json
@@ -12,20 +15,22 @@ from tornado import web, websocket
 
 from ..node.allocation import Allocation
 from ..node.job import Job
-from .monitor import Monitor
+from .monitor import StatusMonitor
 from .page import Page
 
 
 class _Handler(JupyterHandler):
-    # Or a hub would never find an open tab's server idle.
+    # Otherwise JupyterHub would never find a server idle while a tab is open.
     _track_activity = False
 
-    def initialize(self, monitor: Monitor, allocation: Allocation, **_: Any) -> None:
+    def initialize(self, monitor: StatusMonitor, allocation: Allocation, **_: Any) -> None:
         self.monitor = monitor
         self.allocation = allocation
 
 
 class StatusHandler(_Handler, APIHandler):
+    """GET status: the job and its GPUs, as JSON."""
+
     auth_resource = "sessions"  # it names notebooks
 
     @web.authenticated
@@ -35,6 +40,8 @@ class StatusHandler(_Handler, APIHandler):
 
 
 class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
+    """The websocket that pushes the status to one page. page.py describes its messages."""
+
     _page: Optional[Page] = None
 
     async def get(self, *args: Any, **kwargs: Any) -> None:
@@ -65,6 +72,7 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
             self._page.closed()
 
     def _send(self, message: str) -> "asyncio.Future[None]":
+        """Sends a message. The future ends once it is sent; on a closed socket, never."""
         try:
             sent = self.write_message(message)
         except websocket.WebSocketClosedError:
@@ -74,6 +82,8 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
 
 
 class ReleaseHandler(_Handler, APIHandler):
+    """POST release: has every page save its documents, then ends the session or the job."""
+
     auth_resource = "server"  # as for shutting it down
 
     @web.authenticated
@@ -97,6 +107,7 @@ class ReleaseHandler(_Handler, APIHandler):
         return None
 
     async def _cancel(self, job: Job) -> Optional[str]:
+        """Cancels a job that gpunb did not submit. Returns the reason if that is refused."""
         loop = asyncio.get_event_loop()
         if job.scheduler != "gridengine":
             return await loop.run_in_executor(None, job.cancel)

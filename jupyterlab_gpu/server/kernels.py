@@ -1,29 +1,33 @@
-"""Turns our processes on a GPU into the kernels, and so the notebooks, that they belong to."""
+"""Finds which kernel, and so which notebook, each of the user's processes on a GPU belongs to."""
 
 from typing import Any, Dict, List, Optional
 
 from ..gpu.holders import Holder, total, without_lineage
+from ..gpu.report import Gpu
 
-Gpu = Dict[str, Any]
 
+class KernelLookup:
+    """Matches processes to one Jupyter server's kernels."""
 
-class Kernels:
     def __init__(self, server: Any) -> None:
         self._server = server
 
-    async def attribute(self, gpus: List[Gpu]) -> List[Gpu]:
-        kernels = self._by_pid()
+    async def group_holders(self, gpus: List[Gpu]) -> List[Gpu]:
+        """The GPUs, with each kernel's processes merged into one holder that names its notebook."""
+        kernels = self._kernel_ids_by_pid()
         held = any(_kernel_of(holder, kernels) for gpu in gpus for holder in gpu["holders"] or ())
         sessions = await self._server.session_manager.list_sessions() if held else []
         # A console may share a notebook's kernel, and the notebook is the better name for it.
         sessions.sort(key=lambda session: session["type"] == "notebook")
-        users = {session["kernel"]["id"]: session for session in sessions}
+        by_kernel = {session["kernel"]["id"]: session for session in sessions}
         return [
-            dict(gpu, holders=gpu["holders"] and _by_kernel(gpu["holders"], kernels, users))
+            dict(
+                gpu, holders=gpu["holders"] and _merge_by_kernel(gpu["holders"], kernels, by_kernel)
+            )
             for gpu in gpus
         ]
 
-    def _by_pid(self) -> Dict[int, str]:
+    def _kernel_ids_by_pid(self) -> Dict[int, str]:
         manager = self._server.kernel_manager
         pids = {
             getattr(getattr(manager.get_kernel(each), "provisioner", None), "pid", None): each
@@ -33,10 +37,11 @@ class Kernels:
 
 
 def _kernel_of(holder: Holder, kernels: Dict[int, str]) -> Optional[str]:
+    """The id of the kernel that this process is, or descends from."""
     return next((kernels[pid] for pid in holder.get("lineage", ()) if pid in kernels), None)
 
 
-def _by_kernel(
+def _merge_by_kernel(
     holders: List[Holder], kernels: Dict[int, str], sessions: Dict[str, Dict[str, Any]]
 ) -> List[Holder]:
     amounts: Dict[str, List[Optional[int]]] = {}

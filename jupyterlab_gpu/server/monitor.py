@@ -1,4 +1,4 @@
-"""One loop samples the job for every page, so that ten tabs cost what one does."""
+"""Samples the job and its GPUs in one loop for all pages, so that ten tabs cost what one does."""
 
 import asyncio
 import collections
@@ -11,21 +11,23 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
 from ..node.allocation import Allocation
-from .kernels import Kernels
+from .kernels import KernelLookup
 from .page import Page
 
 Status = Dict[str, Any]
 
 HISTORY_SECONDS = 300
 # With no page open, enough to draw a chart later and to know that the GPUs are unused.
-UNWATCHED_SECONDS = 10.0
+NO_PAGE_INTERVAL_SECONDS = 10.0
 _FRESH_SECONDS = 1.0
 # A driver without persistence mode takes seconds to wake.
-_FIRST_PATIENCE_SECONDS, _PATIENCE_SECONDS = 10.0, 2.0
+_FIRST_TIMEOUT_SECONDS, _TIMEOUT_SECONDS = 10.0, 2.0
 
 
-class Monitor:
-    def __init__(self, allocation: Allocation, kernels: Kernels, log: logging.Logger) -> None:
+class StatusMonitor:
+    """Samples at the fastest rate that any of its `pages` asks for, and sends them the status."""
+
+    def __init__(self, allocation: Allocation, kernels: KernelLookup, log: logging.Logger) -> None:
         self.pages: Set[Page] = set()
         self._allocation = allocation
         self._kernels = kernels
@@ -39,16 +41,18 @@ class Monitor:
         self._closed = False
 
     async def status(self) -> Status:
+        """The latest status if it is under a second old, or else a new one."""
         if self._latest and time.monotonic() - self._latest_at < _FRESH_SECONDS:
             return self._latest
         return await asyncio.shield(self.sample_now())
 
     def history(self) -> List[Dict[str, Any]]:
+        """For the charts: each recent sample's age, and its GPUs' utilisation and memory."""
         now = time.monotonic()
         return [{"age": round(now - at, 1), "gpus": gpus} for at, gpus in self._history]
 
     def sample_now(self) -> "asyncio.Future[Status]":
-        """Starts the loop too. Callers share a sample that is under way."""
+        """Takes a sample, or joins the one under way. The first call starts the loop."""
         if self._sampling is None or self._sampling.done():
             if self._timer:
                 self._timer.cancel()
@@ -63,26 +67,28 @@ class Monitor:
         self._reader.close()
 
     async def _sample(self) -> Status:
+        """Takes one sample, sends it to the pages, and schedules the next."""
         loop, began = asyncio.get_event_loop(), time.monotonic()
         try:
             status = await loop.run_in_executor(None, self._read)
-            status["gpus"] = await self._kernels.attribute(status["gpus"])
-            self._remember(status)
+            status["gpus"] = await self._kernels.group_holders(status["gpus"])
+            self._add_to_history(status)
             message = json.dumps({"type": "status", "status": status})
             for page in list(self.pages):
-                page.offer(message, began)
+                page.send_status_if_due(message, began)
             return status
         finally:
-            interval = min((page.interval for page in self.pages), default=UNWATCHED_SECONDS)
+            interval = min((page.interval for page in self.pages), default=NO_PAGE_INTERVAL_SECONDS)
             if not self._closed:
                 pause = max(0.1, began + interval - time.monotonic())
                 self._timer = loop.call_later(pause, self.sample_now)
 
     def _read(self) -> Status:
-        report = self._reader.read(_PATIENCE_SECONDS if self._latest else _FIRST_PATIENCE_SECONDS)
+        report = self._reader.read(_TIMEOUT_SECONDS if self._latest else _FIRST_TIMEOUT_SECONDS)
         return dict(report, job=self._allocation.describe())
 
-    def _remember(self, status: Status) -> None:
+    def _add_to_history(self, status: Status) -> None:
+        """Keeps the status as the latest and for the charts, and sets its `unused_for`."""
         now, gpus = time.monotonic(), status["gpus"]
         if self._latest is None or not gpus or any(map(may_be_in_use, gpus)):
             self._used_at = now

@@ -16,6 +16,8 @@ Send = Callable[[str], "asyncio.Future[None]"]
 
 
 class Page:
+    """The server's side of one browser tab that has the sidebar."""
+
     def __init__(self, send: Send, on_active: Callable[[], None]) -> None:
         self.interval = _SLOWEST_SECONDS
         self._send = send
@@ -24,13 +26,19 @@ class Page:
         self._sent_at = float("-inf")
         self._saved: "Optional[asyncio.Future[List[str]]]" = None
 
-    def offer(self, message: str, now: float) -> None:
-        """Nothing piles up for a laptop that has gone to sleep."""
+    def send_status_if_due(self, message: str, now: float) -> None:
+        """Sends the status if the page's interval has passed, and the last one has been sent.
+
+        So nothing piles up for a laptop that has gone to sleep.
+        """
         if now - self._sent_at >= self.interval * 0.9 and (self._sent is None or self._sent.done()):
             self._sent, self._sent_at = self._send(message), now
 
     def receive(self, text: str) -> bool:
-        """Whether it wants a status at once. ValueError if it makes no sense."""
+        """Handles a message from the page, and returns whether it wants a status at once.
+
+        Raises ValueError if the message is malformed.
+        """
         try:
             message = json.loads(text)
             if message["type"] == "saved":
@@ -46,7 +54,7 @@ class Page:
         return True
 
     async def save(self) -> List[str]:
-        """Has it save its documents, and returns why any were not."""
+        """Has the page save its documents, and returns a reason for each failure."""
         if self._saved is None or self._saved.done():
             self._saved = asyncio.get_event_loop().create_future()
             self._send(json.dumps({"type": "save"}))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from jupyterlab_gpu.cells import journal, run
 from jupyterlab_gpu.cells.journal import Journal
 from jupyterlab_gpu.client.cli.transcript import Transcript
-from jupyterlab_gpu.server.recording.messages import KernelRuns
+from jupyterlab_gpu.server.recording.kernel_runs import KernelRuns
 
 
 class Page:
@@ -57,7 +57,7 @@ class Kernel:
 
     def request(self, name, code="work()", **content):
         message = {"header": {"msg_id": name}, "content": {"code": code, **content}}
-        return self.runs.request({**message, "metadata": {"cellId": name}}, "/n.ipynb")
+        return self.runs.on_request({**message, "metadata": {"cellId": name}}, "/n.ipynb")
 
     def start(self, name):
         started = self.request(name)
@@ -65,7 +65,7 @@ class Kernel:
         return started
 
     def say(self, parent, kind, **content):
-        self.runs.hear(kind, next(self.clock), parent, content)
+        self.runs.on_message(kind, next(self.clock), parent, content)
 
     def print(self, parent, text):
         self.say(parent, "stream", name="stdout", text=text)
@@ -183,13 +183,13 @@ def test_a_full_record_drops_what_was_seen_and_then_cuts_the_largest():
         kernel.say(name, "display_data", data={"text/plain": "x" * size})
         kernel.end(name)
         if name == "seen":
-            started.note(seen=started.changed)
+            started.update_facts(seen=started.changed)
     kernel.journal.trim()
 
     kept = {name: text_of(each) for name, each in kernel.journal.runs.items()}
     whole = dict.fromkeys(["small", *"cdefg"], "<display_data>")
     assert kept == {**whole, "a": "<gap>", "b": "<gap>"}
-    assert kernel.journal.size <= journal.MOST_BYTES
+    assert kernel.journal.size <= journal.MAX_BYTES
 
 
 def test_an_update_reaches_the_cell_that_has_the_display():
@@ -237,7 +237,7 @@ def test_the_transcript_shows_each_run_as_its_cell_would():
     kernel.request("b")
     kernel.end("b")
     kernel.start("c")
-    kernel.runs.lose()
+    kernel.runs.on_kernel_exit()
 
     text = Transcript().so_far(kernel.reloaded().runs.values(), goes_on=False)
 
@@ -262,7 +262,7 @@ def test_a_stored_record_opens_though_a_full_disk_cut_it_short():
     lines = FIRST_FORMAT.splitlines(keepends=True)
 
     assert text_of(journal.load(lines).runs["a"]) == "one\n<gap>nine\n"
-    assert journal.load(journal.skim(lines)).runs["a"].changed == 8
+    assert journal.load(journal.summary_lines(lines)).runs["a"].changed == 8
 
 
 @given(st.recursive(st.none() | st.integers() | st.text(max_size=3), st.lists), st.data())

@@ -1,4 +1,7 @@
-"""Sees each request to run a cell on its way to the kernel, as only the request names the cell."""
+"""Shows the recorder each request to run a cell, on its way from a client to the kernel.
+
+Only the request says which cell it is for. The kernel's output does not.
+"""
 
 import contextlib
 import json
@@ -12,26 +15,27 @@ _BINARY_PROTOCOL = "v1.kernel.websocket.jupyter.org"
 _PARTS = ("header", "parent_header", "metadata", "content")
 
 
-def recording(connection_class: Type[Any], recorder: Recorder) -> Type[Any]:
-    """The server's kernel_websocket_connection_class, extended."""
+def with_recording(connection_class: Type[Any], recorder: Recorder) -> Type[Any]:
+    """A subclass of the server's kernel_websocket_connection_class that also tells `recorder`."""
 
     class RecordingConnection(connection_class):  # type: ignore[misc]
         async def prepare(self) -> None:
             await super().prepare()
-            recorder.watch(self.kernel_id)
+            recorder.subscribe(self.kernel_id)
 
         def handle_incoming_message(self, incoming_msg: Any) -> None:
             # Whatever a client sends, Jupyter gets it as it would without us.
             with contextlib.suppress(Exception):
-                request = _execute_request(incoming_msg, self.subprotocol)
+                request = _parse_execute_request(incoming_msg, self.subprotocol)
                 if request:
-                    recorder.note_request(self.kernel_id, request)
+                    recorder.record_request(self.kernel_id, request)
             super().handle_incoming_message(incoming_msg)
 
     return RecordingConnection
 
 
-def _execute_request(sent: Any, protocol: Optional[str]) -> Optional[Dict[str, Any]]:
+def _parse_execute_request(sent: Any, protocol: Optional[str]) -> Optional[Dict[str, Any]]:
+    """The websocket message as a dict if it is an execute_request, or else None."""
     if protocol == _BINARY_PROTOCOL:
         _, parts = deserialize_msg_from_ws_v1(sent)
         if json.loads(parts[0])["msg_type"] != "execute_request":

@@ -1,4 +1,4 @@
-"""Records every kernel that a client connects to."""
+"""Records the cell output of every kernel that a client connects to."""
 
 import asyncio
 import contextlib
@@ -12,105 +12,123 @@ from tornado.ioloop import PeriodicCallback
 
 from ...cells.journal import Journal, of_notebook
 from ...cells.run import Run
-from .messages import KernelRuns
-from .tap import Tap
-from .writer import Writer
+from .kernel_runs import KernelRuns
+from .subscription import OutputSubscription
+from .writer import JournalWriter
 
 _TICK_MILLISECONDS = 500
 # Jupyter queues messages for a page that has gone, with no bound. It then sends them so fast that
 # its own rate limit drops most, and some of what follows.
-_LONGEST_BACKLOG_MESSAGES, _LONGEST_BACKLOG_BYTES = 1000, 1_000_000
+_MAX_BACKLOG_MESSAGES, _MAX_BACKLOG_BYTES = 1000, 1_000_000
 
 
 class Recorder:
+    """Owns the session's journal, a subscription to each kernel, and the writer of the file."""
+
     def __init__(self, server: Any, folder: str, log: logging.Logger) -> None:
         self.journal = Journal()
         self._server = server
-        self._writer = Writer(folder, self.journal, log)
-        self._taps: Dict[str, Tap] = {}
-        self._notebooks: Dict[str, str] = {}  # of the clients that are our pages
-        self._run_by_a_page: Set[str] = set()  # kernels
+        self._writer = JournalWriter(folder, self.journal, log)
+        self._subscriptions: Dict[str, OutputSubscription] = {}
+        self._notebooks: Dict[str, str] = {}  # paths, by the client id of a page with the sidebar
+        self._last_run_by_a_page: Set[str] = set()  # kernel ids
         self._ticker = PeriodicCallback(self._tick, _TICK_MILLISECONDS)
         files = server.contents_manager.event_schema_id
         server.event_logger.add_listener(schema_id=files, listener=self._follow_rename)
 
-    def watch(self, kernel_id: str) -> Tap:
-        if kernel_id not in self._taps:
+    def subscribe(self, kernel_id: str) -> OutputSubscription:
+        """Starts recording a kernel, unless it is already being recorded."""
+        if kernel_id not in self._subscriptions:
             manager = self._server.kernel_manager.get_kernel(kernel_id)
-            self._taps[kernel_id] = Tap(manager, KernelRuns(kernel_id, self.journal))
+            runs = KernelRuns(kernel_id, self.journal)
+            self._subscriptions[kernel_id] = OutputSubscription(manager, runs)
         if not self._ticker.is_running():
             self._ticker.start()
-        return self._taps[kernel_id]
+        return self._subscriptions[kernel_id]
 
-    def note_request(self, kernel_id: str, message: Dict[str, Any]) -> None:
-        tap = self.watch(kernel_id)
-        tap.check()
+    def record_request(self, kernel_id: str, message: Dict[str, Any]) -> None:
+        """Adds a run for an execute_request that a client is sending to a kernel."""
+        subscription = self.subscribe(kernel_id)
+        subscription.check_for_restart()
         path = self._notebooks.get(message["header"].get("session"))
-        run = tap.kernel.request(message, path)
+        run = subscription.runs.on_request(message, path)
         if run and path:
-            self._run_by_a_page.add(kernel_id)
+            self._last_run_by_a_page.add(kernel_id)
         elif run:
-            self._run_by_a_page.discard(kernel_id)
-            asyncio.ensure_future(self._ask_for_path(run))  # noqa: RUF006
+            self._last_run_by_a_page.discard(kernel_id)
+            asyncio.ensure_future(self._set_path_from_kernel(run))  # noqa: RUF006
 
-    def claim(self, client: str, path: str) -> None:
-        """A page says which notebook it shows, as two may share a kernel and their cells' ids."""
+    def set_notebook(self, client: str, path: str) -> None:
+        """Assigns a client's runs, past and future, to the notebook that its page shows.
+
+        Only the page can say which, as two notebooks may share a kernel and their cells' ids.
+        """
         self._notebooks[client] = path
         for run in self.journal.runs.values():
             is_known = run.facts["claimed"] and run.facts["path"] == path
             if run.facts["client"] == client and not is_known:
-                run.note(path=path, claimed=True)
-                self._run_by_a_page.add(run.facts["kernel"])
+                run.update_facts(path=path, claimed=True)
+                self._last_run_by_a_page.add(run.facts["kernel"])
 
     def runs_of(self, path: str) -> List[Run]:
         self.catch_up()
         return of_notebook(self.journal.runs.values(), path)
 
     def catch_up(self) -> None:
-        """Whatever a kernel has sent by now is then in the journal."""
-        for tap in self._taps.values():
-            tap.drain()
+        """Puts into the journal whatever the kernels have sent by now."""
+        for subscription in self._subscriptions.values():
+            subscription.drain()
 
     def full_path(self, path: str) -> str:
-        """The same in a later session, whatever its file browser's root."""
+        """Makes a Jupyter path absolute, so that it matches in a session with another root."""
         root = os.path.realpath(self._server.root_dir)
         return os.path.normpath(os.path.join(root, path.lstrip("/")))
 
     async def close(self) -> None:
         self._ticker.stop()
-        while self._taps:
-            self._taps.popitem()[1].close()
+        while self._subscriptions:
+            self._subscriptions.popitem()[1].close()
         await self._writer.close()
 
     async def _follow_rename(self, logger: EventLogger, schema_id: str, data: dict) -> None:  # type: ignore[type-arg]
-        """Of a notebook or its folder. Older event loggers insist on just this signature."""
+        """Updates runs' paths when a notebook or its folder is renamed.
+
+        Older event loggers insist on exactly this signature.
+        """
         if data.get("action") == "rename":
             old, new = self.full_path(data["source_path"]), self.full_path(data["path"])
             for run in self.journal.runs.values():
                 if f"{run.facts['path']}/".startswith(f"{old}/"):
-                    run.note(path=new + run.facts["path"][len(old) :])
+                    run.update_facts(path=new + run.facts["path"][len(old) :])
 
-    async def _ask_for_path(self, run: Run) -> None:
+    async def _set_path_from_kernel(self, run: Run) -> None:
+        """Gives a run that no page has named the path of its kernel's notebook or console."""
         with contextlib.suppress(web.HTTPError, KeyError):
             session = await self._server.session_manager.get_session(kernel_id=run.facts["kernel"])
             if run.facts["path"] is None:
-                run.note(path=self.full_path(session["path"]))
+                run.update_facts(path=self.full_path(session["path"]))
 
     def _tick(self) -> None:
-        for kernel_id, tap in list(self._taps.items()):
+        """Notices kernels that restarted or ended, then trims the journal and writes it."""
+        for kernel_id, subscription in list(self._subscriptions.items()):
             if kernel_id in self._server.kernel_manager:
-                tap.check()
-                self._bound_backlog(kernel_id, tap)
+                subscription.check_for_restart()
+                self._limit_jupyters_backlog(kernel_id, subscription)
             else:
-                self._taps.pop(kernel_id).close()
+                self._subscriptions.pop(kernel_id).close()
         self.journal.trim()
         self._writer.flush()
 
-    def _bound_backlog(self, kernel_id: str, tap: Tap) -> None:
-        """Only for our own page, which has the record instead."""
+    def _limit_jupyters_backlog(self, kernel_id: str, subscription: OutputSubscription) -> None:
+        """Discards Jupyter's queue of messages for a disconnected page once it is long.
+
+        It does so only for a page with the sidebar, which gets its output from the journal instead.
+        """
         kernels = self._server.kernel_manager
-        is_long = tap.messages > _LONGEST_BACKLOG_MESSAGES or tap.bytes > _LONGEST_BACKLOG_BYTES
+        is_long = (
+            subscription.messages > _MAX_BACKLOG_MESSAGES or subscription.bytes > _MAX_BACKLOG_BYTES
+        )
         if kernels.kernel_model(kernel_id)["connections"]:
-            tap.messages = tap.bytes = 0
-        elif is_long and kernel_id in self._run_by_a_page:
+            subscription.messages = subscription.bytes = 0
+        elif is_long and kernel_id in self._last_run_by_a_page:
             kernels.stop_buffering(kernel_id)

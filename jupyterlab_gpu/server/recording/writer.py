@@ -1,4 +1,4 @@
-"""Keeps the journal's file in the session's folder up to date, without ever waiting for a disk."""
+"""Keeps the journal's file in the session's folder up to date."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,9 @@ from ...cells.journal import Journal, file_name
 _SLACK_BYTES = 1_000_000
 
 
-class Writer:
+class JournalWriter:
+    """Writes from a thread, so that the server never waits for the disk."""
+
     def __init__(self, folder: str, journal: Journal, log: logging.Logger) -> None:
         self._folder = folder
         self._journal = journal
@@ -24,20 +26,25 @@ class Writer:
         self._failed = False
 
     def flush(self) -> None:
-        """While a write hangs, the journal holds what comes next, within its bound."""
+        """Starts writing what is new, or the next file if most of this one is outdated.
+
+        It does nothing while a write hangs. The journal holds what comes next, within its size
+        limit.
+        """
         if self._failed or (self._writing and not self._writing.done()):
             return
         lines = self._journal.take_unwritten(everything=False)
         if not lines:
             return
         self._size += sum(map(len, lines))
-        anew = not self._generation or self._size > 2 * self._journal.size + _SLACK_BYTES
-        if anew:
+        is_new_file = not self._generation or self._size > 2 * self._journal.size + _SLACK_BYTES
+        if is_new_file:
             lines = self._journal.take_unwritten(everything=True)
             self._generation, self._size = self._generation + 1, sum(map(len, lines))
-        self._writing = self._thread.submit(self._write, lines, anew)
+        self._writing = self._thread.submit(self._write, lines, is_new_file)
 
     async def close(self) -> None:
+        """Writes what is left, and waits at most two seconds for the disk."""
         await self._wait()
         self.flush()
         await self._wait()
@@ -47,26 +54,30 @@ class Writer:
         if self._writing:
             await asyncio.wait([asyncio.wrap_future(self._writing)], timeout=1)
 
-    def _write(self, lines: List[bytes], anew: bool) -> None:
-        path, draft = self._path(self._generation), os.path.join(self._folder, ".cells")
+    def _write(self, lines: List[bytes], is_new_file: bool) -> None:
+        path, temporary = self._path(self._generation), os.path.join(self._folder, ".cells")
         try:
             # Closing it each time is what makes NFS show it to the login node.
-            with open(draft if anew else path, "wb" if anew else "ab", opener=_private) as file:
+            with open(
+                temporary if is_new_file else path,
+                "wb" if is_new_file else "ab",
+                opener=_open_private,
+            ) as file:
                 file.writelines(lines)
-            if anew:
-                os.rename(draft, path)
+            if is_new_file:
+                os.rename(temporary, path)
                 _remove(self._path(self._generation - 1))
         except OSError as error:
             # Trying again could take the room that the user frees for their notebook.
             self._failed = True
             self._log.warning("The record of cells' output on disk stops here: %s", error)
-            _remove(draft)
+            _remove(temporary)
 
     def _path(self, generation: int) -> str:
         return os.path.join(self._folder, file_name(generation))
 
 
-def _private(path: str, flags: int) -> int:
+def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 

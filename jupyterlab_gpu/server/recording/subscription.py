@@ -1,4 +1,4 @@
-"""A subscription of our own to a kernel's output, which stays when every page has gone.
+"""Receives a kernel's output on a connection of our own, which stays when every page has gone.
 
 A kernel never waits for a subscriber, so nothing here can hold one up.
 """
@@ -9,52 +9,58 @@ from typing import Any, List
 
 from jupyter_client.jsonutil import parse_date
 
-from ...cells import run as runs
-from .messages import KernelRuns, now
+from ...cells.run import OUTPUTS, UPDATE
+from .kernel_runs import KernelRuns, now
 
-_WANTED = (*runs.OUTPUTS, runs.UPDATE, "execute_input", "status", "comm_msg")
+_RECORDED_KINDS = (*OUTPUTS, UPDATE, "execute_input", "status", "comm_msg")
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # The default of 1,000 would lose part of a burst whenever the server is busy for a moment.
-_LONGEST_QUEUE = 20_000
+_MAX_QUEUED_MESSAGES = 20_000
 
 
-class Tap:
-    def __init__(self, manager: Any, kernel: KernelRuns) -> None:
-        self.kernel = kernel
-        self.messages = self.bytes = 0  # heard since the caller last reset them
+class OutputSubscription:
+    """Subscribes to one kernel's IOPub channel, and passes its messages to `runs`."""
+
+    def __init__(self, manager: Any, runs: KernelRuns) -> None:
+        self.runs = runs
+        self.messages = self.bytes = 0  # received since the caller last reset them
         self._manager = manager
-        self._process = self._current_process()
+        self._pid = self._kernel_pid()
         self._subscribe()
 
-    def check(self) -> None:
-        """Notices a restart, of which a kernel that is killed says nothing."""
-        process = self._current_process()
-        if process != self._process:
+    def check_for_restart(self) -> None:
+        """Ends the old runs if the kernel's process changed, and resubscribes if its ports did.
+
+        This has to be polled, because a kernel that is killed sends no message.
+        """
+        pid = self._kernel_pid()
+        if pid != self._pid:
             self.drain()
-            self.kernel.lose()
-            self._process = process
+            self.runs.on_kernel_exit()
+            self._pid = pid
         if self._manager.ports != self._ports:
             self._stream.close()
             self._subscribe()
 
     def drain(self) -> None:
-        self._stream.flush(limit=_LONGEST_QUEUE)
+        """Handles the messages that have already arrived, without waiting for more."""
+        self._stream.flush(limit=_MAX_QUEUED_MESSAGES)
 
     def close(self) -> None:
         self.drain()
         self._stream.close()
-        self.kernel.lose()
+        self.runs.on_kernel_exit()
 
     def _subscribe(self) -> None:
         self._ports = list(self._manager.ports)
         self._stream = self._manager.connect_iopub()
-        self._stream.socket.rcvhwm = _LONGEST_QUEUE
-        self._stream.on_recv(self._hear)
+        self._stream.socket.rcvhwm = _MAX_QUEUED_MESSAGES
+        self._stream.on_recv(self._on_frames)
 
-    def _current_process(self) -> Any:
+    def _kernel_pid(self) -> Any:
         return getattr(getattr(self._manager, "provisioner", None), "pid", None)
 
-    def _hear(self, frames: List[bytes]) -> None:
+    def _on_frames(self, frames: List[bytes]) -> None:
         self.messages += 1
         self.bytes += sum(map(len, frames))
         session = self._manager.session
@@ -63,12 +69,12 @@ class Tap:
             _, header, parent, _, content, *_ = session.feed_identities(frames)[1]
             header = session.unpack(header)
             kind = header["msg_type"]
-            if kind in _WANTED and (kind != "comm_msg" or b'"msg_id"' in content):
+            if kind in _RECORDED_KINDS and (kind != "comm_msg" or b'"msg_id"' in content):
                 at, run = _microseconds(header.get("date")), session.unpack(parent).get("msg_id")
-                self.kernel.hear(kind, at, run, session.unpack(content))
+                self.runs.on_message(kind, at, run, session.unpack(content))
 
 
 def _microseconds(date: Any) -> int:
-    """Exactly as src/missed/record.ts counts them."""
+    """A message's date in microseconds, exactly as src/missed/record.ts counts them."""
     parsed = parse_date(date)
     return (parsed - _EPOCH) // timedelta(microseconds=1) if isinstance(parsed, datetime) else now()

@@ -1,4 +1,4 @@
-"""Turns one kernel's messages into its runs."""
+"""Turns one kernel's requests and output messages into runs in the journal."""
 
 import time
 from typing import Any, Dict, List, Optional
@@ -10,18 +10,24 @@ from ...cells.run import Content, Run
 
 
 def now() -> int:
+    """The time in microseconds, as the journal counts it."""
     return int(time.time() * 1e6)
 
 
 class KernelRuns:
+    """Keeps the state and the output of one kernel's runs up to date."""
+
     def __init__(self, kernel_id: str, journal: Journal) -> None:
         self._kernel_id = kernel_id
         self._journal = journal
         self._runs: "WeakValueDictionary[str, Run]" = WeakValueDictionary()
-        self._captures: Dict[str, str] = {}  # an Output widget, and the run that it listens to
+        self._captures: Dict[str, str] = {}  # by Output widget, the run that it captures
 
-    def request(self, message: Dict[str, Any], path: Optional[str]) -> Optional[Run]:
-        """None for code that a front end runs for itself."""
+    def on_request(self, message: Dict[str, Any], path: Optional[str]) -> Optional[Run]:
+        """Adds a run for an execute_request. `path` is its notebook, if a page has named it.
+
+        Returns None for a repeated request, and for code that a front end runs for itself.
+        """
         header, content = message["header"], message["content"]
         if content.get("silent") or content.get("store_history") is False:
             return None
@@ -42,39 +48,45 @@ class KernelRuns:
             "seen": 0,
             "saved": 0,
         }
-        run = self._runs[header["msg_id"]] = self._journal.begin(facts)
+        run = self._runs[header["msg_id"]] = self._journal.add_run(facts)
         return run
 
-    def hear(self, kind: str, at: int, parent: str, content: Content) -> None:
+    def on_message(self, kind: str, at: int, parent: str, content: Content) -> None:
+        """Applies a message from the kernel. `parent` is the id of the request that caused it."""
         run = self._runs.get(parent)
         if kind == "comm_msg":
-            self._note_capture(content)
+            self._track_output_widget(content)
         elif kind in (runs.DISPLAY, runs.UPDATE) and runs.display_id(content):
-            for holder in self._holders(runs.display_id(content)):
-                holder.add(runs.UPDATE, at, content)
+            for owner in self._runs_with_display(runs.display_id(content)):
+                owner.add(runs.UPDATE, at, content)
         if run is None:
             return
         if kind == "execute_input":
-            run.note(at, state=runs.RUNNING, count=content.get("execution_count"))
+            run.update_facts(at, state=runs.RUNNING, count=content.get("execution_count"))
         elif kind == "status" and content["execution_state"] == "idle" and not run.ended:
             skipped = run.facts["state"] == runs.QUEUED and not run.has_output
-            run.note(at, state=runs.SKIPPED if skipped else runs.DONE)
+            run.update_facts(at, state=runs.SKIPPED if skipped else runs.DONE)
         elif kind in runs.OUTPUTS and parent not in self._captures.values():
             run.add(kind, at, content)
 
-    def lose(self) -> None:
-        """The kernel's process has gone."""
+    def on_kernel_exit(self) -> None:
+        """Ends the unfinished runs: a running one is lost, and a queued one is skipped."""
         self._captures.clear()
         for run in list(self._runs.values()):
             if not run.ended:
-                run.note(state=runs.LOST if run.facts["state"] == runs.RUNNING else runs.SKIPPED)
+                run.update_facts(
+                    state=runs.LOST if run.facts["state"] == runs.RUNNING else runs.SKIPPED
+                )
         self._runs.clear()
 
-    def _holders(self, display: Optional[str]) -> List[Run]:
-        return [run for run in self._runs.values() if run.shows(display)]
+    def _runs_with_display(self, display: Optional[str]) -> List[Run]:
+        return [run for run in self._runs.values() if run.has_display(display)]
 
-    def _note_capture(self, content: Content) -> None:
-        """While an Output widget names a run, a page gives it that run's output and its clears."""
+    def _track_output_widget(self, content: Content) -> None:
+        """Notes when an Output widget starts or stops capturing a run.
+
+        Meanwhile a page gives that run's output and its clears to the widget, and not to the cell.
+        """
         data = content.get("data")
         state = data.get("state") if isinstance(data, dict) else None
         if isinstance(state, dict) and "msg_id" in state:
