@@ -2,7 +2,7 @@
 
 The server sends `history` once, then each `status` that is due, and `save` before a release.
 The page sends `interval`, `active` while its user is there, and `saved` in answer to `save`.
-src/feed.ts is the other end.
+src/statusstream.ts is the other end.
 """
 
 import asyncio
