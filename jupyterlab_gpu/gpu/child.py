@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from typing import Any, List
+from typing import Any, Callable, List
 
 #: How long a child may take to start the GPU driver and answer.
 DRIVER_TIMEOUT_SECONDS = 30
@@ -13,6 +13,8 @@ DRIVER_TIMEOUT_SECONDS = 30
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _ANSWER_PREFIX = "gpunb answers: "
 _RUN = "import sys; sys.path[:] = sys.argv[1:]; from {} import main; main()"
+
+Log = Callable[[str], None]
 
 
 def command(module: str) -> List[str]:
@@ -32,17 +34,26 @@ class NoAnswer(Exception):
     """The child timed out or crashed. The message says which, and is shown to the user."""
 
 
-def ask(module: str, seconds: float) -> Any:
-    """Runs the module's `main` in a child, and returns the value that it passes to `answer`."""
+def log_to_stderr(message: str) -> None:
+    """The sampler's log: its standard error is that of Jupyter, the kernel or the supervisor."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def ask(module: str, seconds: float, log: Log) -> Any:
+    """Runs the module's `main` in a child, and returns the value that it passes to `answer`.
+
+    If the child crashes, its standard error goes to `log`.
+    """
     process = subprocess.Popen(
-        command(module), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command(module), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     try:
-        output = process.communicate(timeout=seconds)[0].decode(errors="replace")
+        output, errors = (b.decode(errors="replace") for b in process.communicate(timeout=seconds))
         return json.loads(output.rpartition(_ANSWER_PREFIX)[2].partition("\n")[0])
     except subprocess.TimeoutExpired:
         raise NoAnswer("it did not answer") from None
     except ValueError:
+        log(f"{module} ended with status {process.returncode} and no answer.\n{errors}".strip())
         raise NoAnswer("it crashed") from None
     finally:
         process.kill()  # and no wait: one that is stuck in the driver never ends

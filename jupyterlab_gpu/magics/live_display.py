@@ -1,11 +1,14 @@
 """The display of %gpuinfo --watch, which a thread keeps up to date while other cells run."""
 
 import contextlib
+import functools
 import threading
 import time
 from typing import Any, Callable, Dict, Optional
 
 from IPython.display import display
+
+from .background import start_thread
 
 MimeBundle = Dict[str, str]
 
@@ -29,9 +32,8 @@ def start(shell: Any, render: Callable[[], MimeBundle]) -> None:
     stop()
     _stopping = threading.Event()
     view = _LiveDisplay(render())
-    threading.Thread(
-        target=view.update_until_stopped, args=(render, _stopping), daemon=True
-    ).start()
+    update = functools.partial(view.update_until_stopped, render, _stopping)
+    start_thread(update, "%gpuinfo --watch has stopped updating.")
 
 
 def stop() -> None:

@@ -5,6 +5,7 @@ import threading
 from typing import Dict, Iterator, List, NamedTuple, Set
 
 from ..gpu.report import Gpu
+from .background import start_thread
 from .kernel import KernelGpus
 
 _TIMEOUT_SECONDS = 1
@@ -58,8 +59,7 @@ class MemoryTracker:
             while self._histories and not done.wait(interval):
                 self.sample()
 
-        thread = threading.Thread(target=poll, daemon=True)
-        thread.start()
+        thread = start_thread(poll, "GPU memory could not be sampled, so a peak may be missed.")
         try:
             yield
         finally:

@@ -8,6 +8,7 @@ from typing import Callable, Optional, Set
 
 from ..gpu.nvidia import libcuda
 from . import host_queues
+from .background import log_error
 
 
 class Synchronizer:
@@ -57,5 +58,15 @@ def _call_interruptibly(call: Callable[[], float]) -> float:
         except BaseException as error:
             result.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return result.result()
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        return result.result()
+    except KeyboardInterrupt:
+        result.add_done_callback(_log_abandoned_error)
+        raise
+
+
+def _log_abandoned_error(result: "Future[float]") -> None:
+    """After Ctrl-C, no caller is left to raise the thread's error to."""
+    if result.exception():
+        log_error("Waiting for the GPU failed after it was interrupted.", result.exception())

@@ -14,8 +14,10 @@ from ..gpu import child
 from ..gpu.model import Problem
 from ..gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
 from ..gpu.nvidia.model import CudaView, Inventory
+from .background import log_error
 from .kernel import CHANGED_TOO_LATE, KernelGpus
 
+_TORCH_PROBE = f"{__package__}.torch_probe"
 _TORCH_SECONDS = 180  # importing it from a busy file server
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}
 _REINSTALL = "pytorch.org has the command for each build. Restart the kernel afterwards."
@@ -32,10 +34,11 @@ class Facts(NamedTuple):
 
 def explain(kernel: KernelGpus) -> str:
     try:
-        facts = Facts(os.environ, nvml_probe.ask(), cuda_probe.ask(), kernel.status()["warnings"])
+        inventory, view = nvml_probe.ask(log_error), cuda_probe.ask(log_error)
+        facts = Facts(os.environ, inventory, view, kernel.status()["warnings"])
         problem = next(_causes_in_the_job(facts), None)
         # Only now is it safe to try torch, which could otherwise land on someone else's card.
-        torch = {} if problem else child.ask(f"{__package__}.torch_probe", _TORCH_SECONDS)
+        torch = {} if problem else child.ask(_TORCH_PROBE, _TORCH_SECONDS, log_error)
     except child.NoAnswer as failure:
         return f"A trial of the driver and torch failed: {failure}.\nFix: Try another node."
     problem = problem or next(_causes_in_the_software(facts, torch), None)

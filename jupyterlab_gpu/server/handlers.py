@@ -15,6 +15,7 @@ from tornado import web, websocket
 
 from ..node.allocation import Allocation
 from ..node.job import Job
+from .futures import log_failure
 from .monitor import StatusMonitor
 from .page import Page
 
@@ -77,7 +78,8 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
             sent = self.write_message(message)
         except websocket.WebSocketClosedError:
             return asyncio.get_event_loop().create_future()
-        sent.add_done_callback(lambda done: done.cancelled() or done.exception())  # on_close knows
+        closed = (websocket.WebSocketClosedError,)  # on_close deals with that
+        log_failure(sent, self.log, "A message to the sidebar could not be sent.", closed)
         return sent
 
 

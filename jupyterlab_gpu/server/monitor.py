@@ -2,7 +2,6 @@
 
 import asyncio
 import collections
-import contextlib
 import json
 import logging
 import time
@@ -11,6 +10,7 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
 from ..node.allocation import Allocation
+from .futures import log_failure
 from .kernels import KernelLookup
 from .page import Page
 
@@ -57,7 +57,7 @@ class StatusMonitor:
             if self._timer:
                 self._timer.cancel()
             self._sampling = asyncio.ensure_future(self._sample())
-            self._sampling.add_done_callback(self._log_failure)
+            log_failure(self._sampling, self._log, "The GPUs could not be sampled.")
         return self._sampling
 
     def close(self) -> None:
@@ -97,8 +97,3 @@ class StatusMonitor:
         self._history.append((now, [[gpu["utilization"], gpu["memory_used"]] for gpu in gpus]))
         while self._history[0][0] < now - HISTORY_SECONDS:
             self._history.popleft()
-
-    def _log_failure(self, sampling: "asyncio.Future[Status]") -> None:
-        with contextlib.suppress(asyncio.CancelledError):
-            if sampling.exception():
-                self._log.error("The GPUs could not be sampled.", exc_info=sampling.exception())

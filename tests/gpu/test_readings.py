@@ -1,6 +1,7 @@
 """What NVML says, and what it leaves out, on each kind of machine."""
 
 import ctypes.util
+import json
 import os
 import subprocess
 import sys
@@ -156,6 +157,22 @@ def test_our_own_rendering_is_a_holder_and_a_display_servers_is_not(gpus, report
 
     assert [(h["pid"], h["memory"]) for h in first["holders"]] == [(ours.pid, 70 * MIB)]
     assert (second["holders"], second["shared"]) == ([], False)
+
+
+def test_an_unexpected_error_blanks_only_its_reading_and_is_logged_once(gpus):
+    gpus.set(card())
+    program = (
+        "import pynvml; pynvml.nvmlDeviceGetTemperature = lambda *_: 1 / 0\n"
+        "from jupyterlab_gpu.gpu.sampler import main; main()"
+    )
+
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=gpus.environ(), input=b"\n\n", capture_output=True
+    )
+
+    samples = [json.loads(line)["gpus"][0] for line in done.stdout.splitlines()]
+    assert [(gpu["temperature"], gpu["power"]) for gpu in samples] == [(None, 55)] * 2
+    assert done.stderr.count(b"ZeroDivisionError") == 1
 
 
 def test_a_users_own_json_py_does_not_break_the_sampler(gpus, report, tmp_path, monkeypatch):

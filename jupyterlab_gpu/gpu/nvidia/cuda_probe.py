@@ -9,10 +9,10 @@ from .libcuda import CudaError, Driver
 from .model import CudaDevice, CudaView
 
 
-def ask() -> CudaView:
+def ask(log: child.Log = child.log_to_stderr) -> CudaView:
     """Runs `main` in a child. A crash or a timeout becomes the result's `error`."""
     try:
-        devices, error = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS)
+        devices, error = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS, log)
     except child.NoAnswer as failure:
         return CudaView([], str(failure))
     return CudaView([CudaDevice(*device) for device in devices], error)

@@ -5,10 +5,12 @@ hang, so only a child process imports this module.
 """
 
 import re
-from typing import Any, Dict, List, Optional, Tuple
+import traceback
+from typing import Any, Dict, List, Optional, Set, Tuple
 
 import pynvml
 
+from ..child import log_to_stderr
 from ..model import MemoryByPid, Reading
 from .model import Device, Inventory, MigSlice
 
@@ -16,6 +18,16 @@ from .model import Device, Inventory, MigSlice
 # The power cap (0x4), idleness (0x1) and clock settings (0x2) are normal.
 _THROTTLE_REASONS = ((0x20 | 0x40, "heat"), (0x80, "power-supply"), (0x8, "hardware"))
 _LOST_ERRORS = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_UNKNOWN)
+# Besides the driver's errors: pynvml has another class for an old driver, and an old pynvml lacks
+# some functions and arguments.
+_EXPECTED_ERRORS = (
+    pynvml.NVMLError,
+    getattr(pynvml, "NVMLLibraryMismatchError", pynvml.NVMLError),
+    AttributeError,
+    TypeError,
+)
+
+_failures_logged: Set[str] = set()  # by function, as the same call is made for every sample
 
 
 class Nvml:
@@ -133,8 +145,13 @@ def _call_for_text(function: str, *arguments: object) -> Optional[str]:
 
 
 def _call(function: str, *arguments: object) -> Any:
-    """The result of a pynvml function, or None if it fails."""
+    """The result of a pynvml function, or None if it fails. Logs an unexpected error once."""
     try:
         return getattr(pynvml, function)(*arguments)
-    except Exception:  # not only NVMLError: pynvml has others for an old driver
+    except _EXPECTED_ERRORS:
+        return None
+    except Exception:
+        if function not in _failures_logged:
+            _failures_logged.add(function)
+            log_to_stderr(f"{function} failed, so its reading is blank.\n{traceback.format_exc()}")
         return None

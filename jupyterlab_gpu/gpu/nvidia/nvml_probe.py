@@ -4,9 +4,9 @@ from .. import child
 from .model import Device, Inventory, MigSlice
 
 
-def ask() -> Inventory:
+def ask(log: child.Log = child.log_to_stderr) -> Inventory:
     """Runs `main` in a child. Raises child.NoAnswer if that crashes or times out."""
-    devices, *rest = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS)
+    devices, *rest = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS, log)
     found = [Device(*device) for device in devices]
     return Inventory([d._replace(mig=d.mig and MigSlice(*d.mig)) for d in found], *rest)
 

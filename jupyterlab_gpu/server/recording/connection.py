@@ -25,10 +25,12 @@ def with_recording(connection_class: Type[Any], recorder: Recorder) -> Type[Any]
 
         def handle_incoming_message(self, incoming_msg: Any) -> None:
             # Whatever a client sends, Jupyter gets it as it would without us.
-            with contextlib.suppress(Exception):
+            try:
                 request = _parse_execute_request(incoming_msg, self.subprotocol)
                 if request:
                     recorder.record_request(self.kernel_id, request)
+            except Exception:
+                self.log.exception("A cell could not be recorded. It runs all the same.")
             super().handle_incoming_message(incoming_msg)
 
     return RecordingConnection
@@ -36,12 +38,14 @@ def with_recording(connection_class: Type[Any], recorder: Recorder) -> Type[Any]
 
 def _parse_execute_request(sent: Any, protocol: Optional[str]) -> Optional[Dict[str, Any]]:
     """The websocket message as a dict if it is an execute_request, or else None."""
-    if protocol == _BINARY_PROTOCOL:
-        _, parts = deserialize_msg_from_ws_v1(sent)
-        if json.loads(parts[0])["msg_type"] != "execute_request":
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # a client may send anything
+        if protocol == _BINARY_PROTOCOL:
+            _, parts = deserialize_msg_from_ws_v1(sent)
+            if json.loads(parts[0])["msg_type"] != "execute_request":
+                return None
+            return dict(zip(_PARTS, map(json.loads, parts)))
+        if isinstance(sent, bytes):  # a message with buffers, which a request does not have
             return None
-        return dict(zip(_PARTS, map(json.loads, parts)))
-    if isinstance(sent, bytes):  # a message with buffers, which a request does not have
-        return None
-    message = dict(json.loads(sent))
-    return message if message["header"]["msg_type"] == "execute_request" else None
+        message = dict(json.loads(sent))
+        return message if message["header"]["msg_type"] == "execute_request" else None
+    return None

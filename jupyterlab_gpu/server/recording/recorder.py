@@ -12,6 +12,7 @@ from tornado.ioloop import PeriodicCallback
 
 from ...cells.journal import Journal, of_notebook
 from ...cells.run import Run
+from ..futures import log_failure
 from .kernel_runs import KernelRuns
 from .subscription import OutputSubscription
 from .writer import JournalWriter
@@ -28,6 +29,7 @@ class Recorder:
     def __init__(self, server: Any, folder: str, log: logging.Logger) -> None:
         self.journal = Journal()
         self._server = server
+        self._log = log
         self._writer = JournalWriter(folder, self.journal, log)
         self._subscriptions: Dict[str, OutputSubscription] = {}
         self._notebooks: Dict[str, str] = {}  # paths, by the client id of a page with the sidebar
@@ -41,7 +43,7 @@ class Recorder:
         if kernel_id not in self._subscriptions:
             manager = self._server.kernel_manager.get_kernel(kernel_id)
             runs = KernelRuns(kernel_id, self.journal)
-            self._subscriptions[kernel_id] = OutputSubscription(manager, runs)
+            self._subscriptions[kernel_id] = OutputSubscription(manager, runs, self._log)
         if not self._ticker.is_running():
             self._ticker.start()
         return self._subscriptions[kernel_id]
@@ -56,7 +58,8 @@ class Recorder:
             self._last_run_by_a_page.add(kernel_id)
         elif run:
             self._last_run_by_a_page.discard(kernel_id)
-            asyncio.ensure_future(self._set_path_from_kernel(run))  # noqa: RUF006
+            lookup = asyncio.ensure_future(self._set_path_from_kernel(run))
+            log_failure(lookup, self._log, "A recorded cell's notebook could not be looked up.")
 
     def set_notebook(self, client: str, path: str) -> None:
         """Assigns a client's runs, past and future, to the notebook that its page shows.

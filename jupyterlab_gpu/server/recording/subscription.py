@@ -4,12 +4,13 @@ A kernel never waits for a subscriber, so nothing here can hold one up.
 """
 
 import contextlib
+import logging
 from datetime import datetime, timedelta, timezone
-from typing import Any, List
+from typing import Any, List, Optional, Tuple
 
 from jupyter_client.jsonutil import parse_date
 
-from ...cells.run import OUTPUTS, UPDATE
+from ...cells.run import OUTPUTS, UPDATE, Content
 from .kernel_runs import KernelRuns, now
 
 _RECORDED_KINDS = (*OUTPUTS, UPDATE, "execute_input", "status", "comm_msg")
@@ -21,10 +22,12 @@ _MAX_QUEUED_MESSAGES = 20_000
 class OutputSubscription:
     """Subscribes to one kernel's IOPub channel, and passes its messages to `runs`."""
 
-    def __init__(self, manager: Any, runs: KernelRuns) -> None:
+    def __init__(self, manager: Any, runs: KernelRuns, log: logging.Logger) -> None:
         self.runs = runs
         self.messages = self.bytes = 0  # received since the caller last reset them
         self._manager = manager
+        self._log = log
+        self._has_logged_failure = False
         self._pid = self._kernel_pid()
         self._subscribe()
 
@@ -63,6 +66,18 @@ class OutputSubscription:
     def _on_frames(self, frames: List[bytes]) -> None:
         self.messages += 1
         self.bytes += sum(map(len, frames))
+        message = self._decode(frames)
+        if message is None:
+            return
+        try:
+            self.runs.on_message(*message)
+        except Exception:
+            if not self._has_logged_failure:  # the same may happen thousands of times a second
+                self._has_logged_failure = True
+                self._log.exception("Some of a kernel's output could not be recorded.")
+
+    def _decode(self, frames: List[bytes]) -> Optional[Tuple[str, int, str, Content]]:
+        """A message's kind, date, parent's id and content. None if it is not one to record."""
         session = self._manager.session
         # A kernel may send anything, and a page would ignore what makes no sense too.
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
@@ -71,7 +86,8 @@ class OutputSubscription:
             kind = header["msg_type"]
             if kind in _RECORDED_KINDS and (kind != "comm_msg" or b'"msg_id"' in content):
                 at, run = _microseconds(header.get("date")), session.unpack(parent).get("msg_id")
-                self.runs.on_message(kind, at, run, session.unpack(content))
+                return kind, at, run, session.unpack(content)
+        return None
 
 
 def _microseconds(date: Any) -> int:

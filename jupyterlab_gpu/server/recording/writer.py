@@ -72,6 +72,11 @@ class JournalWriter:
             self._failed = True
             self._log.warning("The record of cells' output on disk stops here: %s", error)
             _remove(temporary)
+        except Exception:
+            # These lines are lost, and later ones would make no sense without them.
+            self._failed = True
+            self._log.exception("The record of cells' output on disk stops here.")
+            _remove(temporary)
 
     def _path(self, generation: int) -> str:
         return os.path.join(self._folder, file_name(generation))
