@@ -1,9 +1,13 @@
+/** The sidebar's JupyterLab commands, which its buttons and the command palette run. */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { showErrorMessage } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
-import { Feed } from './feed';
-import { confirm, release } from './release';
+import { confirm } from './dialogs';
+import { SaveAll } from './documents';
+import { release } from './release';
+import { StatusStream } from './statusstream';
 
 export const PLUGIN_ID = 'jupyterlab-gpu:plugin';
 
@@ -18,7 +22,7 @@ const OPEN_SETTINGS = 'settingeditor:open';
 
 export function addCommands(
   { commands, shell, serviceManager }: JupyterFrontEnd,
-  { feed, panel, save }: { feed: Feed; panel: Widget; save: () => Promise<string[]> }
+  { stream, panel, save }: { stream: StatusStream; panel: Widget; save: SaveAll }
 ): void {
   commands.addCommand(Command.show, {
     label: 'Show GPUs',
@@ -28,8 +32,8 @@ export function addCommands(
   commands.addCommand(Command.release, {
     label: 'Release GPUs…',
     caption: 'Save open documents and end the job',
-    isEnabled: () => !!feed.status?.job && feed.link !== 'released',
-    execute: () => release(feed, save)
+    isEnabled: () => !!stream.status?.job && stream.state !== 'released',
+    execute: () => release(stream, save)
   });
 
   commands.addCommand(Command.settings, {

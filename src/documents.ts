@@ -1,25 +1,30 @@
+/** Saves the open documents with no question to the user, before the job ends. */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { DocumentRegistry } from '@jupyterlab/docregistry';
 import { Contents, ServerConnection } from '@jupyterlab/services';
 import { Widget } from '@lumino/widgets';
 
-const SAVE_SECONDS = 25;
+const SAVE_TIMEOUT_SECONDS = 25;
 // JupyterLab's own allowance for file systems that round a file's time.
 const CLOCK_MARGIN_MS = 500;
 
-/** Saves every open document that has changed, and returns why any was not saved. */
+/** `saveAll`, bound to this tab. */
+export type SaveAll = () => Promise<string[]>;
+
+/** Saves every open document that has changed. Returns "path: reason" for each that failed. */
 export async function saveAll(
   shell: JupyterFrontEnd.IShell,
   manager: IDocumentManager
 ): Promise<string[]> {
-  const contexts = new Set(widgetsOf(shell).map(widget => manager.contextForWidget(widget)));
+  const contexts = new Set(openWidgets(shell).map(widget => manager.contextForWidget(widget)));
   const outcomes = [...contexts].map(async context => {
     if (!context?.model.dirty) {
       return [];
     }
     try {
-      await Promise.race([save(context, manager.services.contents), tooSlow()]);
+      await Promise.race([save(context, manager.services.contents), saveTimeout()]);
       return [];
     } catch (error) {
       return [`${context.path}: ${(error as Error).message}`];
@@ -28,7 +33,8 @@ export async function saveAll(
   return (await Promise.all(outcomes)).flat();
 }
 
-export function widgetsOf(shell: JupyterFrontEnd.IShell): Widget[] {
+/** The widgets in the main area, the side bars and the bottom panel. */
+export function openWidgets(shell: JupyterFrontEnd.IShell): Widget[] {
   return ['main', 'left', 'right', 'down'].flatMap(area => {
     try {
       return [...shell.widgets(area)];
@@ -38,6 +44,7 @@ export function widgetsOf(shell: JupyterFrontEnd.IShell): Widget[] {
   });
 }
 
+/** Saves one document, but throws if that would overwrite a newer file. */
 async function save(context: DocumentRegistry.Context, contents: Contents.IManager): Promise<void> {
   // JupyterLab would ask what to do, and nobody may be there to answer.
   if (!context.model.collaborative && (await changedOnDisk(context, contents))) {
@@ -46,12 +53,14 @@ async function save(context: DocumentRegistry.Context, contents: Contents.IManag
   await context.save();
 }
 
+/** Whether the file has changed since this tab opened or last saved it. */
 async function changedOnDisk(
   context: DocumentRegistry.Context,
   contents: Contents.IManager
 ): Promise<boolean> {
   try {
-    // Sync tools move a file's time alone. JupyterLab 4.0 knows no hashes, and must not ask.
+    // Prefer the hash, because sync tools change a file's time without changing its content.
+    // JupyterLab 4.0 knows no hashes, and must not ask for one.
     const hash = context.contentsModel?.hash;
     const onDisk = await contents.get(context.path, {
       content: false,
@@ -70,8 +79,11 @@ async function changedOnDisk(
   }
 }
 
-function tooSlow(): Promise<never> {
+function saveTimeout(): Promise<never> {
   return new Promise((_, reject) => {
-    window.setTimeout(() => reject(new Error('saving did not finish')), SAVE_SECONDS * 1000);
+    window.setTimeout(
+      () => reject(new Error('saving did not finish')),
+      SAVE_TIMEOUT_SECONDS * 1000
+    );
   });
 }

@@ -1,3 +1,5 @@
+/** The graphics card icon, for the sidebar's tab and the status bar. */
+
 import { LabIcon } from '@jupyterlab/ui-components';
 
 export const gpuIcon = new LabIcon({

@@ -1,55 +1,60 @@
+/** The browser's part in a session's idle timeout, which releases GPUs that nobody is using. */
+
 import { Notification } from '@jupyterlab/apputils';
 
-import { Feed, now } from './feed';
-import { hour } from './format';
-import { dismiss } from './reminders';
+import { dismissNotification } from './dialogs';
+import { SaveAll } from './documents';
+import { formatTimeFromNow } from './format';
+import { now, StatusStream } from './statusstream';
 
-const SIGNS_OF_A_USER = ['keydown', 'pointerdown', 'wheel'];
-const LONGEST_REPORT_SECONDS = 15;
+const INPUT_EVENTS = ['keydown', 'pointerdown', 'wheel'];
+const LONGEST_REPORT_INTERVAL_SECONDS = 15;
 
 /** Tells the server that the user is there, and warns before an idle session is released. */
-export class IdleWatch {
-  private notice = '';
+export class IdleWarning {
+  private notificationId = '';
   private reportedAt = 0;
 
   constructor(
-    private readonly feed: Feed,
-    private readonly save: () => Promise<string[]>
+    private readonly stream: StatusStream,
+    private readonly save: SaveAll
   ) {
-    for (const sign of SIGNS_OF_A_USER) {
-      window.addEventListener(sign, event => this.noticeUser(event), {
+    for (const type of INPUT_EVENTS) {
+      window.addEventListener(type, event => this.onUserInput(event), {
         capture: true,
         passive: true
       });
     }
-    feed.changed.connect(() => this.check());
+    stream.changed.connect(() => this.updateWarning());
   }
 
-  private noticeUser(event: Event): void {
-    const timeout = this.feed.status?.job?.idle_timeout;
-    // The notice would vanish from under a finger that is on its way down to Keep.
-    const onNotice = event.target instanceof Element && event.target.closest('.Toastify');
-    if (timeout && !onNotice) {
-      if (now() - this.reportedAt > Math.min(timeout / 10, LONGEST_REPORT_SECONDS)) {
-        this.keep();
+  /** Reports activity, but not for every key press. */
+  private onUserInput(event: Event): void {
+    const timeout = this.stream.status?.job?.idle_timeout;
+    // Input on a notification is left out: it would close the warning before a click on Keep lands.
+    const onNotification = event.target instanceof Element && event.target.closest('.Toastify');
+    if (timeout && !onNotification) {
+      if (now() - this.reportedAt > Math.min(timeout / 10, LONGEST_REPORT_INTERVAL_SECONDS)) {
+        this.reportActivity();
       }
     }
   }
 
-  private keep(): void {
+  private reportActivity(): void {
     this.reportedAt = now();
-    this.feed.reportActivity();
+    this.stream.reportActivity();
   }
 
-  private check(): void {
-    const left = this.feed.status?.job?.idle_left ?? null;
+  /** Warns and saves once the release is near, and takes the warning away when it no longer is. */
+  private updateWarning(): void {
+    const left = this.stream.status?.job?.idle_left ?? null;
     if (left === null) {
-      dismiss(this.notice);
-      this.notice = '';
-    } else if (!this.notice && this.feed.link === 'live') {
-      this.notice = Notification.warning(
-        `This session is idle, and its GPUs will be released at ${hour(left)}.`,
-        { autoClose: false, actions: [{ label: 'Keep', callback: () => this.keep() }] }
+      dismissNotification(this.notificationId);
+      this.notificationId = '';
+    } else if (!this.notificationId && this.stream.state === 'live') {
+      this.notificationId = Notification.warning(
+        `This session is idle, and its GPUs will be released at ${formatTimeFromNow(left)}.`,
+        { autoClose: false, actions: [{ label: 'Keep', callback: () => this.reportActivity() }] }
       );
       void this.save();
     }

@@ -1,3 +1,8 @@
+/**
+ * The extension's entry point: the JupyterLab plugin that creates the sidebar's parts and connects
+ * them.
+ */
+
 import { ILayoutRestorer, JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
@@ -9,16 +14,16 @@ import * as React from 'react';
 
 import { addCommands, Command, PLUGIN_ID } from './commands';
 import { saveAll } from './documents';
-import { Feed } from './feed';
-import { FeedWidget } from './feedwidget';
 import { gpuIcon } from './icon';
-import { IdleWatch } from './idle';
+import { IdleWarning } from './idle';
 import { MissedOutput } from './missed';
 import { Panel } from './panel/panel';
-import { recoverAfterOutages } from './recovery';
-import { Reminders } from './reminders';
+import { reconnectAfterOutages } from './reconnect';
+import { RefreshingWidget } from './refreshingwidget';
 import { DEFAULTS, ISettings } from './settings';
 import { StatusItem } from './statusitem';
+import { StatusStream } from './statusstream';
+import { JobWarnings } from './warnings';
 
 function activate(
   app: JupyterFrontEnd,
@@ -33,12 +38,14 @@ function activate(
   const { commands, shell } = app;
   const settings = { ...DEFAULTS };
   const save = () => saveAll(shell, documents);
-  const feed = new Feed(app.serviceManager.serverSettings, save);
+  const stream = new StatusStream(app.serviceManager.serverSettings, save);
   const show = () => void commands.execute(Command.show);
   const missed = new MissedOutput(app, notebooks, show);
 
-  const panel = new FeedWidget(feed, () => <Panel {...{ feed, settings, commands, missed }} />);
-  missed.offers.changed.connect(() => panel.update());
+  const panel = new RefreshingWidget(stream, () => (
+    <Panel {...{ stream, settings, commands, missed }} />
+  ));
+  missed.list.changed.connect(() => panel.update());
   panel.id = 'jupyterlab-gpu';
   panel.title.icon = gpuIcon;
   panel.title.caption = 'GPUs';
@@ -49,34 +56,38 @@ function activate(
   shell.add(panel, 'left', { rank: 250 });
   restorer?.add(panel, panel.id);
 
-  addCommands(app, { feed, panel, save });
+  addCommands(app, { stream, panel, save });
   for (const command of [Command.show, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
   statusBar?.registerStatusItem(PLUGIN_ID, {
-    item: new FeedWidget(feed, () => <StatusItem {...{ feed, settings, show }} />),
+    item: new RefreshingWidget(stream, () => <StatusItem {...{ stream, settings, show }} />),
     align: 'left',
     rank: 2
   });
-  new Reminders(feed, settings, { save, release: () => void commands.execute(Command.release) });
-  new IdleWatch(feed, save);
-  recoverAfterOutages(app, documents, feed, translator);
+  new JobWarnings(stream, settings, {
+    save,
+    release: () => void commands.execute(Command.release)
+  });
+  new IdleWarning(stream, save);
+  reconnectAfterOutages(app, documents, stream, translator);
 
   // Wait for the documents and the user's settings, which a warning on loading would need.
-  void Promise.allSettled([app.restored, follow(registry, settings, feed)]).then(() =>
-    feed.start()
+  void Promise.allSettled([app.restored, followSettings(registry, settings, stream)]).then(() =>
+    stream.start()
   );
 }
 
-async function follow(
+/** Loads the user's settings into `settings`, and again whenever they change. */
+async function followSettings(
   registry: ISettingRegistry | null,
   settings: ISettings,
-  feed: Feed
+  stream: StatusStream
 ): Promise<void> {
   const stored = await registry?.load(PLUGIN_ID);
   const apply = () => {
     Object.assign(settings, stored?.composite);
-    feed.setRefresh(settings.refreshSeconds);
+    stream.setRefresh(settings.refreshSeconds);
   };
   stored?.changed.connect(apply);
   apply();

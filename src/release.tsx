@@ -1,12 +1,17 @@
-import { Dialog, Notification, showDialog, showErrorMessage } from '@jupyterlab/apputils';
+/** The Release GPUs command, which ends the job. */
+
+import { Notification, showErrorMessage } from '@jupyterlab/apputils';
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
 
-import { Feed, ROUTES } from './feed';
+import { API_PATH } from './api';
+import { confirm } from './dialogs';
+import { SaveAll } from './documents';
+import { StatusStream } from './statusstream';
 
-/** Confirms, saves, and ends the job. */
-export async function release(feed: Feed, save: () => Promise<string[]>): Promise<void> {
+/** Asks the user, has every tab save, and ends the job. If a save fails, it asks again. */
+export async function release(stream: StatusStream, save: SaveAll): Promise<void> {
   const body =
     'This saves your open documents and ends the job. Every kernel and terminal stops, ' +
     'and what they hold in memory is lost.';
@@ -17,18 +22,22 @@ export async function release(feed: Feed, save: () => Promise<string[]>): Promis
   try {
     // The server asks every other tab to save. Ours goes first, in case its stream is down.
     let failures = await save();
-    failures = failures.length ? failures : await askServer(feed.server, '');
+    failures = failures.length ? failures : await requestRelease(stream.server, '');
     if (failures.length) {
       if (
-        !(await confirm('The job is still running', unsaved(failures), 'Release Without Saving'))
+        !(await confirm(
+          'The job is still running',
+          saveFailureList(failures),
+          'Release Without Saving'
+        ))
       ) {
         return;
       }
-      await askServer(feed.server, '?unsaved=discard');
+      await requestRelease(stream.server, '?unsaved=discard');
     }
-    feed.released();
+    stream.closeAfterRelease();
   } catch (error) {
-    void (wentSilent(error)
+    void (serverStoppedAnswering(error)
       ? showErrorMessage(
           'Jupyter stopped answering',
           'The job has probably ended. Check the queue.'
@@ -39,19 +48,12 @@ export async function release(feed: Feed, save: () => Promise<string[]>): Promis
   }
 }
 
-/** Cancel is the default, so a stray Enter loses nothing. */
-export async function confirm(
-  title: string,
-  body: string | React.ReactElement,
-  label: string
-): Promise<boolean> {
-  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
-  return (await showDialog({ title, body, buttons, defaultButton: 0 })).button.accept;
-}
-
-/** Returns why documents were not saved, which is nothing if the job is ending. */
-async function askServer(server: ServerConnection.ISettings, query: string): Promise<string[]> {
-  const url = URLExt.join(server.baseUrl, ROUTES, 'release') + query;
+/** Asks the server to end the job. Returns the failed saves that stopped it, or none if it ends. */
+async function requestRelease(
+  server: ServerConnection.ISettings,
+  query: string
+): Promise<string[]> {
+  const url = URLExt.join(server.baseUrl, API_PATH, 'release') + query;
   const response = await ServerConnection.makeRequest(url, { method: 'POST' }, server);
   if (response.status === 409) {
     return ((await response.json()) as { failures: string[] }).failures;
@@ -62,15 +64,18 @@ async function askServer(server: ServerConnection.ISettings, query: string): Pro
   return [];
 }
 
-/** A scheduler can kill the server before it has answered. A hub's proxy then answers for it. */
-function wentSilent(error: unknown): boolean {
+/**
+ * Whether a request failed because the server has gone. A scheduler can kill it before it has
+ * answered, and a hub's proxy then answers for it with a status above 501.
+ */
+function serverStoppedAnswering(error: unknown): boolean {
   const { NetworkError, ResponseError } = ServerConnection;
   return error instanceof ResponseError
     ? error.response.status > 501
     : error instanceof NetworkError;
 }
 
-function unsaved(failures: string[]): React.ReactElement {
+function saveFailureList(failures: string[]): React.ReactElement {
   return (
     <div>
       <p>Not everything could be saved. Save it yourself, or download it, then release again.</p>

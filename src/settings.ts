@@ -1,4 +1,5 @@
-/** schema/plugin.json describes these, and holds the same defaults. */
+/** The user's settings. schema/plugin.json describes each one, and holds the same defaults. */
+
 export interface ISettings {
   refreshSeconds: number;
   warnAtMinutes: number[];
@@ -7,7 +8,7 @@ export interface ISettings {
   showStatusItem: boolean;
 }
 
-/** For a front end with no setting registry. */
+/** What applies until the user's settings have loaded, or where there is no setting registry. */
 export const DEFAULTS: ISettings = {
   refreshSeconds: 1,
   warnAtMinutes: [15, 5],

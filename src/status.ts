@@ -1,4 +1,7 @@
-/** The server's status JSON. A reading that a device cannot give is null. */
+/**
+ * The types of the server's status JSON, whose keys docs/sidebar.md describes. Sizes are in bytes
+ * and times in seconds. A reading that a device cannot give is null.
+ */
 
 export interface IStatus {
   gpus: IGpu[];
@@ -21,14 +24,16 @@ export interface IGpu {
   temperature: number | null;
   power: number | null;
   power_limit: number | null;
-  throttled: Throttle[] | null;
+  throttled: ThrottleReason[] | null;
   shared: boolean;
   lost: boolean;
   holders: Holder[] | null;
 }
 
-export type Throttle = 'heat' | 'power-supply' | 'hardware';
+/** Why a GPU has slowed itself down. */
+export type ThrottleReason = 'heat' | 'power-supply' | 'hardware';
 
+/** Something that holds GPU memory. `others` and `unknown` are totals over several processes. */
 export type Holder = { memory: number | null } & (
   IKernel | { kind: 'process'; pid: number; command: string } | { kind: 'others' | 'unknown' }
 );

@@ -1,41 +1,47 @@
+/** The status bar item: the GPUs' utilisation and memory, and the job's time left. */
+
 import { TextItem } from '@jupyterlab/statusbar';
 import * as React from 'react';
 
-import { Feed } from './feed';
-import { bytesOf, clock, sum } from './format';
+import { formatCountdown, formatUsage, sumKnown } from './format';
 import { gpuIcon } from './icon';
-import { markPassed } from './reminders';
 import { ISettings } from './settings';
 import { IGpu } from './status';
+import { StatusStream } from './statusstream';
+import { lowestThresholdPassed } from './warnings';
 
-export function StatusItem(props: { feed: Feed; settings: ISettings; show: () => void }) {
-  const { status, timeLeft, link } = props.feed;
+export function StatusItem(props: { stream: StatusStream; settings: ISettings; show: () => void }) {
+  const { status, timeLeft, state } = props.stream;
   if (!props.settings.showStatusItem || !status || !(status.gpus.length || status.job)) {
     return null;
   }
-  const parts = link === 'live' ? readings(status.gpus) : [`GPUs ${link}`];
-  if (timeLeft !== null && link !== 'released') {
-    parts.push(`${clock(timeLeft)} left`);
+  const texts = state === 'live' ? summarise(status.gpus) : [`GPUs ${state}`];
+  if (timeLeft !== null && state !== 'released') {
+    texts.push(`${formatCountdown(timeLeft)} left`);
   }
   return (
     <button
       className="jp-gpu-StatusItem"
-      data-urgent={markPassed(timeLeft, props.settings) !== null}
+      data-urgent={lowestThresholdPassed(timeLeft, props.settings) !== null}
       title="Show GPUs"
       onClick={props.show}
     >
       <gpuIcon.react tag="span" />
-      <TextItem source={parts.join(' | ')} />
+      <TextItem source={texts.join(' | ')} />
     </button>
   );
 }
 
-function readings(gpus: IGpu[]): string[] {
-  const loads = gpus.map(gpu => gpu.utilization).filter(load => load !== null);
-  const load = loads.length ? ` ${Math.round((sum(loads) ?? 0) / loads.length)}%` : '';
+/** The mean utilisation and the total memory, as ["2 GPUs 40%", "3.5 / 160 GiB"]. */
+function summarise(gpus: IGpu[]): string[] {
+  const utilizations = gpus.map(gpu => gpu.utilization).filter(utilization => utilization !== null);
+  const utilization = utilizations.length
+    ? ` ${Math.round((sumKnown(utilizations) ?? 0) / utilizations.length)}%`
+    : '';
   const measured = gpus.filter(gpu => gpu.memory_used !== null);
-  const used = sum(measured.map(gpu => gpu.memory_used));
+  const used = sumKnown(measured.map(gpu => gpu.memory_used));
   const count = ['No GPU', 'GPU'][gpus.length] ?? `${gpus.length} GPUs`;
-  const memory = used === null ? [] : [bytesOf(used, sum(measured.map(gpu => gpu.memory_total)))];
-  return [count + load, ...memory];
+  const memory =
+    used === null ? [] : [formatUsage(used, sumKnown(measured.map(gpu => gpu.memory_total)))];
+  return [count + utilization, ...memory];
 }

@@ -1,13 +1,18 @@
+/**
+ * Finds a notebook's code cells by the runs that they belong to, and reads and sets their prompts.
+ */
+
 import type { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 
-import { runOf } from './playback';
 import { hasEnded, IRun } from './record';
+import { runIdOf } from './replay';
 
+/** Cells have had lasting ids since nbformat 4.5. */
 const FIRST_MINOR_WITH_IDS = 5;
 
-/** One notebook's code cells, in each of its views. */
-export class Cells {
+/** One notebook's code cells, in each of its views (a notebook can be open in several). */
+export class NotebookCells {
   constructor(
     readonly context: NotebookPanel['context'],
     private readonly tracker: INotebookTracker
@@ -21,47 +26,64 @@ export class Cells {
     return this.views.flatMap(codeCells);
   }
 
-  /** The ids of the runs that they show. */
-  get runs(): string[] {
-    return this.all.flatMap(cell => runOf(cell.outputArea) ?? []);
+  /** The ids of the runs that the cells are attached to. */
+  get runIds(): string[] {
+    return this.all.flatMap(cell => runIdOf(cell.outputArea) ?? []);
   }
 
-  /** A shared notebook has other writers, each of which would add the same output. */
-  get isShared(): boolean {
+  /** Whether real-time collaboration is on. Each of the writers would then add the same output. */
+  get isCollaborative(): boolean {
     return !!this.context.model.collaborative;
   }
 
-  showing(run: string): CodeCell | undefined {
-    return this.all.find(cell => runOf(cell.outputArea) === run);
+  /** The cell that is attached to a run, and so shows its output. */
+  findAttached(runId: string): CodeCell | undefined {
+    return this.all.find(cell => runIdOf(cell.outputArea) === runId);
   }
 
-  withId(id: string | null): CodeCell | undefined {
+  findById(id: string | null): CodeCell | undefined {
     return this.all.find(cell => cell.model.id === id);
   }
 
   /** Whether the file has been written since the run ended, and so may hold newer output. */
-  isNewerThan(run: IRun): boolean {
+  isFileNewerThan(run: IRun): boolean {
     const written = Date.parse(this.context.contentsModel?.last_modified ?? '');
     return hasEnded(run) && written * 1000 > run.changed;
   }
 
   /** The cell that a run came from, edited or not. */
-  of(run: IRun): CodeCell | undefined {
-    const named = this.withId(run.cell);
-    if (named || this.context.model.nbformatMinor >= FIRST_MINOR_WITH_IDS) {
-      return named;
+  findOrigin(run: IRun): CodeCell | undefined {
+    const byId = this.findById(run.cell);
+    if (byId || this.context.model.nbformatMinor >= FIRST_MINOR_WITH_IDS) {
+      return byId;
     }
-    // An older notebook's cells get new ids each time that it is opened.
-    const alike = this.views
+    // An older notebook's cells get new ids each time that it is opened, so match by code.
+    const withSameCode = this.views
       .slice(0, 1)
       .flatMap(codeCells)
-      .filter(cell => isUnchanged(cell, run));
-    return alike.length === 1 ? alike[0] : undefined;
+      .filter(cell => hasSameCode(cell, run));
+    return withSameCode.length === 1 ? withSameCode[0] : undefined;
   }
 }
 
-export function isUnchanged(cell: CodeCell, run: IRun): boolean {
+/** Whether a cell still holds the code that the run executed. */
+export function hasSameCode(cell: CodeCell, run: IRun): boolean {
   return !cell.isDisposed && cell.model.sharedModel.getSource() === run.code;
+}
+
+/** Whether a cell is queued or running, as far as this page knows. */
+export function isBusy(cell: CodeCell): boolean {
+  return cell.model.executionState === 'running' || !!cell.promptNode?.textContent?.includes('*');
+}
+
+/** Sets a cell's prompt to `[*]` while it runs, and otherwise to its execution count. */
+export function setPrompt(cell: CodeCell, state: 'running' | 'idle', count: number | null): void {
+  cell.model.executionCount = count;
+  if (typeof cell.model.executionState === 'string') {
+    cell.model.executionState = state;
+  } else {
+    cell.setPrompt(state === 'running' ? '*' : `${count ?? ''}`); // before JupyterLab 4.3
+  }
 }
 
 function codeCells(view: NotebookPanel): CodeCell[] {

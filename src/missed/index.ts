@@ -1,3 +1,9 @@
+/**
+ * Missed output: what a kernel printed while this page was disconnected or closed. The server
+ * records it (record.ts), and each open notebook fetches it into its cells (catchup.ts). What
+ * cannot go straight into a cell is listed in the sidebar (list.ts). docs/output.md has the rules.
+ */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { MainAreaWidget, Notification, showErrorMessage } from '@jupyterlab/apputils';
 import { PageConfig, PathExt } from '@jupyterlab/coreutils';
@@ -5,89 +11,96 @@ import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 
-import { dismiss } from '../reminders';
+import { dismissNotification } from '../dialogs';
 import { CatchUp } from './catchup';
-import { Cells } from './cells';
-import { isBusy, showState } from './gate';
-import { IOffer, Offers } from './offers';
-import { play, standIn } from './playback';
-import { BEGINNING, CellRecord, FOREVER, IOutput, mayGoOn } from './record';
+import { isBusy, NotebookCells, setPrompt } from './cells';
+import { IListedRun, MissedList } from './list';
+import { IRecordedOutput, MAX_TIMESTAMP, mayStillRun, MIN_TIMESTAMP, RecordClient } from './record';
+import { attachPlaceholderFuture, replay } from './replay';
 
-/** Gives each notebook the output that it missed, and holds what the user may do with an offer. */
+/** Starts a `CatchUp` for each notebook, and carries out the user's actions on listed runs. */
 export class MissedOutput {
-  readonly offers = new Offers();
-  private readonly record: CellRecord;
+  readonly list = new MissedList();
+  private readonly record: RecordClient;
   private readonly watched = new WeakSet<NotebookPanel['context']>();
-  private notice = '';
-  private announced = 0;
+  private notificationId = '';
+  private previousListLength = 0;
 
   constructor(
     private readonly app: JupyterFrontEnd,
     tracker: INotebookTracker | null,
     private readonly showSidebar: () => void
   ) {
-    this.record = new CellRecord(app.serviceManager.serverSettings);
-    this.offers.changed.connect(() => this.announce());
+    this.record = new RecordClient(app.serviceManager.serverSettings);
+    this.list.changed.connect(() => this.updateNotification());
     if (tracker && PageConfig.getOption('gpunbRecordsCells') === 'true') {
       tracker.forEach(view => void this.watch(view, tracker));
       tracker.widgetAdded.connect((_, view) => void this.watch(view, tracker));
     }
   }
 
-  /** In a tab of its own, under the code that made it. */
-  async view(offer: IOffer): Promise<void> {
-    const output = await this.fetch(offer);
-    const rendermime = offer.cells.views[0]?.content.rendermime;
+  /** Opens a run's output in a tab of its own, under the code that made it. */
+  async view(listed: IListedRun): Promise<void> {
+    const output = await this.fetchOutput(listed);
+    const rendermime = listed.cells.views[0]?.content.rendermime;
     if (output && rendermime) {
       const code = new Widget({ node: document.createElement('pre') });
       code.node.textContent = output.run.code;
       const area = new OutputArea({ model: new OutputAreaModel({ trusted: true }), rendermime });
-      play(output, standIn(area, output.run).onIOPub);
+      replay(output, attachPlaceholderFuture(area, output.run).onIOPub);
       const content = new Panel();
       content.addClass('jp-gpu-MissedView');
       [code, area].forEach(widget => content.addWidget(widget));
       const tab = new MainAreaWidget({ content });
-      tab.title.label = `Missed in ${PathExt.basename(offer.cells.context.path)}`;
+      tab.title.label = `Missed in ${PathExt.basename(listed.cells.context.path)}`;
       this.app.shell.add(tab, 'main');
       this.app.shell.activateById(tab.id);
     }
   }
 
-  /** In place of what its cell holds. */
-  async restore(offer: IOffer): Promise<void> {
-    const output = await this.fetch(offer);
-    const cell = offer.cells.of(offer.run);
-    if (output && cell && (mayGoOn(output.run) || isBusy(cell))) {
+  /** Replaces a cell's output with the run's, unless either is still running. */
+  async putInCell(listed: IListedRun): Promise<void> {
+    const output = await this.fetchOutput(listed);
+    const cell = listed.cells.findOrigin(listed.run);
+    if (output && cell && (mayStillRun(output.run) || isBusy(cell))) {
       await showErrorMessage('The cell is still running', 'Try again once it has finished.');
     } else if (output && cell) {
       cell.model.trusted = true;
-      const future = standIn(cell.outputArea, output.run);
-      play(output, future.onIOPub);
+      const future = attachPlaceholderFuture(cell.outputArea, output.run);
+      replay(output, future.onIOPub);
       future.dispose();
-      window.setTimeout(() => showState(cell, 'idle', output.run.count));
-      this.dismiss({ ...offer, run: output.run });
+      window.setTimeout(() => setPrompt(cell, 'idle', output.run.count));
+      this.dismiss({ ...listed, run: output.run });
     }
   }
 
-  dismiss({ run }: IOffer): void {
-    this.offers.withdraw(offer => offer.run.id === run.id);
-    void this.record.mark([run.id], mayGoOn(run) ? run.changed : FOREVER, true, run.session);
+  /** Takes a run off the list, and tells the server not to list that output again. */
+  dismiss({ run }: IListedRun): void {
+    this.list.removeWhere(listed => listed.run.id === run.id);
+    void this.record.markSeen(
+      [run.id],
+      mayStillRun(run) ? run.changed : MAX_TIMESTAMP,
+      true,
+      run.session
+    );
   }
 
+  /** Starts catching up for a notebook, once however many views it has. */
   private async watch({ context }: NotebookPanel, tracker: INotebookTracker): Promise<void> {
     if (!this.watched.has(context)) {
       this.watched.add(context);
       await context.ready;
       if (!context.isDisposed) {
-        new CatchUp(new Cells(context, tracker), this.record, this.offers);
+        new CatchUp(new NotebookCells(context, tracker), this.record, this.list);
       }
     }
   }
 
-  private async fetch({ run }: IOffer): Promise<IOutput | null> {
+  /** Fetches all of a run's output. If that fails, it tells the user why and returns null. */
+  private async fetchOutput({ run }: IListedRun): Promise<IRecordedOutput | null> {
     let why = 'It has given way to newer output, or its session has been cleared away.';
     try {
-      const output = await this.record.output(run, BEGINNING);
+      const output = await this.record.output(run, MIN_TIMESTAMP);
       if (output) {
         return output;
       }
@@ -98,15 +111,22 @@ export class MissedOutput {
     return null;
   }
 
-  private announce(): void {
-    if (!this.offers.all.length) {
-      dismiss(this.notice);
-    } else if (!Notification.manager.has(this.notice) && this.offers.all.length > this.announced) {
-      this.notice = Notification.info('Output that a notebook missed is waiting in the sidebar.', {
-        autoClose: false,
-        actions: [{ label: 'Show', callback: this.showSidebar }]
-      });
+  /** Notifies the user when the list grows, and takes the notification away once it is empty. */
+  private updateNotification(): void {
+    if (!this.list.all.length) {
+      dismissNotification(this.notificationId);
+    } else if (
+      !Notification.manager.has(this.notificationId) &&
+      this.list.all.length > this.previousListLength
+    ) {
+      this.notificationId = Notification.info(
+        'Output that a notebook missed is waiting in the sidebar.',
+        {
+          autoClose: false,
+          actions: [{ label: 'Show', callback: this.showSidebar }]
+        }
+      );
     }
-    this.announced = this.offers.all.length;
+    this.previousListLength = this.list.all.length;
   }
 }

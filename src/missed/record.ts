@@ -1,41 +1,55 @@
+/**
+ * The client for the server's record of cells' output, and the types that it returns.
+ * jupyterlab_gpu/server/recording/ is the other end.
+ */
+
 import { URLExt } from '@jupyterlab/coreutils';
 import { KernelMessage, ServerConnection } from '@jupyterlab/services';
 
-import { ROUTES } from '../feed';
+import { API_PATH } from '../api';
 
-/** In microseconds, by the kernel's clock. */
-export type Moment = number;
+/** A time in microseconds, by the kernel's clock. */
+export type Timestamp = number;
 
-export const BEGINNING: Moment = -1;
-export const FOREVER: Moment = Number.MAX_SAFE_INTEGER;
+export const MIN_TIMESTAMP: Timestamp = -1;
+export const MAX_TIMESTAMP: Timestamp = Number.MAX_SAFE_INTEGER;
 
+/** One execution of one cell, as the server has recorded it. */
 export interface IRun {
-  /** That of its execute_request. */
+  /** The message id of its execute_request. */
   id: string;
-  /** Null for this session. */
+  /** The earlier gpunb session that it ran in, or null for this session. */
   session: string | null;
   kernel: string;
   cell: string | null;
   code: string;
+  /** Its execution count, which the cell's prompt shows. */
   count: number | null;
+  /** `skipped` follows an earlier cell's error, and `lost` means that its kernel stopped. */
   state: 'queued' | 'running' | 'done' | 'skipped' | 'lost';
-  sent: Moment;
-  changed: Moment;
+  /** When it was sent to the kernel. */
+  sent: Timestamp;
+  /** When its output or its state last changed. */
+  changed: Timestamp;
   /** Up to when a page has shown it, and up to when one has saved it. */
-  seen: Moment;
-  saved: Moment;
+  seen: Timestamp;
+  saved: Timestamp;
+  /** The bytes that it takes in the record. */
   size: number;
+  /** Whether some of its output was too long to record. */
   isCut: boolean;
   hasOutput: boolean;
+  /** Whether it is its cell's latest run. Only `RecordClient.runs` gives this. */
   isLatest?: boolean;
 }
 
+/** One recorded message from the kernel, or a `gap` where output was left out. */
 export interface IEntry {
   type: string;
   content: { name?: string; text?: string };
 }
 
-export interface IOutput {
+export interface IRecordedOutput {
   run: IRun;
   entries: IEntry[];
 }
@@ -44,34 +58,39 @@ export function hasEnded(run: IRun): boolean {
   return run.state !== 'queued' && run.state !== 'running';
 }
 
-export function mayGoOn(run: IRun): boolean {
+/** Whether more output may come. None does from an earlier session, whatever its last state was. */
+export function mayStillRun(run: IRun): boolean {
   return !hasEnded(run) && !run.session;
 }
 
-/** A Date alone would round it to milliseconds. */
-export function momentOf(message: KernelMessage.IMessage): Moment {
+/** Reads a kernel message's date. It keeps the microseconds, which `Date` alone would lose. */
+export function timestampOf(message: KernelMessage.IMessage): Timestamp {
   const [, seconds, fraction, zone] = /^([^.]*)\.?(\d*)(.*)$/.exec(message.header.date ?? '') ?? [];
   const microseconds = Number(fraction.padEnd(6, '0').slice(0, 6));
-  return Date.parse(seconds + zone) * 1000 + microseconds || BEGINNING;
+  return Date.parse(seconds + zone) * 1000 + microseconds || MIN_TIMESTAMP;
 }
 
-/** The server's record of cells' runs. jupyterlab_gpu/server/recording/ is the other end. */
-export class CellRecord {
+/** Makes the requests to the server's `cells/` routes. */
+export class RecordClient {
   constructor(private readonly server: ServerConnection.ISettings) {}
 
-  /** Also tells the server that this client's runs belong to that notebook. */
-  runs(query: { path: string; client: string; since: Moment }): Promise<IRun[]> {
-    return this.ask('runs', query);
+  /**
+   * Lists a notebook's runs that are unfinished, unseen or unsaved, or that have changed since
+   * `since`. It also tells the server that this client's runs belong to that notebook.
+   */
+  runs(query: { path: string; client: string; since: Timestamp }): Promise<IRun[]> {
+    return this.post('runs', query);
   }
 
+  /** Lists a notebook's unseen or unsaved runs from sessions that have ended. */
   earlierRuns(path: string): Promise<IRun[]> {
-    return this.ask('earlier', { path });
+    return this.post('earlier', { path });
   }
 
-  /** Null if it has given way to newer output. */
-  async output({ id, session }: IRun, after: Moment): Promise<IOutput | null> {
+  /** Fetches a run's output after a time. Null if the record has dropped it for newer output. */
+  async output({ id, session }: IRun, after: Timestamp): Promise<IRecordedOutput | null> {
     try {
-      return await this.ask<IOutput>('output', { id, session, after });
+      return await this.post<IRecordedOutput>('output', { id, session, after });
     } catch (error) {
       if (error instanceof ServerConnection.ResponseError && error.response.status === 404) {
         return null;
@@ -80,16 +99,24 @@ export class CellRecord {
     }
   }
 
-  /** Whether the server heard. If not, the worst is an offer that was not needed. */
-  mark(ids: string[], at: Moment, saved: boolean, session: string | null = null): Promise<boolean> {
-    return this.ask('marks', { ids, at, saved, session }).then(
+  /**
+   * Tells the server that these runs have been seen up to `at`, and whether they are saved too.
+   * Returns whether that worked. If not, at worst a run is listed in the sidebar needlessly.
+   */
+  markSeen(
+    ids: string[],
+    at: Timestamp,
+    saved: boolean,
+    session: string | null = null
+  ): Promise<boolean> {
+    return this.post('marks', { ids, at, saved, session }).then(
       () => true,
       () => false
     );
   }
 
-  private async ask<T>(route: string, body: object): Promise<T> {
-    const url = URLExt.join(this.server.baseUrl, ROUTES, 'cells', route);
+  private async post<T>(route: string, body: object): Promise<T> {
+    const url = URLExt.join(this.server.baseUrl, API_PATH, 'cells', route);
     const request = { method: 'POST', body: JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(url, request, this.server);
     if (!response.ok) {

@@ -1,18 +1,27 @@
+/** The panel's card for one GPU or MIG slice: its names, warnings, readings and chart. */
+
 import * as React from 'react';
 
-import { ISample } from '../feed';
-import { bytesOf, gpuLabel } from '../format';
-import { IGpu, Throttle } from '../status';
+import { formatUsage, gpuLabel } from '../format';
+import { IGpu, ThrottleReason } from '../status';
+import { ISample } from '../statusstream';
 import { Chart } from './chart';
-import { Fact, Meter, Warning } from './parts';
+import { LabelledValue, Meter, Warning } from './components';
 
-const THROTTLES: Record<Throttle, string> = {
+const THROTTLE_WARNINGS: Record<ThrottleReason, string> = {
   heat: 'Throttled: it is too hot, so it runs slower.',
   'power-supply': 'Throttled by its power supply, so it runs slower.',
   hardware: 'Throttled by its hardware, so it runs slower.'
 };
 
-export function Card({ gpu, place, history }: { gpu: IGpu; place: number; history: ISample[] }) {
+interface IGpuCardProps {
+  gpu: IGpu;
+  /** Its index in the status's list of GPUs, and in each sample of `history`. */
+  gpuIndex: number;
+  history: ISample[];
+}
+
+export function GpuCard({ gpu, gpuIndex, history }: IGpuCardProps) {
   const name = gpu.name ?? 'Unknown GPU';
   return (
     <section className="jp-gpu-Card" aria-label={`${gpuLabel(gpu)}, ${name}`}>
@@ -21,41 +30,45 @@ export function Card({ gpu, place, history }: { gpu: IGpu; place: number; histor
         {gpu.smi_index !== null && <small>GPU {gpu.smi_index} in nvidia-smi</small>}
         <p>{name}</p>
       </header>
-      {gpu.mig_profile && <Fact label="MIG profile">{gpu.mig_profile}</Fact>}
+      {gpu.mig_profile && <LabelledValue label="MIG profile">{gpu.mig_profile}</LabelledValue>}
       {warningsFor(gpu).map(warning => (
         <Warning key={warning}>{warning}</Warning>
       ))}
-      {!gpu.lost && <Readings {...{ gpu, place, history }} />}
+      {!gpu.lost && <Readings {...{ gpu, gpuIndex, history }} />}
     </section>
   );
 }
 
-function Readings({ gpu, place, history }: Parameters<typeof Card>[0]) {
+function Readings({ gpu, gpuIndex, history }: IGpuCardProps) {
   const { memory_used: used, memory_total: total, utilization, temperature, power } = gpu;
   const watts = [power, gpu.power_limit].filter(value => value !== null).map(Math.round);
   const missing = gpu.mig_profile ? 'n/a on MIG' : 'not reported';
-  // A slice has no sensors of its own.
-  const [heat, draw] = gpu.mig_profile
+  // A MIG slice has no sensors of its own, so these are the whole card's.
+  const [temperatureLabel, powerLabel] = gpu.mig_profile
     ? ['Card temperature', 'Card power']
     : ['Temperature', 'Power'];
   return (
     <>
       <Meter
         label="Memory"
-        text={used === null ? 'not reported' : bytesOf(used, total)}
+        text={used === null ? 'not reported' : formatUsage(used, total)}
         used={used}
         limit={total}
       />
-      <Fact label="Utilisation">{utilization === null ? missing : `${utilization}%`}</Fact>
-      <Chart {...{ history, place, total }} />
-      {temperature !== null && <Fact label={heat}>{temperature} °C</Fact>}
-      {power !== null && <Fact label={draw}>{watts.join(' / ')} W</Fact>}
+      <LabelledValue label="Utilisation">
+        {utilization === null ? missing : `${utilization}%`}
+      </LabelledValue>
+      <Chart {...{ history, gpuIndex, memoryTotal: total }} />
+      {temperature !== null && (
+        <LabelledValue label={temperatureLabel}>{temperature} °C</LabelledValue>
+      )}
+      {power !== null && <LabelledValue label={powerLabel}>{watts.join(' / ')} W</LabelledValue>}
     </>
   );
 }
 
 function warningsFor(gpu: IGpu): string[] {
-  const warnings = (gpu.throttled ?? []).map(reason => THROTTLES[reason]);
+  const warnings = (gpu.throttled ?? []).map(reason => THROTTLE_WARNINGS[reason]);
   if (gpu.lost) {
     warnings.push('The driver has lost this card. Tell the site, and try another node.');
   }

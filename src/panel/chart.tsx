@@ -1,26 +1,28 @@
+/** The chart of one GPU's utilisation and memory over the last few minutes. */
+
 import * as React from 'react';
 
-import { HISTORY_SECONDS, ISample, Reading } from '../feed';
+import { GpuReading, HISTORY_SECONDS, ISample } from '../statusstream';
 
-// More than the slowest refresh: a longer silence is drawn as a gap.
+// Samples further apart than this are drawn with a gap between. It exceeds the slowest refresh.
 const GAP_SECONDS = 75;
 
 type Point = [x: number, y: number];
 
 interface IChartProps {
   history: ISample[];
-  place: number;
-  total: number | null;
+  gpuIndex: number;
+  memoryTotal: number | null;
 }
 
-/** Utilisation as an area and memory as a line, each from 0 to 100%. */
-export const Chart = React.memo(function Chart({ history, place, total }: IChartProps) {
-  const load = runs(history, place, ([utilization]) => utilization);
-  const memory = runs(history, place, ([, used]) =>
-    used !== null && total ? (100 * used) / total : null
+/** Draws utilisation as an area and memory as a line, each from 0 to 100%. */
+export const Chart = React.memo(function Chart({ history, gpuIndex, memoryTotal }: IChartProps) {
+  const utilization = segments(history, gpuIndex, ([percent]) => percent);
+  const memory = segments(history, gpuIndex, ([, used]) =>
+    used !== null && memoryTotal ? (100 * used) / memoryTotal : null
   );
   const span = `${HISTORY_SECONDS / 60} min`;
-  if (!load.length && !memory.length) {
+  if (!utilization.length && !memory.length) {
     return null;
   }
   return (
@@ -31,30 +33,30 @@ export const Chart = React.memo(function Chart({ history, place, total }: IChart
         role="img"
         aria-label={`Utilisation and memory over the last ${span}`}
       >
-        <path className="jp-gpu-load jp-mod-area" d={load.map(area).join('')} />
-        <path className="jp-gpu-load" d={load.map(line).join('')} />
-        <path className="jp-gpu-memory" d={memory.map(line).join('')} />
+        <path className="jp-gpu-load jp-mod-area" d={utilization.map(areaPath).join('')} />
+        <path className="jp-gpu-load" d={utilization.map(linePath).join('')} />
+        <path className="jp-gpu-memory" d={memory.map(linePath).join('')} />
       </svg>
       <figcaption>
         <span>Last {span}</span>
-        {load.length > 0 && <span className="jp-gpu-load">Utilisation</span>}
+        {utilization.length > 0 && <span className="jp-gpu-load">Utilisation</span>}
         {memory.length > 0 && <span className="jp-gpu-memory">Memory</span>}
       </figcaption>
     </figure>
   );
 });
 
-/** The unbroken stretches of one reading. A missing one is a gap, and never a zero. */
-function runs(
+/** Splits one reading's history into unbroken lines. A missing reading is a gap, never a zero. */
+function segments(
   history: ISample[],
-  place: number,
-  percent: (reading: Reading) => number | null
+  gpuIndex: number,
+  percent: (reading: GpuReading) => number | null
 ): Point[][] {
   const start = (history[history.length - 1]?.at ?? 0) - HISTORY_SECONDS;
   const found: Point[][] = [];
   let last = -Infinity;
   for (const { at, gpus } of history) {
-    const value = gpus[place] ? percent(gpus[place]) : null;
+    const value = gpus[gpuIndex] ? percent(gpus[gpuIndex]) : null;
     if (value !== null) {
       if (at - last > GAP_SECONDS) {
         found.push([]);
@@ -66,10 +68,10 @@ function runs(
   return found;
 }
 
-function line(points: Point[]): string {
+function linePath(points: Point[]): string {
   return `M${points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join('L')}`;
 }
 
-function area(points: Point[]): string {
-  return `${line(points)}V100H${points[0][0].toFixed(1)}Z`;
+function areaPath(points: Point[]): string {
+  return `${linePath(points)}V100H${points[0][0].toFixed(1)}Z`;
 }

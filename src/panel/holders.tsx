@@ -1,3 +1,5 @@
+/** The panel's "Who holds the memory" section: the kernels and processes that use GPU memory. */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import {
   Button,
@@ -12,10 +14,10 @@ import {
 import * as React from 'react';
 
 import { Command } from '../commands';
-import { bytes, gpuLabel, kernelLabel, sum } from '../format';
+import { formatBytes, gpuLabel, kernelLabel, sumKnown } from '../format';
 import { gpuIcon } from '../icon';
 import { Holder, IGpu } from '../status';
-import { Note, Section } from './parts';
+import { Note, Section } from './components';
 
 type Commands = Pick<JupyterFrontEnd, 'commands'>;
 
@@ -27,11 +29,11 @@ interface IRow {
   gpus: string[];
 }
 
-const ORDER = ['kernel', 'process', 'unknown', 'others'];
+const KIND_ORDER = ['kernel', 'process', 'unknown', 'others'];
 
-export function Holders({ gpus, commands }: Commands & { gpus: IGpu[] }) {
+export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) {
   const rows = rowsOf(gpus);
-  const silent = gpus.filter(gpu => gpu.holders === null).map(gpuLabel);
+  const unreported = gpus.filter(gpu => gpu.holders === null).map(gpuLabel);
   return (
     <Section title="Who holds the memory">
       <ul className="jp-gpu-Holders">
@@ -39,31 +41,32 @@ export function Holders({ gpus, commands }: Commands & { gpus: IGpu[] }) {
           <Row key={row.key} {...{ row, commands }} />
         ))}
       </ul>
-      {silent.length > 0 && <Note>The driver does not say for {silent.join(', ')}.</Note>}
-      {!rows.length && !silent.length && <Note>No process is using these GPUs.</Note>}
+      {unreported.length > 0 && <Note>The driver does not say for {unreported.join(', ')}.</Note>}
+      {!rows.length && !unreported.length && <Note>No process is using these GPUs.</Note>}
     </Section>
   );
 }
 
+/** One holder. A notebook or console opens on a click, and any kernel can be shut down. */
 function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow }) {
-  const [name, icon] = describe(holder);
+  const [name, icon] = nameAndIcon(holder);
   const text = (
     <>
       <icon.react tag="span" />
       <span className="jp-gpu-Holder-name">{name}</span>
-      <span>{memory === null ? '' : bytes(memory)}</span>
+      <span>{memory === null ? '' : formatBytes(memory)}</span>
       <small>{gpus.join(', ')}</small>
     </>
   );
   const kernel = holder.kind === 'kernel' ? holder : null;
-  const opener = { notebook: 'docmanager:open', console: 'console:open' }[kernel?.type ?? ''];
+  const openCommand = { notebook: 'docmanager:open', console: 'console:open' }[kernel?.type ?? ''];
   return (
     <li>
-      {kernel && opener ? (
+      {kernel && openCommand ? (
         <button
           className="jp-gpu-Holder"
           title={`Open ${kernel.type === 'notebook' ? kernel.path : name}`}
-          onClick={() => void commands.execute(opener, { path: kernel.path })}
+          onClick={() => void commands.execute(openCommand, { path: kernel.path })}
         >
           {text}
         </button>
@@ -86,7 +89,7 @@ function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow
   );
 }
 
-function describe(holder: Holder): [string, LabIcon] {
+function nameAndIcon(holder: Holder): [string, LabIcon] {
   switch (holder.kind) {
     case 'kernel': {
       const icon = { notebook: notebookIcon, console: consoleIcon }[holder.type ?? ''];
@@ -101,15 +104,18 @@ function describe(holder: Holder): [string, LabIcon] {
   }
 }
 
-/** Ours first, and then by name: a row that moved with its size could move from under a click. */
+/**
+ * Makes one row for each holder, with its memory added up over the GPUs. The user's own come first,
+ * and then they go by name: a row that was sorted by size could move from under a click.
+ */
 function rowsOf(gpus: IGpu[]): IRow[] {
   const rows = new Map<string, IRow>();
   for (const gpu of gpus) {
     for (const holder of gpu.holders ?? []) {
       const id = holder.kind === 'kernel' ? holder.kernel_id : '';
-      const key = `${ORDER.indexOf(holder.kind)} ${describe(holder)[0]} ${id}`;
+      const key = `${KIND_ORDER.indexOf(holder.kind)} ${nameAndIcon(holder)[0]} ${id}`;
       const row = rows.get(key);
-      const memory = sum([row?.memory ?? null, holder.memory]);
+      const memory = sumKnown([row?.memory ?? null, holder.memory]);
       rows.set(key, { key, holder, memory, gpus: [...(row?.gpus ?? []), gpuLabel(gpu)] });
     }
   }

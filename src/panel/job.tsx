@@ -1,61 +1,66 @@
+/** The panel's "Job" section: where the job runs, its time left, CPU and RAM, and Release GPUs. */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { Command } from '../commands';
-import { Feed } from '../feed';
-import { bytesOf, clock, decimal, minutes } from '../format';
-import { isUnused, markPassed } from '../reminders';
+import { formatCountdown, formatDecimal, formatMinutes, formatUsage } from '../format';
 import { ISettings } from '../settings';
 import { IJob } from '../status';
-import { Fact, Meter, Section, Warning } from './parts';
+import { StatusStream } from '../statusstream';
+import { areGpusUnused, lowestThresholdPassed } from '../warnings';
+import { LabelledValue, Meter, Section, Warning } from './components';
 
-interface IJobProps {
+interface IJobSectionProps {
   job: IJob;
-  feed: Feed;
+  stream: StatusStream;
   settings: ISettings;
   commands: JupyterFrontEnd['commands'];
 }
 
-export function Job({ job, feed, settings, commands }: IJobProps) {
-  const left = feed.timeLeft;
+export function JobSection({ job, stream, settings, commands }: IJobSectionProps) {
+  const left = stream.timeLeft;
   return (
     <Section title="Job">
       <div className="jp-gpu-Columns">
         <div>
-          {job.site && <Fact label="Site">{job.site}</Fact>}
-          <Fact label="Node">{job.node}</Fact>
-          {job.id && <Fact label="Job ID">{job.id}</Fact>}
-          {job.idle_timeout && <Fact label="Idle timeout">{minutes(job.idle_timeout)}</Fact>}
+          {job.site && <LabelledValue label="Site">{job.site}</LabelledValue>}
+          <LabelledValue label="Node">{job.node}</LabelledValue>
+          {job.id && <LabelledValue label="Job ID">{job.id}</LabelledValue>}
+          {job.idle_timeout && (
+            <LabelledValue label="Idle timeout">{formatMinutes(job.idle_timeout)}</LabelledValue>
+          )}
         </div>
         <div>
           {job.id && (
             <Meter
               label="Time left"
-              text={left === null ? 'no limit known' : clock(left)}
+              text={left === null ? 'no limit known' : formatCountdown(left)}
               used={left}
               limit={job.time_limit}
-              urgent={markPassed(left, settings) !== null}
+              urgent={lowestThresholdPassed(left, settings) !== null}
             />
           )}
           <Meter
             label="CPU"
-            text={cores(job.cpus_used, job.cpus_limit)}
+            text={formatCores(job.cpus_used, job.cpus_limit)}
             used={job.cpus_used ?? 0}
             limit={job.cpus_limit}
             urgent={false}
           />
           <Meter
             label="RAM"
-            text={job.memory_used === null ? '–' : bytesOf(job.memory_used, job.memory_limit)}
+            text={job.memory_used === null ? '–' : formatUsage(job.memory_used, job.memory_limit)}
             used={job.memory_used}
             limit={job.memory_limit}
           />
         </div>
       </div>
-      {isUnused(feed, settings) && (
+      {areGpusUnused(stream, settings) && (
         <Warning>
-          Unused for {minutes(feed.status?.unused_for ?? 0)}. Release the GPUs if you are done.
+          Unused for {formatMinutes(stream.status?.unused_for ?? 0)}. Release the GPUs if you are
+          done.
         </Warning>
       )}
       <Button
@@ -69,7 +74,9 @@ export function Job({ job, feed, settings, commands }: IJobProps) {
   );
 }
 
-function cores(used: number | null, limit: number | null): string {
+function formatCores(used: number | null, limit: number | null): string {
   const busy = used === null ? '–' : used.toFixed(1);
-  return limit ? `${busy} / ${decimal(limit)} ${limit === 1 ? 'core' : 'cores'}` : `${busy} cores`;
+  return limit
+    ? `${busy} / ${formatDecimal(limit)} ${limit === 1 ? 'core' : 'cores'}`
+    : `${busy} cores`;
 }

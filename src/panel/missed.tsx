@@ -1,27 +1,32 @@
+/**
+ * The panel's "Missed output" section: the runs whose output could not go straight into a cell,
+ * each with View, Put in cell and Dismiss.
+ */
+
 import { PathExt } from '@jupyterlab/coreutils';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { MissedOutput } from '../missed';
-import { isUnchanged } from '../missed/cells';
-import { IOffer } from '../missed/offers';
-import { Note, Section } from './parts';
+import { hasSameCode } from '../missed/cells';
+import { IListedRun } from '../missed/list';
+import { Note, Section } from './components';
 
-export function Missed({ missed }: { missed: MissedOutput }) {
-  const offers = missed.offers.all;
-  return offers.length ? (
+export function MissedSection({ missed }: { missed: MissedOutput }) {
+  const listedRuns = missed.list.all;
+  return listedRuns.length ? (
     <Section title="Missed output">
       <ul className="jp-gpu-Offers">
-        {offers.map(offer => (
-          <Offer key={offer.run.id} {...{ offer, missed }} />
+        {listedRuns.map(listed => (
+          <ListedRun key={listed.run.id} {...{ listed, missed }} />
         ))}
       </ul>
     </Section>
   ) : null;
 }
 
-function Offer({ offer, missed }: { offer: IOffer; missed: MissedOutput }) {
-  const { run, cells } = offer;
+function ListedRun({ listed, missed }: { listed: IListedRun; missed: MissedOutput }) {
+  const { run, cells } = listed;
   const sent = new Date(run.sent / 1000).toLocaleString([], {
     dateStyle: 'medium',
     timeStyle: 'short'
@@ -31,34 +36,34 @@ function Offer({ offer, missed }: { offer: IOffer; missed: MissedOutput }) {
       <strong title={cells.context.path}>{PathExt.basename(cells.context.path)}</strong>
       <code title={run.code}>{run.code.trim().split('\n')[0]}</code>
       <Note>
-        {sent}. {whyOffered(offer)}
+        {sent}. {whyListed(listed)}
       </Note>
-      <Button small onClick={() => void missed.view(offer)}>
+      <Button small onClick={() => void missed.view(listed)}>
         View
       </Button>
-      {cells.of(run) && (
+      {cells.findOrigin(run) && (
         <Button
           small
           title="Replace the cell's output with this"
-          onClick={() => void missed.restore(offer)}
+          onClick={() => void missed.putInCell(listed)}
         >
           Put in cell
         </Button>
       )}
-      <Button small onClick={() => missed.dismiss(offer)}>
+      <Button small onClick={() => missed.dismiss(listed)}>
         Dismiss
       </Button>
     </li>
   );
 }
 
-function whyOffered({ run, cells }: IOffer): string {
-  const cell = cells.of(run);
+function whyListed({ run, cells }: IListedRun): string {
+  const cell = cells.findOrigin(run);
   if (run.session) {
     return `From the session ${run.session}.`;
   }
   if (!cell) {
     return 'The notebook no longer has its cell.';
   }
-  return isUnchanged(cell, run) ? 'Its cell holds other output.' : 'Its cell has been changed.';
+  return hasSameCode(cell, run) ? 'Its cell holds other output.' : 'Its cell has been changed.';
 }

@@ -1,34 +1,38 @@
+/** The sidebar's panel as a whole: its sections, or a message where there is no status to show. */
+
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import * as React from 'react';
 
-import { Feed } from '../feed';
 import { gpuIcon } from '../icon';
 import { MissedOutput } from '../missed';
 import { ISettings } from '../settings';
 import { IStatus } from '../status';
-import { Card } from './card';
-import { Holders } from './holders';
-import { Job } from './job';
-import { Missed } from './missed';
-import { Section, Warning } from './parts';
+import { StatusStream } from '../statusstream';
+import { GpuCard } from './card';
+import { Section, Warning } from './components';
+import { HoldersSection } from './holders';
+import { JobSection } from './job';
+import { MissedSection } from './missed';
 
 interface IPanelProps {
-  feed: Feed;
+  stream: StatusStream;
   settings: ISettings;
   commands: JupyterFrontEnd['commands'];
   missed: MissedOutput;
 }
 
 export function Panel(props: IPanelProps) {
-  const { status, link } = props.feed;
-  if (link === 'released') {
-    return <Empty cause="The GPUs were released." advice="The job has ended. Close this tab." />;
+  const { status, state } = props.stream;
+  if (state === 'released') {
+    return (
+      <EmptyState cause="The GPUs were released." advice="The job has ended. Close this tab." />
+    );
   }
   if (!status) {
-    return link === 'connecting' ? (
-      <Empty cause="Asking the driver…" advice={null} />
+    return state === 'connecting' ? (
+      <EmptyState cause="Asking the driver…" advice={null} />
     ) : (
-      <Empty
+      <EmptyState
         cause="gpunb's server extension does not answer."
         advice="If you have just installed gpunb, restart Jupyter. If not, see Jupyter's log."
       />
@@ -37,40 +41,41 @@ export function Panel(props: IPanelProps) {
   return (
     <>
       <div role="status">
-        {link === 'offline' && (
+        {state === 'offline' && (
           <Warning>Offline, and trying again. These are the last readings.</Warning>
         )}
       </div>
-      <Missed missed={props.missed} />
-      <div data-link={link}>
-        {status.job && <Job {...props} job={status.job} />}
-        <Gpus feed={props.feed} status={status} />
-        {status.gpus.length > 0 && <Holders gpus={status.gpus} commands={props.commands} />}
+      <MissedSection missed={props.missed} />
+      <div data-link={state}>
+        {status.job && <JobSection {...props} job={status.job} />}
+        <GpusSection stream={props.stream} status={status} />
+        {status.gpus.length > 0 && <HoldersSection gpus={status.gpus} commands={props.commands} />}
       </div>
     </>
   );
 }
 
-function Gpus({ feed, status }: { feed: Feed; status: IStatus }) {
+function GpusSection({ stream, status }: { stream: StatusStream; status: IStatus }) {
   const { gpus, problem, advice } = status;
   return (
     <Section title="GPUs">
-      {!gpus.length && <Empty cause={problem ?? 'There is no GPU.'} advice={advice} />}
+      {!gpus.length && <EmptyState cause={problem ?? 'There is no GPU.'} advice={advice} />}
       {gpus.length > 0 && problem && (
         <Warning>
           {problem} {advice}
         </Warning>
       )}
       <div className="jp-gpu-Cards">
-        {gpus.map((gpu, place) => (
-          <Card key={place} {...{ gpu, place }} history={feed.history} />
+        {gpus.map((gpu, gpuIndex) => (
+          <GpuCard key={gpuIndex} {...{ gpu, gpuIndex }} history={stream.history} />
         ))}
       </div>
     </Section>
   );
 }
 
-function Empty({ cause, advice }: { cause: string; advice: string | null }) {
+/** Says why there is nothing to show, and what to do about it. */
+function EmptyState({ cause, advice }: { cause: string; advice: string | null }) {
   return (
     <div className="jp-gpu-Empty">
       <gpuIcon.react width="32px" />

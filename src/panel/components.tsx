@@ -1,8 +1,11 @@
+/** The small React components that the panel's sections share. */
+
 import { caretDownIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 const NEARLY_FULL = 0.9;
 
+/** A section that folds, with a heading in capitals like those of JupyterLab's own side panels. */
 export function Section({ title, children }: React.PropsWithChildren<{ title: string }>) {
   return (
     <details className="jp-gpu-Section" open>
@@ -15,7 +18,7 @@ export function Section({ title, children }: React.PropsWithChildren<{ title: st
   );
 }
 
-export function Fact({ label, children }: React.PropsWithChildren<{ label: string }>) {
+export function LabelledValue({ label, children }: React.PropsWithChildren<{ label: string }>) {
   return (
     <div className="jp-gpu-Fact" data-label={label}>
       <span>{label}</span>
@@ -33,12 +36,12 @@ interface IMeterProps {
   urgent?: boolean;
 }
 
-/** A fact, with a bar where there is a limit to measure it against. */
+/** A labelled value, with a bar where there is a limit to measure it against. */
 export function Meter({ label, text, used, limit, urgent }: IMeterProps) {
   const share = used !== null && limit ? Math.min(1, used / limit) : null;
   return (
     <>
-      <Fact label={label}>{text}</Fact>
+      <LabelledValue label={label}>{text}</LabelledValue>
       {share !== null && (
         <div
           className="jp-gpu-Meter"
