@@ -32,7 +32,9 @@ def grid_engine_node(number, kind, used):
 
 def measure(name, listing):
     def parse():
-        return SCHEDULERS[name].gpus(lambda c: Answer(0, COMPLEXES if "qconf" in c else listing))
+        return SCHEDULERS[name].gpu_pools(
+            lambda c: Answer(0, COMPLEXES if "qconf" in c else listing)
+        )
 
     assert sum(offer.total for offer in parse() if offer.place in ("gpu", "gpu.q")) == 8 * NODES
     print(f"{name:12} {spread(timeit.repeat(parse, number=1, repeat=7))}")

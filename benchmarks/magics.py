@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from jupyterlab_gpu.client.sessions import payload
+from jupyterlab_gpu.client.remote import payload
 from tests.driver.simulator import Simulator, card
 from tests.magics.kernel import Kernel
 
@@ -49,7 +49,7 @@ def each_start(home: Path, gpus: Simulator) -> None:
         (home / "payload" / name).parent.mkdir(parents=True, exist_ok=True)
         (home / "payload" / name).write_bytes(content)
     startup = home / "timed.py"
-    path = str(home / "payload/jupyterlab_gpu/node/startup.py")
+    path = str(home / "payload/jupyterlab_gpu/hooks/startup.py")
     startup.write_text(TIMED_STARTUP.format(path=path))
     session = {"GPUNB_PAYLOAD": str(home / "payload"), "PYTHONSTARTUP": str(startup)}
     without, with_magics, inside = [], [], []

@@ -4,17 +4,18 @@ import subprocess
 
 import pytest
 
-from jupyterlab_gpu.client.sessions import payload
+from jupyterlab_gpu.client.remote import payload
 from tests.cluster.rig import SOFTWARE
 
 # Run for their effects, all but the first by whatever Python the user's environment has.
 SCRIPTS = (
     "node/__main__.py",
-    "node/execute.py",
-    "node/kernelspec.py",
-    "node/server_config.py",
-    "node/sidebar.py",
-    "node/startup.py",
+    "hooks/run_notebook.py",
+    "hooks/kernelspec.py",
+    "hooks/server_config.py",
+    "hooks/sidebar.py",
+    "hooks/startup.py",
+    "hooks/lab_version.py",
 )
 # Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
 NEED_THE_SERVER = (

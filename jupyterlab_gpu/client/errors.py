@@ -26,6 +26,12 @@ def bad_input(what: str, *, evidence: str = "", advice: str) -> Failure:
     return Failure(what, evidence=evidence, advice=advice, status=BAD_INPUT)
 
 
+def one_of(words: Iterable[str]) -> str:
+    """`a, b or c`."""
+    *others, last = words
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def suggest(wrong: str, names: Iterable[str]) -> str:
     """Advice for a name that is not among `names`: the nearest one, or else all of them."""
     valid = sorted(names)
@@ -35,9 +41,10 @@ def suggest(wrong: str, names: Iterable[str]) -> str:
 
 
 def tail(text: str, lines: int = 15) -> str:
+    """The last lines that are not blank."""
     return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])
 
 
 def printable(text: str) -> str:
-    """Without escape sequences, or the stand-ins for bytes that were not UTF-8."""
+    """The text without escape sequences, or the stand-ins for bytes that were not UTF-8."""
     return _ESCAPES.sub("", text).encode("utf-8", "replace").decode()

@@ -1,4 +1,4 @@
-"""The one place where users' text is turned into bash."""
+"""Quotes users' text for bash. No other module does."""
 
 import re
 import shlex
@@ -33,7 +33,7 @@ def variables(text: str) -> list[str]:
 
 
 def encode(script: str) -> bytes:
-    """Arguments that were not UTF-8 on the command line reach the cluster as the same bytes."""
+    """A script as bytes. Arguments that were not UTF-8 keep the bytes that they came as."""
     return script.encode("utf-8", "surrogateescape")
 
 

@@ -17,7 +17,7 @@ def parse_duration(text: str) -> int:
     text = text.strip().lower()
     if re.fullmatch(_NUMBER, text):
         raise ValueError(
-            f"Slurm would read it as minutes and Grid Engine as seconds: write {text}m or {text}s."
+            f"Some schedulers read it as minutes and some as seconds: write {text}m or {text}s."
         )
     if pair := re.fullmatch(r"(\d+):(\d+)", text):
         first, second = map(int, pair.groups())

@@ -8,6 +8,7 @@ import os
 import sys
 from typing import Mapping
 
+from ..job import gpu_grant
 from .holders import HolderLookup
 from .model import GpuIdentity, Reading
 from .nvidia.vendor import Nvidia
@@ -27,7 +28,7 @@ class Sampler:
         self._vendor = vendor
         self._job = vendor.job_gpus()
         self._holders = HolderLookup(vendor.compute_library)
-        self._given_a_share = self._job.shared or "SLURM_SHARDS_ON_NODE" in environ
+        self._given_a_share = self._job.shared or gpu_grant(environ).shared
 
     def sample(self) -> Report:
         job, readings = self._job, self._vendor.read()

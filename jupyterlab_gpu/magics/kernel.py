@@ -16,7 +16,8 @@ from ..gpu.holders import total, without_lineage
 from ..gpu.nvidia import libcuda
 from ..gpu.reader import GpuReader, has_answered
 from ..gpu.report import Gpu, Report
-from ..node.allocation import Allocation
+from ..job.allocation import Allocation
+from ..record.variables import JOB_DEVICES
 
 CUDA_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 TIMEOUT_SECONDS = 20
@@ -159,8 +160,8 @@ def _job_variables() -> VariableValues:
 
     A gpunb session passes on its server's. Elsewhere they are those that this process began with.
     """
-    if "GPUNB_JOB_DEVICES" in os.environ:
-        return tuple(map(json.loads(os.environ["GPUNB_JOB_DEVICES"]).get, CUDA_VARIABLES))
+    if JOB_DEVICES in os.environ:
+        return tuple(map(json.loads(os.environ[JOB_DEVICES]).get, CUDA_VARIABLES))
     entries = (entry.partition("=") for entry in proc.read("/proc/self/environ").split("\0"))
     first = {name: value for name, equals, value in entries if equals}
     # A renamed process has overwritten that copy, and so has no PATH in it.

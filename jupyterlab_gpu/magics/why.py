@@ -14,6 +14,7 @@ from ..gpu import child
 from ..gpu.model import Problem
 from ..gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
 from ..gpu.nvidia.model import CudaView, Inventory
+from ..job import gpu_grant
 from .background import log_error
 from .kernel import CHANGED_TOO_LATE, KernelGpus
 
@@ -65,7 +66,7 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
             "This is not a GPU node: it has no NVIDIA GPU that this job can see.",
             "Get one with: gpunb connect SITE --gpus 1",
         )
-    if diagnosis.job_has_no_gpu(environ):
+    if gpu_grant(environ).none:
         yield diagnosis.NOT_REQUESTED
     value = environ.get("CUDA_VISIBLE_DEVICES")
     named = visibility.named_devices(value, inventory.devices)
@@ -113,7 +114,7 @@ def _has_gpu(facts: Facts) -> bool:
     """Whether the node has an NVIDIA GPU, even with no driver libraries, as in a container."""
     if facts.inventory.devices or facts.view.devices or glob.glob("/dev/nvidia[0-9]*"):
         return True
-    given = any(facts.environ.get(f"SLURM_{kind}_GPUS") for kind in ("JOB", "STEP"))
+    given = gpu_grant(facts.environ).some
     mismatch = diagnosis.why_no_gpu({}, facts.inventory) == diagnosis.VERSIONS_DIFFER
     cards = (
         proc.read(f"{d}/vendor") + proc.read(f"{d}/class")

@@ -1,1 +1,1 @@
-"""What runs inside the job. Python 3.6 and the standard library; never imports the client."""
+"""The supervisor, which is the job's main process, and what it runs on the compute node."""

@@ -1,4 +1,7 @@
-"""The payload's entry point, which it also holds at its root: the supervisor, or `--gpus`."""
+"""The payload's entry point: runs the supervisor or, with `--gpus`, prints this machine's GPUs.
+
+The payload has a copy of this file at its root, so that Python can run the folder.
+"""
 
 import sys
 

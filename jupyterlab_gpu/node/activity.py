@@ -7,14 +7,15 @@ import fcntl
 import glob
 import os
 import time
-from typing import Any, Callable, Dict, Mapping, Optional
+from typing import Callable, Dict, Optional
 
 from .. import proc
 from ..gpu import reader
 from ..gpu.report import may_be_in_use
-from .job import Job
+from ..job.current import CurrentJob
+from ..job.usage import ProcessTree
+from ..record.contents import Asked
 from .jupyter import Jupyter
-from .usage import Family
 
 Sign = Callable[[], Optional[str]]
 
@@ -36,8 +37,11 @@ class Change:
         return self._meaning if before != self._last else None
 
 
-class Kernels:
-    """Jupyter's own figure for the whole server will not do: a page's polls count towards it."""
+class KernelUse:
+    """Sees a kernel or a terminal at work.
+
+    Jupyter's own figure for the whole server will not do: a page's polls count towards it.
+    """
 
     def __init__(self, jupyter: Jupyter, runtime: str) -> None:
         self._jupyter = jupyter
@@ -58,17 +62,21 @@ class Kernels:
         return "a kernel or terminal was used" if times != before else None
 
 
-class Processors:
-    def __init__(self, server: Optional[int], job: Optional[Job]) -> None:
-        # Some of a job's processes come by another door, such as srun or ssh.
-        self._family = Family(os.getpid(), lambda pid: job is not None and job.holds(pid))
+class CpuUse:
+    """Sees any of the job's processes compute."""
+
+    def __init__(self, server: Optional[int], job: Optional[CurrentJob]) -> None:
+        # Some of a job's processes are started by ssh or by the scheduler, and not by us.
+        self._processes = ProcessTree(
+            os.getpid(), lambda pid: job is not None and job.has_process(pid)
+        )
         self._servers = (os.getpid(), server)
         self._ticks: Dict[int, int] = {}
         self._read_at = time.monotonic()
 
     def __call__(self) -> Optional[str]:
         before, began = self._ticks, self._read_at
-        self._ticks = {pid: each.cpu_ticks for pid, each in self._family.processes().items()}
+        self._ticks = {pid: each.cpu_ticks for pid, each in self._processes.processes().items()}
         self._read_at = time.monotonic()
         if not self._ticks:
             return "this system does not show what its processes are doing"
@@ -84,12 +92,13 @@ class Processors:
         return pid in self._servers or _SAMPLER in proc.read(f"/proc/{pid}/cmdline")
 
 
-class Gpus:
-    def __init__(self, request: Mapping[str, Any], server: Optional[int]) -> None:
+class GpuUse:
+    """Sees work on one of the job's GPUs."""
+
+    def __init__(self, asked: Asked, server: Optional[int]) -> None:
         """The `server` process has the user's environment, so it sees the GPUs as a kernel does."""
-        named = bool({"gres", "devices"} & set(request))
-        self._asked_for = named or request.get("gpus", "0") != "0"
-        environ = (server and "container" not in request and proc.environ(server)) or os.environ
+        self._asked_for = bool(asked.gres or asked.devices or asked.gpus not in (None, "0"))
+        environ = (server and not asked.container and proc.environ(server)) or os.environ
         self._reader = reader.GpuReader({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **environ})
         self.close = self._reader.close
 
@@ -101,7 +110,10 @@ class Gpus:
 
 
 def _is_locked(path: str) -> bool:
-    """startup.py holds it while a cell runs. Older servers forget that when a page reconnects."""
+    """Whether hooks/startup.py holds this lock, as it does while a cell runs.
+
+    Older servers forget that a kernel is busy when a page reconnects.
+    """
     with open(path) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

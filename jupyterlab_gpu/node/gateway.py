@@ -9,8 +9,8 @@ import time
 from collections import OrderedDict
 from typing import Callable, Mapping
 
-from . import protocol
-from .relay import send_promptly
+from ..wire import protocol
+from ..wire.relay import send_promptly
 
 Target = Callable[[socket.socket, protocol.Header], None]
 
@@ -20,7 +20,10 @@ HANDSHAKE_SECONDS = 30.0
 
 
 class Gateway:
-    """Handshakes share one thread. Only a peer that has proved itself gets a thread of its own."""
+    """Accepts streams, and hands each to the target that it names.
+
+    Handshakes share one thread. Only a peer that has proved itself gets a thread of its own.
+    """
 
     def __init__(
         self, listener: socket.socket, key_file: str, targets: Mapping[str, Target]

@@ -1,4 +1,4 @@
-"""What lies behind the gateway, for a client that has proved itself."""
+"""Serves each kind of stream that a client can ask the gateway for. See wire/protocol.py."""
 
 import os
 import re
@@ -6,11 +6,11 @@ import socket
 import time
 from typing import Dict, Optional
 
-from . import ports, protocol
+from ..wire import ports, protocol
+from ..wire.protocol import Header
+from ..wire.relay import relay, send_promptly
 from .gateway import Target
-from .protocol import Header
-from .relay import relay, send_promptly
-from .terminals import Terminals
+from .shells import Shells
 
 # After that many, the client is asleep. Data for it would only make its connection time out.
 _UNASKED_BEATS = 30
@@ -19,11 +19,11 @@ _SAVE = re.compile(rb"PUT /[^/ ]+/api/contents/")
 
 
 class Targets:
-    def __init__(self, jupyter_port: Optional[int], terminals: Terminals) -> None:
+    def __init__(self, jupyter_port: Optional[int], shells: Shells) -> None:
         self.heard_at = 0.0  # when a client's heartbeat last came
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
         self._jupyter_port = jupyter_port
-        self._terminals = terminals
+        self._shells = shells
 
     def by_name(self) -> Dict[str, Target]:
         return {
@@ -53,7 +53,7 @@ class Targets:
             saving = saving or bool(_SAVE.match(chunk))
 
         def notice_reply(chunk: bytes) -> None:
-            """A page with nobody at it tries a save that fails again and again."""
+            """Counts only a save that worked: a page with nobody at it retries one that fails."""
             nonlocal saving
             if saving and chunk.startswith(b"HTTP/1.1 2"):
                 self._note_use()
@@ -82,8 +82,8 @@ class Targets:
         stream.sendall(b"nothing is listening there on the loopback address\n")
 
     def _exec(self, stream: socket.socket, _: Header) -> None:
-        with self._terminals.open() as terminal:
-            relay(stream, terminal, lambda _: self._note_use())
+        with self._shells.open() as shell:
+            relay(stream, shell, lambda _: self._note_use())
 
     def _note_use(self) -> None:
         self.used_at = time.monotonic()

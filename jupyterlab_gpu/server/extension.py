@@ -9,7 +9,7 @@ from typing import Any, Dict, Optional
 from jupyter_server.extension.application import ExtensionApp
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
-from ..node.allocation import Allocation
+from ..job.allocation import Allocation
 from .compression import compress_assets
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
 from .kernels import KernelLookup

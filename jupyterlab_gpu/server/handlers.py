@@ -13,8 +13,8 @@ from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web, websocket
 
-from ..node.allocation import Allocation
-from ..node.job import Job
+from ..job.allocation import Allocation
+from ..job.current import CurrentJob
 from .futures import log_failure
 from .monitor import StatusMonitor
 from .page import Page
@@ -108,14 +108,13 @@ class ReleaseHandler(_Handler, APIHandler):
             self.settings["serverapp"].stop()
         return None
 
-    async def _cancel(self, job: Job) -> Optional[str]:
+    async def _cancel(self, job: CurrentJob) -> Optional[str]:
         """Cancels a job that gpunb did not submit. Returns the reason if that is refused."""
         loop = asyncio.get_event_loop()
-        if job.scheduler != "gridengine":
-            return await loop.run_in_executor(None, job.cancel)
-        # Grid Engine leaves busy kernels running, so they go first, once qdel is likely to work.
-        if not await loop.run_in_executor(None, job.on_submit_host):
-            return f"this node may not run qdel. On the login node, run: qdel {job.id}"
+        obstacle = await loop.run_in_executor(None, job.why_cannot_cancel)
+        if obstacle or not job.kills_without_warning:
+            return obstacle or await loop.run_in_executor(None, job.cancel)
+        # It would leave busy kernels running, so they go first.
         await ensure_async(self.kernel_manager.shutdown_all())
         refusal = await loop.run_in_executor(None, job.cancel)
         return refusal and f"{refusal} The kernels have been shut down."

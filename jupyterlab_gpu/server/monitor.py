@@ -9,7 +9,7 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 
 from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
-from ..node.allocation import Allocation
+from ..job.allocation import Allocation
 from .futures import log_failure
 from .kernels import KernelLookup
 from .page import Page

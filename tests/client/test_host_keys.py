@@ -5,7 +5,7 @@ import pytest
 
 from jupyterlab_gpu.client.ssh.destination import Destination
 from jupyterlab_gpu.client.ssh.paramiko.host_keys import HostKeys
-from jupyterlab_gpu.client.ssh.paramiko.prompts import Denied
+from jupyterlab_gpu.client.ssh.paramiko.refusals import Denied
 
 KEY, OTHER = paramiko.ECDSAKey.generate(), paramiko.ECDSAKey.generate()
 

@@ -6,8 +6,8 @@ import pytest
 
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
 from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
-from jupyterlab_gpu.client.sites.request import Gpus, Resources
 
 SLURM, GRID_ENGINE = SCHEDULERS["slurm"], SCHEDULERS["gridengine"]
 NAMES = [f"gpunb-{name}" for name in ("runs", "waits", "held", "long", "cancelled", "broken")]
@@ -18,7 +18,7 @@ def recorded(name):
 
 
 def jobs(scheduler, text):
-    listed = scheduler.jobs("alice", NAMES, (), lambda command: Answer(0, f"42\n<b>{text}bye"))
+    listed = scheduler.list_jobs("alice", NAMES, (), lambda command: Answer(0, f"42\n<b>{text}bye"))
     return {job.name.removeprefix("gpunb-"): job for job in listed}
 
 
@@ -28,7 +28,7 @@ def test_slurms_jobs_amid_a_wrappers_chatter():
     assert found["runs"] == Job("1", "gpunb-runs", State.RUNNING, "besso")
     assert (found["waits"].state, found["waits"].expected_start) == (State.QUEUED, 1798210149)
     assert "scontrol release" in found["held"].waiting_for
-    assert [name for name, job in found.items() if job.hopeless] == ["long"]
+    assert [name for name, job in found.items() if job.can_never_start] == ["long"]
     assert (found["cancelled"].state, found["cancelled"].ending) == (State.ENDED, "cancelled")
 
 
@@ -45,12 +45,12 @@ def test_grid_engines_jobs_amid_a_wrappers_chatter():
     assert found["runs"] == Job("1", "gpunb-runs", State.RUNNING, "kaiju1")
     assert found["waits"].state is State.QUEUED
     assert "qrls" in found["held"].waiting_for
-    assert [name for name, job in found.items() if job.hopeless] == ["broken"]
+    assert [name for name, job in found.items() if job.can_never_start] == ["broken"]
 
 
 @pytest.mark.parametrize("scheduler", [SLURM, GRID_ENGINE])
 def test_a_failed_query_is_no_answer(scheduler):
-    assert scheduler.jobs("alice", NAMES, (), lambda command: Answer(1, "unreachable")) is None
+    assert scheduler.list_jobs("alice", NAMES, (), lambda command: Answer(1, "unreachable")) is None
 
 
 @pytest.mark.parametrize(
@@ -65,17 +65,19 @@ def test_a_failed_query_is_no_answer(scheduler):
     ],
 )
 def test_slurm_asks_for_one_gpu_unless_told(resources, gres):
-    command = SLURM.submit(SLURM.complete(resources, None), "sbatch", "gpunb-a")
+    command = SLURM.submit_command(SLURM.with_defaults(resources, None), "sbatch", "gpunb-a")
 
     assert [word for word in command if word.startswith("--gres")] == gres
 
 
 def test_slurms_two_spellings_of_a_gpu_are_one_request():
-    assert SLURM.complete(Resources(gres="gpu:A100:2"), None) == Resources(gpus=Gpus("A100", 2))
+    assert SLURM.with_defaults(Resources(gres="gpu:A100:2"), None) == Resources(
+        gpus=Gpus("A100", 2)
+    )
 
 
 def test_a_job_on_another_slurm_cluster_is_cancelled_there():
-    command = SLURM.cancel(Job("7", "gpunb-a", State.QUEUED), ("-M", "other"))
+    command = SLURM.cancel_command(Job("7", "gpunb-a", State.QUEUED), ("-M", "other"))
 
     assert command[-3:] == ("scancel", "--clusters=other", "7")
 
@@ -86,6 +88,6 @@ def test_grid_engine_uses_the_sites_gpu_counter_and_never_guesses():
 
     two = Resources(gpus=Gpus(None, 2))
 
-    assert GRID_ENGINE.complete(two, ask("gpu gpu INT <= YES YES 0 0")).gres == "gpu=2"
+    assert GRID_ENGINE.with_defaults(two, ask("gpu gpu INT <= YES YES 0 0")).gres == "gpu=2"
     with pytest.raises(Failure, match="cannot tell how"):
-        GRID_ENGINE.complete(two, ask("matlab ml INT <= YES YES 0 0"))
+        GRID_ENGINE.with_defaults(two, ask("matlab ml INT <= YES YES 0 0"))

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from jupyterlab_gpu.client.launch.submit import new_session_id
+from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
 from jupyterlab_gpu.client.schedulers.scheduler import Job, State
-from jupyterlab_gpu.client.sessions.record import Record, new_id
 from jupyterlab_gpu.client.sessions.session import Session
-from jupyterlab_gpu.client.sites.request import Gpus, Request, Resources
+from jupyterlab_gpu.client.sites.request import Request
+from jupyterlab_gpu.record.snapshot import LauncherState, Record
 
 # As users have it on disk. A later release must still read this: add to it, and change nothing.
 FORMAT_1 = {
@@ -27,9 +29,9 @@ FORMAT_1 = {
 STARTED = {"started.json": '{"job_id": "17", "node": "besso", "at": 1005.0}'}
 
 
-def session(files, job=None, answered=True, now=2000):
+def session(files, job=None, answered=True, now=2000, launcher=""):
     files = {"session.json": json.dumps(FORMAT_1), **files}
-    return Session(Record("a100-3f2a", now, files), job, answered)
+    return Session(Record("a100-3f2a", now, files, "", LauncherState(launcher)), job, answered)
 
 
 def ended_job(ending):
@@ -40,8 +42,8 @@ def test_a_record_in_format_1_opens_and_its_request_is_found_again():
     old = session(STARTED)
     same = Request("grete", None, None, "slurm", "sbatch", Resources(gpus=Gpus("A100", 1)))
 
-    assert (old.record.readable, old.job_id, old.node) == (True, "17", "besso")
-    assert same.fingerprint() == old.record.session["fingerprint"]
+    assert (old.record.is_readable, old.job_id, old.node) == (True, "17", "besso")
+    assert same.fingerprint() == old.record.description.fingerprint
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', json.dumps({**FORMAT_1, "format": 2})])
@@ -55,10 +57,10 @@ def test_a_failed_query_is_unknown_and_only_an_answer_ends_a_session():
 
 
 def test_a_job_that_the_scheduler_has_yet_to_list_is_queued_while_its_launcher_may_live():
-    assert session({"launcher_state": "alive"}).state is State.QUEUED
-    assert session({"launcher_state": "elsewhere"}, now=1010).state is State.QUEUED
-    assert session({"launcher_state": "elsewhere"}).state is State.ENDED
-    assert session({"launcher_state": "dead"}, now=1010).state is State.ENDED
+    assert session({}, launcher="alive").state is State.QUEUED
+    assert session({}, launcher="elsewhere", now=1010).state is State.QUEUED
+    assert session({}, launcher="elsewhere").state is State.ENDED
+    assert session({}, launcher="dead", now=1010).state is State.ENDED
 
 
 @pytest.mark.parametrize(
@@ -82,4 +84,4 @@ def test_the_most_telling_reason_for_an_ending_wins(files, schedulers_reason, re
     ("name", "slug"), [("Café $(x)/../", "cafe-x"), ("漢", "session"), ("a" * 99, "a" * 24)]
 )
 def test_an_id_is_plain_whatever_the_name(name, slug):
-    assert new_id(Request("site", name=name)).rpartition("-")[0] == slug
+    assert new_session_id(Request("site", name=name)).rpartition("-")[0] == slug

@@ -3,11 +3,13 @@
 import pytest
 
 from jupyterlab_gpu.client.errors import Failure
-from jupyterlab_gpu.client.schedulers import SCHEDULERS, job_script, slurm_gpus
-from jupyterlab_gpu.client.setup import draft
-from jupyterlab_gpu.client.setup.discovery import Discovery, Found
+from jupyterlab_gpu.client.remote.inspection import FoundEnvironment
+from jupyterlab_gpu.client.schedulers import SCHEDULERS, job_script
+from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
+from jupyterlab_gpu.client.schedulers.slurm.gpus import parse_pools
+from jupyterlab_gpu.client.setup import site_config
+from jupyterlab_gpu.client.setup.discovery import Discovery
 from jupyterlab_gpu.client.sites import config as config_file
-from jupyterlab_gpu.client.sites.request import Gpus, JobScript, Resources
 
 NEW = '[sites.new]\nhost = "é"\n'
 
@@ -23,7 +25,7 @@ NEW = '[sites.new]\nhost = "é"\n'
     ],
 )
 def test_a_site_is_named_after_the_telling_part_of_its_host(destination, name):
-    assert draft.name_for(destination, taken=["zrek"]) == name
+    assert site_config.name_for(destination, taken=["zrek"]) == name
 
 
 def test_a_profile_is_in_a_shared_partition_that_admits_us_and_odd_names_stay_text(config):
@@ -37,11 +39,13 @@ def test_a_profile_is_in_a_shared_partition_that_admits_us_and_odd_names_stay_te
             ("shared", "NO", "mem"),
         ]
     )
-    venv = Found("venv", '/home/me/a "b"\\/.venv', "4.2.0")
-    offers = slurm_gpus.parse(listing)
-    found = Discovery(SCHEDULERS["slurm"], offers, ["art", "x\ny"], {"theirs": ["math"]}, [venv])
+    venv = FoundEnvironment("venv", '/home/me/a "b"\\/.venv', "4.2.0")
+    pools = parse_pools(listing)
+    found = Discovery(SCHEDULERS["slurm"], pools, ["art", "x\ny"], {"theirs": ["math"]}, [venv])
 
-    config.write_text(draft.site_text(found, draft.Choices("a.b", "h", None, "art", venv)))
+    config.write_text(
+        site_config.site_text(found, site_config.Choices("a.b", "h", None, "art", venv))
+    )
 
     site = config_file.read(config)["a.b"]
     places = {name: profile["partition"] for name, profile in site.profiles.items()}
@@ -76,9 +80,9 @@ def test_a_site_that_cannot_be_added_is_shown_and_the_file_left_alone(config):
 def test_directives_are_those_that_the_scheduler_would_read():
     text = "#!/usr/bin/env zsh\n#SBATCH -p a\n\n##SBATCH -p b\n#$ -l k20\nls\n#SBATCH -p c\n#$-V\n"
 
-    assert job_script.directives(text, "slurm", "job") == ["#SBATCH -p a"]
-    assert job_script.directives(text, "gridengine", "job") == ["#$ -l k20", "#$-V"]
-    assert job_script.interpreter(text, "slurm") == ["/usr/bin/env", "zsh"]
+    assert SCHEDULERS["slurm"].directives(text) == ["#SBATCH -p a"]
+    assert SCHEDULERS["gridengine"].directives(text) == ["#$ -l k20", "#$-V"]
+    assert job_script.interpreter(text, SCHEDULERS["slurm"]) == ["/usr/bin/env", "zsh"]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +97,6 @@ def test_directives_are_those_that_the_scheduler_would_read():
 )
 def test_a_directive_that_would_be_dropped_doubled_or_lose_the_job_is_refused(line, scheduler):
     with pytest.raises(Failure) as failure:
-        job_script.check(JobScript("job", line, "/", "/"), scheduler, Resources(Gpus(None, 1)))
+        job_script.check(line, "job", SCHEDULERS[scheduler], Resources(Gpus(None, 1)))
 
     assert failure.value.evidence == line

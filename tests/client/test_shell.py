@@ -7,12 +7,11 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from jupyterlab_gpu.client import shell
-from jupyterlab_gpu.client.cli.display import Display
+from jupyterlab_gpu.client.cli.invocation import Invocation
+from jupyterlab_gpu.client.remote.environment import environment_script
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
-from jupyterlab_gpu.client.sessions import scripts
-from jupyterlab_gpu.client.sessions.visit import Visit
-from jupyterlab_gpu.client.signals import Signals
-from jupyterlab_gpu.client.sites.request import Environment, Login, Request, Resources
+from jupyterlab_gpu.client.schedulers.resources import Resources
+from jupyterlab_gpu.client.sites.request import Environment, Login, Request
 
 PIECES = [*" \t\n'\"`\\$(){}[]<>|&;*?!#~=%-é漢\udcff", "$(echo x)", "${X:-y}", "$'\\x41'", "a"]
 anything = st.characters(exclude_characters="\0", exclude_categories=["Cs"])
@@ -62,7 +61,7 @@ def test_a_tilde_counts_only_where_it_names_a_home(path, expanded):
 @given(filled, literal_paths, literal_paths, literal_paths, literal_paths, literal_paths)
 def test_the_environment_script_hands_each_step_its_text(module, conda, venv, image, bind, folder):
     environment = Environment(None, (module,), conda, venv, image, (bind,))
-    script = scripts.environment_script(Request("site", environment=environment, dir=folder))
+    script = environment_script(Request("site", environment=environment, dir=folder))
     # Stand in for activate.sh, whose steps this script calls.
     spy = f'.() {{ :; }}; command_not_found_handle() {{ shift; (($#)) && {PRINT} "$@"; :; }}\n'
 
@@ -72,7 +71,7 @@ def test_the_environment_script_hands_each_step_its_text(module, conda, venv, im
 @pytest.fixture(scope="module")
 def login_node(tmp_path_factory):
     login = Login("local", None, state_dir=str(tmp_path_factory.mktemp("state")))
-    return Visit(login, Display(progress_on_stdout=False), Signals()).cluster()
+    return Invocation().site_login(login).node()
 
 
 @settings(max_examples=25)
@@ -80,7 +79,7 @@ def login_node(tmp_path_factory):
 @given(text=filled)
 def test_a_submit_command_reaches_the_login_node_word_for_word(login_node, scheduler, launch, text):
     resources = Resources(partition=text, account=text, constraint=text, scheduler_args=(text,))
-    command = SCHEDULERS[scheduler].submit(resources, launch, "gpunb-a")
+    command = SCHEDULERS[scheduler].submit_command(resources, launch, "gpunb-a")
 
     echoed = login_node.ask(("printf", "%s\\0", *command)).text.split("\0")[:-1]
 

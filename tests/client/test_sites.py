@@ -3,8 +3,8 @@
 import pytest
 
 from jupyterlab_gpu.client.errors import Failure
+from jupyterlab_gpu.client.schedulers.resources import Gpus
 from jupyterlab_gpu.client.sites import settings
-from jupyterlab_gpu.client.sites.request import Gpus
 from jupyterlab_gpu.client.sites.site import find_site, known_sites
 
 pytestmark = pytest.mark.usefixtures("config")
@@ -81,7 +81,7 @@ def test_where_the_host_comes_from(config):
     assert login("zrek").host == "zrek.itservices.manchester.ac.uk"
     assert login("zrek", aliases=["zrek"]).host == "zrek"
     assert login("zrek", aliases=["zrek"], host="other").host == "other"
-    assert login("cwru").command("stop") == ("gpunb", "stop", "cwru", "--host", "typed")
+    assert login("cwru").command_line("stop") == "gpunb stop cwru --host typed"
     assert login("me@somewhere").host == "me@somewhere"
     assert login("me@zrek").user == "me"
     assert login("local").host is None
@@ -95,10 +95,11 @@ def test_what_is_no_ssh_destination_is_refused(name):
         site(name)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_config_file_opens_as_any_editor_saves_it(config, encoding, newline):
-    config.write_text('[sites.lab]\ndir = "café"\n', encoding, newline=newline)
+    mark = "\ufeff" * (encoding == "utf-16-be")  # the others write their own
+    config.write_text(f'{mark}[sites.lab]\ndir = "café"\n', encoding, newline=newline)
 
     assert site("lab").request().dir == "café"
 
@@ -115,6 +116,7 @@ def test_the_config_file_opens_as_any_editor_saves_it(config, encoding, newline)
         (b'[sites]\nhost = "a"', "must hold only named tables", "[sites.NAME]"),
         (b"[sites.login.example.org]\ncpus = 1", "is not a setting", "needs quotes"),
         (b'[sites.lab.profiles."a b"]', "not a usable name", "becomes a flag"),
+        (b"\xef\xbb\xbf\n\n\xe9", "not UTF-8 at line 3", "Save it as UTF-8"),
         (b'\n[sites.lab]\ndir = "caf\xe9"', "not UTF-8 at line 3", "Save it as UTF-8"),
     ],
 )

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from jupyterlab_gpu.client.sessions.credentials import new_key
+from jupyterlab_gpu.client.launch.credentials import new_key
 from tests.cluster.rig import STATE
 from tests.waiting import PATIENCE, wait_for
 

@@ -8,11 +8,13 @@ import threading
 
 import pytest
 
-from jupyterlab_gpu.client.sessions.credentials import new_key
-from jupyterlab_gpu.node import gateway, protocol
-from jupyterlab_gpu.node.relay import relay
+from jupyterlab_gpu.client.launch.credentials import new_key
+from jupyterlab_gpu.node import gateway
+from jupyterlab_gpu.node.environment import Environment
+from jupyterlab_gpu.node.shells import Shells
 from jupyterlab_gpu.node.targets import Targets
-from jupyterlab_gpu.node.terminals import Terminals
+from jupyterlab_gpu.wire import protocol
+from jupyterlab_gpu.wire.relay import relay
 from tests.waiting import PATIENCE
 
 
@@ -35,7 +37,7 @@ def address(key):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=echo, args=(server,), daemon=True).start()
-        targets = Targets(server.getsockname()[1], Terminals([], "bash", []))
+        targets = Targets(server.getsockname()[1], Shells(Environment([], "bash"), []))
         gateway.Gateway(listener, key, targets.by_name()).start()
         yield listener.getsockname()
 

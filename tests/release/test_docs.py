@@ -9,7 +9,6 @@ import pytest
 
 from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.main import VERBS, gpunb
-from jupyterlab_gpu.client.signals import Signals
 from jupyterlab_gpu.client.sites import config as config_file
 from jupyterlab_gpu.client.sites import settings
 
@@ -44,7 +43,7 @@ def flags_of(verb):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
-    def visit(*_):
+    def log_in(*_):
         raise ReachedTheLogin
 
     verb, *words = shlex.split(command.removesuffix(')"'), comments=True)
@@ -54,12 +53,12 @@ def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
         return
     config.write_text("" if verb == "init" else CONFIG)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr(Invocation, "visit", visit)
-    monkeypatch.setattr(Signals, "install", lambda _: None)
+    monkeypatch.setattr(Invocation, "site_login", log_in)
+    monkeypatch.setattr(Invocation, "catch_signals", lambda _: None)
     arguments = [verb, *words]
 
     try:
-        status = gpunb.main(arguments, standalone_mode=False, obj=Invocation(arguments))
+        status = gpunb.main(arguments, standalone_mode=False, obj=Invocation())
     except ReachedTheLogin:
         status = 0
     assert not status

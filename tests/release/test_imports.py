@@ -22,31 +22,42 @@ ALLOWED = {
     "__init__": "server.extension magics",
     "proc": "",
     "cells": "",
-    "gpu": "proc",
-    "gpu.nvidia": "gpu.child gpu.model gpu.vendor pynvml",
-    "node": "proc gpu",
-    # These run inside the user's Jupyter.
-    "node.execute": "nbconvert nbformat traitlets jupyter_client",
-    "node.kernelspec": "ipykernel",
-    "node.server_config": "traitlets",
-    "node.sidebar": "traitlets",
-    "server": f"proc gpu cells node.allocation node.job {SERVER}",
-    "magics": "proc gpu node.allocation node.job IPython ipywidgets",
+    "record": "",
+    "wire": "",
+    "job": "proc record",
+    "gpu": "proc job.gpu_grant",
+    "gpu.nvidia": "gpu.child gpu.model gpu.vendor job.gpu_grant pynvml",
+    "node": "proc record wire job gpu",
+    # These run inside the user's Jupyter, and import nothing of ours.
+    "hooks": "",
+    "hooks.run_notebook": "nbconvert nbformat traitlets jupyter_client",
+    "hooks.kernelspec": "ipykernel",
+    "hooks.server_config": "traitlets",
+    "hooks.sidebar": "traitlets",
+    "server": f"proc record job gpu cells {SERVER}",
+    "magics": "proc record job gpu IPython ipywidgets",
     "magics.torch_probe": "gpu.child torch",
 }
-BASICS = "client.errors client.shell client.units client.background client.signals client.hints"
-ALLOWED |= {
-    "client": "client.errors",
-    "client.hints": "platformdirs",
-    "client.sites": f"{BASICS} platformdirs tomlkit",
-    "client.schedulers": f"{BASICS} client.sites node.job.parse_limit",
-    "client.ssh": f"{BASICS} client.sites node.relay paramiko cryptography",
-    "client.tunnel": f"{BASICS} client.ssh node.ports node.protocol node.relay",
-    "client.sessions": f"{BASICS} client.sites client.schedulers client.ssh client.tunnel cells "
-    "node.ports node.protocol cryptography",
-    "client.setup": f"{BASICS} client.sites client.schedulers client.ssh client.sessions tomlkit",
-    "client.cli": "client cells __version__ click rich platformdirs",
+#: The modules directly in client/.
+BASICS = "errors shell units background cancellation events prompter"
+#: For each folder of the client: its other folders that it may import, and then anything else.
+CLIENT = {
+    "schedulers": ("", "job.current.parse_limit"),
+    "sites": ("schedulers", "platformdirs tomlkit webencodings"),
+    "state": ("sites", "platformdirs"),
+    "ssh": ("sites", "wire.relay paramiko cryptography"),
+    "tunnel": ("ssh", "wire"),
+    "remote": ("schedulers sites ssh", "hooks.lab_version"),
+    "sessions": ("schedulers ssh remote", "cells"),
+    "launch": ("schedulers sites state ssh remote sessions", "cryptography"),
+    "attach": ("schedulers sites state ssh tunnel remote sessions launch", "wire"),
+    "setup": ("schedulers sites ssh remote launch", "hooks.lab_version tomlkit"),
 }
+for folder, (folders, others) in CLIENT.items():
+    ours = " ".join(f"client.{name}" for name in f"{BASICS} {folders}".split())
+    ALLOWED[f"client.{folder}"] = f"{ours} record {others}"
+ALLOWED["client"] = "client.errors"
+ALLOWED["client.cli"] = "client record wire cells __version__ click rich platformdirs"
 
 
 def within(name, parent):

@@ -1,1 +1,4 @@
-"""A module for each verb. They parse and print; sessions/ decides."""
+"""The command line: a module for each verb, and all that touches the terminal or a signal.
+
+A verb parses its arguments, calls the folders beside this one, and prints. main.py lists them.
+"""

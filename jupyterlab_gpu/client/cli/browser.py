@@ -11,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ..sessions.events import Notice, Ready, View
+from ..events import Notice, Ready, View
 from ..sites.request import Request
 
 _PAGE = """<!doctype html>
@@ -28,7 +28,7 @@ _OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1], new=2)"
 
 @contextlib.contextmanager
 def opener(request: Request, view: View) -> Iterator[Callable[[Ready], None]]:
-    """What opens a session once it is ready. Its page is removed at the end of the block."""
+    """Gives a function that opens a ready session. Its page is removed at the end of the block."""
     with contextlib.ExitStack() as pages:
 
         def open_session(ready: Ready) -> None:
@@ -43,7 +43,7 @@ def opener(request: Request, view: View) -> Iterator[Callable[[Ready], None]]:
 
 
 def _open_page(session_id: str, url: str) -> None:
-    """The browser is sent to a private file, which sends it on. Raises OSError."""
+    """Sends the browser to a private file, which sends it on to the URL. Raises OSError."""
     page = _page(session_id)
     page.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     page.unlink(missing_ok=True)

@@ -6,6 +6,7 @@ import sys
 import click
 from click.shell_completion import get_completion_class
 
+from ...record import variables
 from ..errors import bad_input
 from .output import write
 
@@ -27,4 +28,4 @@ def command(ctx: click.Context, shell: str | None) -> None:
     kind = get_completion_class(shell) if shell in _SHELLS else None
     if kind is None:
         raise bad_input("gpunb cannot tell your shell.", advice="Name it: bash, zsh or fish.")
-    write(sys.stdout, kind(ctx.find_root().command, {}, "gpunb", "_GPUNB_COMPLETE").source())
+    write(sys.stdout, kind(ctx.find_root().command, {}, "gpunb", variables.COMPLETE).source())

@@ -3,15 +3,15 @@
 import click
 
 from ..errors import bad_input
-from ..sessions.claim import Claim
-from ..sessions.connect import connect
-from ..sessions.events import Notice, Submitted
+from ..events import Notice, Submitted, View
+from ..launch.owner import SessionOwner
 from ..sites import settings
 from ..sites.request import Request
 from ..sites.site import Site
-from . import browser, dry_run
+from . import dry_run
+from .foreground import stay_attached
 from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
+from .options import JSON, VERBOSE, Reports, SiteCommand, login_for, site_argument
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
 _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
@@ -20,6 +20,7 @@ _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and retur
 @click.command(
     "connect",
     cls=SiteCommand,
+    reports=Reports.SESSION,
     groups={
         "Login": settings.LOGIN,
         "Resources": settings.RESOURCES,
@@ -52,20 +53,18 @@ def command(
             "--detach opens no tunnel for --forward.", advice="Give it to 'gpunb attach' instead."
         )
     login = login_for(site)
-    run.signals.install()
-    with run.visit(login) as visit, browser.opener(request, run.view) as open_browser:
-        claim = Claim(visit)
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        owner = SessionOwner(site_login)
         if detach:
-            _queue(claim, request, new)
+            _queue(run.view, owner, request, new)
             return 0
-        return connect(
-            claim, lambda: claim.start(request, new), request, request.port, open_browser
-        )
+        return stay_attached(run, owner, lambda: owner.start(request, new), request, request.port)
 
 
-def _queue(claim: Claim, request: Request, new: bool) -> None:
-    with claim.unless_abandoned():
-        session = claim.await_acceptance(claim.start(request, new))
-    if not claim.ours:
-        claim.visit.view.show(Submitted(session.id, session.job_id))
-    claim.visit.view.show(Notice(claim.next_steps()))
+def _queue(view: View, owner: SessionOwner, request: Request, new: bool) -> None:
+    with owner.cleaning_up():
+        session = owner.await_acceptance(owner.start(request, new))
+    if not owner.submitted_it:
+        view.show(Submitted(session.id, session.job_id))
+    view.show(Notice(owner.next_steps()))

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import IO, TYPE_CHECKING
 
+from .. import events
 from ..errors import Failure, printable
-from ..sessions import events
-from ..sessions.events import Choice, Event, Progress, Queued, Starting
+from ..events import Event, Progress, Queued, Starting
 from . import phrases
 from .output import unless_gone, write
+from .prompts import has_the_terminal
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -21,14 +22,13 @@ if TYPE_CHECKING:
 # Without a terminal, a step that goes on is reported again this often.
 _REPEAT_SECONDS = 60
 
-_QUESTION = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
-_ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
-
 Step = Queued | Starting | Progress
 Milestone = events.Submitted | events.Ready | events.Reconnecting | events.Ended
 
 
 class Display:
+    """Lines for people. On a terminal, the step that is under way has a spinner."""
+
     def __init__(self, progress_on_stdout: bool) -> None:
         self._stream = sys.stdout if progress_on_stdout else sys.stderr
         self._live: Live | None = None
@@ -44,8 +44,6 @@ class Display:
         match event:
             case events.LoggingIn(host):
                 self._line(f"Logging in to {host}...")  # no live display: ssh may prompt
-            case events.Said(text):
-                write(sys.stderr, text, end="")
             case events.Notice(text, warning=True):
                 self._line(f"Warning: {text}", "yellow", sys.stderr)
             case events.Notice(text):
@@ -60,35 +58,6 @@ class Display:
             self._line(textwrap.indent(failure.evidence, "    "), stream=sys.stderr)
         self._line(failure.advice, stream=sys.stderr)
 
-    def can_ask(self) -> bool:
-        try:
-            in_front = sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
-        except OSError:
-            return False
-        return in_front and os.isatty(0) and sys.stderr.isatty()
-
-    def ask_what_next(self) -> Choice:
-        write(sys.stderr, "")
-        while True:
-            write(sys.stderr, _QUESTION, end="")
-            try:
-                answer = sys.stdin.readline()
-            except (OSError, UnicodeDecodeError):
-                answer = ""
-            if not answer:
-                return Choice.DETACH  # the terminal has closed
-            if choice := _ANSWERS.get(answer.strip().lower()[:1]):
-                if choice is Choice.GO_ON:
-                    write(sys.stderr, "Going on.")
-                return choice
-
-    def ask_to_retry(self, failure: Failure) -> bool:
-        write(sys.stderr, f"{failure.what} Press Enter to try again. ", end="")
-        try:
-            return bool(sys.stdin.readline())
-        except (OSError, UnicodeDecodeError):
-            return False
-
     def _milestone(self, event: Milestone) -> None:
         match event:
             case events.Submitted(session, job_id):
@@ -101,7 +70,7 @@ class Display:
                 self._was_ready = True
                 self._line(f"Ready on {event.node}.", "bold green")
                 self._line(phrases.ready(event))
-                if self.can_ask():
+                if has_the_terminal():
                     self._line("Ctrl-C stops or detaches. A closed terminal leaves it running.")
             case events.Ended(message=message, advice=advice):
                 self._line(f"{message} {advice}" if advice else message, "yellow" if advice else "")
@@ -197,6 +166,7 @@ def _clock() -> str:
 
 
 def _gist(step: Step | None) -> object:
+    """What must change for a step to be news."""
     if isinstance(step, Queued):
         return step.reason, step.starts_in is None
     return step.step if isinstance(step, Starting) else None

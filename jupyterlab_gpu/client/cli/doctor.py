@@ -37,8 +37,8 @@ def command(run: Invocation, site: Site, as_json: bool) -> int:
     if not as_json:
         python, system = platform.python_version(), platform.system()
         write(sys.stdout, f"gpunb {__version__}, Python {python} on {system}; site {site.name}")
-    with run.visit(login) as visit:
-        for finding in doctor.examine(visit, request):
+    with run.site_login(login) as site_login:
+        for finding in doctor.examine(site_login, request):
             findings.append(finding)
             if not as_json:
                 write(sys.stdout, _in_words(finding))

@@ -1,4 +1,4 @@
-"""--dry-run"""
+"""The --dry-run of `connect` and `submit`: prints what would be submitted."""
 
 import json
 import sys
@@ -7,11 +7,10 @@ from contextlib import ExitStack
 import click
 
 from .. import shell
-from ..sessions.cluster import Cluster
-from ..sessions.events import Notice
-from ..sessions.plan import make_plan
-from ..sessions.record import new_id
-from ..sessions.visit import Visit
+from ..events import Notice
+from ..launch.plan import make_plan
+from ..launch.submit import new_session_id
+from ..remote.login_node import LoginNode
 from ..sites.request import Request
 from ..sites.site import Site
 from .invocation import Invocation
@@ -24,20 +23,20 @@ OPTION = click.Option(
 
 
 def show(
-    run: Invocation, site: Site, request: Request, as_json: bool, visit: Visit | None = None
+    run: Invocation, site: Site, request: Request, as_json: bool, node: LoginNode | None = None
 ) -> None:
-    """Logs in only to learn what the request leaves open, so it may not even need a host."""
+    """Prints the submit command and the scripts. It logs in only if it must ask the cluster."""
     with ExitStack() as stack:
 
-        def cluster() -> Cluster:
-            nonlocal visit
-            visit = visit or stack.enter_context(run.visit(login_for(site)))
-            return visit.cluster()
+        def get_node() -> LoginNode:
+            nonlocal node
+            node = node or stack.enter_context(run.site_login(login_for(site))).node()
+            return node
 
-        plan = make_plan(request, cluster)
+        plan = make_plan(request, get_node)
     for warning in request.warnings:
         run.view.show(Notice(warning, warning=True))
-    session_id = new_id(request)
+    session_id = new_session_id(request)
     submit, scripts = plan.command(session_id), plan.scripts(session_id)
     if as_json:
         write(sys.stdout, json.dumps({"command": submit, "scripts": scripts}))

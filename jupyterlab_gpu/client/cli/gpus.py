@@ -6,9 +6,9 @@ import sys
 import click
 
 from .. import shell
-from ..schedulers.offer import Offer
-from ..sessions.look import read_offers
-from ..sessions.plan import check_scheduler, scheduler_of
+from ..launch.free_gpus import read_gpu_pools
+from ..launch.plan import find_scheduler
+from ..schedulers.gpu_pools import GpuPool
 from ..sites import settings
 from ..sites.site import Site
 from ..units import format_duration
@@ -30,44 +30,41 @@ def command(run: Invocation, site: Site, as_json: bool) -> None:
     A node that is in several partitions counts in each.
     """
     request = site.request()
-    with run.visit(login_for(site)) as visit:
-        scheduler = scheduler_of(request, visit.cluster)
-        check_scheduler(scheduler, visit.cluster())
-        offers = read_offers(visit.cluster(), scheduler.name, request.python)
+    with run.site_login(login_for(site)) as site_login:
+        scheduler = find_scheduler(request, site_login.node().survey)
+        pools = read_gpu_pools(site_login.node(), scheduler, request.python)
     if as_json:
-        write(sys.stdout, json.dumps(list(map(_fields, offers)), indent=2))
-    elif offers:
+        write(sys.stdout, json.dumps(list(map(_fields, pools)), indent=2))
+    elif pools:
         heading = ("GPU", "PARTITION", "FREE", "TOTAL", "PER NODE", "TIME LIMIT", "ASK WITH")
-        write(sys.stdout, columns([heading, *map(_row, offers)]))
+        write(sys.stdout, columns([heading, *map(_row, pools)]))
     else:
         write(
             sys.stdout, f"{scheduler.title} shows no GPUs here. Some sites have a GPU login node."
         )
 
 
-def _options(offer: Offer) -> list[str]:
+def _options(pool: GpuPool) -> list[str]:
     return [
-        word
-        for key, value in offer.settings
-        for word in (settings.ALL[key].flags.split()[0], value)
+        word for key, value in pool.settings for word in (settings.ALL[key].flags.split()[0], value)
     ]
 
 
-def _fields(offer: Offer) -> dict[str, object]:
+def _fields(pool: GpuPool) -> dict[str, object]:
     return {
-        "type": offer.kind,
-        "partition": offer.place,
-        "free": offer.free,
-        "total": offer.total,
-        "per_node": offer.per_node,
-        "time_limit": offer.time_limit,
-        "whole_nodes": offer.whole_nodes,
-        "options": _options(offer),
+        "type": pool.kind,
+        "partition": pool.place,
+        "free": pool.free,
+        "total": pool.total,
+        "per_node": pool.per_node,
+        "time_limit": pool.time_limit,
+        "whole_nodes": pool.whole_nodes,
+        "options": _options(pool),
     }
 
 
-def _row(offer: Offer) -> tuple[str, ...]:
-    limit = format_duration(offer.time_limit) if offer.time_limit else "none"
-    options = shell.words(_options(offer)) + ("  (takes a whole node)" if offer.whole_nodes else "")
-    counts = map(str, (offer.free, offer.total, offer.per_node))
-    return (offer.kind, offer.place or "-", *counts, limit, options)
+def _row(pool: GpuPool) -> tuple[str, ...]:
+    limit = format_duration(pool.time_limit) if pool.time_limit else "none"
+    options = shell.words(_options(pool)) + ("  (takes a whole node)" if pool.whole_nodes else "")
+    counts = map(str, (pool.free, pool.total, pool.per_node))
+    return (pool.kind, pool.place or "-", *counts, limit, options)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import click
 
 from ..errors import bad_input
-from ..sessions.events import Notice
-from ..setup import draft
-from ..setup.discovery import Discovery, Found, discover
+from ..events import Notice
+from ..remote.inspection import FoundEnvironment
+from ..setup import site_config
+from ..setup.discovery import Discovery, discover
 from ..sites import config, settings
 from ..sites.site import Site, known_sites
 from .invocation import Invocation
@@ -40,17 +41,17 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool) -> No
     gpunb init me@login.example.org
     """
     name, login = _name(site, site_name), login_for(site)
-    with run.visit(login) as visit:
-        cluster = visit.cluster()
-        run.view.show(Notice(f"Looking at {cluster.host}..."))
-        found = discover(cluster, site.request())
+    with run.site_login(login) as site_login:
+        node = site_login.node()
+        run.view.show(Notice(f"Looking at {node.survey.host}..."))
+        found = discover(node, site.request())
     asks = not yes and sys.stdin.isatty()
     account = site.flags.get("account") or _account(found, asks)
-    choices = draft.Choices(name, login.host, login.user, account, _environment(found, asks))
-    text = draft.site_text(found, choices)
+    choices = site_config.Choices(name, login.host, login.user, account, _environment(found, asks))
+    text = site_config.site_text(found, choices)
     config.append(config.config_path(), text)
     write(sys.stdout, f"Added to {config.config_path()}:\n\n{text}")
-    if not found.offers:
+    if not found.gpu_pools:
         run.view.show(Notice("No GPUs were found there.", warning=True))
     in_use = [each for each in found.environments if each.kind in ("path", "private")]
     if not any(each and each.fits_sidebar for each in (choices.environment, *in_use)):
@@ -65,7 +66,7 @@ def _name(site: Site, wanted: str | None) -> str:
     if wanted or site.name in known:
         name = wanted or site.name
     else:
-        name = draft.name_for(site.name, [n for n, each in known.items() if not each.own])
+        name = site_config.name_for(site.name, [n for n, each in known.items() if not each.own])
     if name in known and (known[name].own or name != site.name):
         raise bad_input(
             f"There is already a site called {name}.",
@@ -82,14 +83,14 @@ def _account(found: Discovery, asks: bool) -> str | None:
     return next(iter(found.accounts), None)
 
 
-def _environment(found: Discovery, asks: bool) -> Found | None:
-    """None where the login shell's own Jupyter will do."""
+def _environment(found: Discovery, asks: bool) -> FoundEnvironment | None:
+    """Chooses the default environment. None where the login shell's own Jupyter will do."""
     if any(each.kind == "path" and each.fits_sidebar for each in found.environments):
         return None
     named = [each for each in found.environments if each.kind not in ("path", "private")]
     fitting = [each for each in named if each.fits_sidebar]
     if len(fitting) > 1 and asks:
-        labels = [f"{each.place} ({each.holds})" for each in fitting]
+        labels = [f"{each.place} ({each.description})" for each in fitting]
         return fitting[_choose("Which environment should notebooks use?", labels)]
     return next(iter(fitting), None)
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import click
 
-from .. import shell
 from ..errors import bad_input
-from ..sessions.events import Notice
+from ..events import Notice
 from ..setup.install import install
 from ..sites import settings
 from ..sites.request import Environment, Request
@@ -57,7 +56,7 @@ def command(
     given = {each.key: site.flags[each.key] for each in _FOR_PYTHON if site.flags.get(each.key)}
     environment = replace(Environment(), **given)
     login = login_for(site)
-    run.signals.install()
-    with run.visit(login) as visit:
-        install(visit, Request(site.name, environment=environment), prefix, [*packages, *more])
-    run.view.show(Notice(f"Next: {shell.words(login.command('connect'))}"))
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        install(site_login, Request(site.name, environment=environment), prefix, [*packages, *more])
+    run.view.show(Notice(f"Next: {login.command_line('connect')}"))

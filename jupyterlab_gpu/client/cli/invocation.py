@@ -1,38 +1,51 @@
-"""What one run of the command shares between its verb and its error handler."""
+"""What one run of the command shares between its parser, its verb and its error handler."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..signals import Signals
-
 if TYPE_CHECKING:
-    from ..sessions.visit import Visit
+    from ..cancellation import Cancellation
+    from ..remote.site_login import SiteLogin
     from ..sites.request import Login
     from .display import Display
 
 
 class Invocation:
-    """Reads two flags ahead of the parser, because the parser's own errors must honour them."""
+    """It imports each part only when that is needed, which keeps --help quick."""
 
-    def __init__(self, arguments: list[str]) -> None:
-        arguments = arguments[: arguments.index("--")] if "--" in arguments else arguments
-        self.verbose = "-v" in arguments or "--verbose" in arguments
-        self.json = "--json" in arguments
-        self.signals = Signals()
-        self._verb = arguments[0] if arguments else ""
-        self._dry_run = "--dry-run" in arguments
+    def __init__(self) -> None:
+        # The parser sets these three.
+        self.verbose = False
+        self.json_events = False
+        self.progress_on_stdout = False
+        self._catches_signals = False
 
     @cached_property
     def view(self) -> "Display":
-        from .display import Display, JsonEvents  # not for --help
+        from .display import Display, JsonEvents
 
-        if self._verb == "submit" and self.json and not self._dry_run:
-            return JsonEvents()
-        if self._verb not in ("connect", "attach") or self._dry_run:
-            return Display(progress_on_stdout=False)
-        return JsonEvents() if self.json else Display(progress_on_stdout=True)
+        return JsonEvents() if self.json_events else Display(self.progress_on_stdout)
 
-    def visit(self, login: "Login") -> "Visit":
-        from ..sessions.visit import Visit
+    @cached_property
+    def cancellation(self) -> "Cancellation":
+        from ..cancellation import Cancellation
 
-        return Visit(login, self.view, self.signals)
+        return Cancellation()
+
+    def catch_signals(self) -> None:
+        """Makes a signal cancel the work, not end the program: for a verb that must clean up."""
+        from .signals import cancel_on_signals
+
+        self._catches_signals = True
+        cancel_on_signals(self.cancellation)
+
+    def site_login(self, login: "Login") -> "SiteLogin":
+        from ..remote.caller import Caller
+        from ..remote.site_login import SiteLogin
+        from .prompts import TerminalPrompter
+
+        prompter = TerminalPrompter(self._ctrl_c_works)
+        return SiteLogin(login, prompter, Caller(self.view, self.cancellation))
+
+    def _ctrl_c_works(self) -> bool:
+        return self.cancellation.is_allowed or not self._catches_signals

@@ -7,12 +7,12 @@ import click
 
 from ..errors import FAILED, Failure
 from ..schedulers.scheduler import State
-from ..sessions import logins
 from ..sessions.find import all_sessions
 from ..sessions.session import Session
 from ..sites import settings
 from ..sites.request import Login
 from ..sites.site import Site
+from ..state import logins
 from ..units import format_duration
 from .invocation import Invocation
 from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
@@ -30,12 +30,12 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     With no SITE, looks wherever this computer has left one.
     """
     if site:
-        found, status = _look(run, login_for(site)), 0
+        found, status = _recent_sessions(run, login_for(site)), 0
     else:
         found, status = [], 0
         for login in logins.remembered():
             try:
-                found += _look(run, login)
+                found += _recent_sessions(run, login)
             except Failure as failure:
                 run.view.fail(failure)
                 status = FAILED
@@ -51,10 +51,10 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     return status
 
 
-def _look(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
-    with run.visit(login) as visit:
-        sessions = all_sessions(visit.cluster())
-        visit.cluster().prune()
+def _recent_sessions(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
+    with run.site_login(login) as site_login:
+        sessions = all_sessions(site_login.node())
+        site_login.node().prune()
     if all(session.state is State.ENDED for session in sessions):
         logins.forget(login)
     return [(login, session) for session in sessions if _is_recent(session)]
@@ -62,13 +62,13 @@ def _look(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
 
 def _is_recent(session: Session) -> bool:
     record = session.record
-    closed_at: float = (record.closed or {}).get("at", record.read_at)
+    closed_at = (record.closed.at if record.closed else None) or record.read_at
     return record.read_at - closed_at < _ENDED_SHOWN_SECONDS
 
 
 def _site(login: Login, session: Session) -> str:
-    """Two sites can share a login node."""
-    return str(session.record.session.get("site") or login.site)
+    """The site that it was started under, since two can share a login node."""
+    return session.record.description.site or login.site
 
 
 def _fields(login: Login, session: Session) -> dict[str, object]:
@@ -78,7 +78,7 @@ def _fields(login: Login, session: Session) -> dict[str, object]:
         "job_id": session.job_id,
         "state": session.state.value,
         "node": session.node,
-        "kind": session.record.kind or "notebook",
+        "kind": session.record.asked.kind or "notebook",
         "exit_status": session.exit_status,
         "gpus": _gpus(session),
         "time_left": _time_left(session),
@@ -94,10 +94,9 @@ def _row(login: Login, session: Session) -> tuple[str, ...]:
 
 
 def _gpus(session: Session) -> str | None:
-    """As requested."""
-    request = session.record.request
-    devices = f"devices {request['devices']}" if "devices" in request else None
-    return request.get("gpus") or request.get("gres") or devices
+    """The GPUs as they were requested."""
+    asked = session.record.asked
+    return asked.gpus or asked.gres or (f"devices {asked.devices}" if asked.devices else None)
 
 
 def _time_left(session: Session) -> float | None:
@@ -105,11 +104,11 @@ def _time_left(session: Session) -> float | None:
 
 
 def _note(session: Session) -> str:
-    if not session.record.readable:
+    if not session.record.is_readable:
         return "Its record is damaged, or needs a newer gpunb."
     if session.state is State.ENDED:
         return session.ending.message
     if session.state is State.UNKNOWN:
         return "The scheduler did not answer."
     waiting_for = session.job.waiting_for if session.job else ""
-    return waiting_for or str(session.record.session.get("summary", ""))
+    return waiting_for or session.record.description.summary

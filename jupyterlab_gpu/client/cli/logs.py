@@ -4,10 +4,11 @@ import sys
 
 import click
 
+from ...record.files import LOGS
 from ..errors import Failure, bad_input
-from ..sessions.cells import CellFeed
-from ..sessions.cluster import LOGS, Cluster
-from ..sessions.find import choose
+from ..remote.login_node import LoginNode
+from ..sessions.cells import CellReader
+from ..sessions.choose import choose
 from ..sessions.follow import check_could_start, follow, follow_logs
 from ..sessions.session import Session
 from ..sites import settings
@@ -36,51 +37,51 @@ def command(run: Invocation, site: Site, session: str | None, cells: bool, follo
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
-    with run.visit(login_for(site)) as visit:
-        cluster = visit.cluster()
+    with run.site_login(login_for(site)) as site_login:
+        node = site_login.node()
         if cells:
-            chosen = choose(cluster, "logs", session, site.flags.get("profile"), _has_jupyter)
-            last = _print_cells(cluster, chosen, follows)
+            chosen = choose(node, "logs", session, site.flags.get("profile"), _has_jupyter)
+            last = _print_cells(node, chosen, follows)
         else:
-            chosen = choose(cluster, "logs", session, site.flags.get("profile"))
-            last = _print_log(cluster, chosen, follows)
+            chosen = choose(node, "logs", session, site.flags.get("profile"))
+            last = _print_log(node, chosen, follows)
         if follows:
-            check_could_start(cluster, last)
+            check_could_start(node, last)
             write(sys.stderr, last.ending.message)
 
 
-def _print_log(cluster: Cluster, session: Session, follows: bool) -> Session:
+def _print_log(node: LoginNode, session: Session, follows: bool) -> Session:
     if follows:
-        return follow_logs(cluster, session, LOGS, _show)
-    if log := cluster.log(session.id, _LONGEST_LOG):
+        return follow_logs(node, session, LOGS, _show)
+    if log := node.log(session.id, _LONGEST_LOG):
         write_log(sys.stdout, log)
     else:
         write(sys.stderr, f"{session.id} is {session.state.value}, and has logged nothing.")
     return session
 
 
-def _print_cells(cluster: Cluster, session: Session, follows: bool) -> Session:
-    if not _has_jupyter(session):
+def _print_cells(node: LoginNode, session: Session, follows: bool) -> Session:
+    if not session.has_jupyter:
         raise bad_input(f"{session.id} has no Jupyter, so no cells.", advice="Leave --cells out.")
-    if not session.record.request.get("record_cells", True):
+    if not session.record.asked.record_cells:
         raise Failure(
             f"{session.id} was started with record_cells = false.",
             advice="Remove that from the config file, and the next session will keep a record.",
         )
-    feed, transcript = CellFeed(cluster, session.record), Transcript()
-    feed.next(0)
-    _show(transcript.so_far(feed.journal.runs.values(), goes_on=follows))
-    if not feed.journal.runs:
+    reader, transcript = CellReader(node, session.record), Transcript()
+    reader.next(0)
+    _show(transcript.so_far(reader.journal.runs.values(), goes_on=follows))
+    if not reader.journal.runs:
         write(sys.stderr, f"{session.id} is {session.state.value}, and has recorded no cell.")
         for warning in session.record.warnings:
             write(sys.stderr, warning)
     if follows:
-        return follow(cluster, session, feed.next, lambda events: _show(transcript.more(events)))
+        return follow(node, session, reader.next, lambda events: _show(transcript.more(events)))
     return session
 
 
 def _has_jupyter(session: Session) -> bool:
-    return session.record.kind is None
+    return session.has_jupyter
 
 
 def _show(text: str) -> None:

@@ -1,16 +1,18 @@
-"""The `gpunb` command, and the one place where errors are caught."""
+"""The `gpunb` command: its list of verbs, and the one place where errors are caught."""
 
 import importlib
-import sys
+import threading
 import traceback
+from functools import partial
 
 import click
 
 from ... import __version__
+from ..cancellation import Cancelled
 from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
-from ..signals import Interrupt
 from .invocation import Invocation
 
+#: Each is the `command` of the module of that name.
 VERBS = {
     "connect": "Get a GPU node, start Jupyter there, and open it here.",
     "attach": "Open a session that is running or queued.",
@@ -68,7 +70,8 @@ def gpunb() -> None:
 
 
 def main() -> int:
-    invocation = Invocation(sys.argv[1:])
+    invocation = Invocation()
+    threading.excepthook = partial(_report_thread_error, invocation)
     try:
         return int(gpunb.main(prog_name="gpunb", standalone_mode=False, obj=invocation) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -77,7 +80,7 @@ def main() -> int:
     except click.UsageError as error:
         usage = f"See '{error.ctx.command_path if error.ctx else 'gpunb'} --help'."
         failure = Failure(error.format_message(), advice=usage, status=BAD_INPUT)
-    except (Interrupt, KeyboardInterrupt, click.Abort):
+    except (Cancelled, KeyboardInterrupt, click.Abort):
         return CANCELLED
     except Exception as error:
         if invocation.verbose:
@@ -87,7 +90,17 @@ def main() -> int:
     return failure.status
 
 
-def _bug(error: Exception) -> Failure:
+def _report_thread_error(invocation: Invocation, thread: threading.ExceptHookArgs) -> None:
+    """Warns of a bug on another thread. The command goes on, as its session may be unharmed."""
+    from ..events import Notice
+
+    if invocation.verbose:
+        traceback.print_exception(thread.exc_value)
+    bug = _bug(thread.exc_value)
+    invocation.view.show(Notice(f"{bug.what}\n    {bug.evidence}\n{bug.advice}", warning=True))
+
+
+def _bug(error: BaseException | None) -> Failure:
     return Failure(
         "gpunb met an error that it does not expect.",
         evidence=f"{type(error).__name__}: {error}",

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -19,7 +20,8 @@ from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
 from ..ssh.connection import Unreachable
 from ..ssh.destination import is_alias
-from . import candidates
+from . import completers
+from .invocation import Invocation
 
 F = TypeVar("F", bound=Callable[..., Any])
 Groups = Mapping[str, Iterable[Setting | click.Option]]
@@ -28,7 +30,8 @@ JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone 
 
 
 def _log_everything(ctx: click.Context, param: click.Parameter, verbose: bool) -> None:
-    if verbose:
+    if verbose and not ctx.resilient_parsing:
+        ctx.obj.verbose = True
         logging.basicConfig(level=logging.DEBUG, format="%(relativeCreated)6.0f ms  %(message)s")
 
 
@@ -41,15 +44,29 @@ VERBOSE = click.Option(
 )
 
 
+class Reports(Enum):
+    """What a verb's stdout is for, which decides where its events and errors go."""
+
+    RESULT = auto()  # its own result alone
+    BATCH_JOB = auto()  # the job's output or, with --json, the events
+    SESSION = auto()  # the events, in words or as JSON
+
+
 class SiteCommand(click.Command):
     """A verb whose first argument is a SITE, which its callback gets with the flags applied."""
 
     def __init__(
-        self, *args: Any, groups: Groups, takes_command: bool = False, **kwargs: Any
+        self,
+        *args: Any,
+        groups: Groups,
+        takes_command: bool = False,
+        reports: Reports = Reports.RESULT,
+        **kwargs: Any,
     ) -> None:
         """With `takes_command`, what follows `--` reaches the callback as `words`, unread."""
         super().__init__(*args, **kwargs)
         self._takes_command = takes_command
+        self._reports = reports
         self._groups = {
             title: [
                 member if isinstance(member, click.Option) else _option(member)
@@ -74,6 +91,24 @@ class SiteCommand(click.Command):
             args, ctx.params["words"] = args[:end], args[end + 1 :]
         if not set(args).isdisjoint(ctx.help_option_names):
             return super().parse_args(ctx, ctx.help_option_names[:1])
+        try:
+            rest = self._parse_with_profiles(ctx, list(args))
+        except Exception:
+            # The parser gave up before it had read the flags that say how to report that.
+            ctx.obj.verbose = "-v" in args or "--verbose" in args
+            self._choose_view(ctx.obj, "--json" in args, "--dry-run" in args)
+            raise
+        self._choose_view(
+            ctx.obj, bool(ctx.params.get("as_json")), bool(ctx.params.get("only_show"))
+        )
+        return rest
+
+    def _choose_view(self, run: Invocation, as_json: bool, is_dry_run: bool) -> None:
+        reports = Reports.RESULT if is_dry_run else self._reports
+        run.json_events = as_json and reports is not Reports.RESULT
+        run.progress_on_stdout = reports is Reports.SESSION
+
+    def _parse_with_profiles(self, ctx: click.Context, args: list[str]) -> list[str]:
         site, args = self._spell_out_profiles(args)
         try:
             return super().parse_args(ctx, args)
@@ -114,7 +149,7 @@ class SiteCommand(click.Command):
             raise
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        profiles = candidates.profile_flags(ctx, incomplete)
+        profiles = completers.profile_flags(ctx, incomplete)
         return [
             *profiles,
             *super().shell_complete(ctx, incomplete),
@@ -129,9 +164,10 @@ class SiteCommand(click.Command):
                 formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])
 
     def _spell_out_profiles(self, args: list[str]) -> tuple[Site | None, list[str]]:
-        """A profile keeps its flag even against an option of the same name.
+        """Finds the site among the words, and rewrites its `--NAME` as `--profile=NAME`.
 
-        So which word is SITE depends on the site: try each one that is named.
+        A profile keeps its flag even against an option of the same name. So which word is SITE
+        depends on the site, and each one that is named is tried.
         """
         for word in args:
             if site := self._sites.get(word) or self._sites.get(word.rpartition("@")[2]):
@@ -145,6 +181,7 @@ class SiteCommand(click.Command):
         return None, args
 
     def _read_as(self, site: Site, args: list[str]) -> tuple[str | None, list[str], set[str]]:
+        """If this is the site: the first argument, the rewritten words, and the profiles named."""
         options = (param for param in self.params if isinstance(param, click.Option))
         take_values = {flag for option in options if not option.is_flag for flag in option.opts}
         profiles = {f"--{name}": name for name in site.profiles}
@@ -164,7 +201,7 @@ class SiteCommand(click.Command):
 
 
 def site_argument(**options: Any) -> Callable[[F], F]:
-    return click.argument("site", shell_complete=candidates.sites, **options)
+    return click.argument("site", shell_complete=completers.sites, **options)
 
 
 def login_for(site: Site) -> Login:
@@ -191,7 +228,7 @@ def _option(setting: Setting) -> click.Option:
         is_flag=None if setting.metavar else True,
         multiple=setting.repeats,
         default=None,
-        shell_complete=candidates.values,
+        shell_complete=completers.values,
         help=setting.help + (" Repeats." if setting.repeats else ""),
     )
 

@@ -1,4 +1,4 @@
-"""Writing to a terminal that may have gone, text that may have come from anywhere."""
+"""Writes to stdout and stderr safely: the stream may have closed, and the text be anyone's."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ def has_gone(stream: IO[str]) -> bool:
 
 @contextmanager
 def unless_gone(stream: IO[str]) -> Iterator[None]:
-    """A closed terminal or pipe must not get in the way of the clean-up that follows it."""
+    """Ignores a write to a closed terminal or pipe, so that the clean-up can still run."""
     try:
         yield
     except OSError:
@@ -33,7 +33,7 @@ def write(stream: IO[str], text: str, end: str = "\n") -> None:
 
 
 def write_log(stream: IO[str], text: str) -> None:
-    """A progress bar redraws its line on a terminal, and gets a line for each state elsewhere."""
+    """Writes a job's output. Off a terminal, each state of a progress bar gets a line."""
     first, *others = text.replace("\r\n", "\n").split("\r")
     write(stream, first, end="")
     for part in others:

@@ -1,8 +1,8 @@
-"""Events in words."""
+"""Puts the events of a session's start into words, for the display."""
 
 import time
 
-from ..sessions.events import Queued, Ready, Starting
+from ..events import Queued, Ready, Starting
 from ..units import format_duration
 from .output import columns
 

@@ -1,24 +1,25 @@
 """gpunb shell"""
 
 import os
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import click
 
+from ...record.contents import SHELL
+from ..attach.shell_link import ShellLink
 from ..errors import bad_input
-from ..sessions.claim import Claim
-from ..sessions.find import choose_live
+from ..events import Notice
+from ..launch.owner import SessionOwner
+from ..sessions.choose import choose_live
 from ..sessions.session import Session
-from ..sessions.terminal import run_in_session
 from ..sites import settings
-from ..sites.request import SHELL
 from ..sites.site import Site
-from ..tunnel.link import Link
-from ..tunnel.remote_command import RemoteCommand
 from .invocation import Invocation
-from .keyboard import raw_terminal
 from .options import VERBOSE, SiteCommand, login_for, site_argument
+from .raw_terminal import raw_terminal
+from .remote_command import RemoteCommand
+from .signals import Interrupt
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
 _OF_A_NEW_JOB = {
@@ -55,23 +56,41 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
     _check(site, session, new)
     request = replace(site.request(), kind=SHELL)
     login = login_for(site)
-    run.signals.install()
-    with run.visit(login) as visit:
-        claim = Claim(visit)
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        owner = SessionOwner(site_login)
 
         def get() -> Session:
             if new:
-                return claim.start(request, new=True)
-            with run.signals.allowed():
+                return owner.start(request, new=True)
+            with run.cancellation.allowed():
                 profile = site.flags.get("profile")
-                return claim.adopt(choose_live(visit.cluster(), "shell", session, profile))
+                return owner.adopt(choose_live(site_login.node(), "shell", session, profile))
 
-        def converse(link: Link) -> int | None:
-            on_terminal = os.isatty(0) and os.isatty(1)
-            with raw_terminal() if on_terminal else nullcontext():
-                return RemoteCommand(link, on_terminal).run(words)
+        with closing(ShellLink(owner, get, request.route)) as shell:
+            if owner.submitted_it:
+                ready = f"Ready on {shell.session.node}. The job ends with this shell."
+                run.view.show(Notice(ready))
+            try:
+                with run.cancellation.allowed():
+                    status = _run(shell, words)
+            except Interrupt as interrupt:
+                status = 128 + interrupt.number
+                if owner.submitted_it and not interrupt.by_user:
+                    owner.leave("shell")  # it ends by itself, once its programs have
+                    return status
+        if owner.submitted_it:
+            owner.stop()
+        return status
 
-        return run_in_session(claim, get, request.route, converse)
+
+def _run(shell: ShellLink, words: list[str]) -> int:
+    on_terminal = os.isatty(0) and os.isatty(1)
+    with raw_terminal() if on_terminal else nullcontext():
+        status = RemoteCommand(shell.link, on_terminal).run(words)
+    if status is None:
+        raise shell.why_cut_short()
+    return status
 
 
 def _check(site: Site, session: str | None, new: bool) -> None:

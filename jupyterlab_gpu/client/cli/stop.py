@@ -5,7 +5,7 @@ import sys
 import click
 
 from ..schedulers.scheduler import State
-from ..sessions.find import choose
+from ..sessions.choose import choose
 from ..sessions.stop import stop_for_user
 from ..sites import settings
 from ..sites.site import Site
@@ -25,13 +25,13 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
     SESSION is its id, its --name or its job id, and may be left out when there is only one.
     """
     login = login_for(site)
-    run.signals.install()
-    with run.visit(login) as visit:
-        with run.signals.allowed():
-            chosen = choose(visit.cluster(), "stop", session, site.flags.get("profile"))
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        with run.cancellation.allowed():
+            chosen = choose(site_login.node(), "stop", session, site.flags.get("profile"))
         browser.remove_page(chosen.id)
         if chosen.state is State.ENDED:
             write(sys.stdout, f"{chosen.id} had already ended. {chosen.ending.message}")
         else:
-            stop_for_user(visit.cluster(), chosen.id, run.signals)
+            stop_for_user(site_login.node(), chosen.id)
             write(sys.stdout, f"Stopped {chosen.id}. Its job has ended.")

@@ -1,4 +1,4 @@
-"""The record of a session's cells, as text."""
+"""Turns the record of a session's cells into text, for `gpunb logs --cells`."""
 
 import itertools
 from collections.abc import Iterable, Iterator

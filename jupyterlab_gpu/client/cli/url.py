@@ -4,10 +4,9 @@ import sys
 
 import click
 
-from .. import shell
+from ..attach import address
 from ..errors import Failure
-from ..sessions import addresses
-from ..sessions.find import choose_notebook
+from ..sessions.choose import choose_notebook
 from ..sites import settings
 from ..sites.site import Site
 from .invocation import Invocation
@@ -24,13 +23,13 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
 
     It holds the token, and works while 'gpunb connect' or 'gpunb attach' runs on this computer.
     """
-    with run.visit(login_for(site)) as visit:
-        chosen = choose_notebook(visit.cluster(), "url", session, site.flags.get("profile"))
-    port, (token, _) = addresses.served_port(chosen.id), chosen.record.credentials
+    with run.site_login(login_for(site)) as site_login:
+        chosen = choose_notebook(site_login.node(), "url", session, site.flags.get("profile"))
+    port, (token, _) = address.served_port(chosen.id), chosen.record.secrets
     if not (port and token):
-        attach = shell.words(visit.login.command("attach", chosen.id, "--no-browser"))
+        attach = site_login.login.command_line("attach", chosen.id, "--no-browser")
         raise Failure(
             f"{chosen.id} is {chosen.state.value}, but this computer is not connected to it.",
             advice=f"Keep this running in another terminal, then ask again: {attach}",
         )
-    write(sys.stdout, f"{addresses.base_url(chosen.id, port)}?token={token}")
+    write(sys.stdout, f"{address.base_url(chosen.id, port)}?token={token}")

@@ -1,19 +1,20 @@
-"""What gpunb needs from a scheduler."""
+"""What the client needs from a scheduler. job/current.py is the same for the inside of a job."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
+from ...record import files
 from ..errors import Failure, bad_input, tail
-from ..sites import settings
-from ..sites.request import Resources
-from .offer import Offer
+from .gpu_pools import GpuPool
+from .resources import Resources, flag_for
 
 Command = tuple[str, ...]
 
 # The job's script, in the session's folder, which is where every launcher starts.
-RUN_JOB: Command = ("/bin/bash", "job.sh")
+RUN_JOB: Command = ("/bin/bash", files.JOB_SCRIPT)
 
 
 class State(str, Enum):
@@ -25,12 +26,14 @@ class State(str, Enum):
 
 @dataclass(frozen=True)
 class Job:
+    """A job as the scheduler lists it."""
+
     id: str
     name: str
     state: State
     node: str | None = None
     waiting_for: str = ""  # in plain words
-    hopeless: bool = False  # queued, and will never start
+    can_never_start: bool = False
     expected_start: float | None = None  # by the cluster's clock
     leaving: bool = False  # ended, but still being cleared off its node
     ending: str | None = None  # a reason from sessions/endings.py, if the scheduler knows one
@@ -44,90 +47,160 @@ class Answer:
     text: str
 
 
+#: Runs a command on the login node.
 Ask = Callable[[Command], Answer]
 
 
+class RefusedDirective(NamedTuple):
+    """A kind of line that a user's job script may not have."""
+
+    pattern: str
+    fault: str  # follows the script's name in a sentence
+    advice: str
+
+
 class Scheduler(ABC):
-    name: str
-    title: str
-    default_launch: str | None = None
-    batch_launch: str | None = None
-    #: Variables that a user may have exported and that would change what `submit` means.
-    overridden: tuple[str, ...] = ()
+    # ------------------------------------------------------------ what it is
+
+    name: str  # for --scheduler, the config file and the session's record
+    title: str  # in sentences
+
+    #: It is installed where a login shell has all of these.
+    commands: tuple[str, ...] = ()
+    #: Shell that prints the cluster's name, alone or as the values of `Key=value` lines. Clusters
+    #: can share a home folder, so each session records it. It may end early by `return`.
+    cluster_name_script: str
+
+    #: The commands that --launch can name.
+    launchers: tuple[str, ...] = ()
+    default_launcher: str | None = None
+    #: The one that returns as soon as the job is queued, and that reads a job script.
+    batch_launcher: str | None = None
+    #: What begins a directive in a job script.
+    directive_prefix: str | None = None
+    #: Its own option to which --gres goes.
+    gres_option: str | None = None
+    #: Variables that a user may have exported, and that would change what is submitted.
+    unset_variables: tuple[str, ...] = ()
+
+    #: False where the job is just a process on the machine that we log in to.
+    has_queue = True
+    #: Whether a job can tell from its variables that it was given no GPU.
+    tells_job_of_no_gpu = False
+    #: Whether the TYPE of `--gpus TYPE:N` is always the `kind` of one of its GPU pools.
+    lists_gpu_types = False
+
+    # ------------------------------------------------------------ submitting
 
     @abstractmethod
-    def complete(self, resources: Resources, ask: Ask) -> Resources:
-        """Add the default GPU, and refuse what this scheduler cannot express."""
+    def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
+        """Adds the default GPU, and refuses what this scheduler cannot express."""
 
-    @abstractmethod
-    def submit(self, resources: Resources, launch: str | None, job_name: str) -> Command: ...
-
-    def submit_script(self, resources: Resources, job_name: str, path: str) -> Command:
-        """For a script whose directives are to apply, and whose output goes where they say."""
-        return ("/bin/bash", path)
-
-    def account_directive(self, account: str) -> list[str]:
-        return []
-
-    def as_spelt_here(self, resources: Resources, ask: Ask) -> Resources:
-        """With the cluster's own capitals in the GPU's name."""
+    def match_gpu_case(self, resources: Resources, ask: Ask) -> Resources:
+        """Gives the GPU's name the capitals that it has on this cluster."""
         return resources
 
-    def gpus(self, ask: Ask) -> list[Offer]:
-        return []
-
-    def accounts(self, user: str, ask: Ask) -> list[str]:
-        """The user's, with the default first. None where the site keeps none."""
-        return []
-
-    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
-        """For each partition that is not open to all."""
-        return {}
-
     @abstractmethod
-    def jobs(
-        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
-    ) -> list[Job] | None:
-        """The user's jobs with these names, or None if the scheduler did not answer.
+    def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
+        """The command that submits the session's job.sh, from the session's folder."""
 
-        Jobs are found by name: ids are reused, and srun and qrsh never tell us theirs.
-        `arguments` are the `scheduler_args` that the jobs were submitted with.
-        """
+    def launch_script(self, command: Command) -> str | None:
+        """The file in scripts/ through which this submit command must run, if any."""
+        return None
 
     def submitted_id(self, output: str) -> str | None:
         """The job's id, if the submit command has printed it."""
         return None
 
+    # ------------------------------------------------------------ users' own job scripts
+
+    def submit_script_command(self, resources: Resources, job_name: str, path: str) -> Command:
+        """The command that submits a script, with its own directives and output files."""
+        return ("/bin/bash", path)
+
+    def directives(self, script: str) -> list[str]:
+        """The lines of a job script that this scheduler would obey."""
+        prefix = self.directive_prefix
+        lines = script.split("\n") if prefix else []
+        return [
+            line
+            for line in lines
+            if prefix and line.startswith(prefix) and line[len(prefix) :].lstrip().startswith("-")
+        ]
+
+    def refused_directives(self, resources: Resources) -> list[RefusedDirective]:
+        """Those by which gpunb would lose the job, or that these options would add to."""
+        return []
+
+    def account_directives(self, account: str) -> list[str]:
+        return []
+
+    def script_shell(self, script: str) -> list[str]:
+        """The program that a directive names in place of the script's first line, if one does."""
+        return []
+
+    # ------------------------------------------------------------ following a job
+
+    @abstractmethod
+    def list_jobs(
+        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
+    ) -> list[Job] | None:
+        """The user's jobs with these names, or None if the scheduler did not answer.
+
+        Jobs are found by name, because ids are reused and some launchers never print theirs.
+        `arguments` are the `scheduler_args` that the jobs were submitted with.
+        """
+
     def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
-        """For a job that `jobs` left out: it may have been renamed, filtered or not yet cached.
+        """Finds a job that `list_jobs` left out: it may be renamed, filtered or not yet cached.
 
         Ids are reused, so it counts only if its working folder ends with `folder`.
         """
         return None
 
-    @abstractmethod
-    def cancel(self, job: Job, arguments: Command) -> Command: ...
-
-    def explain(self, job: Job, ask: Ask) -> Job:
-        """Say more of why a job waits, where that takes a second question."""
+    def explain_wait(self, job: Job, ask: Ask) -> Job:
+        """Says more of why a job waits, where that takes a second question."""
         return job
 
-    def offers(self, ask: Ask) -> str:
-        """What the cluster has, for a user whose request was rejected."""
+    @abstractmethod
+    def cancel_command(self, job: Job, arguments: Command) -> Command: ...
+
+    # ------------------------------------------------------------ what the cluster has
+
+    def gpu_pools(self, ask: Ask) -> list[GpuPool]:
+        return []
+
+    def describe_choices(self, ask: Ask) -> str:
+        """Lists what can be asked for, for a user whose request was rejected."""
         return ""
 
-    def _silent(self, answer: Answer) -> Failure:
+    def accounts(self, user: str, ask: Ask) -> list[str]:
+        """The user's accounts, with the default first. Empty where the site keeps none."""
+        return []
+
+    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
+        """The accounts that may use each partition that is not open to all."""
+        return {}
+
+    # ------------------------------------------------------------ for subclasses
+
+    def _no_answer(self, answer: Answer) -> Failure:
         advice = "Check the cluster's status page, and try again later."
         return Failure(
             f"{self.title} did not answer.", evidence=tail(answer.text, 3), advice=advice
         )
 
     def _refuse(self, resources: Resources, advice: str, *keys: str) -> None:
+        """Raises if any of these resources is asked for."""
         for key in keys:
             if getattr(resources, key):
-                flag = settings.ALL[key].flags.split()[-1]
-                raise bad_input(f"{flag} cannot be expressed on {self.title}.", advice=advice)
+                what = f"{flag_for(key)} cannot be expressed on {self.title}."
+                raise bad_input(what, advice=advice)
 
     def _refuse_devices(self, resources: Resources) -> None:
         advice = "Use --gpus. If this machine is for running things on, add --scheduler none."
         self._refuse(resources, advice, "devices")
+
+    def _array_directive(self, pattern: str) -> RefusedDirective:
+        advice = f"Submit it on the cluster with {self.batch_launcher}."
+        return RefusedDirective(pattern, "is a job array, and a session is one job", advice)

@@ -1,1 +1,1 @@
-"""A session from request to end. The cluster owns it; this computer only visits."""
+"""Sessions that exist: finding, waiting for, following and stopping one, and why it ended."""

@@ -1,43 +1,43 @@
-"""The record of a session's cells, read from its folder as it grows."""
+"""Reads the record of a session's cells from its folder, as it grows."""
 
 from ...cells.journal import Event, Journal, latest_file
 from ...cells.run import FACTS
-from .cluster import Cluster
-from .follow import Growth
-from .record import Record
+from ...record.snapshot import Record
+from ..remote.file_tail import FileTail
+from ..remote.login_node import LoginNode
 
 
-class CellFeed:
+class CellReader:
     journal: Journal
     _file: str | None
-    _growth: Growth
+    _tail: FileTail
     _unfinished: str  # the start of a line
 
-    def __init__(self, cluster: Cluster, record: Record) -> None:
-        self._cluster = cluster
-        self._folder = cluster.folder(record.id)
+    def __init__(self, node: LoginNode, record: Record) -> None:
+        self._node = node
+        self._folder = node.folder(record.id)
         self._reported: dict[str, int] = {}  # the date of each run's latest output
-        self._begin(latest_file(record.listing.split()))
+        self._begin(latest_file(record.file_names))
 
     def next(self, seconds: float) -> tuple[Record | None, list[Event]]:
-        """The folder as a record, and all that is new, as soon as either has changed."""
+        """Waits up to `seconds` for a change. Returns the folder as a record, and what is new."""
         events: list[Event] = []
         while True:
-            record, text = self._growth.next(seconds)
+            record, text = self._tail.next(seconds)
             *lines, self._unfinished = (self._unfinished + text).split("\n")
             events += filter(self._is_new, filter(None, map(self.journal.read, lines)))
-            latest = latest_file(record.listing.split()) if record else self._file
+            latest = latest_file(record.file_names) if record else self._file
             if latest != self._file:
                 self._begin(latest)
-            elif not self._growth.is_behind:
+            elif not self._tail.is_behind:
                 return record, events
             seconds = 0
 
     def _begin(self, file: str | None) -> None:
-        """A new file repeats what is still wanted of the old one."""
+        """Turns to another file, which repeats what is still wanted of the one before."""
         self.journal = Journal()
         self._file, self._unfinished = file, ""
-        self._growth = Growth(self._cluster, self._folder, [file] if file else [], whole=True)
+        self._tail = FileTail(self._node, self._folder, [file] if file else [], whole=True)
         self._repeated = dict(self._reported)
 
     def _is_new(self, event: Event) -> bool:

@@ -1,8 +1,8 @@
-"""Why a session ended, from what the supervisor, the scheduler and the clients each know."""
+"""Decides why a session ended, from what the supervisor, the scheduler and the clients know."""
 
 from dataclasses import dataclass
 
-from .record import Record
+from ...record.snapshot import Record
 
 _AGAIN = "Run the same command for a new session."
 _WORDS = {
@@ -39,11 +39,13 @@ class Ending:
 
     @property
     def wanted(self) -> bool:
+        """Whether the user chose it, so that it is no failure."""
         return self.reason in ("stopped", "shutdown", "completed")
 
 
 def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
-    own_reason = (record.ended or {}).get("reason")
+    """Takes the most telling of the reasons that are known."""
+    own_reason = record.ended.reason if record.ended else None
     if own_reason in ("shutdown", "time-limit", "idle", "shell-closed"):
         return _because(own_reason)
     # gpunb cancels a job that it gives up on, so "cancelled" is the weakest of reasons.

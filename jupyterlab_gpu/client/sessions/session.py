@@ -1,10 +1,11 @@
-"""A session's state: its record and its job, put together."""
+"""Works a session's state out from its record and what the scheduler says of its job."""
 
 from dataclasses import dataclass
 
-from ..schedulers.scheduler import Job, State
+from ...record.snapshot import LauncherState, Record
+from ..schedulers import SCHEDULERS
+from ..schedulers.scheduler import Job, Scheduler, State
 from .endings import Ending, ending_of
-from .record import Record
 
 # How long a launcher that we cannot see, on another login node, may take to submit its job.
 _SUBMIT_SECONDS = 120
@@ -23,20 +24,24 @@ class Session:
     @property
     def state(self) -> State:
         record = self.record
-        if record.closed is not None:
+        if record.closed:
             return State.ENDED
-        if not (self.answered and record.readable):
+        if not (self.answered and record.is_readable):
             return State.UNKNOWN
         if self.job:
             return self.job.state
-        if record.launcher_state == "alive" and record.scheduler == "none":
+        if is_live_process(record):
             return State.RUNNING
-        return State.QUEUED if self._being_submitted else State.ENDED
+        return State.QUEUED if self._is_being_submitted else State.ENDED
 
     @property
-    def gone(self) -> bool:
-        """Ended, and off its node."""
+    def is_gone(self) -> bool:
+        """Whether it has ended, and is off its node."""
         return self.state is State.ENDED and not (self.job and self.job.leaving)
+
+    @property
+    def has_jupyter(self) -> bool:
+        return self.record.asked.kind is None
 
     @property
     def job_id(self) -> str | None:
@@ -44,12 +49,13 @@ class Session:
 
     @property
     def node(self) -> str | None:
-        return (self.record.started or {}).get("node") or (self.job.node if self.job else None)
+        started = self.record.started
+        return (started.node if started else None) or (self.job.node if self.job else None)
 
     @property
     def ending(self) -> Ending:
         """Why it ended. Of use only once it has."""
-        remembered = (self.record.closed or {}).get("ending")
+        remembered = self.record.closed.ending if self.record.closed else None
         return ending_of(self.record, remembered or (self.job.ending if self.job else None))
 
     @property
@@ -59,9 +65,18 @@ class Session:
         return self.record.exit_status if ended_itself else None
 
     @property
-    def _being_submitted(self) -> bool:
-        record = self.record
-        if record.started or record.launcher_exit is not None or record.launcher_state == "dead":
+    def _is_being_submitted(self) -> bool:
+        record, launcher = self.record, self.record.launcher_state
+        if record.started or record.launcher_exit is not None or launcher is LauncherState.DEAD:
             return False
         young = record.read_at - record.created < _SUBMIT_SECONDS
-        return record.launcher_state == "alive" or (young and not record.finishing)
+        return launcher is LauncherState.ALIVE or (young and not record.is_finishing)
+
+
+def scheduler_of(record: Record) -> Scheduler:
+    return SCHEDULERS[record.description.scheduler]
+
+
+def is_live_process(record: Record) -> bool:
+    """Whether it runs on this very machine, with no scheduler, so that its launcher is its job."""
+    return not record.description.has_scheduler and record.launcher_state is LauncherState.ALIVE

@@ -4,106 +4,115 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .. import shell
+from ...record.snapshot import LauncherState, Record
+from ..cancellation import Cancelled
 from ..errors import Failure, tail
-from ..schedulers import SCHEDULERS
+from ..remote.login_node import LoginNode
 from ..schedulers.scheduler import State
-from ..signals import Interrupt, Signals
 from ..ssh.connection import Unreachable
-from .cluster import Cluster
 from .find import close_if_gone, observe_one
-from .record import Record
-from .session import Session
+from .session import Session, scheduler_of
 
 IMPATIENCE_SECONDS = 5
 SHUTDOWN_SECONDS = 12  # for Jupyter and its kernels
-SUBMIT_SECONDS = 5  # for an sbatch or qsub that is under way
+SUBMIT_SECONDS = 5  # for a batch launcher that is under way
 LEAVING_SECONDS = 40  # for the scheduler to clear the job away
 LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
 
 
-def stop(cluster: Cluster, session_id: str, why: str = "") -> Session | None:
-    """None if there is no such record. `why` is the failure that makes us give the session up.
+def stop(node: LoginNode, session_id: str, why: str = "") -> Session | None:
+    """Ends a session. None if there is no such record. `why` is a failure that made us give up.
 
-    Jupyter goes first and the job second, because Grid Engine kills without warning. The request
+    Jupyter goes first and the job second, because some schedulers kill without warning. The request
     stays in the record, so a job that slips past all this ends as soon as it starts.
     """
-    record = cluster.request_stop(session_id, why)
+    record = node.request_stop(session_id, why)
     if record is None:
         return None
+    scheduler = scheduler_of(record)
     if record.started:
-        record = _await(cluster, record, SHUTDOWN_SECONDS, _supervisor_gone)
-    elif record.request.get("launch") in ("sbatch", "qsub"):
-        record = _await(cluster, record, SUBMIT_SECONDS, lambda r: r.launcher_state != "alive")
+        record = _await(node, record, SHUTDOWN_SECONDS, _supervisor_has_gone)
+    elif scheduler.has_queue and record.asked.launch == scheduler.batch_launcher:
+        record = _await(node, record, SUBMIT_SECONDS, lambda now: not _launcher_is_alive(now))
 
     said = ""
-    for session in _observations(cluster, record):
+    for session in _observations(node, record):
         if session.job and session.state is not State.ENDED:
-            cancel = SCHEDULERS[record.scheduler].cancel(session.job, record.scheduler_args)
-            said = cluster.ask(cancel).text
-        if session.record.launcher_state == "alive":
-            cluster.end_launcher(session_id)
-        elif session.gone or (session.state is State.UNKNOWN and _supervisor_gone(session.record)):
+            cancel = scheduler.cancel_command(session.job, tuple(record.asked.scheduler_args))
+            said = node.ask(cancel).text
+        is_unknown = session.state is State.UNKNOWN
+        if _launcher_is_alive(session.record):
+            node.end_launcher(session_id)
+        elif session.is_gone or (is_unknown and _supervisor_has_gone(session.record)):
             break
-    close_if_gone(cluster, session)
+    close_if_gone(node, session)
     if session.state is State.ENDED or (session.state is State.UNKNOWN and session.record.ended):
         return session
     raise Failure(
-        f"{SCHEDULERS[record.scheduler].title} has not confirmed that {session_id} has ended.",
+        f"{scheduler.title} has not confirmed that {session_id} has ended.",
         evidence=tail(said),
         advice="The job will end by itself if it starts, or is running. To be sure, try again "
-        f"later: {shell.words(cluster.login.command('stop', session_id))}",
+        f"later: {node.login.command_line('stop', session_id)}",
     )
 
 
-def stop_for_user(cluster: Cluster, session_id: str, signals: Signals) -> None:
-    """A signal can end the wait, but not so soon that an impatient Ctrl-C would keep the job."""
-    advice = f"The job may still be there: {shell.words(cluster.login.command('stop', session_id))}"
+def stop_for_user(node: LoginNode, session_id: str) -> None:
+    """Stops it at the user's request, and says what is left to do if that is cut short.
+
+    It cannot be cancelled at first, or an impatient user would keep the job by accident.
+    """
+    advice = f"The job may still be there: {node.login.command_line('stop', session_id)}"
     try:
-        with signals.allowed(after=IMPATIENCE_SECONDS):
-            stop(cluster, session_id)
-    except Interrupt:
+        with node.caller.cancellation.allowed(after=IMPATIENCE_SECONDS):
+            stop(node, session_id)
+    except Cancelled:
         raise Failure(f"Stopping {session_id} was interrupted.", advice=advice) from None
     except Unreachable as error:
         error.advice = advice
         raise
 
 
-def await_end(cluster: Cluster, record: Record) -> Session:
+def await_end(node: LoginNode, record: Record) -> Session:
     """The session once it has ended and said why, or as it stands if that takes too long."""
-    for session in _observations(cluster, record):
-        if session.gone or (session.state is State.UNKNOWN and session.record.finishing):
+    for session in _observations(node, record):
+        if session.is_gone or (session.state is State.UNKNOWN and session.record.is_finishing):
             break
-    close_if_gone(cluster, session)
+    close_if_gone(node, session)
     if session.state is State.ENDED and session.ending.guessed:
-        late = _await(cluster, session.record, LATE_FILE_SECONDS, _explains_itself)
+        late = _await(node, session.record, LATE_FILE_SECONDS, _explains_itself)
         return replace(session, record=late)
     return session
 
 
-def _supervisor_gone(record: Record) -> bool:
-    return record.ended is not None or record.closed is not None
+def _launcher_is_alive(record: Record) -> bool:
+    return record.launcher_state is LauncherState.ALIVE
+
+
+def _supervisor_has_gone(record: Record) -> bool:
+    return bool(record.ended or record.closed)
 
 
 def _explains_itself(record: Record) -> bool:
-    return record.ended is not None or record.problem is not None
+    return bool(record.ended or record.problem)
 
 
-def _observations(cluster: Cluster, record: Record) -> Iterator[Session]:
+def _observations(node: LoginNode, record: Record) -> Iterator[Session]:
+    """Looks at the session again and again, less and less often, for a limited time."""
     deadline = time.monotonic() + LEAVING_SECONDS
     pause = 0.2
     while True:
-        yield observe_one(cluster, cluster.read(record.id))
+        yield observe_one(node, node.read(record.id))
         if time.monotonic() > deadline:
             return
-        time.sleep(pause)
+        node.caller.cancellation.sleep(pause)
         pause = min(pause * 1.6, 8)
 
 
 def _await(
-    cluster: Cluster, record: Record, seconds: float, done: Callable[[Record], bool]
+    node: LoginNode, record: Record, seconds: float, done: Callable[[Record], bool]
 ) -> Record:
+    """The record once it is `done`, or as it is after `seconds`."""
     deadline = time.monotonic() + seconds
     while not done(record) and (left := deadline - time.monotonic()) > 0:
-        record = cluster.await_change(record, left)
+        record = node.await_change(record, left)
     return record

@@ -1,6 +1,5 @@
 """Reads presets and the user's config file, which have one form, and refuses what it cannot use."""
 
-import codecs
 import contextlib
 import os
 import re
@@ -12,8 +11,10 @@ from typing import Any
 
 import platformdirs
 import tomlkit
+import webencodings
 from tomlkit.exceptions import TOMLKitError
 
+from ...record import variables
 from ..errors import Failure, bad_input, suggest
 from . import settings
 from .settings import Layer, Setting
@@ -35,7 +36,7 @@ class Definition:
 
 
 def config_path() -> Path:
-    if chosen := os.environ.get("GPUNB_CONFIG"):
+    if chosen := os.environ.get(variables.CONFIG):
         return Path(chosen).expanduser()
     return platformdirs.user_config_path("gpunb", appauthor=False) / "config.toml"
 
@@ -51,12 +52,13 @@ def read(path: Path) -> dict[str, Definition]:
 
 
 def append(path: Path, text: str) -> None:
-    """Every byte that is there stays, and the file changes only if it will then be valid."""
+    """Adds text to a file, in the file's own encoding and line ends.
+
+    Every byte that is there stays, and the file changes only if it will then be valid.
+    """
     old = _bytes_of(path)
-    utf16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    encoding = utf16.get(old[:2], "utf-8")
-    before = old.decode(encoding, "replace")
-    gap = "" if not before.strip("\ufeff") else "\n" if before.endswith("\n") else "\n\n"
+    before, encoding = _decode(path, old)
+    gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
     added = (gap + text).replace("\n", "\r\n" if "\r\n" in before else "\n")
     new = old + added.encode(encoding, "replace")
     real = path.resolve()  # it may be a link into the user's dotfiles
@@ -76,8 +78,9 @@ def append(path: Path, text: str) -> None:
 
 
 def _parse(path: Path, data: bytes) -> dict[str, Definition]:
+    text, _ = _decode(path, data)
     try:
-        document = tomlkit.parse(_text_of(path, data)).unwrap()
+        document = tomlkit.parse(re.sub(r"\r\n?", "\n", text)).unwrap()
     except (TOMLKitError, RecursionError) as error:
         raise bad_input(
             f"{path} is not valid TOML.",
@@ -94,20 +97,21 @@ def _bytes_of(path: Path) -> bytes:
     except FileNotFoundError:
         return b""
     except OSError as error:
-        advice = "Make it a readable file, or point GPUNB_CONFIG at another."
+        advice = f"Make it a readable file, or point {variables.CONFIG} at another."
         raise bad_input(f"{path} cannot be read: {error.strerror}.", advice=advice) from error
     if len(data) > LARGEST_FILE:
-        advice = "Check that it is gpunb's config file, and what GPUNB_CONFIG points at."
+        advice = f"Check that it is gpunb's config file, and what {variables.CONFIG} points at."
         raise bad_input(f"{path} is over 1 MB.", advice=advice)
     return data
 
 
-def _text_of(path: Path, data: bytes) -> str:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def _decode(path: Path, data: bytes) -> tuple[str, str]:
+    """The text and the name of its encoding, which is UTF-8 unless a byte-order mark says not."""
     try:
-        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig"))
+        text, encoding = webencodings.decode(data, "utf-8", errors="strict")
+        return text, encoding.name
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise bad_input(
             f"{path} is not UTF-8 at line {line}.", advice="Save it as UTF-8."
         ) from error
@@ -115,6 +119,8 @@ def _text_of(path: Path, data: bytes) -> str:
 
 @dataclass(frozen=True)
 class _Checker:
+    """Turns a file's TOML into definitions, and names the key of any mistake."""
+
     path: Path
 
     def sites(self, document: dict[str, Any]) -> dict[str, Definition]:

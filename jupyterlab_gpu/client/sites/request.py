@@ -6,29 +6,16 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from .. import shell, units
+from ..schedulers.resources import Gpus, Resources
 
 FIRST_PORT = 7777
-#: The kinds of session that have no Jupyter server.
-SHELL, BATCH = "shell", "batch"
-
-
-class Gpus(NamedTuple):
-    kind: str | None
-    number: int
-
-    def __str__(self) -> str:
-        return f"{self.kind}:{self.number}" if self.kind else str(self.number)
 
 
 class Forward(NamedTuple):
+    """The value of --forward: a port of the job's node, and where to serve it here."""
+
     local: int  # the first to try
     port: int
-
-
-def gres_names_gpu(gres: str) -> bool:
-    """Slurm's `name:count` may be disk or licences. Grid Engine's `name[=count]` is a GPU."""
-    names = [item.partition(":")[0] for item in gres.split(",")]
-    return ":" not in gres or not {"gpu", "gres/gpu", "shard", "mps"}.isdisjoint(names)
 
 
 @dataclass(frozen=True)
@@ -43,35 +30,19 @@ class Login:
     ssh: str | None = None
     share_login: int = 600  # seconds
 
-    def command(self, verb: str, *arguments: str) -> tuple[str, ...]:
-        return ("gpunb", verb, self.site, *arguments, *self.flags)
+    def command_line(self, verb: str, *arguments: str) -> str:
+        """What the user would type to run that verb on this site."""
+        return shell.words(["gpunb", verb, self.site, *arguments, *self.flags])
 
     def fill_in(self, advice: str) -> str:
-        """The cluster's scripts do not know how the user names the site."""
-        return advice.replace("gpunb install SITE", shell.words(self.command("install")))
-
-
-@dataclass(frozen=True)
-class Resources:
-    gpus: Gpus | None = None
-    gres: str | None = None
-    devices: str | None = None
-    partition: str | None = None
-    constraint: str | None = None
-    time: int | None = None  # seconds
-    cpus: int | None = None
-    mem: int | None = None  # mebibytes
-    account: str | None = None
-    qos: str | None = None
-    scheduler_args: tuple[str, ...] = ()
-
-    @property
-    def names_gpu(self) -> bool:
-        return self.gpus is not None or bool(self.gres and gres_names_gpu(self.gres))
+        """Puts the site into advice from the cluster's scripts, which do not know its name."""
+        return advice.replace("gpunb install SITE", self.command_line("install"))
 
 
 @dataclass(frozen=True)
 class Environment:
+    """Where the session's Python and Jupyter come from."""
+
     pre: str | None = None
     modules: tuple[str, ...] = ()
     conda: str | None = None
@@ -82,7 +53,9 @@ class Environment:
 
 @dataclass(frozen=True)
 class JobScript:
-    origin: str
+    """A job script that the user wrote."""
+
+    origin: str  # its name, for messages
     text: str
     folder: str  # from which it is submitted
     sessions: str  # the folder of the cluster's sessions, which its job must be told
@@ -100,6 +73,7 @@ class Work:
         return self.notebook or (self.script.origin if self.script else shell.words(self.words))
 
     def copy_for(self, session_id: str) -> str:
+        """The path to which that session saves the notebook, with its output."""
         return f"{(self.notebook or '').removesuffix('.ipynb')}.{session_id}.ipynb"
 
 
@@ -132,7 +106,7 @@ class Request:
     def script(self) -> JobScript | None:
         return self.work.script if self.work else None
 
-    def essence(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         """What makes two sessions the same. Defaults are left out, so new settings change none."""
         own = _set_fields(self)
         kept = ["name", "scheduler", "launch", "dir", "start_in", "python", "kind"]
@@ -144,9 +118,11 @@ class Request:
         }
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps(self.essence(), sort_keys=True).encode()).hexdigest()[:16]
+        """A digest of `identity`. It must be the same in every release."""
+        return hashlib.sha256(json.dumps(self.identity(), sort_keys=True).encode()).hexdigest()[:16]
 
     def describe(self) -> str:
+        """The request in words."""
         shown = {**_set_fields(self.resources), **_set_fields(self.environment)}
         if self.resources.time:
             shown["time"] = units.format_duration(self.resources.time)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import units
-from .request import Forward, Gpus
+from ..errors import one_of
+from ..schedulers import LAUNCHERS, QUEUEING, SCHEDULERS
+from ..schedulers.resources import Gpus
+from .request import Forward
 
 # Checked values by key. None stands for a setting that was cleared with an empty value.
 Layer = dict[str, Any]
-
-LAUNCHERS = {"sbatch": "slurm", "srun": "slurm", "qrsh": "gridengine", "qsub": "gridengine"}
 
 
 def _text(text: str) -> str:
@@ -38,7 +39,7 @@ def _gpus(text: str) -> Gpus:
     typed = re.fullmatch(r"(\w[\w.+-]*)(?::([0-9]+))?", text)
     if not typed:
         raise ValueError("Write a count, or a type and a count, such as 2 or A100:2.")
-    # To Slurm's --gres, the type "gpu" would be gpu:gpu:1.
+    # "gpu" is no type, and a scheduler would look for one of that name.
     return Gpus(None if typed[1] == "gpu" else typed[1], int(typed[2] or 1))
 
 
@@ -71,7 +72,7 @@ def _duration_or_off(text: str) -> int:
     return 0 if text.strip().lower() in ("off", "0") else units.parse_duration(text)
 
 
-def _one_of(*choices: str) -> Callable[[str], str]:
+def _choice(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:
             raise ValueError(f"Choose from: {', '.join(choices)}.")
@@ -112,7 +113,7 @@ LOGIN = (
     Setting("host", "--host", "DESTINATION", "Log in here instead.", _destination),
     Setting("user", "--user", "NAME", "Your user name on the cluster.", _user),
     Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
-    Setting("ssh", "--ssh", "NAME", "openssh or paramiko.", _one_of("openssh", "paramiko")),
+    Setting("ssh", "--ssh", "NAME", "openssh or paramiko.", _choice("openssh", "paramiko")),
     Setting("share_login", metavar="DURATION", parse=_duration_or_off),
     Setting("state_dir", metavar="PATH"),
     Setting("check_forwarding"),
@@ -121,12 +122,13 @@ SCHEDULER = Setting(
     "scheduler",
     "--scheduler",
     "NAME",
-    "slurm, gridengine or none; detected unless told.",
-    _one_of("slurm", "gridengine", "none"),
+    f"{one_of(SCHEDULERS)}; detected unless told.",
+    _choice(*SCHEDULERS),
 )
+_GRES_OPTIONS = ", or ".join(f"{s.title}'s {s.gres_option}" for s in QUEUEING if s.gres_option)
 RESOURCES = (
     Setting("gpus", "-G --gpus", "[TYPE:]N", "GPUs to ask for: 1 unless told, 0 for none.", _gpus),
-    Setting("gres", "--gres", "TEXT", "Slurm's --gres, or Grid Engine's -l for the GPU."),
+    Setting("gres", "--gres", "TEXT", f"{_GRES_OPTIONS} for the GPU."),
     Setting("partition", "-p --partition", "NAME", "Partition or queue."),
     Setting("time", "-t --time", "DURATION", "Time limit, such as 4h.", units.parse_duration),
     Setting("cpus", "-c --cpus", "N", "CPU cores.", _whole_number(1, 65535)),
@@ -137,7 +139,7 @@ RESOURCES = (
     Setting("scheduler_args", "--scheduler-arg", "ARG", "Passed on as it is.", repeats=True),
     Setting("devices", "--devices", "0,2", "The GPUs to use on a plain server.", _devices),
     SCHEDULER,
-    Setting("launch", "--launch", "COMMAND", "sbatch, srun, qrsh or qsub.", _one_of(*LAUNCHERS)),
+    Setting("launch", "--launch", "COMMAND", f"{one_of(LAUNCHERS)}.", _choice(*LAUNCHERS)),
 )
 ENVIRONMENT = (
     Setting("modules", "-m --module", "NAME", "A module to load.", repeats=True),
@@ -170,7 +172,7 @@ ROUTE = Setting(
     "--route",
     "NAME",
     "direct or node-ssh; auto takes whichever is open.",
-    _one_of("auto", "direct", "node-ssh"),
+    _choice("auto", "direct", "node-ssh"),
 )
 TUNNEL = (
     PORT,

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import bad_input, suggest
+from ..schedulers import LAUNCHERS, PLAIN
+from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
 from .config import Definition
-from .request import FIRST_PORT, Environment, Login, Request, Resources, gres_names_gpu
+from .request import FIRST_PORT, Environment, Login, Request
 from .settings import Layer
 
 LOCAL = "local"
@@ -17,6 +19,8 @@ LOCAL = "local"
 
 @dataclass(frozen=True)
 class Site:
+    """A site's preset, the user's own table for it, and this command's flags."""
+
     name: str
     preset: Definition | None = None
     own: Definition | None = None
@@ -32,6 +36,7 @@ class Site:
 
     @cached_property
     def settings(self) -> Layer:
+        """Every setting that has a value, once the layers have been put together."""
         base = [definition.settings for definition in self._definitions]
         chosen = _overlay([*base, self.flags]).get("profile")
         if chosen and chosen not in self.profiles:
@@ -47,7 +52,7 @@ class Site:
         return _overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
 
     def login(self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]) -> Login:
-        """A preset's host gives way to an ssh alias of the preset's name, and may be missing."""
+        """How to log in. A preset's host may be missing, and an ssh alias of its name beats it."""
         host = self.settings.get("host")
         given = {key: self.flags[key] for key in ("host", "user", "ssh") if self.flags.get(key)}
         if self.preset:
@@ -71,19 +76,19 @@ class Site:
         here = self.name == LOCAL and "host" not in chosen
         scheduler = chosen.get("scheduler")
         if launch := chosen.get("launch"):
-            if scheduler not in (None, settings.LAUNCHERS[launch]):
+            if scheduler not in (None, LAUNCHERS[launch].name):
                 raise bad_input(
                     f"{launch} cannot launch a job where the scheduler is {scheduler}.",
                     advice="Leave --launch out, or change --scheduler with it.",
                 )
-            scheduler = settings.LAUNCHERS[launch]
+            scheduler = LAUNCHERS[launch].name
         if "binds" in chosen and chosen["binds"] and "container" not in chosen:
             raise bad_input("--bind needs a container.", advice="Add --container, or drop --bind.")
         return Request(
             site=self.name,
             profile=chosen.get("profile"),
             name=chosen.get("name"),
-            scheduler=scheduler or ("none" if here else None),
+            scheduler=scheduler or (PLAIN.name if here else None),
             launch=launch,
             resources=Resources(**self._chosen_for(Resources)),
             environment=Environment(**self._chosen_for(Environment)),
@@ -111,7 +116,7 @@ class Site:
         return {name: _overlay([layers.get(name, {}) for layers in groups]) for name in names}
 
     def _expand(self, layer: Layer) -> Layer:
-        """Choosing a named environment replaces the whole of the one beneath it."""
+        """Spells out the environment that a layer names, which wholly replaces any beneath."""
         if "environment" not in layer:
             return layer
         name = layer["environment"]
@@ -143,7 +148,7 @@ def known_sites() -> dict[str, Site]:
 
 
 def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
-    """SITE as typed: a known site, `user@` one, or else an ssh destination."""
+    """Reads SITE as it was typed: a known site, `user@` one, or else an ssh destination."""
     user, _, name = text.rpartition("@")
     if text in known:
         name = text
@@ -160,6 +165,7 @@ def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
 
 
 def _overlay(layers: list[Layer]) -> Layer:
+    """Merges layers. A later one wins, and drops the earlier settings that would contradict it."""
     merged: Layer = {}
     for layer in layers:
         # These three are one setting, the GPUs, in different words.

@@ -10,7 +10,7 @@ from .local import LocalAccess
 
 
 def access_to(login: Login) -> Access:
-    """Contacts nothing. Each implementation is imported only if it is chosen."""
+    """Chooses the way to log in, and imports only that one. It contacts nothing."""
     if login.host is None:
         return LocalAccess()
     # Windows's ssh has no ControlMaster, so each command and each stream would be a login.

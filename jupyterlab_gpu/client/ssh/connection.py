@@ -1,16 +1,15 @@
-"""What the rest of the client needs from a login node."""
+"""The interface that each way of logging in has: OpenSSH, paramiko, and this computer itself."""
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from ..cancellation import NEVER, Cancellation
 from ..errors import Failure
-
-#: Shows what the server says during a login, such as a banner or instructions.
-Echo = Callable[[str], None]
+from ..prompter import Prompter
 
 # The user's shell parses this first, and it means the same in bash, zsh, tcsh and fish.
 BASH = ("bash", "--noprofile", "--norc", "-s")
@@ -54,22 +53,32 @@ class Output:
         return cls(status, *(data.decode("utf-8", "surrogateescape") for data in (stdout, stderr)))
 
 
+@dataclass(frozen=True)
+class LoginNodeHop:
+    """The result of having the login node's own ssh forward a compute node's port."""
+
+    socket: str | None  # on the login node; None if ssh failed
+    said: str  # ssh's words, if it did
+
+
 class Connection(ABC):
+    """One login, over which any thread can run commands and open streams."""
+
     host: str
     #: Whether commands already start with the environment of the user's own shell.
     inherits_environment = False
 
     @abstractmethod
-    def run(self, script: bytes, timeout: float) -> Output:
-        """Feed `script` to bash on the login node."""
+    def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
+        """Feeds `script` to bash on the login node."""
 
     @abstractmethod
     def dial(self, host: str, port: int) -> socket.socket:
-        """A stream to a port, as the login node sees it. It may fail only on first use."""
+        """Opens a stream to a port, as the login node sees it. It may fail only on first use."""
 
     @abstractmethod
     def probe(self) -> AbstractContextManager[Future[bool]]:
-        """True once the server has answered, and False once the connection has closed."""
+        """Pings the server: True once it answers, and False once the connection has closed."""
 
     @abstractmethod
     def forwarding_refusal(self) -> str | None:
@@ -79,7 +88,7 @@ class Connection(ABC):
     def close(self) -> None: ...
 
     def hop(self, node: str) -> "Connection":
-        """Log in to a node through this connection, with this computer's keys and no prompt.
+        """Logs in to a node through this connection, with this computer's keys and no prompt.
 
         A host key that is on record must match. An unknown one is accepted and not kept: the
         node gets no password or agent, and the gateway behind it has to prove itself.
@@ -97,16 +106,19 @@ class Connection(ABC):
         """Whether a command that lingers would keep another gpunb's from running."""
         return False
 
-    def answers(self, seconds: float) -> bool:
+    def answers(self, seconds: float, cancellation: Cancellation = NEVER) -> bool:
+        """Whether the server answers a probe in that time."""
         with self.probe() as answer:
-            return has_answered(answer, seconds)
+            return cancellation.wait(answer, seconds) and answer.result()
 
-    def _await(self, command: Future[Output], timeout: float) -> Output:
-        """Tells a slow command from a dead link."""
+    def _await(
+        self, command: Future[Output], timeout: float, cancellation: Cancellation = NEVER
+    ) -> Output:
+        """Waits for a command's output, and tells a slow command from a dead link."""
         for _ in range(max(1, round(timeout / _SILENCE_SECONDS))):
-            if wait([command], min(timeout, _SILENCE_SECONDS)).done:
+            if cancellation.wait(command, min(timeout, _SILENCE_SECONDS)):
                 return command.result()
-            if not (self.answers(_SILENCE_SECONDS) or command.done()):
+            if not (self.answers(_SILENCE_SECONDS, cancellation) or command.done()):
                 raise Lost(self.host)
         raise no_answer(timeout)
 
@@ -115,8 +127,8 @@ class Access(ABC):
     """A way to log in to one destination, as often as it takes."""
 
     @abstractmethod
-    def log_in(self, echo: Echo | None) -> Connection:
-        """With no `echo`, nobody is watching: a login that would prompt is Refused."""
+    def log_in(self, prompter: Prompter | None) -> Connection:
+        """Logs in. With no `prompter`, a login that would need to prompt is Refused."""
 
     def shared(self) -> Connection | None:
         """Someone else's login that answers, if it is newer than any that we have had."""
@@ -131,12 +143,8 @@ class Access(ABC):
         return True
 
 
-def has_answered(answer: Future[bool], seconds: float) -> bool:
-    return bool(wait([answer], seconds).done) and answer.result()
-
-
 @contextmanager
-def settled(answer: bool) -> Iterator[Future[bool]]:
+def answered_probe(answer: bool) -> Iterator[Future[bool]]:
     future: Future[bool] = Future()
     future.set_result(answer)
     yield future

@@ -29,6 +29,8 @@ Options = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Destination:
+    """A host, with every option that the ssh config gives it."""
+
     name: str  # as the user gave it
     options: Options  # by their names in lower case
 
@@ -36,7 +38,7 @@ class Destination:
         value = next(iter(self.options.get(name, ())), "none")
         return None if value.lower() == "none" else value
 
-    def says(self, name: str) -> bool:
+    def is_on(self, name: str) -> bool:
         return (self.option(name) or "").lower() in ("yes", "true")
 
     @property
@@ -52,13 +54,13 @@ class Destination:
         return bool(self.option("proxyjump") or self.option("proxycommand"))
 
     def expand(self, text: str) -> str:
-        """The % tokens that `ssh -G` leaves in."""
+        """Fills in the % tokens that `ssh -G` leaves."""
         host, port = self.address
         tokens = {"h": host, "p": port, "r": self.user, "n": self.name, "d": Path.home(), "%": "%"}
         return re.sub("%(.)", lambda found: str(tokens.get(found[1], found[0])), text)
 
     def paths(self, name: str) -> list[Path]:
-        """`ssh -G` joins the files of one line with spaces, and quotes none that holds a space."""
+        """The files that an option names. `ssh -G` joins them with spaces, and quotes none."""
         lines = self.options.get(name, [])
         words = (word for line in lines for word in re.split(r' (?="?(?:[/~%]|\w:))', line))
         return [Path(self.expand(word.strip('"'))).expanduser() for word in words if word != "none"]
@@ -91,7 +93,7 @@ def resolve(name: str, user: str | None = None) -> Destination:
 
 
 class Lookup:
-    """A destination's hops as they are now: with `Match exec`, each network may have its own."""
+    """Looks a destination up afresh now and then: with `Match exec`, each network has its own."""
 
     def __init__(self, name: str, user: str | None) -> None:
         self.destination = resolve(name, user)
@@ -110,7 +112,7 @@ class Lookup:
 
 
 def _resolve_jump(jump: str) -> Destination:
-    """A user's name may hold an @, which ssh:// does not allow."""
+    """Resolves one host of a ProxyJump. A user's name may hold an @, which ssh:// forbids."""
     user, _, host = jump.removeprefix("ssh://").rpartition("@")
     return resolve(f"ssh://{host}", user or None)
 
@@ -134,7 +136,7 @@ def _ask_ssh(name: str, user: str | None, *flags: str) -> Options:
 
 
 def _read_config(name: str, user: str | None) -> Options:
-    """For a machine with no ssh. paramiko's parser does not follow Include."""
+    """Reads ~/.ssh/config on a machine with no ssh. paramiko's parser does not follow Include."""
     import paramiko
 
     named_user, _, host = name.removeprefix("ssh://").rpartition("@")

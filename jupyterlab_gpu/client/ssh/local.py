@@ -7,13 +7,16 @@ import sysconfig
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
+from ...record import variables
+from ..cancellation import NEVER, Cancellation
 from ..errors import Failure
-from .connection import BASH, Access, Connection, Echo, Output, settled
+from ..prompter import Prompter
+from .connection import BASH, Access, Connection, Output, answered_probe
 from .process import feed
 
 
 class LocalAccess(Access):
-    def log_in(self, echo: Echo | None) -> Connection:
+    def log_in(self, prompter: Prompter | None) -> Connection:
         if os.name != "posix" or not shutil.which("bash"):
             raise Failure(
                 "'local' needs Linux or macOS, with bash.", advice="On Windows, run it in WSL."
@@ -28,16 +31,16 @@ class Local(Connection):
     def __init__(self) -> None:
         # The JupyterLab that came with gpunb serves where the user's active environment has none.
         path = os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
-        self._environment = {**os.environ, "PATH": path, "GPUNB_LAB_ONLY": "1"}
+        self._environment = {**os.environ, "PATH": path, variables.LAB_ONLY: "1"}
 
-    def run(self, script: bytes, timeout: float) -> Output:
-        return feed(BASH, script, timeout, self._environment)
+    def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
+        return feed(BASH, script, timeout, self._environment, cancellation)
 
     def dial(self, host: str, port: int) -> socket.socket:
         return socket.create_connection((host, port), timeout=10)
 
     def probe(self) -> AbstractContextManager[Future[bool]]:
-        return settled(True)
+        return answered_probe(True)
 
     def forwarding_refusal(self) -> str | None:
         return None

@@ -1,13 +1,13 @@
-"""Commands on this computer, out of the terminal's reach: what Ctrl-C ends is for us to decide."""
+"""Runs commands on this computer where Ctrl-C cannot reach them, as gpunb decides what it ends."""
 
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from concurrent.futures import TimeoutError as TooLate
 from contextlib import contextmanager
 
 from ..background import in_background
+from ..cancellation import NEVER, Cancellation
 from .connection import Output, no_answer
 
 
@@ -15,7 +15,7 @@ from .connection import Output, no_answer
 def started(
     command: Sequence[str], script: bytes = b"", env: Mapping[str, str] | None = None
 ) -> Iterator[Future[Output]]:
-    """The command's outcome. It is killed if that has not come by the end of the block."""
+    """Starts a command with `script` as its input, and kills it at the end of the block."""
     pipe = subprocess.PIPE
     process = subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
@@ -26,21 +26,25 @@ def started(
         return Output.decoded(process.returncode, stdout, stderr)
 
     try:
-        yield in_background(finish)
+        yield in_background(finish, expect=(OSError,))
     finally:
         process.kill()
         process.wait()
 
 
 def feed(
-    command: Sequence[str], script: bytes, timeout: float, env: Mapping[str, str] | None = None
+    command: Sequence[str],
+    script: bytes,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    cancellation: Cancellation = NEVER,
 ) -> Output:
+    """Runs a command with `script` as its input. Raises Unreachable if it takes too long."""
     while True:
         with started(command, script, env) as outcome:
-            try:
-                output = outcome.result(timeout)
-            except TooLate:
-                raise no_answer(timeout) from None
+            if not cancellation.wait(outcome, timeout):
+                raise no_answer(timeout)
+            output = outcome.result()
         # If Ctrl-C caught it before it had left our process group, it has not run.
         if output != Output(-signal.SIGINT, "", ""):
             return output

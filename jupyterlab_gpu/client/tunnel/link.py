@@ -11,9 +11,10 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...node import protocol
-from ...node.relay import relay, send_promptly
+from ...wire import protocol
+from ...wire.relay import relay, send_promptly
 from ..background import in_background
+from ..cancellation import Cancellation
 
 SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
 _OPEN_SECONDS = 20
@@ -21,6 +22,8 @@ _OPEN_SECONDS = 20
 
 @dataclass(frozen=True)
 class Route:
+    """A way to open a socket that leads to the gateway."""
+
     name: str
     dial: Callable[[], socket.socket]
     close: Callable[[], None] = lambda: None
@@ -28,7 +31,7 @@ class Route:
 
 class Link:
     def __init__(self, route: Route, context: ssl.SSLContext, seconds: float) -> None:
-        """Raises OSError unless our own gateway answers in time."""
+        """Opens the heartbeat's stream. Raises OSError unless our own gateway answers in time."""
         self.route = route
         self.closed_at: float | None = None
         self._context = context
@@ -48,24 +51,26 @@ class Link:
     def alive(self) -> bool:
         return self.closed_at is None and time.monotonic() - self._heard_at < SILENCE_SECONDS
 
-    def wait_until_lost(self) -> None:
+    def wait_until_lost(self, cancellation: Cancellation) -> None:
         while self.alive:
+            cancellation.check()
             self._ended.wait(0.5)
 
-    def revives(self, seconds: float) -> bool:
+    def revives(self, seconds: float, cancellation: Cancellation) -> bool:
+        """Waits for a link that has gone silent, and returns whether it is alive."""
         deadline = time.monotonic() + seconds
         while not (self.alive or self.closed_at) and time.monotonic() < deadline:
-            time.sleep(0.05)
+            cancellation.sleep(0.05)
         return self.alive
 
     def open(self, target: str, **details: object) -> ssl.SSLSocket:
-        """A stream to one of the gateway's targets. Only our gateway gets past the handshake."""
+        """Opens a stream to a target of the gateway. Only our gateway gets past the handshake."""
         return self._open(protocol.header(target, **details), _OPEN_SECONDS)
 
     def carry(self, stream: ssl.SSLSocket, local: socket.socket) -> None:
-        """A download can hold the heartbeat up, so its bytes count as one."""
+        """Copies both ways. Its bytes count as heartbeats, which a download can hold up."""
         with stream:
-            relay(stream, local, self._hear)
+            relay(stream, local, self._note_life)
 
     def close(self) -> None:
         """Ends every stream, so that a page opens new ones. The route is left open."""
@@ -93,19 +98,19 @@ class Link:
         return stream
 
     def _beat(self, control: ssl.SSLSocket) -> None:
-        """Only an end-to-end heartbeat tells: ssh says that it is running on a dead link."""
+        """Pings the gateway until the stream ends. ssh itself goes on running on a dead link."""
         with control, contextlib.suppress(OSError):
             control.settimeout(protocol.BEAT_SECONDS)
             while True:
                 try:
                     if not control.recv(1024):
                         break
-                    self._hear(b"")
+                    self._note_life(b"")
                 except TimeoutError:
                     control.sendall(protocol.PING)
         self._note_end()
 
-    def _hear(self, _: bytes) -> None:
+    def _note_life(self, _: bytes) -> None:
         self._heard_at = time.monotonic()
 
     def _note_end(self) -> None:
@@ -114,7 +119,7 @@ class Link:
 
 
 def tls_context(key: str) -> ssl.SSLContext:
-    """The ssl module loads keys only from files, so the key is in a private one for a moment."""
+    """The client's TLS context. ssl loads keys only from files, so one is made for a moment."""
     with tempfile.TemporaryDirectory(prefix="gpunb-") as folder:
         path = os.path.join(folder, "key.pem")
         with open(path, "w", encoding="ascii") as file:

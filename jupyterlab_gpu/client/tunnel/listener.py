@@ -1,12 +1,12 @@
-"""A port on this computer. It outlives any one SSH connection, so its URL survives sleep."""
+"""Listens on a port of this computer. It outlives any SSH connection, so its URL survives sleep."""
 
 import contextlib
 import socket
 import time
 from collections.abc import Callable
 
-from ...node import ports
-from ...node.relay import send_promptly
+from ...wire import ports
+from ...wire.relay import send_promptly
 from ..background import in_background
 from ..errors import Failure
 
@@ -24,6 +24,7 @@ class Listener:
         self._closed = False
 
     def serve(self, carry: Carry) -> None:
+        """Gives each connection to `carry`, on a thread of its own."""
         in_background(self._accept, carry)
 
     def close(self) -> None:
@@ -39,7 +40,7 @@ class Listener:
             except OSError:
                 time.sleep(0.05)  # out of descriptors, perhaps: do not spin
                 continue
-            in_background(_hand_over, local, carry)
+            in_background(_hand_over, local, carry, expect=(OSError,))
 
 
 def _hand_over(local: socket.socket, carry: Carry) -> None:

@@ -1,4 +1,4 @@
-"""The ways from a login node to a session's gateway."""
+"""Finds a way from the login node to a session's gateway: direct, or by the node's sshd."""
 
 import re
 import socket
@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ...node.ports import LOOPBACK
+from ...wire.ports import LOOPBACK
 from ..errors import Failure, tail
-from ..ssh.connection import Connection, HungUp, Lost, Refused, Unreachable
+from ..ssh.connection import Connection, HungUp, LoginNodeHop, Lost, Refused, Unreachable
 from .link import Link, Route, tls_context
 
 DIRECT, NODE_SSH = "direct", "node-ssh"
@@ -20,8 +20,8 @@ _FIRST_SECONDS, _LAST_SECONDS = 3, 10
 # A node that has refused a login is left alone for this long. An agent may be unlocked meanwhile.
 _REFUSAL_SECONDS = 120
 
-#: Has the login node's own ssh forward a node's port, and gives its socket, or else ssh's words.
-HopFromLogin = Callable[[str, int], tuple[str | None, str]]
+#: Has the login node's own ssh forward a port of a node.
+HopFromLogin = Callable[[str, int], LoginNodeHop]
 
 
 class _Closed(Exception):
@@ -67,6 +67,7 @@ class Routes:
         raise self._no_route(closed)
 
     def relink(self, route: Route) -> Link | None:
+        """A new link by a route that has worked before, or None."""
         try:
             return Link(route, self._context, _FIRST_SECONDS)
         except OSError:
@@ -85,11 +86,13 @@ class Routes:
         raise _Closed(_in_words(errors[0], f"{hosts[0]}:{port}"), silent)
 
     def _by_ssh(self, connection: Connection) -> Link:
-        """With this computer's keys, or else with whatever lets the login node in."""
+        """Goes through the node's sshd: with this computer's keys, or else the login node's."""
         node, port = self._gateway.hosts[0], self._gateway.port
         if time.monotonic() - self._asked_at > _REFUSAL_SECONDS:
             self._refusals, self._asked_at = {}, time.monotonic()
-        route = self._hop(connection, node, port) or self._hop_there(connection, node, port)
+        route = self._ssh_from_here(connection, node, port) or self._ssh_from_login_node(
+            connection, node, port
+        )
         if route is None:
             raise _Closed("; ".join(f"from {who}: {said}" for who, said in self._refusals.items()))
         try:
@@ -98,7 +101,7 @@ class Routes:
             route.close()
             raise _Closed(_in_words(error, f"port {port} from the node's own sshd")) from error
 
-    def _hop(self, connection: Connection, node: str, port: int) -> Route | None:
+    def _ssh_from_here(self, connection: Connection, node: str, port: int) -> Route | None:
         if "this computer" in self._refusals:
             return None
         try:
@@ -110,15 +113,15 @@ class Routes:
             raise _Closed(f"no ssh server answers at {node}:22") from error
         return Route(NODE_SSH, partial(hop.dial, LOOPBACK, port), hop.close)
 
-    def _hop_there(self, connection: Connection, node: str, port: int) -> Route | None:
+    def _ssh_from_login_node(self, connection: Connection, node: str, port: int) -> Route | None:
         if "the login node" in self._refusals or not connection.reaches_sockets:
             return None
-        path, said = self._hop_from_login(node, port)
-        if path:
-            return Route(NODE_SSH, partial(connection.dial_socket, path))
-        if not re.search("denied|verification|authentication|closed by", said, re.I):
-            raise _Closed(tail(said, 1))
-        self._refusals["the login node"] = tail(said, 1)
+        hop = self._hop_from_login(node, port)
+        if hop.socket:
+            return Route(NODE_SSH, partial(connection.dial_socket, hop.socket))
+        if not re.search("denied|verification|authentication|closed by", hop.said, re.I):
+            raise _Closed(tail(hop.said, 1))
+        self._refusals["the login node"] = tail(hop.said, 1)
         return None
 
     def _no_route(self, closed: dict[str, _Closed]) -> Failure:

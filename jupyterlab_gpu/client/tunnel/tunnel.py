@@ -6,7 +6,7 @@ import ssl
 import time
 from collections.abc import Callable
 
-from ...node import protocol
+from ...wire import protocol
 from .link import Link
 
 log = logging.getLogger(__name__)
@@ -32,12 +32,13 @@ class Tunnel:
         self.link.route.close()
 
     def to_jupyter(self, browser: socket.socket) -> None:
-        """The bytes go unchanged, because Jupyter checks Host against Origin."""
+        """Carries a connection to Jupyter, unchanged, as Jupyter checks Host against Origin."""
         if opened := self._open(protocol.JUPYTER):
             link, stream = opened
             link.carry(stream, browser)
 
     def to_port(self, port: int, declined: Callable[[str], None], local: socket.socket) -> None:
+        """Carries a connection to a port of the node, or tells `declined` why not."""
         if opened := self._open(protocol.PORT, port=port):
             link, stream = opened
             with stream:
@@ -48,7 +49,7 @@ class Tunnel:
                     declined(answer.decode(errors="replace").strip())
 
     def _open(self, target: str, **details: object) -> tuple[Link, ssl.SSLSocket] | None:
-        """Nothing has been read from the local end yet, so a failed attempt loses nothing."""
+        """Opens a stream, waiting for a link if need be. Nothing has been read, so it can retry."""
         deadline = time.monotonic() + _SILENT_SECONDS
         for attempt in range(_ATTEMPTS):
             time.sleep(attempt / 5)

@@ -6,6 +6,7 @@ orders.
 
 from typing import List, Mapping, NamedTuple, Optional
 
+from ...job import gpu_grant
 from ..model import Problem
 from . import diagnosis, libcuda, visibility
 from .model import CudaDevice, CudaView, Device, Inventory
@@ -26,7 +27,7 @@ class Assignment(NamedTuple):
 
 def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Assignment:
     """The devices that CUDA shows. If it failed, those that CUDA_VISIBLE_DEVICES names."""
-    if diagnosis.job_has_no_gpu(environ):
+    if gpu_grant(environ).none:  # without device cgroups, it can still reach every card
         return Assignment([], problem=diagnosis.NOT_REQUESTED)
     named = visibility.named_devices(environ.get("CUDA_VISIBLE_DEVICES"), inventory.devices)
     shown = [_match_by_uuid(device, inventory) for device in view.devices]

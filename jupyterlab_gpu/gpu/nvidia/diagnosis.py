@@ -2,6 +2,7 @@
 
 from typing import Mapping, Optional
 
+from ...job import gpu_grant
 from ..model import Problem
 from . import libcuda
 from .model import CudaView, Inventory
@@ -31,15 +32,6 @@ _NVML_FAILURES = {
     ),
     _VERSIONS_DIFFER: VERSIONS_DIFFER,
 }
-
-
-def job_has_no_gpu(environ: Mapping[str, str]) -> bool:
-    """Whether this is a Slurm job that was given no GPU.
-
-    Without device cgroups, such a job can still reach every card, and none is its own.
-    """
-    marks = ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
-    return "SLURM_JOB_ID" in environ and not any(mark in environ for mark in marks)
 
 
 def has_unsliced_card(inventory: Inventory) -> bool:
@@ -89,9 +81,10 @@ def warning_about_gpus(
             f"CUDA could not be asked ({view.error}), so your code may not be able to use these.",
             "Their numbers are inferred from CUDA_VISIBLE_DEVICES.",
         )
-    if "SGE_JOB_SPOOL_DIR" in environ and "CUDA_VISIBLE_DEVICES" not in environ and count > 1:
+    scheduler = gpu_grant(environ).unnamed_by
+    if scheduler and "CUDA_VISIBLE_DEVICES" not in environ and count > 1:
         return Problem(
-            "Grid Engine did not say which GPUs are this job's, so all are shown.",
+            f"{scheduler} did not say which GPUs are this job's, so all are shown.",
             "See the site's guide for how to choose among them.",
         )
     return None

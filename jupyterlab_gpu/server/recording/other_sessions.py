@@ -9,10 +9,7 @@ from typing import Dict, List, Optional, Tuple
 from ... import proc
 from ...cells import journal
 from ...cells.run import Run
-
-# Only its own session writes a journal. So a later session notes in this file, beside it, the runs
-# whose output the user has restored or dismissed.
-_HANDLED_FILE = "cells.dealt-with"
+from ...record.files import HANDLED_CELLS
 
 
 class OtherSessions:
@@ -50,13 +47,13 @@ class OtherSessions:
         """Notes that the user restored or dismissed these runs' output, up to the moment `at`."""
         with contextlib.suppress(OSError):
             folder = os.path.dirname(self._journal_file(session))
-            with open(os.path.join(folder, _HANDLED_FILE), "a") as file:
+            with open(os.path.join(folder, HANDLED_CELLS), "a") as file:
                 file.write("\n" + json.dumps(dict.fromkeys(run_ids, at)))
 
     def _handled_runs(self, session: str) -> Dict[str, int]:
         """Up to when each of a session's runs has been handled, by the run's id."""
         marks: Dict[str, int] = {}
-        for line in proc.read(os.path.join(self._parent, session, _HANDLED_FILE)).splitlines():
+        for line in proc.read(os.path.join(self._parent, session, HANDLED_CELLS)).splitlines():
             with contextlib.suppress(ValueError, TypeError):
                 marks.update(json.loads(line))
         return marks

@@ -3,11 +3,12 @@
 import os
 import shutil
 
-from ..connection import Access, Connection, Echo
+from ...prompter import Prompter
+from ..connection import Access, Connection
 from ..destination import Lookup
 from . import sockets
 from .connection import OpenSSH
-from .master import Master, Start
+from .master import Master, MasterStarter
 
 # How long a master that is already there has to show that its link is alive.
 _SHARED_SECONDS = 3
@@ -21,22 +22,22 @@ class OpenSSHAccess(Access):
         self._newest = 0
 
     @property
-    def _start(self) -> Start:
-        return Start(self._lookup.destination, self._user)
+    def _starter(self) -> MasterStarter:
+        return MasterStarter(self._lookup.destination, self._user)
 
-    def log_in(self, echo: Echo | None) -> Connection:
-        master = self._start.log_in(echo, self._share_seconds)
+    def log_in(self, prompter: Prompter | None) -> Connection:
+        master = self._starter.log_in(prompter.show if prompter else None, self._share_seconds)
         self._newest = sockets.made_at(master.socket)
-        return OpenSSH(master, self._start)
+        return OpenSSH(master, self._starter)
 
     def shared(self) -> Connection | None:
-        destination = self._start.destination
+        destination = self._starter.destination
         ours = sockets.newest_shared(destination) if self._share_seconds else None
         newest = self._newest
         for path in filter(None, [ours, destination.option("controlpath")]):
             if (made_at := sockets.made_at(path)) > newest:
                 self._newest = max(self._newest, made_at)
-                connection = OpenSSH(Master(path), self._start)
+                connection = OpenSSH(Master(path), self._starter)
                 # Under MaxSessions 1, the user's own shell may hold their master's one session.
                 if connection.answers(_SHARED_SECONDS) and (path == ours or connection.has_room()):
                     return connection
@@ -44,7 +45,7 @@ class OpenSSHAccess(Access):
         return None
 
     def can_prompt_elsewhere(self) -> bool:
-        """If ssh will not or cannot run the program, it answers each prompt with nothing."""
+        """Whether ssh would run SSH_ASKPASS. If not, it answers each prompt with nothing."""
         manner = os.environ.get("SSH_ASKPASS_REQUIRE")
         allowed = manner == "force" or (manner != "never" and bool(os.environ.get("DISPLAY")))
         return allowed and shutil.which(os.environ.get("SSH_ASKPASS", "")) is not None

@@ -12,11 +12,12 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from ...background import in_background
+from ...cancellation import NEVER, Cancellation
 from ...errors import tail
 from ..connection import BASH, Connection, Lost, Output, Unreachable
 from ..process import feed, started
 from . import sockets
-from .master import Master, Start
+from .master import Master, MasterStarter
 
 _DECLINED = "Session open refused by peer"
 # Nothing listens there. The refusal shows that the server is alive, and it starts no shell.
@@ -26,20 +27,20 @@ _NOWHERE = "127.0.0.1:1"
 class OpenSSH(Connection):
     reaches_sockets = True
 
-    def __init__(self, master: Master, start: Start) -> None:
-        self.host = start.destination.name
+    def __init__(self, master: Master, starter: MasterStarter) -> None:
+        self.host = starter.destination.name
         self._master = master
-        self._start = start
+        self._starter = starter
         self._workspace = sockets.new_workspace()
         self._forwards: dict[str, str] = {}
         self._forwarding = threading.Lock()
         self._crowded = Path(self._workspace).with_name(f"{Path(master.socket).name}.crowded")
 
-    def run(self, script: bytes, timeout: float) -> Output:
+    def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         deadline = time.monotonic() + timeout
         while True:
             with started([*self._master.command("-T"), *BASH], script) as command:
-                output = self._await(command, timeout)
+                output = self._await(command, timeout, cancellation)
             if output.status == 255 and _DECLINED in output.stderr:
                 self._wait_for_room(deadline)
             elif output.status < 0 or (output.status == 255 and not self.answers(5)):
@@ -48,6 +49,7 @@ class OpenSSH(Connection):
                 return output
 
     def has_room(self) -> bool:
+        """Whether the server lets this login run another command."""
         with contextlib.suppress(Unreachable):
             return feed([*self._master.command("-T"), "true"], b"", 60).status == 0
         return False
@@ -64,10 +66,10 @@ class OpenSSH(Connection):
     @contextlib.contextmanager
     def probe(self) -> Iterator[Future[bool]]:
         with started(self._master.command("-W", _NOWHERE)) as knock:
-            yield in_background(lambda: _DECLINED in knock.result().stderr)
+            yield in_background(lambda: _DECLINED in knock.result().stderr, expect=(OSError,))
 
     def hop(self, node: str) -> Connection:
-        hop = OpenSSH(self._start.hop(self._master, node, self._workspace), self._start)
+        hop = OpenSSH(self._starter.hop(self._master, node, self._workspace), self._starter)
         # Until it has run a command, ssh delays small packets. The node may not let us run one.
         with contextlib.suppress(Unreachable):
             feed([*hop._master.command("-T"), "true"], b"", 5)
@@ -104,7 +106,7 @@ class OpenSSH(Connection):
         shutil.rmtree(self._workspace, ignore_errors=True)
 
     def _wait_for_room(self, deadline: float) -> None:
-        """Under MaxSessions 1, commands that share a master take turns."""
+        """Pauses, and tells other commands that we wait. Under MaxSessions 1, they take turns."""
         if time.monotonic() > deadline:
             raise Unreachable(
                 f"{self.host} lets this login run no more commands.",

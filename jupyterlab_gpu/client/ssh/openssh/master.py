@@ -8,6 +8,8 @@ import signal
 import subprocess
 import threading
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -15,11 +17,14 @@ from typing import IO
 from ... import shell
 from ...background import in_background
 from ...errors import tail
-from ..connection import LOGIN_SECONDS, Echo, HungUp, Refused, Unreachable, failed_login
+from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from . import sockets
 
 log = logging.getLogger(__name__)
+
+#: Shows the user what ssh says during a login. With none, the login may not prompt.
+Echo = Callable[[str], None]
 
 _OPTIONS = (
     "ControlMaster=yes",
@@ -38,7 +43,7 @@ _PRIVATE_SECONDS = 60
 
 # ssh must stay on the terminal for its prompts, and a jump host's ssh stays there for good. So
 # they ignore the terminal's signals: after Ctrl-C we still need them, to cancel the job.
-_DEAF = ("sh", "-c", 'trap "" INT HUP; exec "$@"', "sh")
+_IGNORING_CTRL_C = ("sh", "-c", 'trap "" INT HUP; exec "$@"', "sh")
 _NO_PROMPTS = {
     "SSH_ASKPASS": str(Path(__file__).with_name("no-prompts.sh")),
     "SSH_ASKPASS_REQUIRE": "force",
@@ -61,10 +66,10 @@ class Messages:
         self._echo = echo
         self._lines: deque[str] = deque(maxlen=30)
         self._news = threading.Condition()
-        self.ended = in_background(self._listen, stream)
+        self.ended = in_background(self._listen, stream, expect=(OSError,))
 
     def take(self, awaited: str = "", seconds: float = 0) -> str:
-        """All since the last call, as soon as `awaited` is in it."""
+        """Returns all that it has said since the last call, as soon as `awaited` is in it."""
         with self._news:
             self._news.wait_for(lambda: awaited in "".join(self._lines), seconds)
             said, self._echo = "".join(self._lines), None
@@ -76,9 +81,9 @@ class Messages:
         while data := os.read(stream.fileno(), 4096):
             *lines, unfinished = (unfinished + data).replace(b"\r", b"").split(b"\n")
             for line in lines:
-                self._hear(line.decode(errors="replace") + "\n")
+                self._add_line(line.decode(errors="replace") + "\n")
 
-    def _hear(self, line: str) -> None:
+    def _add_line(self, line: str) -> None:
         if step := re.search("(SERVICE_ACCEPT received)|Authenticat(ed to|ion succeeded)", line):
             self.authenticating = bool(step[1])
         if not _CHATTER.match(line):
@@ -90,6 +95,8 @@ class Messages:
 
 @dataclass(frozen=True)
 class Master:
+    """A running master, which other ssh commands reach through its control socket."""
+
     socket: str
     messages: Messages | None = None  # only for the process that started it
     private: bool = False  # ours alone, to be closed when we are done
@@ -101,7 +108,9 @@ class Master:
 
 
 @dataclass(frozen=True)
-class Start:
+class MasterStarter:
+    """Starts masters for one destination."""
+
     destination: Destination
     user: str | None
 
@@ -114,7 +123,7 @@ class Start:
         return Master(path, messages, private=not share_seconds)
 
     def hop(self, through: Master, node: str, workspace: str) -> Master:
-        """The login node's own entry in the user's config supplies the user name and the keys."""
+        """Logs in to a compute node, with the user name and the keys of the login node's entry."""
         known = [Path(workspace, "known_hosts"), *self.destination.paths("userknownhostsfile")]
         proxy = shell.words(through.command("-W", f"[{node}]:22"))
         options = (
@@ -134,7 +143,7 @@ class Start:
         return Master(path, self._start(path, flags, None, 10), private=True)
 
     def _ciphers(self) -> list[str]:
-        """Those that the user allows, led by the ones that processors have instructions for."""
+        """The option that prefers the allowed ciphers that processors have instructions for."""
         allowed = self.destination.option("ciphers")
         if not allowed:
             return []
@@ -148,7 +157,7 @@ class Start:
         command += [*(["-l", self.user] if self.user else []), "--", self.destination.name]
         log.debug("%s", shell.words(command))
         ssh = subprocess.Popen(
-            [*_DEAF, *command],
+            [*_IGNORING_CTRL_C, *command],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -164,8 +173,7 @@ class Start:
             if timed_out := ssh.returncode is None:
                 _end(ssh)
         if ssh.returncode != 0:
-            with contextlib.suppress(Exception):
-                messages.ended.result(1)
+            wait([messages.ended], 1)
             said = messages.take()
             evidence = tail(said, 1) or ("It timed out." if timed_out else "The server hung up.")
             hung_up = messages.authenticating and not timed_out
@@ -176,7 +184,7 @@ class Start:
 
 
 def _end(ssh: subprocess.Popen[bytes]) -> None:
-    """With its jump hosts' ssh, which may be at a prompt of its own."""
+    """Ends it, and its jump hosts' ssh, which may be at a prompt of its own."""
     family = [ssh.pid]
     for pid in family:
         with contextlib.suppress(OSError):

@@ -18,7 +18,7 @@ _WHAT_MAKES_A_LOGIN = ("user", "hostname", "port", "proxyjump", "proxycommand", 
 
 
 def new_shared(destination: Destination) -> str:
-    """Each master has its own name, so two logins at once cannot collide."""
+    """A path for a master that others may share. Two logins at once get different ones."""
     return str(_folder() / f"{_key(destination)}-{secrets.token_hex(4)}")
 
 
@@ -62,7 +62,7 @@ def _folder() -> Path:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove what killed processes have left."""
+    """Removes what killed processes have left."""
     for path in folder.iterdir():
         with contextlib.suppress(OSError, ValueError):
             if path.is_dir():

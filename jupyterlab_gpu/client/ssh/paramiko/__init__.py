@@ -2,7 +2,8 @@
 
 import logging
 
-from ..connection import Access, Connection, Echo
+from ...prompter import Prompter
+from ..connection import Access, Connection
 from ..destination import Lookup
 from .authentication import Keys
 from .connection import Paramiko
@@ -17,9 +18,9 @@ class ParamikoAccess(Access):
         self._lookup = Lookup(host, user)
         self._keys = Keys()
 
-    def log_in(self, echo: Echo | None) -> Connection:
+    def log_in(self, prompter: Prompter | None) -> Connection:
         hops = self._lookup.hops()
-        return Paramiko(log_in(hops, self._keys, echo), hops[-1], self._keys)
+        return Paramiko(log_in(hops, self._keys, prompter), hops[-1], self._keys)
 
     def is_reachable(self) -> bool:
         return self._lookup.hops()[0].takes_connections()

@@ -4,7 +4,7 @@ import contextlib
 import os
 import queue
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,13 +12,14 @@ import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 
 from ...background import in_background
-from ..connection import Echo
+from ...prompter import Prompter
 from ..destination import Destination
-from .prompts import Denied, Dismissed, ask
+from .refusals import Denied, Dismissed, ask_or_give_up
 
 _TRIES = 3
 _KINDS = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
 _UNREADABLE = (OSError, ValueError, paramiko.SSHException, UnsupportedAlgorithm)
+_ENDS_A_CHALLENGE = (OSError, EOFError, paramiko.SSHException, CancelledError)
 
 Challenge = tuple[str, str, list[tuple[str, bool]]]
 
@@ -29,15 +30,18 @@ class Keys:
     def __init__(self) -> None:
         self._opened: dict[Path, paramiko.PKey] = {}
 
-    def offer(self, to: Destination, ask: bool, cleanup: ExitStack) -> Iterator[paramiko.PKey]:
+    def to_try(
+        self, to: Destination, prompter: Prompter | None, cleanup: ExitStack
+    ) -> Iterator[paramiko.PKey]:
+        """The agent's keys and then the files'. A locked file needs a `prompter`."""
         files = [path for path in to.paths("identityfile") if path.is_file()]
-        offered = set()
+        tried = set()
         for key in _agents_keys(to, cleanup):
-            if not to.says("identitiesonly") or key.get_base64() in map(self._public, files):
-                offered.add(key.get_base64())
+            if not to.is_on("identitiesonly") or key.get_base64() in map(self._public, files):
+                tried.add(key.get_base64())
                 yield key
         for path in files:
-            if self._public(path) not in offered and (opened := self._open(path, ask)):
+            if self._public(path) not in tried and (opened := self._open(path, prompter)):
                 for certificate in (*to.paths("certificatefile"), Path(f"{path}-cert.pub")):
                     with contextlib.suppress(*_UNREADABLE):
                         opened.load_certificate(certificate.read_text())
@@ -47,14 +51,14 @@ class Keys:
     def _public(self, path: Path) -> str | None:
         with contextlib.suppress(OSError, ValueError, IndexError):
             return path.with_name(path.name.removesuffix(".pub") + ".pub").read_text().split()[1]
-        key = self._open(path, may_ask=False)
+        key = self._open(path, None)
         return key.get_base64() if key else None
 
-    def _open(self, path: Path, may_ask: bool) -> paramiko.PKey | None:
+    def _open(self, path: Path, prompter: Prompter | None) -> paramiko.PKey | None:
         try:
             key = self._opened.get(path) or _load(path, None)
         except paramiko.PasswordRequiredException:
-            key = _unlock(path) if may_ask else None
+            key = _unlock(path, prompter) if prompter else None
         if key:
             self._opened[path] = key
         return key
@@ -71,9 +75,9 @@ def _load(path: Path, passphrase: str | None) -> paramiko.PKey | None:
     return None
 
 
-def _unlock(path: Path) -> paramiko.PKey | None:
+def _unlock(path: Path, prompter: Prompter) -> paramiko.PKey | None:
     for _ in range(_TRIES):
-        if not (passphrase := ask(f"Enter passphrase for key '{path}': ")):
+        if not (passphrase := ask_or_give_up(prompter, f"Enter passphrase for key '{path}': ")):
             break
         if key := _load(path, passphrase):
             return key
@@ -81,7 +85,7 @@ def _unlock(path: Path) -> paramiko.PKey | None:
 
 
 def _agents_keys(destination: Destination, cleanup: ExitStack) -> tuple[paramiko.PKey, ...]:
-    """paramiko finds the agent by the environment alone."""
+    """The keys of the agent that the config names. paramiko finds one by the environment alone."""
     with ExitStack() as restore:
         chosen = destination.options.get("identityagent", ["SSH_AUTH_SOCK"])[0].strip('"')
         if chosen == "none":
@@ -97,24 +101,26 @@ def _agents_keys(destination: Destination, cleanup: ExitStack) -> tuple[paramiko
 
 
 class Authentication:
-    def __init__(self, transport: paramiko.Transport, to: Destination, echo: Echo | None) -> None:
+    def __init__(
+        self, transport: paramiko.Transport, to: Destination, prompter: Prompter | None
+    ) -> None:
         self._transport = transport
         self._to = to
-        self._echo = echo
+        self._prompter = prompter
         self._methods: list[str] = []
         self._failures = 0
 
     def complete(self, keys: Keys) -> None:
-        """A server may want several methods, one after another. Raises Denied."""
+        """Tries each method that the server allows, of which it may want several. Raises Denied."""
         self._attempt(lambda: self._transport.auth_none(self._to.user))
-        if self._echo and (banner := self._transport.get_banner()):
-            self._echo(banner.decode(errors="replace").replace("\r", ""))
+        if self._prompter and (banner := self._transport.get_banner()):
+            self._prompter.show(banner.decode(errors="replace").replace("\r", ""))
         with ExitStack() as cleanup:
             by_key = (
                 lambda key=key: self._transport.auth_publickey(self._to.user, key)
-                for key in keys.offer(self._to, bool(self._echo), cleanup)
+                for key in keys.to_try(self._to, self._prompter, cleanup)
             )
-            tries = _TRIES if self._echo else 0
+            tries = _TRIES if self._prompter else 0
             attempts: dict[str, Iterator[Callable[[], list[str]]]] = {
                 "publickey": by_key,
                 "keyboard-interactive": iter([self._by_challenge] * tries),
@@ -147,11 +153,11 @@ class Authentication:
                 raise Dismissed(f"{self._whom}: The server hung up.") from error
 
     def _by_password(self) -> list[str]:
-        password = ask(f"{self._whom}'s password: ")
+        password = ask_or_give_up(self._prompter, f"{self._whom}'s password: ")
         return self._transport.auth_password(self._to.user, password, fallback=False)
 
     def _by_challenge(self) -> list[str]:
-        """paramiko asks from its own thread, where Ctrl-C could not reach the prompt."""
+        """Answers keyboard-interactive on this thread, as Ctrl-C could not reach paramiko's own."""
         challenges: queue.Queue[tuple[Challenge, Future[list[str]]] | None] = queue.Queue()
 
         def hand_over(title: str, text: str, prompts: list[tuple[str, bool]]) -> list[str]:
@@ -159,13 +165,18 @@ class Authentication:
             challenges.put(((title, text, prompts), answers))
             return answers.result()
 
-        outcome = in_background(self._transport.auth_interactive, self._to.user, hand_over)
+        outcome = in_background(
+            self._transport.auth_interactive, self._to.user, hand_over, expect=_ENDS_A_CHALLENGE
+        )
         outcome.add_done_callback(lambda _: challenges.put(None))
         for (title, text, prompts), answers in iter(challenges.get, None):
             try:
-                if self._echo and (title or text):
-                    self._echo("\n".join(filter(None, [title, text])).rstrip("\n") + "\n")
-                answers.set_result([ask(f"({self._whom}) {q}", not shown) for q, shown in prompts])
+                if self._prompter and (title or text):
+                    self._prompter.show("\n".join(filter(None, [title, text])).rstrip("\n") + "\n")
+                answers.set_result([self._ask(question, shown) for question, shown in prompts])
             finally:
                 answers.cancel()
         return outcome.result()
+
+    def _ask(self, question: str, shown: bool) -> str:
+        return ask_or_give_up(self._prompter, f"({self._whom}) {question}", secret=not shown)

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import paramiko
 
-from ....node.relay import CHUNK, send_promptly
+from ....wire.relay import CHUNK, send_promptly
 from ...background import in_background
-from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output
+from ...cancellation import NEVER, Cancellation
+from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output, Unreachable
 from ..destination import Destination
 from .authentication import Authentication, Keys
-from .login import ERRORS, WINDOW, as_failure, meet, open_stream, transport_on
-from .prompts import Denied
+from .login import ERRORS, WINDOW, as_failure, exchange_keys, open_stream, transport_on
+from .refusals import Denied
 
 _PROHIBITED = 1  # RFC 4254, section 5.1
 _HOP_SECONDS = 5
@@ -32,20 +33,21 @@ class Paramiko(Connection):
         self._to = to
         self._keys = keys
 
-    def run(self, script: bytes, timeout: float) -> Output:
-        opening = in_background(self._open_session)
+    def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
+        opening = in_background(self._open_session, expect=ERRORS)
         try:
-            return self._await(in_background(self._converse, opening, script), timeout)
+            command = in_background(self._execute, opening, script, expect=ERRORS)
+            return self._await(command, timeout, cancellation)
         except ERRORS as error:
             raise Lost(self.host) from error
         finally:
-            opening.add_done_callback(lambda _: in_background(lambda: opening.result().close()))
+            opening.add_done_callback(_close_channel)
 
     def dial(self, host: str, port: int) -> socket.socket:
-        """TLS needs a real socket, so threads carry its bytes to and from the channel."""
+        """Returns a real socket, which TLS needs. Threads carry its bytes to and from a channel."""
         ours, theirs = socket.socketpair()
         send_promptly(ours)  # on Windows, the pair is TCP
-        in_background(self._carry, ours, host, port)
+        in_background(self._carry, ours, host, port, expect=ERRORS)
         return theirs
 
     def probe(self) -> contextlib.nullcontext[Future[bool]]:
@@ -58,14 +60,14 @@ class Paramiko(Connection):
             try:
                 wire = open_stream(self._transport, node, 22, _HOP_SECONDS)
                 transport = on_failure.enter_context(transport_on(wire))
-                meet(transport, to)
+                exchange_keys(transport, to)
                 Authentication(transport, to, None).complete(self._keys)
             except (Denied, *ERRORS) as error:
                 raise as_failure(node, to, error) from error
             on_failure.pop_all()
         hop = Paramiko([transport], to, self._keys)
         # Until it has run a command, sshd delays small packets. The node may not let us run one.
-        in_background(hop.run, b"", LOGIN_SECONDS)
+        in_background(hop.run, b"", LOGIN_SECONDS, expect=(Unreachable,))
         return hop
 
     def forwarding_refusal(self) -> str | None:
@@ -85,7 +87,7 @@ class Paramiko(Connection):
                 transport.close()
 
     def _knock(self) -> bool:
-        """Nothing listens there. The refusal shows that the server is alive."""
+        """Asks for a port where nothing listens. The refusal shows that the server is alive."""
         with contextlib.suppress(*ERRORS):
             open_stream(self._transport, "127.0.0.1", 1, seconds=float("inf")).close()
         return self._transport.is_active()
@@ -100,11 +102,11 @@ class Paramiko(Connection):
                 time.sleep(_ROOM_PAUSE)
         return self._transport.open_session()
 
-    def _converse(self, opening: Future[paramiko.Channel], script: bytes) -> Output:
+    def _execute(self, opening: Future[paramiko.Channel], script: bytes) -> Output:
         channel = opening.result()
         channel.exec_command(" ".join(BASH))
         in_background(_copy, iter([script]).__next__, channel.sendall, channel.shutdown_write)
-        stderr = in_background(channel.makefile_stderr("rb").read)
+        stderr = in_background(channel.makefile_stderr("rb").read, expect=ERRORS)
         stdout = channel.makefile("rb").read()
         status = channel.recv_exit_status()
         if status == -1 and not self._transport.is_active():
@@ -121,6 +123,10 @@ class Paramiko(Connection):
             if not (channel.eof_received and self._transport.is_active()):
                 ours.shutdown(socket.SHUT_RDWR)
             up.result()
+
+
+def _close_channel(opening: Future[paramiko.Channel]) -> None:
+    in_background(lambda: opening.result().close(), expect=ERRORS)  # it can wait on a dead link
 
 
 def _copy(

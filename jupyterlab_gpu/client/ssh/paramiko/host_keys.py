@@ -1,4 +1,4 @@
-"""known_hosts, by ssh's rules. paramiko's own reader fails on a marker, and knows no patterns."""
+"""Reads known_hosts by ssh's rules. paramiko's reader fails on a marker, and has no patterns."""
 
 import contextlib
 import fnmatch
@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import paramiko
 
-from ..connection import Echo
+from ...prompter import Prompter
 from ..destination import Destination
-from .prompts import Denied, ask
+from .refusals import Denied, ask_or_give_up
 
 
 class _Entry(NamedTuple):
@@ -31,12 +31,12 @@ class HostKeys:
         self._entries = list(self._read())
 
     def prefer_known(self, kinds: list[str]) -> list[str]:
-        """A server has a key of each kind, and one that we do not know would look like a change."""
+        """Puts first the kinds of key that are on record. Any other would look like a change."""
         known = {entry.kind for entry in self._entries if not entry.marker}
         return sorted(kinds, key=lambda k: ("ssh-rsa" if k.startswith("rsa-") else k) not in known)
 
     def is_known(self, key: paramiko.PKey) -> bool:
-        """Raises Denied for a key that has changed or been revoked."""
+        """Whether the key is on record. Raises Denied if it has changed or been revoked."""
         markers = {entry.marker for entry in self._entries if entry.key == key.get_base64()}
         if "@revoked" in markers:
             raise Denied(f"Host key verification failed: the key of {self._name} is revoked.")
@@ -50,13 +50,13 @@ class HostKeys:
             )
         return False
 
-    def accept_new(self, key: paramiko.PKey, echo: Echo | None) -> None:
+    def accept_new(self, key: paramiko.PKey, prompter: Prompter | None) -> None:
         policy = (self._destination.option("stricthostkeychecking") or "ask").lower()
         if policy not in ("accept-new", "no", "off", "false") and not (
-            policy == "ask" and echo and self._user_accepts(key, echo)
+            policy == "ask" and prompter and self._user_accepts(key, prompter)
         ):
             raise Denied(f"Host key verification failed: {self._name} is not a known host.")
-        hashed = self._destination.says("hashknownhosts")
+        hashed = self._destination.is_on("hashknownhosts")
         name = paramiko.HostKeys.hash_host(self._name) if hashed else self._name
         for path in self._destination.paths("userknownhostsfile")[:1]:
             with contextlib.suppress(OSError):  # then ssh, too, goes on and asks again next time
@@ -65,12 +65,16 @@ class HostKeys:
                 with path.open("a") as file:
                     file.write("\n" * unfinished + f"{name} {key.get_name()} {key.get_base64()}\n")
 
-    def _user_accepts(self, key: paramiko.PKey, echo: Echo) -> bool:
-        echo(f"{self._name} is not a known host. Its {key.get_name()} key is {key.fingerprint}.\n")
+    def _user_accepts(self, key: paramiko.PKey, prompter: Prompter) -> bool:
+        prompter.show(
+            f"{self._name} is not a known host. Its {key.get_name()} key is {key.fingerprint}.\n"
+        )
         with contextlib.suppress(Denied):
             while True:
-                answer = ask(
-                    "Trust it and continue connecting (yes/no/[fingerprint])? ", secret=False
+                answer = ask_or_give_up(
+                    prompter,
+                    "Trust it and continue connecting (yes/no/[fingerprint])? ",
+                    secret=False,
                 )
                 if answer.strip().lower() in ("yes", "no", "") or answer.startswith("SHA256:"):
                     return answer.strip().lower() == "yes" or answer.strip() == key.fingerprint

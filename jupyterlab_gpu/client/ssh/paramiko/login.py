@@ -9,12 +9,13 @@ from typing import Any
 
 import paramiko
 
-from ....node.relay import send_promptly
-from ..connection import LOGIN_SECONDS, Echo, HungUp, Refused, Unreachable, failed_login
+from ....wire.relay import send_promptly
+from ...prompter import Prompter
+from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from .authentication import Authentication, Keys
 from .host_keys import HostKeys
-from .prompts import Denied, Dismissed
+from .refusals import Denied, Dismissed
 
 # paramiko's own sizes, and its first choice of cipher, halve the speed of a download. So does a
 # window of 16 MB, on a distant link.
@@ -24,18 +25,20 @@ _KEEPALIVE_SECONDS = 60
 ERRORS = (OSError, EOFError, paramiko.SSHException)
 
 
-def log_in(hops: Sequence[Destination], keys: Keys, echo: Echo | None) -> list[paramiko.Transport]:
+def log_in(
+    hops: Sequence[Destination], keys: Keys, prompter: Prompter | None
+) -> list[paramiko.Transport]:
     transports: list[paramiko.Transport] = []
     with contextlib.ExitStack() as on_failure:
         for hop in hops:
             try:
                 wire = open_stream(transports[-1], *hop.address) if transports else _wire_to(hop)
                 transports.append(on_failure.enter_context(transport_on(wire)))
-                if key := meet(transports[-1], hop):
-                    HostKeys(hop).accept_new(key, echo)
+                if key := exchange_keys(transports[-1], hop):
+                    HostKeys(hop).accept_new(key, prompter)
                 # A prompt waits for its answer, and some of them for a tap on a phone.
-                transports[-1].auth_timeout = 3600 if echo else LOGIN_SECONDS
-                Authentication(transports[-1], hop, echo).complete(keys)
+                transports[-1].auth_timeout = 3600 if prompter else LOGIN_SECONDS
+                Authentication(transports[-1], hop, prompter).complete(keys)
             except (Denied, *ERRORS) as error:
                 raise as_failure(hops[-1].name, hop, error) from error
         on_failure.pop_all()
@@ -64,8 +67,8 @@ def transport_on(wire: Any) -> paramiko.Transport:
     return transport
 
 
-def meet(transport: paramiko.Transport, server: Destination) -> paramiko.PKey | None:
-    """Exchange keys. Returns the server's if it is new to us, and refuses one that has changed."""
+def exchange_keys(transport: paramiko.Transport, server: Destination) -> paramiko.PKey | None:
+    """Returns the server's key if it is new to us, and refuses one that has changed."""
     known = HostKeys(server)
     options = transport.get_security_options()
     options.key_types = known.prefer_known(list(options.key_types))

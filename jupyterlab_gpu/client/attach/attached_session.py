@@ -1,0 +1,136 @@
+"""Serves a session on this computer's ports, until it ends or that is cancelled."""
+
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+from ...wire import protocol
+from ..errors import tail
+from ..events import Ended, Forwarded, Notice, Ready
+from ..launch.owner import SessionOwner
+from ..sessions.endings import Ending
+from ..sessions.session import Session
+from ..sites.request import Forward, Request
+from ..ssh.connection import Unreachable
+from ..state import ports as remembered_ports
+from ..tunnel.listener import Listener
+from .address import base_url
+from .session_tunnel import SessionTunnel
+
+
+@contextmanager
+def attach(
+    owner: SessionOwner, get: Callable[[], Session], request: Request, first_port: int
+) -> Iterator["AttachedSession"]:
+    """Waits for a session to be ready, and serves it until the end of the block.
+
+    `get` has the `owner` start the session or adopt it. `request` gives the route and forwards.
+    """
+    with ExitStack() as stack:
+        # Taken first, so that for `local` the first port is the user's and not Jupyter's.
+        listener = stack.enter_context(closing(Listener(first_port)))
+        with owner.cleaning_up():
+            session = owner.await_ready(get())
+            node = owner.node()
+            with node.caller.patiently():
+                tunnel = SessionTunnel(node, session, request.route)
+            stack.enter_context(closing(tunnel))
+            attached = AttachedSession(owner, session, tunnel, listener.port)
+            attached.open_forwards(request.forwards, stack)
+        listener.serve(tunnel.to_jupyter)
+        remembered_ports.remember(session.id, listener.port)
+        yield attached
+
+
+class AttachedSession:
+    """Several can run in one process, each on a thread of its own."""
+
+    def __init__(
+        self, owner: SessionOwner, session: Session, tunnel: SessionTunnel, port: int
+    ) -> None:
+        self._owner = owner
+        self._node = owner.node()
+        self._caller = self._node.caller
+        self._view = self._caller.view
+        self._session = session
+        self._tunnel = tunnel
+        self._port = port
+        self._forwards: list[Forwarded] = []
+        self._began = time.time()
+        self._warned_of: set[str] = set()
+
+    def open_forwards(self, forwards: tuple[Forward, ...], stack: ExitStack) -> None:
+        """Serves other ports of the job's node too, until the stack closes."""
+        if forwards and not self._session.record.has_target(protocol.PORT):
+            self._warn("An older gpunb started this session, so it cannot forward ports.")
+            return
+        here = self._session.node == socket.gethostname().partition(".")[0]
+        for local, port in dict.fromkeys(forwards):
+            if not (here and local == port):  # we would take the very port that it needs
+                listener = stack.enter_context(closing(Listener(local)))
+                declined = partial(self._warn_of_port, port)
+                listener.serve(partial(self._tunnel.to_port, port, declined))
+                local = listener.port
+            self._forwards.append(Forwarded(port, local))
+
+    def announce(self) -> Ready:
+        """Reports that the session is ready, after any of its warnings that are new."""
+        session, record = self._session, self._session.record
+        facts, left = record.ready, record.time_left
+        assert facts
+        for warning in record.warnings:
+            self._warn(warning)
+        ready = Ready(
+            session=session.id,
+            job_id=session.job_id,
+            node=session.node,
+            route=self._tunnel.link.route.name,
+            url=f"{base_url(session.id, self._port)}{facts.front_page}?token={self._tunnel.token}",
+            local_port=self._port,
+            jupyter_port=facts.jupyter_port,
+            cuda_visible_devices=facts.cuda_visible_devices,
+            gpus=record.asked.gpus or record.asked.gres,
+            time_limit=facts.time_limit,
+            time_left=left and max(0, round(left - (time.time() - self._began))),
+            idle_timeout=record.description.idle_timeout,
+            forwards=tuple(self._forwards),
+        )
+        self._view.show(ready)
+        return ready
+
+    def run(self) -> Ending:
+        """Keeps the tunnel open until the session ends, then reports and returns why it did.
+
+        If it is cancelled, the session and its ports stay as they are, and it can be run again.
+        """
+        try:
+            with self._caller.patiently():
+                ended = self._keep_connected()
+        except Unreachable as error:
+            error.advice = f"The session goes on without you.\n{self._owner.next_steps()}"
+            raise
+        ending = ended.ending
+        if ending.reason == "failed":
+            with self._caller.cancellation.allowed():
+                self._view.show(Notice(tail(self._node.log(ended.id))))
+        advice = None if ending.wanted else ending.advice
+        self._view.show(Ended(ended.id, ending.reason, ending.message, advice))
+        return ending
+
+    def _keep_connected(self) -> Session:
+        while True:
+            self._tunnel.link.wait_until_lost(self._caller.cancellation)
+            if ended := self._tunnel.reconnect():
+                return ended
+            if self._caller.clear_loss():
+                self.announce()
+
+    def _warn_of_port(self, port: int, why: str) -> None:
+        self._warn(f"Port {port} on {self._session.node} was not opened: {why}.")
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned_of:
+            self._warned_of.add(text)
+            self._view.show(Notice(text, warning=True))

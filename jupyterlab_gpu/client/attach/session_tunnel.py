@@ -1,0 +1,103 @@
+"""Opens the tunnel to a ready session, and opens it again whenever it is lost."""
+
+import time
+
+from ..errors import Failure
+from ..remote.login_node import LoginNode
+from ..schedulers.scheduler import State
+from ..sessions.find import observe_one
+from ..sessions.session import Session
+from ..sessions.stop import await_end
+from ..ssh.connection import Lost, Refused
+from ..state import routes as remembered_routes
+from ..tunnel.link import Link
+from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, Routes
+from ..tunnel.tunnel import Tunnel
+
+_EXPLAIN_AT_PAUSE, _LONGEST_PAUSE_SECONDS = 2, 30
+
+
+class SessionTunnel(Tunnel):
+    def __init__(self, node: LoginNode, session: Session, route: str | None) -> None:
+        """With no `route`, it takes whichever is open."""
+        self._node = node
+        self._caller = node.caller
+        self._session_id = session.id
+        self._wanted = route
+        self._obstacle: Failure | None = None
+        ready, (self.token, key) = session.record.ready, session.record.secrets
+        if not (ready and self.token and key):
+            raise Failure("The session ended just now.", advice="Run the same command again.")
+        self._routes = Routes(Gateway(ready.gateway_hosts, ready.gateway_port, key), node.hop)
+        super().__init__(self._find_link())
+        self._caller.clear_loss()
+        self._caller.has_tunnel = True
+
+    def reconnect(self) -> Session | None:
+        """Returns None once a lost link works again, or the session once it has ended."""
+        old, pause = self.link, 0.0
+        cancellation = self._caller.cancellation
+        if not old.closed_at:
+            self._caller.report_loss()
+        while True:
+            self._node.reconnect()
+            if self._relink(old, look_elsewhere=pause > 0):
+                return None
+            if ended := self.session_if_ended():
+                return ended
+            if pause:  # a scheduler may need a moment to notice that its job has gone
+                self._caller.report_loss()
+            if pause == _EXPLAIN_AT_PAUSE and self._obstacle:
+                self._caller.report_obstacle(self._obstacle)
+            pause = min(max(2 * pause, 1), _LONGEST_PAUSE_SECONDS)
+            deadline = time.monotonic() + pause
+            if old.revives(pause, cancellation):
+                return None
+            cancellation.sleep(deadline - time.monotonic())
+
+    def session_if_ended(self) -> Session | None:
+        """Asks the cluster whether the session has ended, and returns it only if so."""
+        try:
+            record = self._node.read(self._session_id)
+            if not record.is_finishing and observe_one(self._node, record).state is not State.ENDED:
+                return None
+            session = await_end(self._node, record)
+        except Refused:
+            raise
+        except Failure:  # a login node that cannot say has not said that it has ended
+            return None
+        return session if session.state is State.ENDED or session.record.ended else None
+
+    def _relink(self, old: Link, look_elsewhere: bool) -> bool:
+        """Tries the old link, then its route, then the other routes. Returns whether one works."""
+        link = None
+        if self._node.connection is self._linked_over:
+            if old.revives(2, self._caller.cancellation):
+                return True
+            link = self._routes.relink(old.route)
+        if link is None and (look_elsewhere or self._node.connection is not self._linked_over):
+            try:
+                link = self._find_link()
+            except Refused:
+                raise
+            except Failure as failure:
+                self._obstacle = failure
+        if link:
+            self.switch(link)
+        return link is not None
+
+    def _find_link(self) -> Link:
+        host = self._node.login.host
+        last = remembered_routes.remembered(host)
+        names = sorted((DIRECT, NODE_SSH), key=lambda name: name != last)
+        while True:
+            connection = self._node.connection
+            try:
+                link = self._routes.find(connection, [self._wanted] if self._wanted else names)
+            except Lost:
+                self._node.reconnect()
+                continue
+            self._linked_over = connection
+            if not self._wanted and link.route.name != names[0]:
+                remembered_routes.remember(host, link.route.name)
+            return link

@@ -1,0 +1,44 @@
+"""Gets `gpunb shell` its link into a session's job, and says why that link was cut short."""
+
+from collections.abc import Callable
+
+from ...wire import protocol
+from ..errors import Failure
+from ..launch.owner import SessionOwner
+from ..sessions.session import Session
+from ..tunnel.link import Link
+from .session_tunnel import SessionTunnel
+
+
+class ShellLink:
+    """Unlike a notebook's tunnel it is never reconnected, because a shell ends with its stream."""
+
+    def __init__(self, owner: SessionOwner, get: Callable[[], Session], route: str | None) -> None:
+        """Waits for the session to be ready. `get` has the `owner` start it or adopt it."""
+        self._owner = owner
+        with owner.cleaning_up():
+            self.session = owner.await_ready(get())
+            if not self.session.record.has_target(protocol.EXEC):
+                raise Failure(
+                    f"An older gpunb started {self.session.id}, so it cannot open a shell.",
+                    advice="Use a terminal in its JupyterLab, or add --new.",
+                )
+            self._node = owner.node()
+            with self._node.caller.cancellation.allowed():
+                self._tunnel = SessionTunnel(self._node, self.session, route)
+
+    @property
+    def link(self) -> Link:
+        return self._tunnel.link
+
+    def why_cut_short(self) -> Failure:
+        """For a command that gave no exit status: the session has ended, or the link was lost."""
+        if self._node.connection.answers(2) and (ended := self._tunnel.session_if_ended()):
+            return Failure(ended.ending.message, advice=ended.ending.advice)
+        return Failure(
+            f"The connection to {self.session.id} was lost, and the shell with it.",
+            advice=f"Programs under nohup or tmux go on.\n{self._owner.next_steps('shell')}",
+        )
+
+    def close(self) -> None:
+        self._tunnel.close()

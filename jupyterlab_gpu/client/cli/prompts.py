@@ -1,0 +1,84 @@
+"""Puts questions to the user on the terminal: a login's, and what Ctrl-C should do."""
+
+import getpass
+import os
+import sys
+from collections.abc import Callable
+from enum import Enum
+
+from ..errors import Failure, printable
+from .output import write
+
+
+class Choice(Enum):
+    STOP = "stop"
+    DETACH = "detach"
+    GO_ON = "go on"
+
+
+_WHAT_NEXT = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
+_ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
+
+
+class TerminalPrompter:
+    """The Prompter of a command that runs in a terminal, or may do."""
+
+    def __init__(self, ctrl_c_works: Callable[[], bool]) -> None:
+        self._ctrl_c_works = ctrl_c_works
+
+    def show(self, text: str) -> None:
+        write(sys.stderr, text, end="")
+
+    def ask(self, question: str, secret: bool) -> str | None:
+        """Asks on the terminal itself, whatever has been done with stdin and stdout."""
+        question, windows = printable(question), sys.platform == "win32"
+        try:
+            with (
+                open("CONIN$" if windows else "/dev/tty") as keyboard,
+                open("CONOUT$" if windows else "/dev/tty", "w") as screen,
+            ):
+                if secret:
+                    return getpass.getpass(question)
+                print(question, end="", file=screen, flush=True)
+                answer = keyboard.readline()
+        except (OSError, EOFError):
+            return None
+        return answer.rstrip("\r\n") if answer else None
+
+    def ask_to_retry(self, failure: Failure) -> bool:
+        return bool(_read_answer(f"{failure.what} Press Enter to try again. "))
+
+    def is_attended(self) -> bool:
+        return has_the_terminal()
+
+    def can_be_abandoned(self) -> bool:
+        return self._ctrl_c_works()
+
+
+def has_the_terminal() -> bool:
+    """Whether this command is in the foreground of a terminal, and so can ask and be answered."""
+    try:
+        in_front = sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False
+    return in_front and os.isatty(0) and sys.stderr.isatty()
+
+
+def ask_what_next() -> Choice:
+    """Asks what to do with a session after Ctrl-C."""
+    write(sys.stderr, "")
+    while answer := _read_answer(_WHAT_NEXT):
+        if choice := _ANSWERS.get(answer.strip().lower()[:1]):
+            if choice is Choice.GO_ON:
+                write(sys.stderr, "Going on.")
+            return choice
+    return Choice.DETACH
+
+
+def _read_answer(question: str) -> str:
+    """A line with its end, or nothing if the terminal has closed."""
+    write(sys.stderr, question, end="")
+    try:
+        return sys.stdin.readline()
+    except (OSError, UnicodeDecodeError):
+        return ""

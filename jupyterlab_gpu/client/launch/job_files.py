@@ -1,0 +1,50 @@
+"""Writes a session's job.sh and, for a batch job, its run.sh. Neither holds a secret."""
+
+from ...record import files
+from ...record.variables import JOB_DIR, KERNEL_IPC, PAYLOAD, SESSION_DIR
+from .. import shell
+from ..remote.payload import SCRIPTS
+from ..schedulers.job_script import interpreter
+from ..schedulers.scheduler import Scheduler
+from ..sites.request import Request, Work
+
+
+def job_script(
+    request: Request, scheduler: Scheduler, payload: str, devices: str | None, session_id: str
+) -> str:
+    """The script that the scheduler runs, which starts the supervisor."""
+    lines = ["#!/bin/bash"]
+    if script := request.script:
+        # A later directive replaces an earlier one.
+        if request.usual_account:
+            lines += scheduler.account_directives(request.usual_account)
+        lines += [
+            *scheduler.directives(script.text),
+            f'export {JOB_DIR}="$PWD"',
+            f"cd {shell.word(f'{script.sessions}/{session_id}')} || exit",
+            "exec 3>&1 4>&2 # as it asked" if scheduler.has_queue else f"exec 3>>{files.LOG} 4>&3",
+        ]
+    lines += [
+        "# In the session's folder, runs the supervisor.",
+        f'export {SESSION_DIR}="$PWD" {PAYLOAD}="$PWD/../../payload/{payload}"',
+    ]
+    resources = request.resources
+    wants_none = resources.gpus and not (resources.gpus.number or resources.gres)
+    # Or every card on the node would pass for the job's.
+    if devices or (wants_none and not scheduler.tells_job_of_no_gpu):
+        lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(devices or '')}")
+    python = f" {shell.path(request.python)}" if request.python else ""
+    return "\n".join([*lines, f"exec bash {SCRIPTS}/start-job.sh{python}", ""])
+
+
+def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: str) -> str:
+    """A batch job's work, for /bin/sh inside its environment."""
+    if work.notebook:
+        notebooks = shell.words([work.notebook, work.copy_for(session_id)])
+        ipc = f"export {KERNEL_IPC}=1\n" if request.kernel_ipc else ""
+        return f"{ipc}exec /bin/sh {SCRIPTS}/run-notebook.sh {notebooks}\n"
+    if work.script:
+        program = shell.words(interpreter(work.script.text, scheduler))
+        script = f'{program} "${SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
+        return f'cd "${JOB_DIR}" && exec {script}\n'
+    return f"exec {shell.words(work.words)}\n"

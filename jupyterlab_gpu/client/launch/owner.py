@@ -1,0 +1,153 @@
+"""Starts or adopts one session, and leaks no job if the work fails or is cancelled."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..cancellation import Cancelled
+from ..errors import Failure
+from ..events import Ended, Notice
+from ..remote.site_login import SiteLogin
+from ..sessions.session import Session
+from ..sessions.stop import stop, stop_for_user
+from ..sessions.wait import StartWatcher
+from ..sites.request import Request
+from ..ssh.connection import Unreachable
+from ..state import logins
+from ..units import format_duration
+from . import credentials, submit
+from .plan import Plan, fit_to_cluster, make_plan
+
+_SUBMIT_ATTEMPTS = 5
+
+
+class SessionOwner:
+    def __init__(self, site: SiteLogin) -> None:
+        #: Whether it submitted the job itself. It never cancels any other unasked.
+        self.submitted_it = False
+        #: The login node. The first call logs in.
+        self.node = site.node
+        self._site = site
+        self._caller = site.caller
+        self._view = site.caller.view
+        self._cancellation = site.caller.cancellation
+        self._session_id: str | None = None
+
+    @contextmanager
+    def cleaning_up(self) -> Iterator[None]:
+        """If the block fails or is cancelled, ends a job that we submitted, and no other."""
+        try:
+            yield
+        except Cancelled:
+            self._clean_up_after_cancellation()
+            raise
+        except Exception as error:
+            self._clean_up_after_failure(error)
+            raise
+
+    def start(self, request: Request, new: bool) -> Session:
+        """Submits a new session or, unless `new`, adopts an equal one that is live."""
+        self._site.warm_ups.append(credentials.new_key)  # for its imports
+        with self._cancellation.allowed():
+            plan = fit_to_cluster(make_plan(request, self.node), self.node())
+        return self._find_or_submit(plan, new)
+
+    def adopt(self, session: Session) -> Session:
+        """Takes on a session that an earlier command started."""
+        self._hold(session.id, submitted_it=False)
+        return session
+
+    def await_acceptance(self, session: Session) -> Session:
+        with self._cancellation.allowed():
+            return StartWatcher(self.node(), self._view, self.submitted_it).until_accepted(session)
+
+    def await_ready(self, session: Session) -> Session:
+        with self._caller.patiently():
+            return StartWatcher(self.node(), self._view, self.submitted_it).until_ready(session)
+
+    def stop(self) -> None:
+        assert self._session_id
+        self._view.show(Notice(f"Stopping {self._session_id}..."))
+        stop_for_user(self.node(), self._session_id)
+        message = f"Stopped {self._session_id}. Its job has ended."
+        self._view.show(Ended(self._session_id, "stopped", message))
+
+    def leave(self, way_back: str = "attach") -> None:
+        """Leaves the session running, and says so. `way_back` is the verb that returns to it."""
+        self._view.show(Notice(f"Left {self._session_id} as it is.\n{self.next_steps(way_back)}"))
+
+    def next_steps(self, way_back: str = "attach") -> str:
+        return f"To get to it: {self._command(way_back)}\nTo end it:    {self._command('stop')}"
+
+    def _find_or_submit(self, plan: Plan, new: bool) -> Session:
+        """Tries again if another client gets in first, whose session may then be the one to use."""
+        node = self.node()
+        for attempt in range(_SUBMIT_ATTEMPTS):
+            with self._cancellation.allowed():
+                if attempt:
+                    node.survey_again()
+                if not new and (session := submit.find_equal(node, plan)):
+                    self._view.show(Notice(f"Found {session.id}, which has the same request."))
+                    self._warn_of_other_timeout(session, plan.request.idle_timeout)
+                    return self.adopt(session)
+                if not attempt:
+                    plan = submit.prepare(node, plan)
+                    self._show_request(plan)
+            # This cannot be cancelled, so we always know whether there is a job to end.
+            session_id = submit.new_session_id(plan.request)
+            self._hold(session_id, submitted_it=True)
+            if record := submit.submit(node, plan, session_id, new):
+                return Session(record)
+            self._session_id, self.submitted_it = None, False
+        raise Failure(
+            f"gpunb could not add a session to {node.survey.state_dir}/sessions.",
+            advice="Check that you can create and rename folders there, then try again.",
+        )
+
+    def _warn_of_other_timeout(self, session: Session, wanted: int | None) -> None:
+        own = session.record.description.idle_timeout
+        if wanted and wanted != own:
+            kept = f"an idle timeout of {format_duration(own)}" if own else "no idle timeout"
+            self._view.show(Notice(f"It was started with {kept}, and that stands.", warning=True))
+
+    def _hold(self, session_id: str, submitted_it: bool) -> None:
+        self._session_id, self.submitted_it = session_id, submitted_it
+        self._caller.session_id = session_id
+        logins.remember(self._site.login)
+
+    def _show_request(self, plan: Plan) -> None:
+        request = plan.request
+        how = f"Asking {plan.scheduler.title} ({request.launch})" if request.launch else None
+        words = [how or "Starting with no scheduler", request.describe()]
+        self._view.show(Notice(": ".join(filter(None, words))))
+        if plan.picked:
+            self._view.show(Notice(f"The idlest, by nvidia-smi's numbers: {plan.picked}"))
+        for warning in request.warnings:
+            self._view.show(Notice(warning, warning=True))
+
+    def _clean_up_after_cancellation(self) -> None:
+        if self._session_id and self.submitted_it:
+            self.stop()
+        elif self._session_id:
+            self.leave()
+        else:
+            self._view.show(Notice("Cancelled. No job was submitted."))
+
+    def _clean_up_after_failure(self, error: Exception) -> None:
+        """Leaves no job of ours behind, or else says that there may be one.
+
+        A lost connection is no fault of the job, which keeps its place in the queue.
+        """
+        if self._session_id is None:
+            return
+        if self.submitted_it and not isinstance(error, Unreachable):
+            why = error.what if isinstance(error, Failure) else "gpunb itself failed."
+            try:
+                stop(self.node(), self._session_id, why)
+                return
+            except Failure:
+                pass
+        if isinstance(error, Failure):
+            error.advice += f"\nIf its job is still there: {self._command('stop')}"
+
+    def _command(self, verb: str) -> str:
+        return self._site.login.command_line(verb, self._session_id or "")

@@ -1,0 +1,128 @@
+"""Turns a request into what will be submitted, asking the cluster only what it must."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...record import files
+from ...record.contents import job_name
+from ..errors import Failure, bad_input
+from ..remote import payload
+from ..remote.environment import environment_script
+from ..remote.login_node import LoginNode
+from ..remote.survey import Survey
+from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, job_script
+from ..schedulers.resources import Gpus
+from ..schedulers.scheduler import Command, Scheduler
+from ..sites.request import Request
+from . import job_files
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request  # with nothing left to default
+    scheduler: Scheduler
+    #: On a plain server, the cards that were the idlest. They are no part of the request.
+    picked: str | None = None
+
+    @property
+    def devices(self) -> str | None:
+        return self.picked or self.request.resources.devices
+
+    def command(self, session_id: str) -> Command:
+        """The submit command, which runs in the session's folder."""
+        request, name = self.request, job_name(session_id)
+        if script := request.script:
+            path = f"{script.sessions}/{session_id}/{files.JOB_SCRIPT}"
+            submit = self.scheduler.submit_script_command(request.resources, name, path)
+            return ("/bin/sh", "-c", 'cd "$0" && exec "$@"', script.folder, *submit)
+        return self.scheduler.submit_command(request.resources, request.launch, name)
+
+    def scripts(self, session_id: str) -> dict[str, str]:
+        """The text of each script in the session's folder, by its name."""
+        request, scheduler = self.request, self.scheduler
+        job = job_files.job_script(request, scheduler, payload.digest(), self.devices, session_id)
+        scripts = {files.JOB_SCRIPT: job, files.ENVIRONMENT_SCRIPT: environment_script(request)}
+        if work := request.work:
+            scripts[files.RUN_SCRIPT] = job_files.run_script(request, scheduler, work, session_id)
+        return scripts | ({files.USERS_SCRIPT: request.script.text} if request.script else {})
+
+
+def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
+    """Fills in a request's defaults, and refuses what its scheduler cannot do.
+
+    `get_node` logs in when first called, so a mistake that shows without that costs no login.
+    """
+    scheduler = SCHEDULERS[request.scheduler] if request.scheduler else _detect(get_node().survey)
+    if request.route == "node-ssh" and not scheduler.has_queue:
+        raise bad_input(
+            "With no scheduler there is no node to ssh to.", advice="Leave --route out."
+        )
+    resources = request.resources
+    own_gpus = request.script and not (resources.gpus or resources.gres or resources.devices)
+    if own_gpus:  # so no default is wanted
+        resources = replace(resources, gpus=Gpus(None, 0))
+    resources = scheduler.with_defaults(resources, lambda command: get_node().ask(command))
+    resources = replace(resources, gpus=None) if own_gpus else resources
+    launch = request.launch or (
+        scheduler.batch_launcher if request.work else scheduler.default_launcher
+    )
+    completed = replace(request, scheduler=scheduler.name, launch=launch, resources=resources)
+    if script := request.script:
+        job_script.check(script.text, script.origin, scheduler, resources)
+    return Plan(completed, scheduler)
+
+
+def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
+    """Checks and corrects what only the cluster can say of a plan."""
+    find_scheduler(plan.request, node.survey)
+    resources = plan.scheduler.match_gpu_case(plan.request.resources, node.ask)
+    warnings = (*plan.request.warnings, *_paths_of_this_computer(plan.request, node.survey.home))
+    return replace(plan, request=replace(plan.request, resources=resources, warnings=warnings))
+
+
+def find_scheduler(request: Request, survey: Survey) -> Scheduler:
+    """The scheduler that the request names, or else the one that is there. It must be usable."""
+    scheduler = SCHEDULERS[request.scheduler] if request.scheduler else _detect(survey)
+    if scheduler.name not in survey.cluster_names:
+        raise Failure(
+            f"{scheduler.title}'s commands were not found on {survey.host}, even in a login shell.",
+            advice="Check the host and --scheduler. If they come from a module, load it in your "
+            "~/.bash_profile there.",
+        )
+    if not survey.cluster_names[scheduler.name]:
+        raise Failure(
+            f"{scheduler.title} is installed on {survey.host}, but does not say which cluster it "
+            "serves.",
+            advice="If it is down, try again later. If this machine does not use it, add "
+            "--scheduler none.",
+        )
+    return scheduler
+
+
+def _detect(survey: Survey) -> Scheduler:
+    """The first scheduler that is installed and answers, or else the first that is installed."""
+    names = survey.cluster_names
+    if installed := [each for each in QUEUEING if each.name in names]:
+        return next((each for each in installed if names[each.name]), installed[0])
+    if survey.has_other_scheduler:
+        known = " nor ".join(each.title for each in QUEUEING)
+        raise bad_input(
+            f"{survey.host} has a scheduler that is neither {known}.",
+            advice="gpunb cannot ask it for a node. If you may run Jupyter on this machine "
+            "itself, add --scheduler none.",
+        )
+    return PLAIN
+
+
+def _paths_of_this_computer(request: Request, clusters_home: str) -> list[str]:
+    """Warns of each path in which this computer's shell seems to have expanded a `~`.
+
+    The job would find out, but perhaps only after hours in the queue.
+    """
+    home, wanted = os.path.expanduser("~") + "/", request.environment
+    return [
+        f"{path} is in this computer's home folder. If you meant the cluster's, quote the '~'."
+        for path in (wanted.venv, wanted.conda, wanted.container, *wanted.binds, request.dir)
+        if path and f"{path}/".startswith(home) and not f"{path}/".startswith(f"{clusters_home}/")
+    ]

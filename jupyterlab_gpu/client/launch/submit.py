@@ -1,0 +1,115 @@
+"""The steps from a plan to a job: looking for an equal session, preparing, and submitting."""
+
+import re
+import secrets
+import unicodedata
+from dataclasses import replace
+
+from ...record import files
+from ...record.contents import FORMAT, Description, to_json
+from ...record.snapshot import Record
+from .. import shell
+from ..errors import Failure
+from ..remote import payload
+from ..remote.login_node import LoginNode
+from ..remote.survey import Survey
+from ..schedulers.plain.cards import idlest
+from ..schedulers.scheduler import State
+from ..sessions.find import all_sessions
+from ..sessions.session import Session
+from ..sites.request import Request
+from . import credentials
+from .free_gpus import read_cards
+from .plan import Plan
+
+
+def new_session_id(request: Request) -> str:
+    """An id that is safe as a folder, in a URL and in a job name, whatever the session's name."""
+    label = request.name or request.profile or request.site.rpartition("@")[2].partition(".")[0]
+    plain = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))[:24].rstrip("-")
+    return f"{slug or 'session'}-{secrets.token_hex(2)}"
+
+
+def find_equal(node: LoginNode, plan: Plan) -> Session | None:
+    """The latest live session that has the same request."""
+    fingerprint = plan.request.fingerprint()
+    equal = [
+        session
+        for session in all_sessions(node)
+        if session.record.is_readable and session.record.description.fingerprint == fingerprint
+        if session.state is not State.ENDED and not session.record.is_finishing
+    ]
+    return equal[-1] if equal else None
+
+
+def prepare(node: LoginNode, plan: Plan) -> Plan:
+    """Does everything that can fail before a GPU is taken. On a plain server, picks the cards."""
+    request = plan.request
+    if request.check_forwarding and not request.work:
+        check_forwarding(node)
+    node.ensure_payload()
+    gpus = request.resources.gpus
+    if plan.scheduler.has_queue or not (gpus and gpus.number):
+        return plan
+    picked = idlest(read_cards(node, request.python), gpus)
+    warnings = (*request.warnings, *filter(None, (card.warning for card in picked)))
+    devices = ",".join(card.device for card in picked)
+    return replace(plan, request=replace(request, warnings=warnings), picked=devices)
+
+
+def check_forwarding(node: LoginNode) -> None:
+    if refusal := node.connection.forwarding_refusal():
+        raise Failure(
+            f"{node.login.host} forbids port forwarding, so Jupyter could not be reached.",
+            evidence=refusal,
+            advice="That is the site's policy: ask it which login node allows 'ssh -L', or how "
+            "it wants notebooks reached. If it allows forwarding to its nodes alone, set "
+            "check_forwarding = false for the site. No job was submitted.",
+        )
+
+
+def submit(node: LoginNode, plan: Plan, session_id: str, new: bool) -> Record | None:
+    """Writes the session's folder, and launches its job.
+
+    None if another client has just taken the id or, unless `new`, started an equal session.
+    """
+    request_mark = files.request_mark(plan.request.fingerprint())
+    texts = {
+        files.DESCRIPTION: to_json(_describe(plan, session_id, node.survey)),
+        files.TOKEN: credentials.new_token(),
+        files.KEY: credentials.new_key(),
+        **dict.fromkeys([files.LOG, files.LAUNCHER_LOG, request_mark], ""),
+        **plan.scripts(session_id),
+    }
+    command = plan.command(session_id)
+    if script := plan.scheduler.launch_script(command):
+        command = ("bash", payload.script_from_session(script), *command)
+    return node.create(
+        session_id,
+        {name: shell.encode(text) for name, text in texts.items()},
+        None if new else request_mark,
+        command,
+        plan.scheduler.unset_variables,
+    )
+
+
+def _describe(plan: Plan, session_id: str, survey: Survey) -> Description:
+    request = plan.request
+    return Description(
+        format=FORMAT,
+        id=session_id,
+        site=request.site,
+        profile=request.profile,
+        scheduler=plan.scheduler.name,
+        request=request.identity(),
+        fingerprint=request.fingerprint(),
+        summary=request.describe(),
+        first_port=request.port,
+        idle_timeout=request.idle_timeout,
+        cluster=survey.cluster_names[plan.scheduler.name],
+        payload=payload.digest(),
+        created=survey.now,
+        devices=plan.devices,
+        nonce=secrets.token_hex(8),
+    )

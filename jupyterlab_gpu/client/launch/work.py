@@ -1,0 +1,79 @@
+"""Makes the request for `gpunb submit`, and checks what it is to run before a job is queued."""
+
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+
+from ...record.contents import BATCH
+from ..errors import bad_input
+from ..remote.login_node import FoundFile, LoginNode
+from ..schedulers import LAUNCHERS, QUEUEING
+from ..schedulers.resources import Resources
+from ..sites.request import JobScript, Request, Work
+from ..sites.site import Site
+
+_LARGEST_SCRIPT = 1024 * 1024
+_QUOTE = (
+    "A path is from your home folder there, or from --dir. Quote a '~' that means the cluster's."
+)
+
+
+def batch_request(site: Site, has_script: bool) -> Request:
+    """The site's request as a batch job, with no work in it yet."""
+    request = replace(site.request(), kind=BATCH, idle_timeout=None)
+    if request.launch and request.launch != (batch := LAUNCHERS[request.launch].batch_launcher):
+        if "launch" not in site.flags:
+            request = replace(request, launch=batch)
+        elif has_script:
+            readers = " and ".join(filter(None, (each.batch_launcher for each in QUEUEING)))
+            raise bad_input(f"Only {readers} read a script.", advice="Leave --launch out.")
+    if not has_script:
+        return request
+    # The site's usual GPU and partition would override the script's own, or be added to them.
+    asked = site.asked_for()
+    given = {each.name: asked[each.name] for each in fields(Resources) if asked.get(each.name)}
+    usual_account = None if "account" in given else request.resources.account
+    return replace(request, resources=Resources(**given), usual_account=usual_account, warnings=())
+
+
+def with_notebook(node: LoginNode, request: Request, name: str) -> Request:
+    """Gives the request a notebook on the cluster to run."""
+    path = _find(node, request, name, 1).path
+    if path is None:
+        raise bad_input(f"There is no notebook {name} on {node.survey.host}.", advice=_QUOTE)
+    return replace(request, work=Work(notebook=path))
+
+
+def with_script(node: LoginNode, request: Request, name: str, arguments: list[str]) -> Request:
+    """Gives the request a job script to run: the cluster's file of that name, or else ours."""
+    found = _find(node, request, name, _LARGEST_SCRIPT + 1)
+    folder = found.folder
+    if found.path:
+        text, origin = found.text, found.path
+        folder = folder if request.dir else origin.rpartition("/")[0] or "/"
+    else:
+        text, origin = _read_here(name, node.survey.host), f"{name} from this computer"
+    if len(text) > _LARGEST_SCRIPT or "\0" in text or not text.strip():
+        raise bad_input(
+            f"{origin} is not a job script.", advice="To run a program, put it after '--'."
+        )
+    text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+    script = JobScript(origin, text, folder, f"{node.survey.state_dir}/sessions")
+    return replace(request, work=Work(tuple(arguments), script=script))
+
+
+def _read_here(name: str, host: str) -> str:
+    try:
+        with Path(name).expanduser().open("rb") as file:
+            return file.read(_LARGEST_SCRIPT + 1).decode("utf-8", "surrogateescape")
+    except (OSError, RuntimeError) as error:
+        what = f"There is no script {name} on {host}, or on this computer."
+        raise bad_input(what, advice=_QUOTE) from error
+
+
+def _find(node: LoginNode, request: Request, name: str, size: int) -> FoundFile:
+    found = node.find_file(request.start_in, request.dir or ".", name, size)
+    if found is None:
+        what = f"The folder {request.dir} cannot be entered on {node.survey.host}."
+        raise bad_input(what, advice=_QUOTE)
+    return found

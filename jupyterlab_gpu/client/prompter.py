@@ -1,0 +1,22 @@
+"""How a login puts its questions to the user. cli/prompts.py does so on the terminal."""
+
+from typing import Protocol
+
+from .errors import Failure
+
+
+class Prompter(Protocol):
+    def show(self, text: str) -> None:
+        """Shows the SSH server's own words, such as a banner or instructions."""
+
+    def ask(self, question: str, secret: bool) -> str | None:
+        """The user's answer, or None if there is nowhere to ask. OpenSSH asks for itself."""
+
+    def ask_to_retry(self, failure: Failure) -> bool:
+        """Whether the user wants a login that has failed to be tried again."""
+
+    def is_attended(self) -> bool:
+        """Whether someone is in a position to answer now."""
+
+    def can_be_abandoned(self) -> bool:
+        """Whether the user could get out of a prompt without answering it."""

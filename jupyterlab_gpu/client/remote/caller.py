@@ -1,0 +1,49 @@
+"""The work of one thread over a login, which other threads' work may share."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..cancellation import Cancellation
+from ..errors import Failure
+from ..events import Notice, Reconnecting, View
+
+_PATIENCE_SECONDS = 30
+
+
+class Caller:
+    """Says how that work is cancelled, how long it waits out an outage, and who hears of one."""
+
+    def __init__(self, view: View, cancellation: Cancellation) -> None:
+        self.view = view
+        self.cancellation = cancellation
+        self.patience: float = _PATIENCE_SECONDS
+        #: The session that it works on, for the events.
+        self.session_id: str | None = None
+        #: If so, an outage is over only once the tunnel is back, and its owner says when.
+        self.has_tunnel = False
+        self._loss_reported = False
+
+    @contextmanager
+    def patiently(self) -> Iterator[None]:
+        """Waits out an outage of any length during the block, which can be cancelled instead."""
+        before, self.patience = self.patience, math.inf
+        try:
+            with self.cancellation.allowed():
+                yield
+        finally:
+            self.patience = before
+
+    def report_loss(self) -> None:
+        """Reports that the connection is lost, once for each outage."""
+        if not self._loss_reported:
+            self._loss_reported = True
+            self.view.show(Reconnecting(self.session_id))
+
+    def report_obstacle(self, failure: Failure) -> None:
+        self.view.show(Notice(f"{failure.what} Still trying.\n{failure.evidence}", warning=True))
+
+    def clear_loss(self) -> bool:
+        """Ends the outage, and returns whether one had been reported."""
+        reported, self._loss_reported = self._loss_reported, False
+        return reported

@@ -1,0 +1,83 @@
+"""The form of a call to the shell functions in scripts/login_node/, and of their reply.
+
+The functions are all sent with each call, so nothing need be on the login node beforehand. They
+keep to bash 3.2 (macOS) and to tools that every Unix has. A call is sent again after a lost
+connection, so running one twice must do no harm.
+
+A reply is a series of sections, each a heading and a text. A random mark begins each heading,
+because the user's start-up files may print too.
+"""
+
+import functools
+from dataclasses import dataclass
+
+from ...record import files
+from ...record.snapshot import LauncherState, Record
+from .. import shell
+from . import payload
+
+
+@dataclass(frozen=True)
+class Reply:
+    sections: list[tuple[str, str]]
+
+    def get(self, heading: str) -> str | None:
+        """The text of the last section with that heading."""
+        return dict(self.sections).get(heading)
+
+    def __getitem__(self, heading: str) -> str:
+        return dict(self.sections)[heading]
+
+    def has(self, heading: str) -> bool:
+        return self.get(heading) is not None
+
+    def each(self, word: str) -> list[tuple[str, str]]:
+        """For each heading that begins with that word: the rest of it, and the text."""
+        headed = ((*heading.partition(" "), text) for heading, text in self.sections)
+        return [(rest, text) for first, _, rest, text in headed if first == word]
+
+    def records(self) -> list[Record]:
+        """The sessions' folders that `show_records` has put in it."""
+        folders: dict[str, dict[str, str]] = {}
+        texts: dict[str, str] = {}
+        for heading, text in self.sections:
+            if heading == "record":
+                texts = folders[text] = {}
+            else:
+                texts[heading] = text
+        now = float(self.get("now") or 0)
+        return [
+            Record(name, now, texts, texts.get("listing", ""), _launcher_state(texts))
+            for name, texts in folders.items()
+        ]
+
+
+def script_for(call: str, mark: str, profile: bool) -> bytes:
+    """The script that makes a call. With `profile`, it first gets a login shell's environment."""
+    # The braces make bash read all of the script first, so data for the call can follow it.
+    lines = [
+        f"{{ gpunb_skip_profile={'' if profile else '1'}",
+        _functions(),
+        f"record_files=' {' '.join(files.ALWAYS_READ)} '",
+        f"secret_files=' {' '.join(files.SECRETS)} '",
+        f"mark={mark}; {call}; section end; exit; }}\n",
+    ]
+    return shell.encode("\n".join(lines))
+
+
+def read_reply(output: str, mark: str) -> Reply | None:
+    """None if the script did not run to its end."""
+    _, *parts = output.split(f"\n{mark} ")
+    sections = [(heading, text) for heading, _, text in (part.partition("\n") for part in parts)]
+    return Reply(sections[:-1]) if sections and sections[-1][0] == "end" else None
+
+
+def _launcher_state(texts: dict[str, str]) -> LauncherState:
+    return LauncherState(texts.get("launcher_state", "").strip())
+
+
+@functools.cache
+def _functions() -> str:
+    scripts = payload.PACKAGE / "scripts"
+    paths = [scripts / "login-profile.sh", *sorted(scripts.glob("login_node/*.sh"))]
+    return "".join(path.read_text(encoding="utf-8") for path in paths)

@@ -1,0 +1,40 @@
+"""Writes environment.sh, which runs a command in the user's modules, conda, venv or container.
+
+Each step that it calls is a function in scripts/activate.sh.
+"""
+
+from ...record import variables
+from .. import shell
+from ..schedulers import PLAIN
+from ..sites.request import Environment, Request
+from .payload import SCRIPTS
+
+
+def environment_script(request: Request) -> str:
+    environment = request.environment
+    lines = ["#!/bin/bash", "# Runs its arguments inside the session's environment."]
+    if request.start_in and request.scheduler == PLAIN.name:
+        lines.append("gpunb_skip_profile=1 # the user's own shell has run it")
+    lines.append(f". {SCRIPTS}/activate.sh")
+    if request.start_in:
+        lines.append(f"gpunb_enter {shell.word(request.start_in)}")
+    if environment.pre:
+        lines.append(f"eval {shell.word(environment.pre)} || gpunb_pre_failed $?")
+    lines += [f"gpunb_load_module {shell.word(module)}" for module in environment.modules]
+    lines += _step_with_paths("gpunb_activate_conda", environment.conda)
+    lines += _step_with_paths("gpunb_activate_venv", environment.venv)
+    lines += _step_with_paths("gpunb_use_container", environment.container, *environment.binds)
+    lines += _step_with_paths("gpunb_enter", request.dir)
+    if environment != Environment() or request.start_in:
+        expected = environment.conda or environment.venv
+        lines.append(f"export {variables.OWN_KERNEL}={'expected' if expected else 'possible'}")
+    return "\n".join([*lines, "gpunb_run", ""])
+
+
+def _step_with_paths(step: str, first: str | None, *others: str) -> list[str]:
+    """The step's line, after a check of each variable in its paths. Nothing if it has no path."""
+    if not first:
+        return []
+    paths = [first, *others]
+    checks = [f"gpunb_require {name}" for path in paths for name in shell.variables(path)]
+    return [*checks, " ".join([step, *map(shell.path, paths)])]

@@ -1,0 +1,62 @@
+"""The first call of every command, which learns in one round trip what the login node has."""
+
+from dataclasses import dataclass
+
+from ...record.snapshot import Record
+from .. import shell
+from ..errors import bad_input
+from ..schedulers import PLAIN, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS
+from . import payload
+from .calls import Reply
+
+_OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Survey:
+    state_dir: str  # as a full path
+    home: str
+    user: str
+    now: float
+    #: The cluster's name under each scheduler that is installed; empty if it would not say.
+    cluster_names: dict[str, str]
+    has_other_scheduler: bool  # it may be one that gpunb does not know
+    has_payload: bool
+    records: list[Record]
+
+    @property
+    def host(self) -> str:
+        return self.cluster_names[PLAIN.name]
+
+
+def survey_call(state_dir: str) -> str:
+    detections = [(s.name, s.cluster_name_script, *s.commands) for s in SCHEDULERS.values()]
+    detections += [(_OTHER, ":", command) for command in SIGNS_OF_OTHER_SCHEDULERS]
+    rest = shell.words([payload.digest(), *shell.variables(state_dir)])
+    calls = [f"detect {shell.words(words)}" for words in detections]
+    return "; ".join([*calls, f"survey {shell.path(state_dir)} {rest}"])
+
+
+def read_survey(reply: Reply) -> Survey:
+    if unset := reply.get("unset"):
+        raise bad_input(
+            f"The site's state_dir uses ${unset}, which is not set there.",
+            advice="Correct state_dir in the config file.",
+        )
+    detected = dict(reply.each("scheduler"))
+    return Survey(
+        state_dir=reply["state_dir"],
+        home=reply["home"],
+        user=reply["user"].strip(),
+        now=float(reply["now"]),
+        cluster_names={n: _cluster_name(text) for n, text in detected.items() if n != _OTHER},
+        has_other_scheduler=_OTHER in detected,
+        has_payload=reply.has("payload"),
+        records=reply.records(),
+    )
+
+
+def _cluster_name(text: str) -> str:
+    """Joins the values of `Key=value` lines, or takes a bare name: `cluster@controller`, `host`."""
+    lines = (line.partition("#")[0].rpartition("=")[2].strip() for line in text.splitlines())
+    return "@".join(filter(None, lines))

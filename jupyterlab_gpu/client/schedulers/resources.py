@@ -1,0 +1,46 @@
+"""What a job asks a scheduler for, in terms that suit them all."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Gpus(NamedTuple):
+    """The value of --gpus: `[TYPE:]N`."""
+
+    kind: str | None
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.number}" if self.kind else str(self.number)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Each field is the setting of that name in sites/settings.py."""
+
+    gpus: Gpus | None = None
+    gres: str | None = None
+    devices: str | None = None
+    partition: str | None = None
+    constraint: str | None = None
+    time: int | None = None  # seconds
+    cpus: int | None = None
+    mem: int | None = None  # mebibytes
+    account: str | None = None
+    qos: str | None = None
+    scheduler_args: tuple[str, ...] = ()
+
+    @property
+    def names_gpu(self) -> bool:
+        return self.gpus is not None or bool(self.gres and gres_names_gpu(self.gres))
+
+
+def gres_names_gpu(gres: str) -> bool:
+    """Whether --gres asks for GPUs. `name[=count]` does, but `name:count` may be a licence."""
+    names = [item.partition(":")[0] for item in gres.split(",")]
+    return ":" not in gres or not {"gpu", "gres/gpu", "shard", "mps"}.isdisjoint(names)
+
+
+def flag_for(field: str) -> str:
+    """The option that sets a field of Resources."""
+    return "--scheduler-arg" if field == "scheduler_args" else f"--{field}"

@@ -1,0 +1,77 @@
+"""Chooses the session that the user means by a verb's SESSION argument, or by leaving it out."""
+
+from collections.abc import Callable
+
+from ...record.contents import job_name
+from ..errors import Failure, bad_input
+from ..remote.login_node import LoginNode
+from ..schedulers.scheduler import State
+from .find import all_sessions
+from .session import Session
+
+
+def choose(
+    node: LoginNode,
+    verb: str,
+    wanted: str | None,
+    profile: str | None,
+    suits: Callable[[Session], bool] = lambda _: True,
+) -> Session:
+    """Takes it by id, name or job id; else the only live one that suits; else the latest."""
+    login, everything = node.login, all_sessions(node)
+    sessions = [s for s in everything if s.id == wanted] or [
+        session
+        for session in everything
+        if wanted in (None, session.record.asked.name, session.job_id)
+        and profile in (None, session.record.description.profile)
+    ]
+    if not sessions:
+        called = f" called {wanted!r}" if wanted else ""
+        raise Failure(
+            f"There is no session{called} on {login.site}.",
+            advice=f"See what there is with: {login.command_line('list')}",
+        )
+    if not any(session.record.is_readable for session in sessions):
+        raise Failure(
+            f"The record of {sessions[-1].id} is damaged, or needs a newer gpunb.",
+            advice=f"If the scheduler lists a job called {job_name(sessions[-1].id)}, cancel it. "
+            f"Then remove {node.folder(sessions[-1].id)}.",
+        )
+    sessions = [session for session in sessions if session.record.is_readable]
+    live = [session for session in sessions if session.state is not State.ENDED]
+    live = list(filter(suits, live)) or live
+    if len(live) > 1:
+        raise bad_input(
+            f"There are {len(live)} sessions on {login.site}.",
+            evidence="\n".join(f"{s.id}  {s.state.value}  {s.node or ''}" for s in live),
+            advice=f"Say which: {login.command_line(verb, live[-1].id)}",
+        )
+    return (live or sessions)[-1]
+
+
+def choose_live(
+    node: LoginNode,
+    verb: str,
+    wanted: str | None,
+    profile: str | None,
+    suits: Callable[[Session], bool] = lambda _: True,
+) -> Session:
+    """As `choose`, but refuses one that has ended."""
+    session = choose(node, verb, wanted, profile, suits)
+    if session.state is State.ENDED:
+        raise Failure(
+            f"{session.id} has ended. {session.ending.message}",
+            advice=f"Start another with: {node.login.command_line('connect')}",
+        )
+    return session
+
+
+def choose_notebook(node: LoginNode, verb: str, wanted: str | None, profile: str | None) -> Session:
+    """As `choose_live`, but refuses one that has no Jupyter."""
+    session = choose_live(node, verb, wanted, profile, lambda each: each.has_jupyter)
+    if not session.has_jupyter:
+        raise Failure(
+            f"{session.id} has no Jupyter.",
+            advice=f"Open it with: {node.login.command_line('shell', session.id)}",
+        )
+    return session

@@ -1,0 +1,1 @@
+"""What this computer remembers between commands. The sessions themselves are on the clusters."""

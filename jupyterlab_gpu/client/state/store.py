@@ -1,0 +1,54 @@
+"""Keeps small JSON values in the user's state folder, each under a kind and a key.
+
+Any of them may be missing or out of date, so no failure here is an error.
+"""
+
+import contextlib
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+
+def save(kind: str, key: object, value: object) -> None:
+    with contextlib.suppress(OSError):
+        _folder(kind).mkdir(parents=True, exist_ok=True)
+        _file(kind, key).write_text(json.dumps(value))
+
+
+def load(kind: str, key: object) -> Any:
+    return _read(_file(kind, key))
+
+
+def load_all(kind: str) -> list[Any]:
+    return [_read(path) for path in sorted(_folder(kind).glob("*.json"))]
+
+
+def forget(kind: str, key: object) -> None:
+    with contextlib.suppress(OSError):
+        _file(kind, key).unlink()
+
+
+def forget_older(kind: str, seconds: float) -> None:
+    for path in _folder(kind).glob("*.json"):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime < time.time() - seconds:
+                path.unlink()
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text())
+    except (OSError, ValueError):
+        return None
+
+
+def _folder(kind: str) -> Path:
+    return platformdirs.user_state_path("gpunb", appauthor=False) / kind
+
+
+def _file(kind: str, key: object) -> Path:
+    return _folder(kind) / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}.json"

@@ -1,0 +1,74 @@
+"""Runs a notebook's cells as a batch job, and saves what they gave however that ends.
+
+    run_notebook.py NOTEBOOK COPY
+
+`nbconvert --execute` saves nothing after an error or a time limit. Runs on Python 2.7 too.
+"""
+
+import io
+import os
+import signal
+import sys
+
+# Our neighbours must not stand in for the modules of those names.
+here = os.path.dirname(os.path.realpath(__file__))
+sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
+
+import nbformat  # noqa: E402
+from jupyter_client.kernelspec import find_kernel_specs  # noqa: E402
+from nbconvert.preprocessors import ExecutePreprocessor  # noqa: E402
+from traitlets.config import Config  # noqa: E402
+
+source, copy = sys.argv[1:]
+with io.open(source, encoding="utf-8-sig") as file:
+    notebook = nbformat.read(file, as_version=4)  # type: ignore[no-untyped-call]
+for cell in notebook.cells:
+    if cell.cell_type == "code":  # or a cell that is never reached would seem to have run
+        cell.outputs, cell.execution_count = [], None
+
+
+def save():  # type: () -> None
+    with io.open(copy + ".part", "w", encoding="utf-8") as file:
+        nbformat.write(notebook, file)  # type: ignore[no-untyped-call]
+    os.rename(copy + ".part", copy)
+
+
+def save_and_end(number, _):  # type: (int, object) -> None
+    save()
+    os._exit(128 + number)  # the reaper ends the kernel
+
+
+class Executor(ExecutePreprocessor):
+    def preprocess_cell(self, cell, *details, **options):  # type: ignore[no-untyped-def]
+        signal.signal(signal.SIGTERM, save_and_end)  # in place of nbclient's own
+        try:
+            return ExecutePreprocessor.preprocess_cell(self, cell, *details, **options)  # type: ignore[no-untyped-call]
+        finally:
+            save()
+
+    def process_message(self, message, *details):  # type: ignore[no-untyped-def]
+        if message["msg_type"] == "stream":
+            os.write(1, message["content"]["text"].encode("utf-8", "replace"))
+        return ExecutePreprocessor.process_message(self, message, *details)
+
+
+wanted = notebook.metadata.get("kernelspec", {}).get("name")
+default = os.environ.get("GPUNB_KERNEL") or "python{}".format(sys.version_info[0])
+kernel = wanted if wanted in find_kernel_specs() and wanted != "python3" else default
+if wanted not in (kernel, None, "python3"):
+    os.write(2, "There is no kernel {!r} here, so {} runs it.\n".format(wanted, kernel).encode())
+
+config = Config()
+if os.environ.get("GPUNB_KERNEL_IPC"):
+    config.KernelManager.transport = "ipc"
+    config.KernelManager.ip = os.path.join(os.environ["GPUNB_RUNTIME"], "kernel")
+os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
+os.environ["PYTHONSTARTUP"] = os.path.join(here, "startup.py")
+
+executor = Executor(kernel_name=kernel, timeout=-1, startup_timeout=900, config=config)  # type: ignore[no-untyped-call]
+try:
+    executor.preprocess(notebook, {"metadata": {"path": os.path.dirname(os.path.abspath(source))}})
+except Exception as error:
+    sys.exit(error)  # type: ignore[arg-type]
+finally:
+    save()

@@ -1,0 +1,65 @@
+# PYTHONSTARTUP for a session: loads the magics into IPython, then runs the user's own file.
+#
+# It runs in the user's namespace, in every interactive Python down to 2.7, and leaves nothing
+# there: no name, and no docstring.
+
+
+def _gpunb_load_magics():  # type: () -> None
+    import os
+    import sys
+
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    payload = os.environ.get("GPUNB_PAYLOAD")
+    if shell is None or payload is None or sys.version_info < (3, 6):
+        return
+    import runpy
+
+    runpy.run_path(os.path.join(payload, "jupyterlab_gpu", "hooks", "load_package.py"))
+    shell.extension_manager.load_extension("jupyterlab_gpu")
+
+
+def _gpunb_show_when_busy():  # type: () -> None
+    """Holds a lock while a cell runs, which node/activity.py looks for."""
+    import fcntl
+    import os
+    import sys
+
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    prefix = os.environ.get("GPUNB_BUSY_FILE")
+    if shell is None or prefix is None or not os.access(os.path.dirname(prefix), os.W_OK):
+        return
+    file = open(prefix + str(os.getpid()), "w")  # noqa: SIM115
+    shell.events.register("pre_execute", lambda: fcntl.flock(file, fcntl.LOCK_EX))
+    shell.events.register("post_execute", lambda: fcntl.flock(file, fcntl.LOCK_UN))
+
+
+def _gpunb_run_users_file():  # type: () -> None
+    import os
+    import sys
+
+    path = os.environ.get("GPUNB_USER_STARTUP", "")
+    if not os.path.isfile(path):
+        return
+    # IPython lends sys.path the folder of the file that it runs, and takes it back afterwards.
+    ours = os.path.dirname(globals().get("__file__", "/"))
+    at = sys.path.index(ours) if ours in sys.path else None
+    theirs = os.path.dirname(os.path.abspath(path))
+    if "__file__" in globals():
+        globals()["__file__"] = path
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec")
+    if at is not None:
+        sys.path[at] = theirs
+    try:
+        eval(code, globals())
+    finally:
+        if at is not None and theirs in sys.path:
+            sys.path[sys.path.index(theirs)] = ours
+
+
+try:
+    _gpunb_show_when_busy()
+    _gpunb_load_magics()
+finally:
+    del _gpunb_load_magics, _gpunb_show_when_busy
+    globals().pop("_gpunb_run_users_file")()

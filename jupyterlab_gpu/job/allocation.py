@@ -1,0 +1,93 @@
+"""Describes what Jupyter runs inside: a scheduler's job, a gpunb session, both or neither.
+
+The sidebar and `%gpuinfo` both show this.
+"""
+
+import contextlib
+import threading
+import time
+from typing import Any, Dict, Mapping, Optional
+
+from .. import proc
+from ..record import variables
+from ..record.contents import Description
+from ..record.folder import Folder
+from . import find, node_name, usage
+from .current import Limits
+from .idle_files import IdleFiles
+
+# An administrator may move the time limit, and sites limit how often a scheduler is asked.
+_ASK_AGAIN_SECONDS = 300
+
+
+class Allocation:
+    def __init__(self, environ: Mapping[str, str], server_pid: int) -> None:
+        root, runtime = environ.get(variables.SESSION_DIR), environ.get(variables.RUNTIME)
+        self._folder = Folder(root) if root else None
+        self._session = self._folder.description if self._folder else Description()
+        self.in_session = self._session.is_readable
+        records_cells = self.in_session and self._session.asked.record_cells
+        self.folder_for_cells = root if records_cells else None
+        #: Whether the job ends with the session. `connect local` can run inside another job.
+        self.supervised = self._session.has_scheduler
+        self.job = find(environ, self._session.scheduler if self.supervised else None)
+        self._node = node_name(self.job)
+        self._processes = usage.ProcessTree(server_pid)
+        self._group = self.job and usage.memory_group(self.job, proc.read("/proc/self/cgroup"))
+        self._limits = Limits()
+        self._next_question = 0.0
+        self._idle = IdleFiles(runtime) if runtime and self._session.idle_timeout else None
+
+    def describe(self) -> Optional[Dict[str, Any]]:
+        """The status JSON's `job`. The first call waits a little for the scheduler."""
+        if not (self.job or self.in_session):
+            return None
+        self._refresh_limits()
+        limits, used = self._limits, self._processes.usage()
+        counted = self._group.usage() if self._group else used
+        return {
+            "site": self._session.site or (self.job and self.job.cluster),
+            "session": self._session.id or None,
+            "scheduler": self.job and self.job.scheduler,
+            "id": self.job and self.job.id,
+            "node": self._node,
+            "time_limit": limits.time,
+            "time_left": limits.ends_at and round(max(0, limits.ends_at - time.time()), 1),
+            "cpus_used": used.cpus,
+            "cpus_limit": limits.cpus,
+            "memory_used": counted.memory,
+            "memory_limit": counted.memory_limit or limits.memory,
+            "idle_timeout": self._session.idle_timeout,
+            "idle_left": self._idle and self._idle.seconds_left(),
+        }
+
+    def keep(self) -> None:
+        """Restarts the idle clock, because the user is there."""
+        if self._idle:
+            self._idle.keep()
+
+    def mark_stopped(self) -> None:
+        """Tells the supervisor to end the job. On a full disk, Jupyter's exit tells it instead."""
+        if self._folder:
+            with contextlib.suppress(OSError):
+                self._folder.request_stop()
+
+    def _refresh_limits(self) -> None:
+        if time.monotonic() >= self._next_question:
+            first = not self._next_question
+            self._next_question = time.monotonic() + _ASK_AGAIN_SECONDS
+            asking = threading.Thread(target=self._ask_for_limits, daemon=True)
+            asking.start()
+            asking.join(2 if first else 0)
+
+    def _ask_for_limits(self) -> None:
+        limits = self.job.limits() if self.job else Limits()
+        if limits.answered:
+            self._limits = limits
+        elif not self._limits.answered:
+            # The scheduler is silent. Or we are in a container, and the supervisor is not.
+            ready = self._folder.read_ready() if self._folder else None
+            if ready:
+                ends_at = ready.ends_at or limits.ends_at
+                limits = limits._replace(time=ready.time_limit, ends_at=ends_at)
+            self._limits = limits

@@ -1,0 +1,121 @@
+"""What gpunb needs from a scheduler inside a job. Each scheduler has a subclass beside this."""
+
+import os
+import re
+import subprocess
+from abc import ABC, abstractmethod
+from typing import List, Mapping, NamedTuple, Optional, Tuple
+
+from .. import proc
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_LOGIN_PROFILE = os.path.join(_PACKAGE, "scripts", "login-profile.sh")
+_SIGKILL, _SIGTERM = 9, 15
+
+
+class GpuGrant(NamedTuple):
+    """What a job's variables say of its GPUs. The defaults say nothing."""
+
+    none: bool = False  # it was given no GPU, though it may be able to reach every card
+    some: bool = False  # it was given at least one
+    shared: bool = False  # it was given a share of a card
+    unnamed_by: Optional[str] = None  # the scheduler's title, if it may not say which cards
+
+
+class Limits(NamedTuple):
+    """A job's limits. None is no limit, or one that this node cannot learn."""
+
+    time: Optional[int] = None  # seconds
+    ends_at: Optional[float] = None
+    cpus: Optional[int] = None
+    memory: Optional[int] = None  # bytes
+    answered: bool = False  # by the scheduler; the rest is from the job's variables
+
+
+class CurrentJob(ABC):
+    """The job that this process runs in."""
+
+    #: The same as the `name` of the scheduler's class in the client.
+    scheduler: str
+    #: The variables that hold the job's id, the cluster's name and the node's name.
+    id_variable: str
+    cluster_variable: str
+    node_variable = ""
+    #: Other variables that must be set, where the name of `id_variable` is too common to go by.
+    telltale_variables: Tuple[str, ...] = ()
+    #: Whether it ends a job with KILL alone, and misses processes that have left the job's group.
+    kills_without_warning = False
+    #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
+    reserved_statuses: Tuple[int, ...] = ()
+    #: Shell that runs before each of its commands.
+    shell_prelude = ":"
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.id = environ[self.id_variable]
+        self.cluster = environ.get(self.cluster_variable)
+        self.node = environ.get(self.node_variable)
+
+    @classmethod
+    def is_in(cls, environ: Mapping[str, str]) -> bool:
+        """Whether these are the variables of one of this scheduler's jobs."""
+        return all(name in environ for name in (cls.id_variable, *cls.telltale_variables))
+
+    @classmethod
+    @abstractmethod
+    def gpu_grant(cls, environ: Mapping[str, str]) -> GpuGrant:
+        """What this scheduler's variables say of the job's GPUs."""
+
+    @abstractmethod
+    def limits(self) -> Limits:
+        """Asks the scheduler for the job's limits, which can take many seconds."""
+
+    @abstractmethod
+    def cancel_command(self) -> List[str]:
+        """The command that ends this job. Of an array, it ends only our own task."""
+
+    def why_cannot_cancel(self) -> Optional[str]:
+        """What to do instead, if it is known beforehand that `cancel` would be refused."""
+        return None
+
+    def cgroup_pattern(self) -> str:
+        """A regular expression for the last part of the path of the job's own cgroup."""
+        return rf"(?:job_)?{re.escape(self.id)}(?:\.\d+)?(?=/|$)"
+
+    def has_process(self, pid: int) -> bool:
+        return proc.environ(pid).get(self.id_variable) == self.id
+
+    def cancel(self) -> Optional[str]:
+        """Ends the job. Returns the scheduler's words if it refuses."""
+        worked, said = self._run(self.cancel_command())
+        return None if worked else said
+
+    def _ask(self, *command: str) -> str:
+        return self._run(list(command))[1]
+
+    def _run(self, command: List[str]) -> Tuple[bool, str]:
+        """Runs one of the scheduler's commands. Returns whether it worked, and what it printed."""
+        script = f'command -v "$1" >/dev/null || . "$0"; {self.shell_prelude}; "$@"'
+        try:
+            done = subprocess.run(
+                ["bash", "-c", script, _LOGIN_PROFILE, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=20,
+            )
+        except (OSError, subprocess.SubprocessError):
+            return False, f"{command[0]} did not answer"
+        # Cancelling our own job can get the command killed, which bash reports as 128 + signal.
+        killed = done.returncode < 0 or done.returncode - 128 in (_SIGKILL, _SIGTERM)
+        return done.returncode == 0 or killed, done.stdout.decode(errors="replace")
+
+
+def parse_limit(text: str, name: str) -> Optional[int]:
+    """The smallest `[[D-]H:M:]S` that follows `name` in a scheduler's output, in seconds."""
+    pattern = r"\b" + name + r"[= ]+(?:(?:(\d+)-)?(\d+):(\d+):)?(\d+)(?![\d:-])"
+    limits = [
+        sum(int(count or 0) * unit for count, unit in zip(found, (86400, 3600, 60, 1)))
+        for found in re.findall(pattern, text)
+    ]
+    return min(limits, default=None)

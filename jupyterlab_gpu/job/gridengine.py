@@ -1,0 +1,54 @@
+"""A Grid Engine job, from inside."""
+
+import contextlib
+import os
+import re
+import socket
+from typing import List, Mapping, Optional
+
+from .current import CurrentJob, GpuGrant, Limits, parse_limit
+
+_UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
+
+
+class GridEngineJob(CurrentJob):
+    scheduler = "gridengine"
+    id_variable = "JOB_ID"
+    cluster_variable = "SGE_CLUSTER_NAME"
+    telltale_variables = ("SGE_ROOT",)
+    kills_without_warning = True
+    reserved_statuses = (99, 100)  # run the job again; keep it in an error state
+
+    @classmethod
+    def gpu_grant(cls, environ: Mapping[str, str]) -> GpuGrant:
+        """Grid Engine knows nothing of GPUs. Only some sites' own scripts name a job's cards."""
+        return GpuGrant(unnamed_by="Grid Engine" if "SGE_JOB_SPOOL_DIR" in environ else None)
+
+    def limits(self) -> Limits:
+        queue = f"{self.environ.get('QUEUE', '')}@{socket.gethostname()}"
+        records = self._ask("qstat", "-j", self.id) + self._ask("qconf", "-sq", queue)
+        return parse_limits(records, self.environ)
+
+    def cancel_command(self) -> List[str]:
+        task = self.environ.get("SGE_TASK_ID", "")
+        return ["qdel", f"{self.id}.{task}" if task.isdecimal() else self.id]
+
+    def why_cannot_cancel(self) -> Optional[str]:
+        """Only a submit host may change a job."""
+        submit_hosts = [host.partition(".")[0] for host in self._ask("qconf", "-ss").split()]
+        if socket.gethostname().partition(".")[0] in submit_hosts:
+            return None
+        return f"this node may not run qdel. On the login node, run: qdel {self.id}"
+
+
+def parse_limits(records: str, environ: Mapping[str, str]) -> Limits:
+    """Reads what `qstat -j` and `qconf -sq` printed, and the job's variables."""
+    time, ends_at = parse_limit(records, "[hs]_rt"), None
+    with contextlib.suppress(OSError, KeyError):
+        # Written as the job starts. Each fork of qstat prints that time in its own way.
+        started = os.stat(os.path.join(environ["SGE_JOB_SPOOL_DIR"], "pid")).st_mtime
+        ends_at = time and started + time
+    slots = int(environ["NSLOTS"]) if environ.get("NSLOTS", "").isdecimal() else None
+    sizes = re.findall(r"\b(?:h_vmem|h_rss|m_mem_free)[= ]+(\d+(?:\.\d+)?)([kKmMgGT]?)\b", records)
+    per_slot = min((int(float(size) * _UNITS[unit]) for size, unit in sizes), default=0)
+    return Limits(time, ends_at, slots, per_slot * (slots or 1) or None, "job_number:" in records)

@@ -1,0 +1,144 @@
+"""What the files of a session's folder hold, as typed values, and the format's number.
+
+An older and a newer gpunb can meet over one record. So a reader ignores the fields that it does not
+know, and a field that is added within a format has a default.
+"""
+
+import json
+from typing import Any, Mapping, NamedTuple, Optional, Sequence, Type, TypeVar
+
+FORMAT = 1
+
+#: The scheduler of a session on a plain server, or on this computer.
+NO_SCHEDULER = "none"
+#: The kinds of session that have no Jupyter server. A notebook's kind is None.
+SHELL, BATCH = "shell", "batch"
+
+T = TypeVar("T", bound=NamedTuple)
+
+
+class Asked(NamedTuple):
+    """The parts of a session's request that are read back after it has been submitted."""
+
+    kind: Optional[str] = None
+    name: Optional[str] = None
+    launch: Optional[str] = None
+    gpus: Optional[str] = None
+    gres: Optional[str] = None
+    devices: Optional[str] = None
+    time: Optional[int] = None  # seconds
+    scheduler_args: Sequence[str] = ()
+    container: Optional[str] = None
+    dir: Optional[str] = None
+    kernel_ipc: bool = True
+    record_cells: bool = True
+
+
+class Description(NamedTuple):
+    """session.json: what was asked for, and where. A damaged file reads as the defaults."""
+
+    format: Optional[int] = None
+    id: str = ""
+    site: Optional[str] = None
+    profile: Optional[str] = None
+    scheduler: str = ""
+    request: Mapping[str, Any] = {}  # every setting that makes two sessions differ
+    fingerprint: str = ""  # of `request`
+    summary: str = ""  # `request` in words
+    first_port: int = 0
+    idle_timeout: Optional[int] = None  # seconds
+    cluster: str = ""  # clusters can share a home folder
+    payload: str = ""
+    created: float = 0  # by the cluster's clock
+    devices: Optional[str] = None  # on a plain server, those that were named or picked
+    nonce: str = ""  # tells a submission that is sent again from another with the same id
+
+    @property
+    def is_readable(self) -> bool:
+        """False for a damaged record, or one in a format that this gpunb does not know."""
+        needed = (self.scheduler, self.cluster, self.request, self.fingerprint, self.created)
+        return self.format == FORMAT and all(needed)
+
+    @property
+    def asked(self) -> Asked:
+        return _from_fields(Asked, self.request if self.is_readable else {})
+
+    @property
+    def has_scheduler(self) -> bool:
+        return self.scheduler not in ("", NO_SCHEDULER)
+
+
+class Started(NamedTuple):
+    """started.json: the job has begun on its node."""
+
+    job_id: Optional[str] = None
+    node: Optional[str] = None
+    at: float = 0
+
+
+class Ready(NamedTuple):
+    """ready.json: the gateway is open, and Jupyter answers if the session has one."""
+
+    gateway_hosts: Sequence[str]
+    gateway_port: int
+    targets: Sequence[str] = ()  # see wire/protocol.py
+    jupyter_port: Optional[int] = None
+    front_page: Optional[str] = None
+    cuda_visible_devices: Optional[str] = None
+    time_limit: Optional[int] = None  # seconds
+    ends_at: Optional[float] = None
+    at: float = 0
+
+
+class Ended(NamedTuple):
+    """ended.json: why the supervisor ended, if it had the chance to say."""
+
+    #: One of those in docs/sessions.md; or `signal`; or `exited`, for a batch job's command.
+    reason: Optional[str] = None
+    status: Optional[int] = None  # of that command
+    at: float = 0
+
+
+class Closed(NamedTuple):
+    """closed.json: a client has seen that the job has gone, so nobody need ask about it again."""
+
+    job_id: Optional[str] = None
+    ending: Optional[str] = None  # the scheduler's reason
+    at: Optional[float] = None
+
+
+class Problem(NamedTuple):
+    """The file `problem`: what went wrong on the cluster and, on its last line, what to do next."""
+
+    what: str
+    advice: str
+
+    def text(self) -> str:
+        return f"{self.what}\n{self.advice}\n"
+
+
+def read_problem(text: str) -> Optional[Problem]:
+    what, _, advice = text.strip().rpartition("\n")
+    return Problem(what, advice) if what else None
+
+
+def read_json(kind: Type[T], text: str) -> Optional[T]:
+    """The value that a file holds, or None if the file is missing or damaged."""
+    try:
+        return _from_fields(kind, json.loads(text))
+    except (ValueError, TypeError, AttributeError):
+        return None
+
+
+def to_json(value: NamedTuple) -> str:
+    return json.dumps(value._asdict(), indent=2) + "\n"
+
+
+def job_name(session_id: str) -> str:
+    """The name under which the scheduler lists a session's job."""
+    return f"gpunb-{session_id}"
+
+
+def _from_fields(kind: Type[T], fields: Mapping[str, Any]) -> T:
+    known = {name: value for name, value in fields.items() if name in kind._fields}
+    return kind(**known)  # type: ignore[call-overload, no-any-return]

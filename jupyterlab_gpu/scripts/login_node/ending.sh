@@ -1,0 +1,64 @@
+# shellcheck shell=bash disable=SC2154
+# Ends sessions, and clears them away.
+
+# request_stop FOLDER WHY: writes the stop file. A full disk may still take an empty file.
+request_stop() {
+    if cd "$1" && [[ ! -e stop ]]; then
+        { printf %s "$2" >.stop && mv -f .stop stop; } || : >stop
+    fi
+    show_records "$1"
+}
+
+# end_launcher FOLDER. Some submit commands ignore TERM while they wait, so KILL follows.
+end_launcher() {
+    local deadline=$((SECONDS + 3)) pid
+    cd "$1" && [[ $(launcher_state) == alive ]] || return 0
+    launcher_state >/dev/null
+    kill -TERM -- "-$pid"
+    while [[ $(launcher_state) == alive ]]; do
+        ((SECONDS < deadline)) || kill -KILL -- "-$pid" || return
+        ((SECONDS < deadline + 10)) || return
+        sleep 0.05
+    done
+}
+
+# close_record FOLDER JSON: removes the secrets, and writes closed.json.
+close_record() {
+    cd "$1" || return
+    rm -f token key.pem
+    [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
+    rm -f ".$mark"
+}
+
+# Prints when a file last changed.
+changed_at() { date -r "$1" +%s 2>/dev/null; }
+
+# show_ages STATE_DIR: when each thing that could be cleared away last changed.
+show_ages() {
+    local path
+    cd "$1" 2>/dev/null || return 0
+    section clock && date +%s
+    for path in sessions/*/closed.json payload/* {sessions,payload}/.draft-*; do
+        [[ ! -e $path ]] || { section changed "$path" && changed_at "$path"; }
+    done
+}
+
+# discard STATE_DIR [FOLDER PATH TIME]...: removes each FOLDER, unless its PATH has changed since.
+# Half a folder would pass for a damaged one, so it goes out of sight first.
+discard() {
+    local hidden
+    cd "$1" && shift || return
+    while (($#)); do
+        hidden=${1%/*}/.draft-old-$mark
+        [[ $(changed_at "$2") != "$3" ]] || { mv "$1" "$hidden" && rm -rf "$hidden"; }
+        shift 3
+    done
+}
+
+# try_writing FOLDER: reports a full disk, or any other reason why it cannot be written.
+try_writing() {
+    local error
+    error=$(LC_ALL=C dd if=/dev/urandom of="$1/.$mark" bs=4096 count=4 2>&1) ||
+        { section unwritable && printf %s "${error%%$'\n'*}"; }
+    rm -f "$1/.$mark"
+}

@@ -1,0 +1,111 @@
+# shellcheck shell=bash disable=SC2154
+# Reads the cluster and its sessions.
+
+# section NAME: begins a part of the reply.
+section() { printf '\n%s %s\n' "$mark" "$*"; }
+
+has() { type "$@" >/dev/null 2>&1; }
+
+# detect SCHEDULER CODE COMMAND...: if it has all those commands, CODE prints the cluster's name.
+detect() {
+    has "${@:3}" || return 0
+    section scheduler "$1"
+    eval "$2"
+}
+
+# is_whole PAYLOAD_FOLDER. A site's purge of old files can take some and leave the folder.
+is_whole() {
+    local file
+    [[ -r $1/contents ]] || return
+    while read -r file; do [[ -e $1/$file ]] || return; done <"$1/contents"
+}
+
+# survey STATE_DIR PAYLOAD VARIABLE...: the variables are those that STATE_DIR was made from.
+survey() {
+    local state=$1 payload=$2 variable
+    shift 2
+    for variable; do
+        [[ -n ${!variable-} ]] || { section unset && printf %s "$variable"; }
+    done
+    [[ $state == /* ]] || state=$HOME/$state
+    section state_dir && printf %s "$state"
+    section home && printf %s "$HOME"
+    section user && id -un
+    if is_whole "$state/payload/$payload"; then
+        touch -c "$state/payload/$payload" 2>/dev/null # so that nobody prunes it under us
+        section payload
+    fi
+    show_records "$state"/sessions/*
+}
+
+# process_start PID: prints when it began, to tell it from a later one with the same number.
+process_start() {
+    local stat boot
+    if [[ -d /proc/self ]]; then
+        { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
+        read -r boot </proc/sys/kernel/random/boot_id
+        # shellcheck disable=SC2086
+        set -- ${stat##*) }
+        [[ $1 != Z ]] && echo "$boot-${20}"
+    else
+        TZ=UTC LC_ALL=C ps -o lstart= -p "$1" | tr -d ' '
+    fi
+}
+
+# Prints alive, dead, or elsewhere (on another login node), and leaves the pid in $pid.
+launcher_state() {
+    local host start
+    { read -r host pid start <launcher; } 2>/dev/null || return
+    if [[ -n $start && $(process_start "$pid") == "$start" ]]; then
+        echo alive
+    elif [[ $host != "$(uname -n)" ]]; then
+        echo elsewhere
+    else
+        echo dead
+    fi
+}
+
+# show_records FOLDER...: each one's listing and $record_files, and $secret_files if it is ready.
+show_records() {
+    local folder file text
+    section now && date +%s
+    for folder; do
+        cd "$folder" 2>/dev/null || continue
+        section record && printf %s "${folder##*/}"
+        section listing && printf '%s ' *
+        [[ -e closed.json ]] || { section launcher_state && launcher_state; }
+        for file in *; do
+            [[ $record_files == *" $file "* || ($secret_files == *" $file "* && -e ready.json) ]] ||
+                continue
+            text=
+            IFS= read -r -d '' -n 1000000 text <"$file"
+            section "$file" && printf %s "$text"
+        done
+    done
+}
+
+# show_files FOLDER BYTES FILE...: the end of each.
+show_files() {
+    local bytes=$2 file
+    cd "$1" || return
+    shift 2
+    for file; do section "$file" && tail -c "$bytes" "$file" 2>/dev/null; done
+}
+
+# locate START FOLDER FILE BYTES: the full paths of the last two, and the file's first bytes.
+locate() {
+    cd "$1" && cd "$2" 2>/dev/null || return
+    section folder && printf %s "$PWD"
+    [[ -f $3 && -r $3 ]] || return
+    section file && if [[ $3 == /* ]]; then printf %s "$3"; else printf %s "$PWD/${3#./}"; fi
+    section text && head -c "$4" <"$3"
+}
+
+# ask COMMAND...: its output and its status.
+ask() {
+    local status
+    section answer
+    "$@" </dev/null 2>&1
+    status=$?
+    section status && printf %s "$status"
+}
