@@ -1,4 +1,4 @@
-"""The one exception that reaches the user, and the shaping of other people's text for it."""
+"""The one exception that reaches the user, and functions that help to word it."""
 
 import difflib
 import re

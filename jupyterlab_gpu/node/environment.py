@@ -1,4 +1,4 @@
-"""Runs commands inside the user's environment: their modules, conda, venv or container."""
+"""Says how to run a command in the user's environment: modules, conda, venv or container."""
 
 from typing import List, NamedTuple
 

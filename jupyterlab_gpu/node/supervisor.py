@@ -31,6 +31,8 @@ PORT_ATTEMPTS = 10
 
 
 class Supervisor:
+    """Runs one session inside its job."""
+
     def __init__(self, folder: Folder, activated: bool) -> None:
         """`activated` says that this process already runs inside the user's environment."""
         self._folder = folder
@@ -79,6 +81,7 @@ class Supervisor:
                 raise SessionOver("stopped")
 
     def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> None:
+        """Starts the gateway, and writes ready.json."""
         # A plain server is its own login node, so its gateway need not face the network.
         plain = not self._session.has_scheduler
         first_port = jupyter.port + 1 if jupyter else self._session.first_port
@@ -123,6 +126,7 @@ class Supervisor:
         return clock
 
     def _start_jupyter(self, runtime: str, cleanup: contextlib.ExitStack) -> Jupyter:
+        """Starts Jupyter on the first free port, and waits until it is ready."""
         free = ports.free_ports(self._session.first_port)
         for _, port in zip(range(PORT_ATTEMPTS), free):
             jupyter = Jupyter(self._folder, self._token, runtime, port, self._environment)

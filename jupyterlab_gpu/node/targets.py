@@ -46,6 +46,7 @@ class Targets:
             stream.sendall(protocol.PONG)
 
     def _jupyter(self, stream: socket.socket, _: Header) -> None:
+        """Relays to Jupyter, and notes a saved file as a sign of use."""
         saving = False
 
         def notice(chunk: bytes) -> None:
@@ -64,6 +65,7 @@ class Targets:
             relay(stream, jupyter, notice, notice_reply)
 
     def _port(self, stream: socket.socket, header: Header) -> None:
+        """Relays to another port of the node's loopback, or says why not."""
         port = int(header["port"])
         # Whoever took the port first would get the user's cookies, and a page in their browser.
         if ports.owners(port) - {os.getuid()}:

@@ -1,4 +1,4 @@
-"""Free ports in strict order: 7777, 7778, ... The node and the client each search for their own."""
+"""Finds free ports in strict order: 7777, 7778, ... The node and the client each have their own."""
 
 import contextlib
 import errno

@@ -52,7 +52,7 @@ def header(target: str, **details: object) -> bytes:
 
 
 def read_header(stream: socket.socket) -> Header:
-    """Empty if this version cannot read it."""
+    """Reads a stream's first line. Empty if this version cannot understand it."""
     try:
         fields = json.loads(read_line(stream).decode())
         return dict(fields, target=str(fields["target"])) if fields["version"] == VERSION else {}
@@ -61,7 +61,7 @@ def read_header(stream: socket.socket) -> Header:
 
 
 def read_line(stream: socket.socket) -> bytes:
-    """Read no further than the line's end: what follows it is someone else's."""
+    """Reads a line and no further, because what follows it is someone else's."""
     line = b""
     while not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
         byte = stream.recv(1)

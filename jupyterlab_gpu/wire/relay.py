@@ -1,4 +1,4 @@
-"""Copy bytes both ways between two sockets, either of which may speak TLS."""
+"""Copies bytes both ways between two sockets, either of which may speak TLS."""
 
 import contextlib
 import selectors
@@ -24,7 +24,7 @@ def relay(
     notice: Optional[Notice] = None,
     notice_reply: Optional[Notice] = None,
 ) -> None:
-    """Return when both directions have ended, holding at most one chunk for each meanwhile.
+    """Returns when both directions have ended, holding at most one chunk for each meanwhile.
 
     `notice` is shown each chunk that comes from `one`, and `notice_reply` each from `other`.
 
@@ -49,7 +49,7 @@ def relay(
 
 
 def send_promptly(stream: socket.socket) -> None:
-    """Turn off Nagle's algorithm, which would add a round trip to a kernel's small replies."""
+    """Turns off Nagle's algorithm, which would add a round trip to a kernel's small replies."""
     with contextlib.suppress(OSError):  # not TCP, or already reset
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
@@ -57,7 +57,7 @@ def send_promptly(stream: socket.socket) -> None:
 def _flow(
     source: socket.socket, sink: socket.socket, notice: Optional[Notice]
 ) -> Iterator[Optional[Wait]]:
-    """Copy one way. Yields what it waits for, or None to give the other direction a turn."""
+    """Copies one way. Yields what it waits for, or None to give the other direction a turn."""
     unsent = memoryview(b"")
 
     def send() -> int:

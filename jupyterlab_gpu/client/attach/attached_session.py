@@ -45,7 +45,7 @@ def attach(
 
 
 class AttachedSession:
-    """Several can run in one process, each on a thread of its own."""
+    """A ready session that is served here. Several can run at once, each on its own thread."""
 
     def __init__(
         self, owner: SessionOwner, session: Session, tunnel: SessionTunnel, port: int

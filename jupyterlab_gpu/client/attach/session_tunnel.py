@@ -18,6 +18,8 @@ _EXPLAIN_AT_PAUSE, _LONGEST_PAUSE_SECONDS = 2, 30
 
 
 class SessionTunnel(Tunnel):
+    """A Tunnel that can find itself a new link, over the node's current connection."""
+
     def __init__(self, node: LoginNode, session: Session, route: str | None) -> None:
         """With no `route`, it takes whichever is open."""
         self._node = node
@@ -87,6 +89,7 @@ class SessionTunnel(Tunnel):
         return link is not None
 
     def _find_link(self) -> Link:
+        """Opens a link by the first route that works, starting with the one that did last time."""
         host = self._node.login.host
         last = remembered_routes.remembered(host)
         names = sorted((DIRECT, NODE_SSH), key=lambda name: name != last)

@@ -11,7 +11,7 @@ from .session_tunnel import SessionTunnel
 
 
 class ShellLink:
-    """Unlike a notebook's tunnel it is never reconnected, because a shell ends with its stream."""
+    """The link for one shell. It is never reconnected, because a shell ends with its stream."""
 
     def __init__(self, owner: SessionOwner, get: Callable[[], Session], route: str | None) -> None:
         """Waits for the session to be ready. `get` has the `owner` start it or adopt it."""

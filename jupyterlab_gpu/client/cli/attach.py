@@ -1,4 +1,4 @@
-"""gpunb attach"""
+"""`gpunb attach`: opens a session that exists."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""gpunb completion"""
+"""`gpunb completion`: prints a shell's completion script."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""gpunb connect"""
+"""`gpunb connect`: starts or finds a notebook session, and opens it."""
 
 import click
 

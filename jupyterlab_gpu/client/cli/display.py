@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import textwrap
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -35,8 +36,20 @@ class Display:
         self._step: Step | None = None
         self._step_at = self._reported_at = 0.0
         self._was_ready = False
+        self._lock = threading.RLock()
 
     def show(self, event: Event) -> None:
+        with self._lock:
+            self._show(event)
+
+    def fail(self, failure: Failure) -> None:
+        self._end_progress()
+        self._line(f"Error: {failure.what}", "bold red", sys.stderr)
+        if failure.evidence:
+            self._line(textwrap.indent(failure.evidence, "    "), stream=sys.stderr)
+        self._line(failure.advice, stream=sys.stderr)
+
+    def _show(self, event: Event) -> None:
         if isinstance(event, Step):
             self._progress(event)
             return
@@ -50,13 +63,6 @@ class Display:
                 self._line(text)
             case _:
                 self._milestone(event)
-
-    def fail(self, failure: Failure) -> None:
-        self._end_progress()
-        self._line(f"Error: {failure.what}", "bold red", sys.stderr)
-        if failure.evidence:
-            self._line(textwrap.indent(failure.evidence, "    "), stream=sys.stderr)
-        self._line(failure.advice, stream=sys.stderr)
 
     def _milestone(self, event: Milestone) -> None:
         match event:

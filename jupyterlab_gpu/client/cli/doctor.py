@@ -1,4 +1,4 @@
-"""gpunb doctor"""
+"""`gpunb doctor`: checks a site, and prints each finding."""
 
 import json
 import platform

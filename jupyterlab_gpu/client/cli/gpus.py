@@ -1,4 +1,4 @@
-"""gpunb gpus"""
+"""`gpunb gpus`: shows a site's GPUs, and how many are free."""
 
 import json
 import sys

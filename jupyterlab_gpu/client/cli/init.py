@@ -1,4 +1,4 @@
-"""gpunb init"""
+"""`gpunb init`: looks at a cluster, and adds a site to the config file."""
 
 import re
 import sys
@@ -60,6 +60,7 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool) -> No
 
 
 def _name(site: Site, wanted: str | None) -> str:
+    """Chooses the new site's name, and refuses one that is taken."""
     known = known_sites()
     if wanted is not None and not re.fullmatch(r"\w[\w.-]*", wanted):
         raise bad_input(f"{wanted!r} cannot name a site.", advice="Use letters, digits and '-'.")

@@ -1,4 +1,4 @@
-"""gpunb install"""
+"""`gpunb install`: makes a private JupyterLab on the cluster."""
 
 from dataclasses import replace
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Invocation:
-    """It imports each part only when that is needed, which keeps --help quick."""
+    """Makes the view, the cancellation and the login, each on demand to keep --help quick."""
 
     def __init__(self) -> None:
         # The parser sets these three.

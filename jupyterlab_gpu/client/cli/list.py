@@ -1,4 +1,4 @@
-"""gpunb list"""
+"""`gpunb list`: shows the user's sessions."""
 
 import json
 import sys

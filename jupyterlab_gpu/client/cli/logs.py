@@ -1,4 +1,4 @@
-"""gpunb logs"""
+"""`gpunb logs`: prints or follows a session's log, or its cells."""
 
 import sys
 

@@ -32,7 +32,7 @@ VERBS = {
 
 
 class Verbs(click.Group):
-    """Imports a verb only to run it, which keeps --help quick."""
+    """The group of verbs. It imports one only to run it, which keeps --help quick."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
@@ -70,6 +70,7 @@ def gpunb() -> None:
 
 
 def main() -> int:
+    """Runs the command line, reports any error, and returns the exit status."""
     invocation = Invocation()
     threading.excepthook = partial(_report_thread_error, invocation)
     try:
@@ -96,6 +97,8 @@ def _report_thread_error(invocation: Invocation, thread: threading.ExceptHookArg
 
     if invocation.verbose:
         traceback.print_exception(thread.exc_value)
+    if not threading.main_thread().is_alive():
+        return  # Python is exiting, and will no longer let a thread start another
     bug = _bug(thread.exc_value)
     invocation.view.show(Notice(f"{bug.what}\n    {bug.evidence}\n{bug.advice}", warning=True))
 

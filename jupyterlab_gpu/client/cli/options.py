@@ -109,6 +109,7 @@ class SiteCommand(click.Command):
         run.progress_on_stdout = reports is Reports.SESSION
 
     def _parse_with_profiles(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parses, and gives a mistake that has to do with a site or a profile its own advice."""
         site, args = self._spell_out_profiles(args)
         try:
             return super().parse_args(ctx, args)
@@ -133,6 +134,7 @@ class SiteCommand(click.Command):
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Checks the flags that are settings, and calls the verb with them applied to its site."""
         given = {key: ctx.params.pop(key) for key in settings.ALL if key in ctx.params}
         flags = {key: _check(key, value) for key, value in given.items() if value not in (None, ())}
         if ctx.params["site"] is not None:

@@ -11,6 +11,8 @@ from .output import write
 
 
 class Choice(Enum):
+    """What to do with a session that is ready, after a signal."""
+
     STOP = "stop"
     DETACH = "detach"
     GO_ON = "go on"

@@ -19,6 +19,8 @@ _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 
 class RemoteCommand:
+    """This computer's end of an `exec` stream."""
+
     def __init__(self, link: Link, on_terminal: bool) -> None:
         self._link = link
         self._on_terminal = on_terminal

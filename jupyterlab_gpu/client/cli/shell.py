@@ -1,4 +1,4 @@
-"""gpunb shell"""
+"""`gpunb shell`: opens a terminal or runs a command inside a job."""
 
 import os
 from contextlib import closing, nullcontext

@@ -1,4 +1,4 @@
-"""gpunb sites"""
+"""`gpunb sites`: shows the presets and the user's own sites."""
 
 import json
 import shutil

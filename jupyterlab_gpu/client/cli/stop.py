@@ -1,4 +1,4 @@
-"""gpunb stop"""
+"""`gpunb stop`: ends a session."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""gpunb submit"""
+"""`gpunb submit`: runs a batch job."""
 
 import sys
 from dataclasses import replace

@@ -19,6 +19,8 @@ _STATES = {
 
 
 class Transcript:
+    """Prints runs one after another, with a heading wherever the output turns to another."""
+
     def __init__(self) -> None:
         self._states: dict[str, str] = {}  # of the runs that have had a heading
         self._current: str | None = None

@@ -1,4 +1,4 @@
-"""gpunb url"""
+"""`gpunb url`: prints the address of a session that is attached here."""
 
 import sys
 

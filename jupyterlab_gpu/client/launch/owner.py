@@ -21,6 +21,8 @@ _SUBMIT_ATTEMPTS = 5
 
 
 class SessionOwner:
+    """One command's hold on a session: it gets one, waits for it, and stops or leaves it."""
+
     def __init__(self, site: SiteLogin) -> None:
         #: Whether it submitted the job itself. It never cancels any other unasked.
         self.submitted_it = False

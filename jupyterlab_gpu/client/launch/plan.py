@@ -20,6 +20,8 @@ from . import job_files
 
 @dataclass(frozen=True)
 class Plan:
+    """All that is needed to submit a session, but for its id."""
+
     request: Request  # with nothing left to default
     scheduler: Scheduler
     #: On a plain server, the cards that were the idlest. They are no part of the request.

@@ -1,4 +1,4 @@
-"""The work of one thread over a login, which other threads' work may share."""
+"""What each thread brings to a login that several may share."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 30
 
 
 class Caller:
-    """Says how that work is cancelled, how long it waits out an outage, and who hears of one."""
+    """Says how a thread's work is cancelled, how long it waits out an outage, and who is told."""
 
     def __init__(self, view: View, cancellation: Cancellation) -> None:
         self.view = view

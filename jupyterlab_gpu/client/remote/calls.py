@@ -19,6 +19,8 @@ from . import payload
 
 @dataclass(frozen=True)
 class Reply:
+    """What a call printed: each section's heading and text, in order."""
+
     sections: list[tuple[str, str]]
 
     def get(self, heading: str) -> str | None:

@@ -23,7 +23,7 @@ _PAUSES_AFTER_HANG_UPS = (2, 60, 120, 300, 600)
 
 
 class ConnectionKeeper:
-    """Any number of threads may use one, each with a Caller of its own.
+    """Runs scripts over a login, and reconnects it. Threads share one, each with its own Caller.
 
     After a loss, one of them logs in again while the others wait, so an outage costs one login.
     """

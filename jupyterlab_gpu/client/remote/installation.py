@@ -13,7 +13,7 @@ from .login_node import LoginNode
 
 
 class Installation:
-    """It has a folder like a session's, with a launcher and its log."""
+    """Starts and follows that run. It has a folder like a session's, with a launcher and a log."""
 
     def __init__(self, node: LoginNode) -> None:
         self.folder = f"{node.survey.state_dir}/installs/{secrets.token_hex(4)}"

@@ -37,7 +37,7 @@ class FoundFile:
 
 
 class LoginNode:
-    """One thread's handle on it. Several can share a ConnectionKeeper."""
+    """Makes calls to the login node for one thread. Several can share a ConnectionKeeper."""
 
     def __init__(self, keeper: ConnectionKeeper, caller: Caller, login: Login) -> None:
         self.caller = caller

@@ -13,7 +13,7 @@ from .login_node import LoginNode
 
 
 class SiteLogin:
-    """As a context manager, it closes the connection at the end."""
+    """Logs in on demand. As a context manager, it closes the connection at the end."""
 
     def __init__(self, login: Login, prompter: Prompter, caller: Caller) -> None:
         self.login = login

@@ -14,6 +14,8 @@ _OTHER = "other"
 
 @dataclass(frozen=True)
 class Survey:
+    """What the login node had at one moment."""
+
     state_dir: str  # as a full path
     home: str
     user: str

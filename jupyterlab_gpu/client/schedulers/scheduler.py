@@ -60,6 +60,8 @@ class RefusedDirective(NamedTuple):
 
 
 class Scheduler(ABC):
+    """One kind of scheduler. A subclass declares the attributes that differ from these."""
+
     # ------------------------------------------------------------ what it is
 
     name: str  # for --scheduler, the config file and the session's record

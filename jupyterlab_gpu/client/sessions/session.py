@@ -13,6 +13,8 @@ _SUBMIT_SECONDS = 120
 
 @dataclass(frozen=True)
 class Session:
+    """A session at one moment: its record, and its job if the scheduler listed one."""
+
     record: Record
     job: Job | None = None
     answered: bool = True  # whether the scheduler did

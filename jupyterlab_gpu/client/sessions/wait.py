@@ -41,6 +41,8 @@ def _choices(node: LoginNode, record: Record) -> str:
 
 
 class _EndedEarly(Failure):
+    """The job ended before it was ready, which for a batch job need not be a failure."""
+
     session: Session
 
 
@@ -69,6 +71,7 @@ class StartWatcher:
             return early.session
 
     def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
+        """Watches the session's folder, and now and then asks the scheduler, until it is `done`."""
         began = time.monotonic()
         next_query = began + query_interval(0)
         asked_at_exit, seen_starting = None, False

@@ -70,6 +70,7 @@ def profiles(found: Discovery, account: str | None) -> dict[str, GpuPool]:
 
 
 def site_text(found: Discovery, chosen: Choices) -> str:
+    """The site's tables, as commented TOML."""
     table = f"sites.{tomlkit.key(chosen.name).as_string()}"
     pools, environments = profiles(found, chosen.account), _environments(found)
     lines = [

@@ -79,6 +79,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Request:
+    """The session that the user wants. Most fields are the settings of those names."""
+
     site: str
     profile: str | None = None
     name: str | None = None

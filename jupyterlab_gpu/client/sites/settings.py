@@ -83,6 +83,8 @@ def _choice(*choices: str) -> Callable[[str], str]:
 
 @dataclass(frozen=True)
 class Setting:
+    """One key of the config file, with the option that sets it too."""
+
     key: str
     flags: str = ""  # none: the config file alone sets it
     metavar: str = ""  # none: a switch

@@ -1,4 +1,4 @@
-"""Layers settings into a request: a flag beats the profile, that the site, and that the preset."""
+"""Layers settings into a request. Flags beat the profile, the site's table, and then its preset."""
 
 import os
 from collections.abc import Callable

@@ -30,6 +30,8 @@ class Route:
 
 
 class Link:
+    """A route that has been proved to lead to our gateway. It is alive while that answers."""
+
     def __init__(self, route: Route, context: ssl.SSLContext, seconds: float) -> None:
         """Opens the heartbeat's stream. Raises OSError unless our own gateway answers in time."""
         self.route = route

@@ -34,6 +34,8 @@ class _Closed(Exception):
 
 @dataclass(frozen=True)
 class Gateway:
+    """Where a session's gateway listens, and the key that it admits."""
+
     hosts: Sequence[str]
     port: int
     key: str

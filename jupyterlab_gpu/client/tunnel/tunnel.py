@@ -18,6 +18,8 @@ _ATTEMPTS = 4
 
 
 class Tunnel:
+    """Holds the current link, so that the ports which it serves outlive any one SSH connection."""
+
     def __init__(self, link: Link) -> None:
         self.link = link
 

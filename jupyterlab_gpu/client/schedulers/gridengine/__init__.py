@@ -1,4 +1,7 @@
-"""Grid Engine: qrsh by default, because a stock qsub waits up to 15 s for a scheduling pass."""
+"""Builds Grid Engine's commands, and reads their output.
+
+It launches with qrsh by default, because a stock qsub waits up to 15 s for a scheduling pass.
+"""
 
 import re
 import shlex

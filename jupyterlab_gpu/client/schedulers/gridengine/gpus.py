@@ -61,6 +61,7 @@ def parse_pools(listing: Element, complexes: list[Complex]) -> list[GpuPool]:
 def _pools(
     queue: Element, hosts_jobs: list[Element], complexes: list[Complex]
 ) -> Iterator[GpuPool]:
+    """The GPUs of one queue on one host."""
     values = {each.get("name"): (each.text or "").strip() for each in queue.findall("resource")}
     levels = {each.get("name"): each.get("type", "") for each in queue.findall("resource")}
     present = [each for each in complexes if each.name in values]

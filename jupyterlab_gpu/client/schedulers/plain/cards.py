@@ -16,6 +16,8 @@ _TRIFLING_PERCENT = 5
 
 @dataclass(frozen=True)
 class Card:
+    """One GPU or MIG slice, and how busy it was when it was read."""
+
     device: str  # as CUDA_VISIBLE_DEVICES names it
     name: str
     memory_used: int

@@ -1,4 +1,7 @@
-"""Slurm: sbatch by default, because its job survives the login node; srun on request."""
+"""Builds Slurm's commands, and reads their output.
+
+It launches with sbatch by default, because that job survives the login node.
+"""
 
 import re
 from collections.abc import Sequence

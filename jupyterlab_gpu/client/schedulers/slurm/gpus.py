@@ -45,6 +45,7 @@ def gpu_types(gres: str) -> list[str]:
 
 
 def _pools(row: tuple[str, ...], nodes: int) -> Iterator[GpuPool]:
+    """The GPUs of one line of sinfo, which stands for that many nodes."""
     partition, state, limit, sharing, gres, gres_used, features = row[: len(_WIDTHS)]
     place, totals, used = partition.removesuffix("*"), _counts(gres), _counts(gres_used)
     # A job that asked for no type may be counted under none, and could be on any.

@@ -150,6 +150,7 @@ class MasterStarter:
         return [f"Ciphers={','.join(sorted(allowed.split(','), key=lambda c: 'gcm' not in c))}"]
 
     def _start(self, path: str, flags: list[str], echo: Echo | None, seconds: float) -> Messages:
+        """Runs ssh until it has logged in and gone into the background. Raises Unreachable."""
         options = [*([] if echo else ["BatchMode=yes"]), *_OPTIONS, *self._ciphers()]
         # -E keeps the master's messages coming after it has gone into the background.
         command = ["ssh", "-N", "-f", "-S", path, "-E", "/dev/stderr", *flags]

@@ -101,6 +101,8 @@ def _agents_keys(destination: Destination, cleanup: ExitStack) -> tuple[paramiko
 
 
 class Authentication:
+    """One attempt to log in over a transport whose host key has been checked."""
+
     def __init__(
         self, transport: paramiko.Transport, to: Destination, prompter: Prompter | None
     ) -> None:

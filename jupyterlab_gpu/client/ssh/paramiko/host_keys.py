@@ -13,6 +13,8 @@ from .refusals import Denied, ask_or_give_up
 
 
 class _Entry(NamedTuple):
+    """One line of known_hosts. `place` is its file and number."""
+
     marker: str
     kind: str
     key: str
