@@ -1,0 +1,109 @@
+"""What a signal does once a session is ready: the table in docs/sessions.md."""
+
+import contextlib
+import signal
+import sys
+from signal import SIGHUP, SIGINT, SIGTERM
+from types import SimpleNamespace
+
+import pytest
+
+from jupyterlab_gpu.client.cli import foreground
+from jupyterlab_gpu.client.cli.invocation import Invocation
+from jupyterlab_gpu.client.cli.signals import Interrupt
+from jupyterlab_gpu.client.sessions.endings import Ending
+from jupyterlab_gpu.client.sites.request import Request
+
+OURS, ADOPTED = True, False
+NO_TERMINAL = None
+
+
+@pytest.fixture
+def run(home):
+    """A command that catches real signals, for the length of the test."""
+    numbers = (SIGINT, SIGTERM, SIGHUP)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    invocation = Invocation()
+    invocation.catch_signals()
+    yield invocation
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture
+def stay_attached(run, monkeypatch):
+    """Returns the exit status, and what was done to the session.
+
+    Each turn of the session gets one of `signals`, and then it ends for `reason`. `typed` are the
+    lines, or the signals, that answer the prompts.
+    """
+
+    def stay(signals, submitted_it=OURS, typed=NO_TERMINAL, reason="shutdown"):
+        signals, answers, done = list(signals), list(typed or ()), []
+
+        def serve():
+            with run.cancellation.allowed():
+                if signals:
+                    signal.raise_signal(signals.pop(0))
+            return Ending(reason, "", "")
+
+        def readline():
+            answer = answers.pop(0)
+            return answer if isinstance(answer, str) else signal.raise_signal(answer)
+
+        attached = SimpleNamespace(announce=lambda: SimpleNamespace(session="a"), run=serve)
+        owner = SimpleNamespace(
+            submitted_it=submitted_it,
+            stop=lambda: done.append("stop"),
+            leave=lambda: done.append("leave"),
+        )
+        monkeypatch.setattr(foreground, "attach", lambda *_: contextlib.nullcontext(attached))
+        monkeypatch.setattr(foreground, "has_the_terminal", lambda: typed is not NO_TERMINAL)
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=readline))
+        status = foreground.stay_attached(run, owner, None, Request("lab", no_browser=True), 7777)
+        assert not signals + answers
+        return status, done
+
+    return stay
+
+
+@pytest.mark.parametrize(
+    ("signals", "submitted_it", "typed", "done"),
+    [
+        ([SIGINT], OURS, NO_TERMINAL, "stop"),
+        ([SIGINT], ADOPTED, NO_TERMINAL, "leave"),
+        ([SIGTERM], OURS, NO_TERMINAL, "leave"),
+        ([SIGTERM], OURS, [], "leave"),
+        ([SIGHUP], OURS, [], "leave"),
+        ([SIGINT], ADOPTED, ["s\n"], "stop"),
+        ([SIGINT], OURS, ["d\n"], "leave"),
+        ([SIGINT], OURS, ["what?\n", " Stop\n"], "stop"),
+        ([SIGINT], OURS, [""], "leave"),  # the terminal has closed
+        ([SIGINT], OURS, [SIGINT], "stop"),
+        ([SIGINT], OURS, [SIGHUP], "leave"),
+        ([SIGINT, SIGINT], OURS, ["\n", "d\n"], "leave"),
+    ],
+)
+def test_a_signal_stops_or_leaves_the_session(stay_attached, signals, submitted_it, typed, done):
+    assert stay_attached(signals, submitted_it, typed) == (0, [done])
+
+
+@pytest.mark.parametrize(("reason", "status"), [("shutdown", 0), ("preempted", 1)])
+def test_enter_goes_on_until_the_session_ends(stay_attached, reason, status):
+    assert stay_attached([SIGINT], typed=["\n"], reason=reason) == (status, [])
+
+
+def test_a_signal_waits_until_it_is_allowed(run):
+    signal.raise_signal(SIGTERM)
+
+    with pytest.raises(Interrupt) as interrupt, run.cancellation.allowed():
+        pytest.fail("the block ran")
+    assert interrupt.value.number == SIGTERM
+
+
+def test_under_nohup_a_hang_up_stays_ignored(run):
+    signal.signal(SIGHUP, signal.SIG_IGN)
+
+    run.catch_signals()
+
+    assert signal.getsignal(SIGHUP) == signal.SIG_IGN
