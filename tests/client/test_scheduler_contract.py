@@ -1,0 +1,299 @@
+"""What every scheduler in the registry must do, in the client. tests/job has the other half.
+
+A new scheduler needs only its row in SAMPLES, and those files in recorded/.
+"""
+
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import pytest
+
+from jupyterlab_gpu.client.cli import connect
+from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
+from jupyterlab_gpu.client.launch.plan import find_scheduler, make_plan
+from jupyterlab_gpu.client.remote import payload
+from jupyterlab_gpu.client.remote.site_login import SiteLogin
+from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, job_script
+from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
+from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
+from jupyterlab_gpu.client.sites import settings
+from jupyterlab_gpu.client.sites.request import Login, Request
+from jupyterlab_gpu.client.sites.site import Site
+from jupyterlab_gpu.job import JOB_TYPES
+from jupyterlab_gpu.record import files
+from tests.client.fakes import User, new_caller
+from tests.client.stand_ins import folder_of_tools, stand_in
+
+
+class Sample(NamedTuple):
+    #: The file with its listing of jobs, among which are gpunb-runs and gpunb-waits.
+    listing: str
+    submitted: str  # what its batch launcher prints for job 4711
+    directive: str  # one that is harmless
+    array_directive: str
+    site: str | None = None  # the file with what it learns from a site before it submits
+
+
+SAMPLES = {
+    "slurm": Sample("squeue.txt", "Submitted batch job 4711", "#SBATCH -p gpu", "#SBATCH -a 1-4"),
+    "gridengine": Sample(
+        "qstat.xml",
+        'Your job 4711 ("gpunb-a") has been submitted',
+        "#$ -q gpu",
+        "#$ -t 1-4",
+        site="qconf-sc.txt",
+    ),
+}
+
+TEXT = "it's $(two words)"
+#: Some values for each field of Resources. Text is awkward wherever the user may write anything.
+VALUES = {
+    "gpus": (Gpus("k20", 2), Gpus("k40", 2), Gpus("k40", 3)),
+    "gres": (TEXT, "other"),
+    "devices": ("0,2", "1"),
+    "partition": (TEXT, "other"),
+    "constraint": (TEXT, "other"),
+    "time": (3600, 3660),
+    "cpus": (4, 6),
+    "mem": (20480, 500),
+    "account": (TEXT, "other"),
+    "qos": (TEXT, "other"),
+    "scheduler_args": ((TEXT,), ("other",)),
+}
+
+
+def each(schedulers):
+    return pytest.mark.parametrize("scheduler", schedulers, ids=lambda scheduler: scheduler.name)
+
+
+every_scheduler, every_queue = each(SCHEDULERS.values()), each(QUEUEING)
+every_launcher = pytest.mark.parametrize(
+    ("scheduler", "launcher"),
+    [
+        pytest.param(scheduler, launcher, id=launcher or scheduler.name)
+        for scheduler in SCHEDULERS.values()
+        for launcher in scheduler.launchers or [None]
+    ],
+)
+
+
+def recorded(name):
+    return Path(__file__).with_name("recorded").joinpath(name).read_text()
+
+
+def saying(text, status=0):
+    return lambda command: Answer(status, text)
+
+
+class LoginNodeOf:
+    def __init__(self, scheduler):
+        site = SAMPLES[scheduler.name].site if scheduler.has_queue else None
+        self.ask = saying(recorded(site) if site else "")
+
+
+def plan_for(scheduler, launcher=None, **resources):
+    request = Request("lab", scheduler=scheduler.name, launch=launcher)
+    request = replace(request, resources=Resources(**resources))
+    return make_plan(request, lambda: LoginNodeOf(scheduler))
+
+
+# ---------------------------------------------------------------- what it declares
+
+
+def test_each_scheduler_with_a_queue_has_a_class_inside_the_job_and_samples():
+    assert {scheduler.name for scheduler in QUEUEING} == JOB_TYPES.keys() == SAMPLES.keys()
+
+
+@every_scheduler
+def test_it_has_a_name_that_can_be_typed_and_a_title_of_its_own(scheduler):
+    assert re.fullmatch("[a-z0-9]+", scheduler.name)
+    assert [other for other in SCHEDULERS.values() if other.title == scheduler.title] == [scheduler]
+    assert scheduler.cluster_name_script.strip()
+    assert bool(scheduler.commands) == bool(scheduler.launchers) == scheduler.has_queue
+
+
+@every_queue
+def test_its_launchers_are_its_own_and_its_defaults_are_among_them(scheduler):
+    assert {LAUNCHERS[launcher] for launcher in scheduler.launchers} == {scheduler}
+    assert {scheduler.default_launcher, scheduler.batch_launcher} <= set(scheduler.launchers)
+    assert plan_for(scheduler).request.launch == scheduler.default_launcher
+
+
+@every_scheduler
+def test_the_options_and_their_help_know_it(scheduler):
+    def request(key, text):
+        return Site("lab", flags={key: settings.ALL[key].check(text)}).request()
+
+    help = connect.command.get_help(click.Context(connect.command, terminal_width=999))
+
+    assert request("scheduler", scheduler.name).scheduler == scheduler.name
+    assert re.search(rf"--scheduler NAME .*\b{scheduler.name}\b", help)
+    for launcher in scheduler.launchers:
+        assert request("launch", launcher).scheduler == scheduler.name
+        assert re.search(rf"--launch COMMAND .*\b{launcher}\b", help)
+
+
+# ---------------------------------------------------------------- finding it
+
+
+@pytest.fixture
+def survey_with(tmp_path, home, monkeypatch):
+    """Surveys this computer by real bash, with those commands as its only scheduler's."""
+
+    def survey(commands):
+        tools = folder_of_tools(tmp_path / "-".join(["bin", *commands]))
+        for command in commands:
+            stand_in(tools / command)
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", str(tools))
+            with SiteLogin(Login("local", None), User(), new_caller()) as site:
+                return site.node().survey
+
+    return survey
+
+
+@every_scheduler
+def test_it_is_detected_where_its_commands_are(scheduler, survey_with):
+    survey = survey_with(scheduler.commands)
+    assert scheduler.name in survey.cluster_names
+
+    answering = replace(survey, cluster_names=dict.fromkeys(survey.cluster_names, "test"))
+    assert find_scheduler(Request("lab"), answering) is scheduler
+
+
+@every_queue
+def test_it_is_not_detected_where_one_of_them_is_missing(scheduler, survey_with):
+    for missing in scheduler.commands:
+        survey = survey_with([command for command in scheduler.commands if command != missing])
+
+        with pytest.raises(Failure, match="commands were not found"):
+            find_scheduler(Request("lab", scheduler=scheduler.name), survey)
+
+
+# ---------------------------------------------------------------- submitting
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_launchers_command_names_the_job_and_runs_its_script(launcher):
+    scheduler = LAUNCHERS[launcher]
+    command = plan_for(scheduler, launcher, scheduler_args=(TEXT, "-x")).command("a")
+    script = scheduler.launch_script(command)
+
+    assert command[0] == launcher
+    assert files.JOB_SCRIPT in command
+    assert [word for word in command if re.fullmatch(r"(\S+=)?gpunb-a", word)]
+    assert command[command.index(TEXT) + 1] == "-x"
+    assert script is None or (payload.PACKAGE / "scripts" / script).is_file()
+
+
+@every_queue
+def test_a_users_script_is_submitted_by_its_path_and_under_our_name(scheduler):
+    command = scheduler.submit_script_command(Resources(), "gpunb-a", f"/{TEXT}/job.sh")
+
+    assert command[0] == scheduler.batch_launcher
+    assert f"/{TEXT}/job.sh" in command
+    assert [word for word in command if re.fullmatch(r"(\S+=)?gpunb-a", word)]
+
+
+@every_launcher
+@pytest.mark.parametrize("field", [field.name for field in fields(Resources)])
+def test_a_resource_is_passed_on_or_refused_and_never_dropped(scheduler, launcher, field):
+    try:
+        plans = [plan_for(scheduler, launcher, **{field: value}) for value in VALUES[field]]
+    except Failure as failure:
+        assert (failure.status, flag_for(field) in failure.what) == (BAD_INPUT, True)  # noqa: PT017
+        return
+    plans.append(plan_for(scheduler, launcher))
+
+    if scheduler.has_queue:
+        commands = [plan.command("a") for plan in plans]
+        assert len(set(commands)) == len(plans)
+        assert TEXT not in str(VALUES[field]) or any(TEXT in word for word in commands[0])
+    else:  # it has no command line, and its cards are picked once they have been read
+        assert len({(plan.devices, plan.request.resources.gpus) for plan in plans}) == len(plans)
+
+
+@every_queue
+def test_the_id_is_read_from_what_its_launcher_prints(scheduler):
+    printed = f"Welcome to cluster 3\n{SAMPLES[scheduler.name].submitted}\n"
+
+    assert scheduler.submitted_id(printed) == "4711"
+    assert scheduler.submitted_id("error: 42 is no partition") is None
+
+
+# ---------------------------------------------------------------- users' job scripts
+
+
+def check(scheduler, *lines):
+    script = "\n".join(["#!/bin/bash", *lines, "python train.py"])
+    job_script.check(script, "train.sh", scheduler, Resources())
+    return scheduler.directives(script)
+
+
+@every_queue
+def test_its_own_directives_are_read(scheduler):
+    lines = [SAMPLES[scheduler.name].directive, *scheduler.account_directives("physics")]
+
+    assert check(scheduler, "# a comment", *lines) == lines
+    assert "physics" in lines[-1]
+
+
+@every_scheduler
+def test_other_schedulers_directives_are_refused(scheduler):
+    for other in SAMPLES.keys() - {scheduler.name}:
+        with pytest.raises(Failure, match="a scheduler that this site does not use"):
+            check(scheduler, SAMPLES[other].directive)
+
+
+@every_queue
+def test_an_array_is_refused(scheduler):
+    with pytest.raises(Failure, match="is a job array") as failure:
+        check(scheduler, SAMPLES[scheduler.name].array_directive)
+    assert failure.value.status == BAD_INPUT
+
+
+# ---------------------------------------------------------------- following a job
+
+
+def list_jobs(scheduler, ask):
+    return scheduler.list_jobs("alice", ["gpunb-runs", "gpunb-waits"], (), ask)
+
+
+@every_queue
+def test_its_recorded_listing_gives_the_states(scheduler):
+    listing = recorded(SAMPLES[scheduler.name].listing)
+    jobs = {job.name: job for job in list_jobs(scheduler, saying(listing))}
+    runs, waits = jobs["gpunb-runs"], jobs["gpunb-waits"]
+
+    assert (runs.state, bool(runs.node)) == (State.RUNNING, True)
+    assert (waits.state, waits.can_never_start) == (State.QUEUED, False)
+    assert waits.waiting_for
+    assert runs.id != waits.id
+
+
+@every_queue
+def test_a_failed_query_is_no_answer_whatever_it_printed(scheduler):
+    listing = recorded(SAMPLES[scheduler.name].listing)
+
+    assert list_jobs(scheduler, saying(listing, status=1)) is None
+    assert list_jobs(scheduler, saying("command not found", status=127)) is None
+
+
+@every_scheduler
+@pytest.mark.parametrize(
+    "rubbish", ["", "Welcome!\n17 gpunb-runs", "<a>{[;;|\x00\udcff"], ids=ascii
+)
+def test_rubbish_is_no_job(scheduler, rubbish):
+    waiting = Job("17", "gpunb-a", State.QUEUED)
+
+    assert not list_jobs(scheduler, saying(rubbish))
+    assert scheduler.job_by_id("17", "/sessions/a", (), saying(rubbish)) is None
+    assert scheduler.explain_wait(waiting, saying(rubbish)) == waiting
+
+
+@every_queue
+def test_its_cancel_command_names_the_job(scheduler):
+    assert "4711" in scheduler.cancel_command(Job("4711", "gpunb-a", State.RUNNING), ())
