@@ -33,6 +33,7 @@ class Cancellation:
     @contextmanager
     def allowed(self, after: float = 0) -> Iterator[None]:
         """Lets the block be cancelled. Requests in its first `after` seconds are dropped."""
+        was_allowed = self.is_allowed
         try:
             if after:
                 self._ignored_until, self._pending = time.monotonic() + after, None
@@ -40,7 +41,7 @@ class Cancellation:
             self.check()
             yield
         finally:
-            self.is_allowed = False
+            self.is_allowed &= was_allowed
 
     def check(self) -> None:
         """Raises the request, if there is one and it is allowed."""

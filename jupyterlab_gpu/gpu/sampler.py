@@ -26,12 +26,12 @@ class Sampler:
 
     def __init__(self, vendor: Vendor, environ: Mapping[str, str]) -> None:
         self._vendor = vendor
-        self._job = vendor.job_gpus()
+        self._job_gpus = vendor.job_gpus()
         self._holders = HolderLookup(vendor.compute_library)
-        self._given_a_share = self._job.shared or gpu_grant(environ).shared
+        self._given_a_share = self._job_gpus.shared or gpu_grant(environ).shared
 
     def sample(self) -> Report:
-        job, readings = self._job, self._vendor.read()
+        job, readings = self._job_gpus, self._vendor.read()
         lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
         self._holders.forget_all_but(set().union(*filter(None, lists)))
         gpus = list(map(self._describe, job.gpus, readings))
@@ -52,6 +52,7 @@ class Sampler:
 
 
 def main() -> None:
+    """The process's entry point, which `child.command` calls."""
     # Driver libraries print, so keep the real standard output to ourselves.
     with os.fdopen(os.dup(1), "w") as reports:
         os.dup2(2, 1)

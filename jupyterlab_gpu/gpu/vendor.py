@@ -1,6 +1,7 @@
 """The interface between the sampler and one make of GPU.
 
 To add a vendor, implement it in a folder beside nvidia/, and choose it in `sampler.find_vendor`.
+docs/architecture.md lists what else is CUDA's alone.
 """
 
 import abc
@@ -21,7 +22,7 @@ class Vendor(abc.ABC):
 
     @abc.abstractmethod
     def job_gpus(self) -> JobGpus:
-        """Which GPUs are the job's. The answer does not change while the sampler runs."""
+        """The job's GPUs and the driver's versions, which do not change while the sampler runs."""
 
     @abc.abstractmethod
     def read(self) -> List[Reading]:

@@ -1,4 +1,7 @@
-"""What gpunb needs from a scheduler inside a job. Each scheduler has a subclass beside this."""
+"""What gpunb needs from a scheduler inside a job.
+
+Each scheduler has a subclass beside this file, which __init__.py lists in JOB_TYPES.
+"""
 
 import os
 import re
@@ -19,7 +22,7 @@ class GpuGrant(NamedTuple):
     none: bool = False  # it was given no GPU, though it may be able to reach every card
     some: bool = False  # it was given at least one
     shared: bool = False  # it was given a share of a card
-    unnamed_by: Optional[str] = None  # the scheduler's title, if it may not say which cards
+    unnamed_by: Optional[str] = None  # a scheduler that leaves it to the site to name the cards
 
 
 class Limits(NamedTuple):
@@ -29,7 +32,7 @@ class Limits(NamedTuple):
     ends_at: Optional[float] = None
     cpus: Optional[int] = None
     memory: Optional[int] = None  # bytes
-    answered: bool = False  # by the scheduler; the rest is from the job's variables
+    answered: bool = False  # False if the scheduler was silent, so that only variables were read
 
 
 class CurrentJob(ABC):

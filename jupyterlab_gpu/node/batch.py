@@ -9,8 +9,8 @@ from typing import Dict
 from ..record import files, variables
 from ..record.folder import Folder
 from . import reaper
-from .endings import SessionOver
 from .environment import Environment
+from .exceptions import SessionOver
 
 # The descriptors on which job.sh keeps the output that a user's own job script asked for.
 _SCRIPTS_OUTPUT = {files.STDOUT: 3, files.STDERR: 4}

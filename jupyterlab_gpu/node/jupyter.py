@@ -15,8 +15,8 @@ from ..record.contents import Description
 from ..record.folder import Folder
 from ..wire import ports
 from . import reaper
-from .endings import SessionFailed, SessionOver
 from .environment import Environment
+from .exceptions import SessionFailed, SessionOver
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _START_SCRIPT = os.path.join(_PACKAGE, "scripts", "start-jupyter.sh")

@@ -5,7 +5,7 @@ import os
 import socket
 import tempfile
 
-from .endings import SessionFailed
+from .exceptions import SessionFailed
 
 # A socket's path ends at 103 bytes on macOS and 107 on Linux; ours adds 66 to its parent's.
 _LONGEST_PARENT = 37

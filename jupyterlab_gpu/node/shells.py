@@ -11,8 +11,8 @@ from typing import List
 from ..gpu import child
 from ..record import variables
 from . import reaper
-from .endings import SessionOver
 from .environment import Environment
+from .exceptions import SessionOver
 
 # For a session that is only a shell: time for its client to arrive, or to come back.
 UNUSED_SECONDS = 120

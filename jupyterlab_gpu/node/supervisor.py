@@ -12,12 +12,12 @@ from typing import Iterator, List, Optional
 from .. import job
 from ..job.idle_files import IdleFiles
 from ..record import files, variables
-from ..record.contents import BATCH, Ended, Problem, Ready, Started
+from ..record.contents import BATCH, SHELL, Ended, Problem, Ready, Started
 from ..record.folder import Folder
 from ..wire import ports
 from .batch import Batch
-from .endings import SessionFailed, SessionOver
 from .environment import environment_of
+from .exceptions import SessionFailed, SessionOver
 from .gateway import Gateway
 from .idle import IdleClock
 from .jupyter import Jupyter
@@ -36,14 +36,14 @@ class Supervisor:
     def __init__(self, folder: Folder, activated: bool) -> None:
         """`activated` says that this process already runs inside the user's environment."""
         self._folder = folder
-        self._session = folder.description
+        self._description = folder.description
         self._token = folder.read_token()
         self._environment = environment_of(folder, activated)
-        self._job = job.find(os.environ, self._session.scheduler)
-        job_type = job.JOB_TYPES.get(self._session.scheduler)
+        self._job = job.find(os.environ, self._description.scheduler)
+        job_type = job.JOB_TYPES.get(self._description.scheduler)
         self._gets_no_warning = job_type is not None and job_type.kills_without_warning
         self._started = time.time()
-        self._limit = self._session.asked.time
+        self._limit = self._description.asked.time
         self._ends_at: Optional[float] = self._limit and self._started + self._limit
         self._signalled = False
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -57,14 +57,14 @@ class Supervisor:
         asking.start()
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
-        kind = self._session.asked.kind
-        jupyter = None if kind else self._start_jupyter(runtime, cleanup)
+        kind = self._description.asked.kind
+        jupyter = None if kind in (SHELL, BATCH) else self._start_jupyter(runtime, cleanup)
         shells = Shells(self._environment, [runtime, *self._folder.secret_paths()])
         cleanup.callback(shells.close)
         targets = Targets(jupyter.port if jupyter else None, shells)
         asking.join(2)
         self._open_gateway(node, jupyter, targets)
-        # Last, so that nothing of ours can fail once the work has begun.
+        # After the gateway, so that a failure to open that cannot kill work that has begun.
         batch = Batch(self._folder, runtime, self._environment) if kind == BATCH else None
         if batch:
             cleanup.callback(batch.stop)
@@ -77,14 +77,14 @@ class Supervisor:
             # With its folder deleted and no client attached, nobody could reach or stop the job.
             if batch or not self._folder.is_gone():
                 findable_at = time.monotonic()
-            if time.monotonic() - max(findable_at, targets.heard_at) > ABANDONED_SECONDS:
+            if time.monotonic() - max(findable_at, targets.last_heartbeat_at) > ABANDONED_SECONDS:
                 raise SessionOver("stopped")
 
     def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> None:
         """Starts the gateway, and writes ready.json."""
         # A plain server is its own login node, so its gateway need not face the network.
-        plain = not self._session.has_scheduler
-        first_port = jupyter.port + 1 if jupyter else self._session.first_port
+        plain = not self._description.has_scheduler
+        first_port = jupyter.port + 1 if jupyter else self._description.first_port
         listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
         Gateway(listener, self._folder.path(files.KEY), targets.by_name()).start()
         names = [socket.gethostname(), node]
@@ -108,12 +108,12 @@ class Supervisor:
         runtime: str,
         cleanup: contextlib.ExitStack,
     ) -> Optional[IdleClock]:
-        if not self._session.idle_timeout:
+        if not self._description.idle_timeout:
             return None
         from . import activity  # slow to import, and Jupyter would wait for it
 
         server, idle_files = jupyter.server_pid() if jupyter else None, IdleFiles(runtime)
-        gpus = activity.GpuUse(self._session.asked, server)
+        gpus = activity.GpuUse(self._description.asked, server)
         cleanup.callback(gpus.close)
         signs: List[activity.Sign] = [
             gpus,
@@ -121,13 +121,13 @@ class Supervisor:
             *([activity.KernelUse(jupyter, runtime)] if jupyter else []),
             activity.Change("the user is at work", lambda: (targets.used_at, idle_files.kept_at())),
         ]
-        clock = IdleClock(self._session.idle_timeout, signs, idle_files)
+        clock = IdleClock(self._description.idle_timeout, signs, idle_files)
         clock.start()
         return clock
 
     def _start_jupyter(self, runtime: str, cleanup: contextlib.ExitStack) -> Jupyter:
         """Starts Jupyter on the first free port, and waits until it is ready."""
-        free = ports.free_ports(self._session.first_port)
+        free = ports.free_ports(self._description.first_port)
         for _, port in zip(range(PORT_ATTEMPTS), free):
             jupyter = Jupyter(self._folder, self._token, runtime, port, self._environment)
             cleanup.callback(jupyter.stop)

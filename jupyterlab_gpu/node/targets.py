@@ -20,7 +20,7 @@ _SAVE = re.compile(rb"PUT /[^/ ]+/api/contents/")
 
 class Targets:
     def __init__(self, jupyter_port: Optional[int], shells: Shells) -> None:
-        self.heard_at = 0.0  # when a client's heartbeat last came
+        self.last_heartbeat_at = 0.0  # from any client
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
         self._jupyter_port = jupyter_port
         self._shells = shells
@@ -40,7 +40,7 @@ class Targets:
             try:
                 if protocol.read_line(stream) != protocol.PING:
                     return
-                self.heard_at, unasked = time.monotonic(), 0
+                self.last_heartbeat_at, unasked = time.monotonic(), 0
             except socket.timeout:
                 unasked += 1
             stream.sendall(protocol.PONG)

@@ -126,7 +126,7 @@ class Record:
     def may_use_payload(self, name: str) -> bool:
         """Whether it names that payload, in any format, or cannot be read to find out."""
         text = self._texts.get(files.DESCRIPTION)
-        return text is not None and (name in text or not text)
+        return files.DESCRIPTION in self.file_names if text is None else name in text
 
     def _text(self, name: str) -> str:
         return self._texts.get(name, "")

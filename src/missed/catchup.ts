@@ -35,6 +35,9 @@ const ATTEMPTS_WHILE_PAUSED = 3;
  * 4. It resumes the live output, and tells the server what the page has now seen.
  *
  * A failed request is retried. If the connection changes meanwhile, it starts again from step 1.
+ *
+ * A run is *attached* to a cell when JupyterLab sends that run's messages to the cell. The *record*
+ * is the server's copy of what each run has printed.
  */
 export class CatchUp {
   /** By run id. */
@@ -161,6 +164,7 @@ export class CatchUp {
     }
   }
 
+  /** Asks for the runs that have news, and also for any others that have changed since then. */
   private fetchRuns(since: Timestamp): Promise<IRun[]> {
     const client = this.kernel?.clientId ?? '';
     return this.record.runs({ path: this.cells.context.localPath, client, since });

@@ -4,7 +4,6 @@ import contextlib
 import heapq
 import itertools
 import sys
-import threading
 import time
 from concurrent.futures import Future
 from types import SimpleNamespace
@@ -14,6 +13,7 @@ from jupyterlab_gpu.client.cancellation import NEVER, Cancellation
 from jupyterlab_gpu.client.events import Notice
 from jupyterlab_gpu.client.remote.caller import Caller
 from jupyterlab_gpu.client.ssh.connection import Access, Connection, Lost, Output
+from jupyterlab_gpu.client.threads import in_background
 
 
 class Clock:
@@ -67,8 +67,8 @@ class RecordingView:
         return "\n".join(notice.text for notice in self.of(Notice))
 
 
-def new_caller():
-    return Caller(RecordingView(), Cancellation())
+def new_caller(user=None):
+    return Caller(RecordingView(), user or User(), Cancellation())
 
 
 class User:
@@ -181,14 +181,5 @@ def failing(kind, times=None):
 
 
 def on_thread(work, *arguments):
-    """Starts `work`. Unlike `in_background`, its future also takes a Cancelled."""
-    outcome = Future()
-
-    def run():
-        try:
-            outcome.set_result(work(*arguments))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome
+    """Starts `work`, whose errors are left for the test to find in the future."""
+    return in_background(work, *arguments, expect=(Exception,))

@@ -11,11 +11,11 @@ from jupyterlab_gpu.client.launch.owner import SessionOwner
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.login_node import LoginNode
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
-from jupyterlab_gpu.client.sites.request import Login, Request
+from jupyterlab_gpu.client.sites.request import LoginSettings, Request
 from jupyterlab_gpu.client.ssh.connection import BASH, Output
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ready, Started, job_name, to_json
-from tests.client.fakes import FakeAccess, FakeConnection, User, new_caller
+from tests.client.fakes import FakeAccess, FakeConnection, new_caller
 from tests.client.stand_ins import folder_of_tools, stand_in
 from tests.waiting import PATIENCE, wait_for
 
@@ -75,7 +75,7 @@ class StandInCluster:
 
     def new_owner(self):
         """The SessionOwner of a new command, with its Caller."""
-        site = SiteLogin(Login("lab", "login"), User(), new_caller())
+        site = SiteLogin(LoginSettings("lab", "login"), new_caller())
         return SessionOwner(site), site.caller
 
     def submit(self):

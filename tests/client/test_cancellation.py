@@ -115,3 +115,14 @@ def test_a_request_from_another_thread_ends_a_wait(block):
     cancellation.request()
 
     assert isinstance(outcome.exception(PATIENCE), Cancelled)
+
+
+def test_leaving_an_inner_block_leaves_the_outer_one_open_to_requests():
+    cancellation = Cancellation()
+    with cancellation.allowed():
+        with cancellation.allowed():
+            pass
+        cancellation.request()
+
+        with pytest.raises(Cancelled):
+            cancellation.check()

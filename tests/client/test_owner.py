@@ -127,7 +127,7 @@ def test_a_queued_job_is_followed_through_an_outage_of_any_length(slurm, clock):
 
 def test_a_submission_whose_reply_is_lost_makes_one_job(slurm):
     owner, _ = slurm.new_owner()
-    connection = owner.node().connection
+    connection = owner.login_node().connection
 
     def run_and_lose_the_reply(script):
         slurm.run(script)

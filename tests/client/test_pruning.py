@@ -20,7 +20,7 @@ USES_IT = to_json(Description(FORMAT, payload=OLD))
 USES_ANOTHER = to_json(Description(FORMAT, payload=OTHER))
 NEWER = json.dumps({"format": FORMAT + 1, "code": {"digest": OLD}})
 DAMAGED = USES_IT[:-10]
-UNREADABLE = ""  # the file is there, and reading it gave nothing
+UNREADABLE = object()  # it is in the listing, and could not be opened
 MISSING = None
 
 #: The case, the age of each path, the session.json of the session "s", and the folders that go.
@@ -37,6 +37,7 @@ POLICY = [
     ("payload of a newer record", {PAYLOAD: 99 * DAY}, NEWER, set()),
     ("payload of a damaged record", {PAYLOAD: 99 * DAY}, DAMAGED, set()),
     ("payload beside an unreadable record", {PAYLOAD: 99 * DAY}, UNREADABLE, set()),
+    ("payload beside an emptied record", {PAYLOAD: 99 * DAY}, "", {PAYLOAD}),
     ("payload beside a folder that is no record", {PAYLOAD: 99 * DAY}, MISSING, {PAYLOAD}),
     ("payload of a closed record", {PAYLOAD: 99 * DAY, CLOSED: 0}, USES_IT, {PAYLOAD}),
     ("our own payload", {f"payload/{OWN}": 99 * DAY}, USES_ANOTHER, set()),
@@ -51,9 +52,10 @@ POLICY = [
 )
 def test_only_what_is_old_and_surely_unused_goes(ages, description, gone):
     entries = [Entry(path, 0, age) for path, age in ages.items()]
-    texts = {} if description is MISSING else {files.DESCRIPTION: description}
+    texts = {files.DESCRIPTION: description} if isinstance(description, str) else {}
+    record = Record("s", 0, texts, "" if description is MISSING else files.DESCRIPTION)
 
-    assert {entry.folder for entry in expired(entries, [Record("s", 0, texts)], OWN)} == gone
+    assert {entry.folder for entry in expired(entries, [record], OWN)} == gone
 
 
 def make_old(path):
@@ -91,7 +93,7 @@ def test_a_payload_that_is_touched_after_its_age_was_read_is_spared(slurm):
     old_folder(slurm.state_dir / "payload" / OTHER)
     slurm.before("discard", touched.touch)  # as another gpunb's survey does
 
-    slurm.new_owner()[0].node().prune()
+    slurm.new_owner()[0].login_node().prune()
 
     assert names_in(slurm.state_dir / "payload") == {OLD, payload.digest()}
     assert names_in(touched) == {"file"}

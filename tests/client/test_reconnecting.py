@@ -5,9 +5,12 @@ from itertools import pairwise
 
 import pytest
 
+from jupyterlab_gpu.client import ssh
 from jupyterlab_gpu.client.cancellation import Cancelled
 from jupyterlab_gpu.client.events import LoggingIn, Notice, Reconnecting
+from jupyterlab_gpu.client.remote import site_login
 from jupyterlab_gpu.client.remote.connection_keeper import ConnectionKeeper
+from jupyterlab_gpu.client.sites.request import LoginSettings
 from jupyterlab_gpu.client.ssh.connection import HungUp, Lost, Refused, Unreachable
 from tests.client.fakes import FakeAccess, FakeConnection, User, failing, new_caller, on_thread
 from tests.waiting import PATIENCE, wait_for
@@ -17,8 +20,9 @@ class Kept:
     """A keeper that has logged in, with the parts around it."""
 
     def __init__(self, clock=None, needs_code=False, **user):
-        self.access, self.user, self.caller = FakeAccess(clock), User(**user), new_caller()
-        self.keeper = ConnectionKeeper("login", self.access, self.user, new_caller())
+        self.access, self.user = FakeAccess(clock), User(**user)
+        self.caller = new_caller(self.user)
+        self.keeper = ConnectionKeeper("login", self.access, new_caller())
         self.first = self.keeper.connection
         self.view = self.caller.view
         if needs_code:
@@ -258,10 +262,10 @@ def test_a_script_that_loses_every_connection_is_given_up(clock, monkeypatch):
 class SlowLogin(Kept):
     """Its connection has dropped, and `leader` is inside a new login until `finish` is set."""
 
-    def __init__(self):
+    def __init__(self, then=lambda: None):
         super().__init__()
         self.finish, begun = threading.Event(), threading.Event()
-        self.access.unprompted = lambda: (begun.set(), self.finish.wait(PATIENCE))
+        self.access.unprompted = lambda: (begun.set(), self.finish.wait(PATIENCE), then())
         self.first.drop()
         self.leader = on_thread(self.reconnect_patiently)
         assert begun.wait(PATIENCE)
@@ -327,3 +331,45 @@ def test_closing_during_an_outage_ends_the_wait_with_no_login(clock):
     with pytest.raises(Refused, match="has been closed"):
         kept.reconnect_patiently()
     assert kept.access.later_logins == []
+
+
+def test_closing_during_a_long_pause_ends_it(clock):
+    kept = Kept(clock)
+    kept.first.drop()
+    kept.access.unprompted = failing(HungUp)
+    clock.at(500, kept.keeper.close)
+
+    with pytest.raises(Refused, match="has been closed"):
+        kept.reconnect_patiently()
+    assert clock.now < 502
+
+
+def test_a_prompt_that_one_thread_gives_up_on_is_not_put_again_by_the_others():
+    kept = SlowLogin(then=failing(Refused))
+    kept.access.prompted = failing(Refused)
+    outcomes = [kept.leader, *(kept.follower()[1] for _ in range(2))]
+
+    kept.finish.set()
+
+    errors = [outcome.exception(PATIENCE) for outcome in outcomes]
+    assert [type(error) for error in errors] == [Refused] * 3
+    assert len(set(errors)) == 3  # each adds its own session's advice
+    assert kept.access.later_logins == ["unprompted", "prompted"]
+
+
+def test_shares_of_a_login_make_it_once_and_leave_its_closing_to_its_owner(monkeypatch):
+    access, arrivals = FakeAccess(), []
+    access.prompted = lambda: wait_for(lambda: len(arrivals) == 3, "the other threads")
+    monkeypatch.setattr(ssh, "access_to", lambda login: access)
+    monkeypatch.setattr(site_login, "LoginNode", lambda keeper, caller, login: keeper)
+
+    def use(share):
+        with share:
+            arrivals.append(share)
+            return share.login_node().connection
+
+    with site_login.SiteLogin(LoginSettings("lab", "login"), new_caller()) as site:
+        outcomes = [on_thread(use, site.share(new_caller())) for _ in range(3)]
+        (connection,) = {outcome.result(PATIENCE) for outcome in outcomes}
+        assert (access.connections, connection.is_closed) == ([connection], False)
+    assert connection.is_closed

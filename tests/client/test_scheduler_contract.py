@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 import pytest
 
-from jupyterlab_gpu.client.cli import connect
+from jupyterlab_gpu.client.cli.verbs import connect
 from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
 from jupyterlab_gpu.client.launch.plan import find_scheduler, make_plan
 from jupyterlab_gpu.client.remote import payload
@@ -20,11 +20,11 @@ from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, jo
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
 from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
 from jupyterlab_gpu.client.sites import settings
-from jupyterlab_gpu.client.sites.request import Login, Request
+from jupyterlab_gpu.client.sites.request import LoginSettings, Request
 from jupyterlab_gpu.client.sites.site import Site
 from jupyterlab_gpu.job import JOB_TYPES
 from jupyterlab_gpu.record import files
-from tests.client.fakes import User, new_caller
+from tests.client.fakes import new_caller
 from tests.client.stand_ins import folder_of_tools, stand_in
 
 
@@ -117,7 +117,7 @@ def test_it_has_a_name_that_can_be_typed_and_a_title_of_its_own(scheduler):
 
 @every_queue
 def test_its_launchers_are_its_own_and_its_defaults_are_among_them(scheduler):
-    assert {LAUNCHERS[launcher] for launcher in scheduler.launchers} == {scheduler}
+    assert all(scheduler in LAUNCHERS[launcher] for launcher in scheduler.launchers)
     assert {scheduler.default_launcher, scheduler.batch_launcher} <= set(scheduler.launchers)
     assert plan_for(scheduler).request.launch == scheduler.default_launcher
 
@@ -149,8 +149,8 @@ def survey_with(tmp_path, home, monkeypatch):
             stand_in(tools / command)
         with monkeypatch.context() as patch:
             patch.setenv("PATH", str(tools))
-            with SiteLogin(Login("local", None), User(), new_caller()) as site:
-                return site.node().survey
+            with SiteLogin(LoginSettings("local", None), new_caller()) as site:
+                return site.login_node().survey
 
     return survey
 
@@ -176,9 +176,9 @@ def test_it_is_not_detected_where_one_of_them_is_missing(scheduler, survey_with)
 # ---------------------------------------------------------------- submitting
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_a_launchers_command_names_the_job_and_runs_its_script(launcher):
-    scheduler = LAUNCHERS[launcher]
+@pytest.mark.parametrize(("name", "launcher"), [(s.name, n) for s in QUEUEING for n in s.launchers])
+def test_a_launchers_command_names_the_job_and_runs_its_script(name, launcher):
+    scheduler = SCHEDULERS[name]
     command = plan_for(scheduler, launcher, scheduler_args=(TEXT, "-x")).command("a")
     script = scheduler.launch_script(command)
 

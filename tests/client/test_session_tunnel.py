@@ -39,7 +39,7 @@ class Attached:
         slurm.start_job(self.session)
         slurm.make_ready(self.session)
         owner, self.caller = slurm.new_owner()
-        node = owner.node()
+        node = owner.login_node()
         ready = Session(node.read(self.session.id))
         self.tunnel = SessionTunnel(node, ready, route=None)
         self.lost = self.tunnel.link

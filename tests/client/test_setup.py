@@ -7,7 +7,7 @@ from jupyterlab_gpu.client.remote.inspection import FoundEnvironment
 from jupyterlab_gpu.client.schedulers import SCHEDULERS, job_script
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
 from jupyterlab_gpu.client.schedulers.slurm.gpus import parse_pools
-from jupyterlab_gpu.client.setup import site_config
+from jupyterlab_gpu.client.setup import config_text
 from jupyterlab_gpu.client.setup.discovery import Discovery
 from jupyterlab_gpu.client.sites import config as config_file
 
@@ -25,7 +25,7 @@ NEW = '[sites.new]\nhost = "é"\n'
     ],
 )
 def test_a_site_is_named_after_the_telling_part_of_its_host(destination, name):
-    assert site_config.name_for(destination, taken=["zrek"]) == name
+    assert config_text.name_for(destination, taken=["zrek"]) == name
 
 
 def test_a_profile_is_in_a_shared_partition_that_admits_us_and_odd_names_stay_text(config):
@@ -44,7 +44,7 @@ def test_a_profile_is_in_a_shared_partition_that_admits_us_and_odd_names_stay_te
     found = Discovery(SCHEDULERS["slurm"], pools, ["art", "x\ny"], {"theirs": ["math"]}, [venv])
 
     config.write_text(
-        site_config.site_text(found, site_config.Choices("a.b", "h", None, "art", venv))
+        config_text.site_text(found, config_text.Choices("a.b", "h", None, "art", venv))
     )
 
     site = config_file.read(config)["a.b"]

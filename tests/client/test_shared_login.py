@@ -16,7 +16,7 @@ from jupyterlab_gpu.client.sessions.stop import stop
 from jupyterlab_gpu.client.sites.site import LOCAL, Site
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.snapshot import LauncherState
-from tests.client.fakes import User, new_caller, on_thread
+from tests.client.fakes import new_caller, on_thread
 from tests.cluster.jupyter import Jupyter
 from tests.waiting import PATIENCE, wait_for
 
@@ -50,10 +50,10 @@ def site(home, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", os.defpath)
     monkeypatch.chdir(home)
-    with SiteLogin(Site(LOCAL).login(None, None), User(), new_caller()) as site:
+    with SiteLogin(Site(LOCAL).login(None, None), new_caller()) as site:
         yield site
         for secret in home.glob(f".gpunb/sessions/*/{files.TOKEN}"):
-            stop(site.node(), secret.parent.name)
+            stop(site.login_node(), secret.parent.name)
 
 
 def answers(ready):
@@ -64,9 +64,11 @@ def test_two_sessions_are_served_cancelled_and_stopped_apart(site, home):
     threads_before = set(threading.enumerate())
     first, second = Served(site, "first"), Served(site, "second")
     one, two = first.ready(), second.ready()
-    node = site.node()
+    node = site.login_node()
 
-    assert first.site.node().connection is second.site.node().connection is node.connection
+    assert (
+        first.site.login_node().connection is second.site.login_node().connection is node.connection
+    )
     assert one.local_port != two.local_port
     assert (answers(one), answers(two)) == (True, True)
 

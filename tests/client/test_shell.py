@@ -11,7 +11,7 @@ from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.remote.environment import environment_script
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.resources import Resources
-from jupyterlab_gpu.client.sites.request import Environment, Login, Request
+from jupyterlab_gpu.client.sites.request import Environment, LoginSettings, Request
 
 PIECES = [*" \t\n'\"`\\$(){}[]<>|&;*?!#~=%-é漢\udcff", "$(echo x)", "${X:-y}", "$'\\x41'", "a"]
 anything = st.characters(exclude_characters="\0", exclude_categories=["Cs"])
@@ -70,8 +70,8 @@ def test_the_environment_script_hands_each_step_its_text(module, conda, venv, im
 
 @pytest.fixture(scope="module")
 def login_node(tmp_path_factory):
-    login = Login("local", None, state_dir=str(tmp_path_factory.mktemp("state")))
-    return Invocation().site_login(login).node()
+    login = LoginSettings("local", None, state_dir=str(tmp_path_factory.mktemp("state")))
+    return Invocation().site_login(login).login_node()
 
 
 @settings(max_examples=25)

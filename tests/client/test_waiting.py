@@ -26,7 +26,7 @@ class Watch:
         owner, _ = slurm.new_owner()
         self.session = owner.start(REQUEST, new=True)
         self.view = RecordingView()
-        self._node = owner.node()
+        self._node = owner.login_node()
         self._watcher = StartWatcher(self._node, self.view, is_new)
 
     def until_ready(self):

@@ -25,6 +25,23 @@ def execute_request(code, client=None):
     }
 
 
+def await_subscription(channel):
+    """Notebook 5 opens a websocket before it has subscribed to the kernel, and loses output."""
+    ours = uuid.uuid4().hex
+    while True:
+        request = execute_request("", client=ours)
+        request["header"]["msg_type"], request["content"] = "kernel_info_request", {}
+        channel.send(json.dumps(request))
+        replied = subscribed = False
+        while not replied:
+            message = json.loads(channel.recv())
+            if message["parent_header"].get("session") == ours:
+                replied = message["channel"] == "shell"
+                subscribed |= message["channel"] == "iopub"
+        if subscribed:
+            return
+
+
 class Jupyter:
     def __init__(self, url, network=contextlib.nullcontext):
         self.url = url
@@ -78,6 +95,7 @@ class Jupyter:
         ours = cell["header"]["msg_id"]
         printed = ""
         with contextlib.closing(channel):
+            await_subscription(channel)
             channel.send(json.dumps(cell))
             while printed != until:
                 message = json.loads(channel.recv())

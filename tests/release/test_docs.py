@@ -72,7 +72,7 @@ def test_a_config_file_is_accepted(text, config):
 
 
 def test_each_script_and_benchmark_exists():
-    scripts = set(re.findall(r"\bscripts/[\w-]+", MANUAL))
+    scripts = set(re.findall(r"\b(?:jupyterlab_gpu/)?scripts/[\w-]+(?:\.sh)?", MANUAL))
     modules = {name.replace(".", "/") for name in re.findall(r"-m (benchmarks\.\w+)", MANUAL)}
 
     assert scripts

@@ -39,7 +39,7 @@ ALLOWED = {
     "magics.torch_probe": "gpu.child torch",
 }
 #: The modules directly in client/.
-BASICS = "errors shell units background cancellation events prompter"
+BASICS = "errors shell units threads cancellation events prompter"
 #: For each folder of the client: its other folders that it may import, and then anything else.
 CLIENT = {
     "schedulers": ("", "job.current.parse_limit"),
@@ -56,7 +56,7 @@ CLIENT = {
 for folder, (folders, others) in CLIENT.items():
     ours = " ".join(f"client.{name}" for name in f"{BASICS} {folders}".split())
     ALLOWED[f"client.{folder}"] = f"{ours} record {others}"
-ALLOWED["client"] = "client.errors"
+ALLOWED["client"] = "client.errors client.cancellation"
 ALLOWED["client.cli"] = "client record wire cells __version__ click rich platformdirs"
 
 
@@ -112,7 +112,7 @@ def test_no_sites_name_is_in_the_code_but_for_examples_in_help():
     [
         "import jupyterlab_gpu",
         "from jupyterlab_gpu.client.cli.main import main; sys.argv[1:] = ['--help']; main()",
-        "from jupyterlab_gpu.client.cli import attach, connect",
+        "from jupyterlab_gpu.client.cli.verbs import attach, connect",
     ],
 )
 def test_nothing_heavy_is_loaded_before_it_is_needed(code):

@@ -77,7 +77,7 @@ def test_only_the_cli_handles_signals_or_touches_the_terminal():
         r"signal\.signal|KeyboardInterrupt|sys\.std|isatty|getpass\.getpass|\bprint\(|/dev/tty"
     )
 
-    assert {name.rpartition("/")[0] for name in files_with(terminal, CLIENT)} == {"client/cli"}
+    assert {name.split("/")[1] for name in files_with(terminal, CLIENT)} == {"cli"}
 
 
 def test_only_remote_reads_the_login_nodes_raw_replies():
@@ -87,4 +87,4 @@ def test_only_remote_reads_the_login_nodes_raw_replies():
 
 
 def test_the_client_starts_threads_only_where_their_errors_are_reported():
-    assert files_with(r"Thread\(|Executor", CLIENT) == {"client/background.py"}
+    assert files_with(r"Thread\(|Executor", CLIENT) == {"client/threads.py"}

@@ -33,7 +33,7 @@ def attach(
         listener = stack.enter_context(closing(Listener(first_port)))
         with owner.cleaning_up():
             session = owner.await_ready(get())
-            node = owner.node()
+            node = owner.login_node()
             with node.caller.patiently():
                 tunnel = SessionTunnel(node, session, request.route)
             stack.enter_context(closing(tunnel))
@@ -51,7 +51,7 @@ class AttachedSession:
         self, owner: SessionOwner, session: Session, tunnel: SessionTunnel, port: int
     ) -> None:
         self._owner = owner
-        self._node = owner.node()
+        self._node = owner.login_node()
         self._caller = self._node.caller
         self._view = self._caller.view
         self._session = session

@@ -23,7 +23,7 @@ class ShellLink:
                     f"An older gpunb started {self.session.id}, so it cannot open a shell.",
                     advice="Use a terminal in its JupyterLab, or add --new.",
                 )
-            self._node = owner.node()
+            self._node = owner.login_node()
             with self._node.caller.cancellation.allowed():
                 self._tunnel = SessionTunnel(self._node, self.session, route)
 

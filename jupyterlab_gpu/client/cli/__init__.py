@@ -1,4 +1,4 @@
-"""The command line: a module for each verb, and all that touches the terminal or a signal.
+"""The command line, and all that touches the terminal or a signal.
 
-A verb parses its arguments, calls the folders beside this one, and prints. main.py lists them.
+main.py is the entry point, verbs/ has the verbs, and the other modules are what they share.
 """

@@ -32,7 +32,7 @@ def opener(request: Request, view: View) -> Iterator[Callable[[Ready], None]]:
     with contextlib.ExitStack() as pages:
 
         def open_session(ready: Ready) -> None:
-            pages.callback(remove_page, ready.session)
+            pages.callback(remove_redirect_page, ready.session)
             try:
                 if not request.no_browser:
                     _open_page(ready.session, ready.url)
@@ -49,7 +49,7 @@ def _open_page(session_id: str, url: str) -> None:
     page.unlink(missing_ok=True)
     with open(os.open(page, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         file.write(_PAGE.format(url=html.escape(url)))
-    expiry = threading.Timer(_PAGE_SECONDS, remove_page, [session_id])
+    expiry = threading.Timer(_PAGE_SECONDS, remove_redirect_page, [session_id])
     expiry.daemon = True
     expiry.start()
     subprocess.Popen(
@@ -63,7 +63,8 @@ def _open_page(session_id: str, url: str) -> None:
     )
 
 
-def remove_page(session_id: str) -> None:
+def remove_redirect_page(session_id: str) -> None:
+    """Removes the file that sent the browser to a session, which holds its token."""
     with contextlib.suppress(OSError):
         _page(session_id).unlink()
 

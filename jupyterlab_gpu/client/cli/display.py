@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING
 from .. import events
 from ..errors import Failure, printable
 from ..events import Event, Progress, Queued, Starting
-from . import phrases
+from . import event_text
 from .output import unless_gone, write
 from .prompts import has_the_terminal
 
@@ -75,7 +75,7 @@ class Display:
             case events.Ready():
                 self._was_ready = True
                 self._line(f"Ready on {event.node}.", "bold green")
-                self._line(phrases.ready(event))
+                self._line(event_text.ready(event))
                 if has_the_terminal():
                     self._line("Ctrl-C stops or detaches. A closed terminal leaves it running.")
             case events.Ended(message=message, advice=advice):
@@ -104,10 +104,10 @@ class Display:
     def _step_in_words(self) -> str:
         since = time.monotonic() - self._step_at
         if isinstance(self._step, Queued):
-            return phrases.queued(self._step, since)
+            return event_text.queued(self._step, since)
         if isinstance(self._step, Progress):
             return textwrap.shorten(self._step.text, 76, placeholder="...")
-        return phrases.starting(self._step, since) if self._step else ""
+        return event_text.starting(self._step, since) if self._step else ""
 
     def _end_progress(self) -> None:
         if self._live:

@@ -14,7 +14,7 @@ from ..remote.login_node import LoginNode
 from ..sites.request import Request
 from ..sites.site import Site
 from .invocation import Invocation
-from .options import login_for
+from .options import login_settings
 from .output import write
 
 OPTION = click.Option(
@@ -30,7 +30,7 @@ def show(
 
         def get_node() -> LoginNode:
             nonlocal node
-            node = node or stack.enter_context(run.site_login(login_for(site))).node()
+            node = node or stack.enter_context(run.site_login(login_settings(site))).login_node()
             return node
 
         plan = make_plan(request, get_node)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..cancellation import Cancellation
     from ..remote.site_login import SiteLogin
-    from ..sites.request import Login
+    from ..sites.request import LoginSettings
     from .display import Display
 
 
@@ -39,13 +39,13 @@ class Invocation:
         self._catches_signals = True
         cancel_on_signals(self.cancellation)
 
-    def site_login(self, login: "Login") -> "SiteLogin":
+    def site_login(self, login: "LoginSettings") -> "SiteLogin":
         from ..remote.caller import Caller
         from ..remote.site_login import SiteLogin
         from .prompts import TerminalPrompter
 
         prompter = TerminalPrompter(self._ctrl_c_works)
-        return SiteLogin(login, prompter, Caller(self.view, self.cancellation))
+        return SiteLogin(login, Caller(self.view, prompter, self.cancellation))
 
     def _ctrl_c_works(self) -> bool:
         return self.cancellation.is_allowed or not self._catches_signals

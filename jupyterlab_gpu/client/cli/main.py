@@ -1,4 +1,4 @@
-"""The `gpunb` command: its list of verbs, and the one place where errors are caught."""
+"""The `gpunb` command: its list of verbs, and the one place where errors are reported."""
 
 import importlib
 import threading
@@ -12,7 +12,7 @@ from ..cancellation import Cancelled
 from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
 from .invocation import Invocation
 
-#: Each is the `command` of the module of that name.
+#: Each verb's line of help. The verb itself is the `command` in verbs/<verb>.py.
 VERBS = {
     "connect": "Get a GPU node, start Jupyter there, and open it here.",
     "attach": "Open a session that is running or queued.",
@@ -41,8 +41,8 @@ class Verbs(click.Group):
         if cmd_name not in VERBS and ctx.resilient_parsing:
             return None
         if cmd_name not in VERBS:
-            ctx.fail(f"There is no command '{cmd_name}'. {_instead_of(cmd_name)}")
-        command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
+            ctx.fail(f"There is no command '{cmd_name}'. {_did_you_mean(cmd_name)}")
+        command: click.Command = importlib.import_module(f".verbs.{cmd_name}", __package__).command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -50,7 +50,7 @@ class Verbs(click.Group):
             formatter.write_dl(list(VERBS.items()))
 
 
-def _instead_of(word: str) -> str:
+def _did_you_mean(word: str) -> str:
     from ..sites.site import known_sites
 
     if word in ("help", "version"):

@@ -15,7 +15,7 @@ from click.shell_completion import CompletionItem
 from ..errors import Failure, bad_input, suggest
 from ..sites import settings
 from ..sites.config import config_path
-from ..sites.request import Login
+from ..sites.request import LoginSettings
 from ..sites.settings import Setting
 from ..sites.site import Site, find_site, known_sites
 from ..ssh.connection import Unreachable
@@ -89,7 +89,7 @@ class SiteCommand(click.Command):
         if self._takes_command:
             end = args.index("--") if "--" in args else len(args)
             args, ctx.params["words"] = args[:end], args[end + 1 :]
-        if not set(args).isdisjoint(ctx.help_option_names):
+        if not set(args).isdisjoint(ctx.help_option_names):  # even amid mistakes, or as a value
             return super().parse_args(ctx, ctx.help_option_names[:1])
         try:
             rest = self._parse_with_profiles(ctx, list(args))
@@ -206,7 +206,7 @@ def site_argument(**options: Any) -> Callable[[F], F]:
     return click.argument("site", shell_complete=completers.sites, **options)
 
 
-def login_for(site: Site) -> Login:
+def login_settings(site: Site) -> LoginSettings:
     return site.login(is_alias, _ask_for_host)
 
 

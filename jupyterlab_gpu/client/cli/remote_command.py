@@ -10,7 +10,7 @@ from concurrent.futures import wait
 
 from ...wire import protocol
 from ...wire.relay import CHUNK
-from ..background import in_background
+from ..threads import in_background
 from ..tunnel.link import Link
 
 _CTRL_C = b"\x03"

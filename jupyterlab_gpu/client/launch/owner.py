@@ -27,7 +27,7 @@ class SessionOwner:
         #: Whether it submitted the job itself. It never cancels any other unasked.
         self.submitted_it = False
         #: The login node. The first call logs in.
-        self.node = site.node
+        self.login_node = site.login_node
         self._site = site
         self._caller = site.caller
         self._view = site.caller.view
@@ -50,7 +50,7 @@ class SessionOwner:
         """Submits a new session or, unless `new`, adopts an equal one that is live."""
         self._site.warm_ups.append(credentials.new_key)  # for its imports
         with self._cancellation.allowed():
-            plan = fit_to_cluster(make_plan(request, self.node), self.node())
+            plan = fit_to_cluster(make_plan(request, self.login_node), self.login_node())
         return self._find_or_submit(plan, new)
 
     def adopt(self, session: Session) -> Session:
@@ -60,16 +60,20 @@ class SessionOwner:
 
     def await_acceptance(self, session: Session) -> Session:
         with self._cancellation.allowed():
-            return StartWatcher(self.node(), self._view, self.submitted_it).until_accepted(session)
+            return StartWatcher(self.login_node(), self._view, self.submitted_it).until_accepted(
+                session
+            )
 
     def await_ready(self, session: Session) -> Session:
         with self._caller.patiently():
-            return StartWatcher(self.node(), self._view, self.submitted_it).until_ready(session)
+            return StartWatcher(self.login_node(), self._view, self.submitted_it).until_ready(
+                session
+            )
 
     def stop(self) -> None:
         assert self._session_id
         self._view.show(Notice(f"Stopping {self._session_id}..."))
-        stop_for_user(self.node(), self._session_id)
+        stop_for_user(self.login_node(), self._session_id)
         message = f"Stopped {self._session_id}. Its job has ended."
         self._view.show(Ended(self._session_id, "stopped", message))
 
@@ -82,7 +86,7 @@ class SessionOwner:
 
     def _find_or_submit(self, plan: Plan, new: bool) -> Session:
         """Tries again if another client gets in first, whose session may then be the one to use."""
-        node = self.node()
+        node = self.login_node()
         for attempt in range(_SUBMIT_ATTEMPTS):
             with self._cancellation.allowed():
                 if attempt:
@@ -144,7 +148,7 @@ class SessionOwner:
         if self.submitted_it and not isinstance(error, Unreachable):
             why = error.what if isinstance(error, Failure) else "gpunb itself failed."
             try:
-                stop(self.node(), self._session_id, why)
+                stop(self.login_node(), self._session_id, why)
                 return
             except Failure:
                 pass

@@ -56,6 +56,8 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
     `get_node` logs in when first called, so a mistake that shows without that costs no login.
     """
     scheduler = SCHEDULERS[request.scheduler] if request.scheduler else _detect(get_node().survey)
+    if request.launch:
+        scheduler.check_launcher(request.launch)
     if request.route == "node-ssh" and not scheduler.has_queue:
         raise bad_input(
             "With no scheduler there is no node to ssh to.", advice="Leave --route out."

@@ -7,15 +7,17 @@ from contextlib import contextmanager
 from ..cancellation import Cancellation
 from ..errors import Failure
 from ..events import Notice, Reconnecting, View
+from ..prompter import Prompter
 
 _PATIENCE_SECONDS = 30
 
 
 class Caller:
-    """Says how a thread's work is cancelled, how long it waits out an outage, and who is told."""
+    """A thread's ways to reach its user and to be cancelled, and its patience with an outage."""
 
-    def __init__(self, view: View, cancellation: Cancellation) -> None:
+    def __init__(self, view: View, prompter: Prompter, cancellation: Cancellation) -> None:
         self.view = view
+        self.prompter = prompter
         self.cancellation = cancellation
         self.patience: float = _PATIENCE_SECONDS
         #: The session that it works on, for the events.

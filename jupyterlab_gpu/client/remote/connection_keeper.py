@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from ..background import in_background
 from ..events import LoggingIn, Notice
-from ..prompter import Prompter
 from ..ssh.connection import Access, Connection, HungUp, Lost, Output, Refused, Unreachable
+from ..threads import in_background
 from .caller import Caller
 
 _LONGEST_PAUSE_SECONDS = 30
@@ -28,15 +27,13 @@ class ConnectionKeeper:
     After a loss, one of them logs in again while the others wait, so an outage costs one login.
     """
 
-    def __init__(
-        self, host: str | None, access: Access, prompter: Prompter, caller: Caller
-    ) -> None:
+    def __init__(self, host: str | None, access: Access, caller: Caller) -> None:
         """Logs in, unless there is a login to share. A `host` of None is this computer."""
         self._host = host
         self._access = access
-        self._prompter = prompter
         self._reconnecting = threading.RLock()
-        self._recoveries = 0
+        self._settled_outages = 0
+        self._refusal: Refused | None = None  # if that is how the last was settled
         self._closed = False
         # Set for good by one refusal: sites ban an address whose logins keep failing.
         self._needs_prompts = False
@@ -56,16 +53,16 @@ class ConnectionKeeper:
     def reconnect(self, caller: Caller) -> None:
         """Returns with a connection that answers: the old one, or a new one if that is quicker."""
         self._refuse_if_closed()
-        recoveries, began = self._recoveries, time.monotonic()
+        settled, began = self._settled_outages, time.monotonic()
         with self.connection.probe() as old:
             if caller.cancellation.wait(old, 1) and old.result():
                 return
             caller.report_loss()
             with self._turn(caller, began):
-                if self._recoveries == recoveries:  # or another thread has done it meanwhile
-                    if new := self._replacement(old, caller, began):
-                        self._switch_to(new)
-                    self._recoveries += 1
+                if self._settled_outages == settled:
+                    self._settle_outage(old, caller, began)
+                if refusal := self._refusal:  # each thread gets its own, to add its advice to
+                    raise Refused(refusal.what, evidence=refusal.evidence, advice=refusal.advice)
 
     def close(self) -> None:
         self._closed = True
@@ -81,6 +78,16 @@ class ConnectionKeeper:
             yield
         finally:
             self._reconnecting.release()
+
+    def _settle_outage(self, old: Future[bool], caller: Caller, began: float) -> None:
+        """Reconnects, or is refused, on behalf of every thread that is waiting for its turn."""
+        try:
+            if new := self._replacement(old, caller, began):
+                self._switch_to(new)
+            self._refusal = None
+        except Refused as refusal:
+            self._refusal = refusal
+        self._settled_outages += 1
 
     def _switch_to(self, new: Connection) -> None:
         lost, self.connection = self.connection, new
@@ -98,8 +105,7 @@ class ConnectionKeeper:
         the user a code waits until the old connection has closed, or has had time to come back.
         """
         pause, prompt_at, hang_ups = 0.0, None, 0
-        while not _answers_within(old, min(pause, caller.patience + 1), caller):
-            self._refuse_if_closed()
+        while not self._answers_within(old, min(pause, caller.patience + 1), caller):
             if shared := self._access.shared():
                 return shared
             self._check_patience(caller, began)
@@ -120,15 +126,29 @@ class ConnectionKeeper:
             elif prompt_at is None:
                 outage = now - began + _UNNOTICED_SECONDS
                 prompt_at, pause = now + min(outage, _LONGEST_BACK_OFF_SECONDS + 5), 0.25
-            elif _has_closed(old) or (now > prompt_at and self._can_prompt()):
+            elif _has_closed(old) or (now > prompt_at and self._can_prompt(caller)):
                 if new := self._prompt_for_new_login(caller):
                     return new
                 prompt_at = None
         return None
 
+    def _answers_within(self, probe: Future[bool], seconds: float, caller: Caller) -> bool:
+        """Whether the probe is answered in that time, all of which passes if it is not."""
+        deadline = time.monotonic() + seconds
+        while not (probe.done() and probe.result()):
+            self._refuse_if_closed()
+            if (left := deadline - time.monotonic()) <= 0:
+                caller.cancellation.check()
+                return False
+            if probe.done():
+                caller.cancellation.sleep(min(left, 1))
+            else:
+                caller.cancellation.wait(probe, min(left, 1))
+        return True
+
     def _prompt_for_new_login(self, caller: Caller) -> Connection | None:
         """None if it should be tried again. Raises Refused if it should not."""
-        if not self._can_prompt():
+        if not self._can_prompt(caller):
             raise Refused(
                 f"The connection to {self._host} was lost, and a new login needs your answers.",
                 advice="Run the same command again, in a terminal.",
@@ -139,20 +159,20 @@ class ConnectionKeeper:
             return self._log_in_with_prompts(caller)
         except Unreachable as failure:
             # A prompt that nobody answers is a failed login too, so the next one waits for them.
-            if not (self._prompter.is_attended() and self._prompter.ask_to_retry(failure)):
+            if not (caller.prompter.is_attended() and caller.prompter.ask_to_retry(failure)):
                 raise Refused(
                     failure.what, evidence=failure.evidence, advice=failure.advice
                 ) from None
         return None
 
-    def _can_prompt(self) -> bool:
-        somewhere = self._prompter.is_attended() or self._access.can_prompt_elsewhere()
-        return somewhere and self._prompter.can_be_abandoned()
+    def _can_prompt(self, caller: Caller) -> bool:
+        somewhere = caller.prompter.is_attended() or self._access.can_prompt_elsewhere()
+        return somewhere and caller.prompter.can_be_abandoned()
 
     def _log_in_with_prompts(self, caller: Caller) -> Connection:
         if self._host:
             caller.view.show(LoggingIn(self._host))
-        return self._access.log_in(self._prompter)
+        return self._access.log_in(caller.prompter)
 
     def _check_patience(self, caller: Caller, began: float) -> None:
         if time.monotonic() - began > caller.patience:
@@ -166,12 +186,3 @@ class ConnectionKeeper:
 
 def _has_closed(probe: Future[bool]) -> bool:
     return probe.done() and not probe.result()
-
-
-def _answers_within(probe: Future[bool], seconds: float, caller: Caller) -> bool:
-    """Whether the probe is answered in that time, all of which passes if it is not."""
-    deadline = time.monotonic() + seconds
-    if caller.cancellation.wait(probe, seconds) and probe.result():
-        return True
-    caller.cancellation.sleep(deadline - time.monotonic())
-    return False

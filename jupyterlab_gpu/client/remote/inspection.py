@@ -114,7 +114,7 @@ def _ask_inside(node: LoginNode, request: Request, command: str) -> tuple[list[_
     script = shell.encode(environment_script(request))
     place = (node.survey.state_dir, payload.digest())
     sh = "/bin/sh" if request.environment.container else "bash"  # dash would drop `module`
-    reply = node.call("inside", *place, sh, command, profile=True, data=script)
+    reply = node.call("inside", *place, sh, command, login_shell=True, data=script)
     if problem := read_problem(reply.get(files.PROBLEM) or ""):
         raise Failure(problem.what, advice=node.login.fill_in(problem.advice))
     rows = re.findall(r"^gpunb-row\t(.*)$", reply.get("answer") or "", re.M)

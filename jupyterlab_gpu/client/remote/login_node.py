@@ -5,6 +5,7 @@ import math
 import re
 import secrets
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ...record import files
@@ -13,11 +14,11 @@ from ...record.snapshot import Record
 from .. import shell
 from ..errors import Failure, tail
 from ..schedulers.scheduler import Answer, Command
-from ..sites.request import Login
+from ..sites.request import LoginSettings
 from ..ssh.connection import Connection, LoginNodeHop
-from . import calls, payload, pruning
+from . import call_format, payload, pruning
+from .call_format import Reply
 from .caller import Caller
-from .calls import Reply
 from .connection_keeper import ConnectionKeeper
 from .survey import Survey, read_survey, survey_call
 
@@ -39,7 +40,7 @@ class FoundFile:
 class LoginNode:
     """Makes calls to the login node for one thread. Several can share a ConnectionKeeper."""
 
-    def __init__(self, keeper: ConnectionKeeper, caller: Caller, login: Login) -> None:
+    def __init__(self, keeper: ConnectionKeeper, caller: Caller, login: LoginSettings) -> None:
         self.caller = caller
         self.login = login
         self._keeper = keeper
@@ -64,12 +65,12 @@ class LoginNode:
     # ------------------------------------------------------------ the cluster
 
     def survey_again(self) -> None:
-        self.survey = read_survey(self.run(survey_call(self.login.state_dir), profile=True))
+        self.survey = read_survey(self.run(survey_call(self.login.state_dir), login_shell=True))
         self.has_payload = self.survey.has_payload
 
     def ask(self, command: Command) -> Answer:
         """Runs a command, such as a scheduler's, as in a login shell."""
-        reply = self.call("ask", *command, profile=True)
+        reply = self.call("ask", *command, login_shell=True)
         answer = Answer(int(reply["status"]), reply["answer"])
         log.debug("exit %d: %s", answer.status, tail(answer.text, 40))
         return answer
@@ -80,7 +81,7 @@ class LoginNode:
         `folder` is from `start`, or else from the home folder. It and `name` may hold ~ and $NAME.
         """
         places = [shell.word(start) if start else "~", shell.path(folder), shell.path(name)]
-        reply = self.run(f"locate {' '.join(places)} {size}", profile=True)
+        reply = self.run(f"locate {' '.join(places)} {size}", login_shell=True)
         if not reply.has("folder"):
             return None
         return FoundFile(reply["folder"], reply.get("file"), reply.get("text") or "")
@@ -123,8 +124,9 @@ class LoginNode:
         arguments = shell.words([state_dir, session_id, twin_mark or "none", known, *launch])
         call = f"unset -v _ {shell.words(unset)}; create {arguments}"
         call += f"; show_ages {shell.word(state_dir)}"  # which saves `prune` a round trip
-        reply = self.run(call, profile=True, data=payload.archive(contents))
-        self._discard_expired(reply)
+        reply = self.run(call, login_shell=True, data=payload.archive(contents))
+        with suppress(Failure):  # the job has been submitted, and the next command will prune
+            self._discard_expired(reply)
         return None if reply.has("raced") else self._only_record(session_id, reply)
 
     def read(self, session_id: str) -> Record:
@@ -161,17 +163,19 @@ class LoginNode:
 
     # ------------------------------------------------------------ for this folder alone
 
-    def call(self, *words: str, profile: bool = False, data: bytes = b"") -> Reply:
+    def call(self, *words: str, login_shell: bool = False, data: bytes = b"") -> Reply:
         """Calls one of the functions in scripts/login_node/, with `data` as its input."""
-        return self.run(shell.words(words), profile=profile, data=data)
+        return self.run(shell.words(words), login_shell=login_shell, data=data)
 
-    def run(self, call: str, *, profile: bool, data: bytes = b"") -> Reply:
-        """As `call`, from shell text. `profile` gives a login shell's environment, and is slow."""
+    def run(self, call: str, *, login_shell: bool, data: bytes = b"") -> Reply:
+        """As `call`, from shell text. `login_shell` runs the login profile first, which is slow."""
         log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
-        script = calls.script_for(call, mark, profile and not self.connection.inherits_environment)
+        script = call_format.script_for(
+            call, mark, login_shell and not self.connection.inherits_environment
+        )
         output = self._keeper.run(script + data, _CALL_SECONDS, self.caller)
-        reply = calls.read_reply(output.stdout, mark)
+        reply = call_format.read_reply(output.stdout, mark)
         if reply is None:
             raise Failure(
                 f"The shell on {self.login.host or 'this computer'} did not run gpunb's commands.",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...record import files
 from ...record.contents import FORMAT
 from ...record.snapshot import Record
-from .calls import Reply
+from .call_format import Reply
 
 _DAY = 86400
 CLOSED_RECORD_SECONDS = 14 * _DAY

@@ -1,11 +1,11 @@
 """A command's login to a site, which is made when it is first needed."""
 
+import threading
 from collections.abc import Callable
 
 from .. import ssh
-from ..background import warm_up
-from ..prompter import Prompter
-from ..sites.request import Login
+from ..sites.request import LoginSettings
+from ..threads import warm_up
 from . import payload
 from .caller import Caller
 from .connection_keeper import ConnectionKeeper
@@ -15,32 +15,36 @@ from .login_node import LoginNode
 class SiteLogin:
     """Logs in on demand. As a context manager, it closes the connection at the end."""
 
-    def __init__(self, login: Login, prompter: Prompter, caller: Caller) -> None:
+    def __init__(
+        self, login: LoginSettings, caller: Caller, lender: "SiteLogin | None" = None
+    ) -> None:
         self.login = login
         self.caller = caller
         #: Slow calls that will be needed later, and can be made while the login is under way.
         self.warm_ups: list[Callable[[], object]] = [payload.digest]
-        self._prompter = prompter
+        self._lender = lender
+        self._connecting = threading.RLock()
         self._keeper: ConnectionKeeper | None = None
         self._node: LoginNode | None = None
 
-    def node(self) -> LoginNode:
+    def login_node(self) -> LoginNode:
         """The login node. The first call logs in, and surveys it."""
-        self._node = self._node or LoginNode(self._connect(), self.caller, self.login)
+        self._node = self._node or LoginNode(
+            (self._lender or self)._connect(self.caller), self.caller, self.login
+        )
         return self._node
 
     def share(self, caller: Caller) -> "SiteLogin":
         """The same login for another thread, which may use it until this one is closed."""
-        shared = SiteLogin(self.login, self._prompter, caller)
-        shared._keeper = self._connect()
-        return shared
+        return SiteLogin(self.login, caller, lender=self._lender or self)
 
-    def _connect(self) -> ConnectionKeeper:
-        if self._keeper is None:
-            access = ssh.access_to(self.login)  # first, or two threads could import cryptography
-            warm_up(*self.warm_ups)
-            self._keeper = ConnectionKeeper(self.login.host, access, self._prompter, self.caller)
-        return self._keeper
+    def _connect(self, caller: Caller) -> ConnectionKeeper:
+        with self._connecting:
+            if self._keeper is None:
+                access = ssh.access_to(self.login)  # first, or two threads may import cryptography
+                warm_up(*self.warm_ups)
+                self._keeper = ConnectionKeeper(self.login.host, access, caller)
+            return self._keeper
 
     def __enter__(self) -> "SiteLogin":
         return self

@@ -7,7 +7,7 @@ from .. import shell
 from ..errors import bad_input
 from ..schedulers import PLAIN, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS
 from . import payload
-from .calls import Reply
+from .call_format import Reply
 
 _OTHER = "other"
 

@@ -1,6 +1,7 @@
 """The registry of schedulers, each of which has a folder here.
 
-A scheduler builds commands and parses their output, and runs nothing itself.
+A scheduler builds commands and parses their output. To run one, it uses the `ask` that it is given.
+To add a scheduler, list it in SCHEDULERS here, and in JOB_TYPES in job/__init__.py.
 """
 
 from .gridengine import GridEngine
@@ -13,7 +14,12 @@ PLAIN = PlainServer()
 SCHEDULERS: dict[str, Scheduler] = {each.name: each for each in (Slurm(), GridEngine(), PLAIN)}
 #: Those that have a queue, which is all but PLAIN.
 QUEUEING = [each for each in SCHEDULERS.values() if each.has_queue]
-#: Each command that can launch a job, and whose it is.
-LAUNCHERS = {launcher: each for each in QUEUEING for launcher in each.launchers}
-#: A machine with one of these and none of the above is no plain server, so it is refused.
+#: Each command that --launch can name, with the schedulers that have it. Several may.
+LAUNCHERS = {
+    launcher: [each for each in QUEUEING if launcher in each.launchers]
+    for scheduler in QUEUEING
+    for launcher in scheduler.launchers
+}
+#: The submit commands of PBS and LSF. A machine that has one, and no scheduler that we know, is
+#: refused: it must not be taken for a plain server.
 SIGNS_OF_OTHER_SCHEDULERS = ("qsub", "bsub")

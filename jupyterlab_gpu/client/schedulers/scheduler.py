@@ -73,26 +73,33 @@ class Scheduler(ABC):
     #: can share a home folder, so each session records it. It may end early by `return`.
     cluster_name_script: str
 
-    #: The commands that --launch can name.
+    #: Its commands that submit a job, which --launch can name. scripts/launcher.sh runs them.
     launchers: tuple[str, ...] = ()
     default_launcher: str | None = None
     #: The one that returns as soon as the job is queued, and that reads a job script.
     batch_launcher: str | None = None
     #: What begins a directive in a job script.
     directive_prefix: str | None = None
-    #: Its own option to which --gres goes.
+    #: The option of those commands that gets the value of gpunb's --gres, for the help.
     gres_option: str | None = None
     #: Variables that a user may have exported, and that would change what is submitted.
     unset_variables: tuple[str, ...] = ()
 
     #: False where the job is just a process on the machine that we log in to.
     has_queue = True
-    #: Whether a job can tell from its variables that it was given no GPU.
+    #: Whether a job can tell from its variables that it has no GPU. If not, job.sh hides them all.
     tells_job_of_no_gpu = False
-    #: Whether the TYPE of `--gpus TYPE:N` is always the `kind` of one of its GPU pools.
+    #: Whether `gpu_pools` lists every TYPE for `--gpus TYPE:N`, so that doctor can check one.
     lists_gpu_types = False
 
     # ------------------------------------------------------------ submitting
+
+    def check_launcher(self, launcher: str) -> None:
+        if launcher not in self.launchers:
+            raise bad_input(
+                f"{launcher} cannot launch a job where the scheduler is {self.name}.",
+                advice="Leave --launch out, or change --scheduler with it.",
+            )
 
     @abstractmethod
     def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
@@ -131,10 +138,11 @@ class Scheduler(ABC):
         ]
 
     def refused_directives(self, resources: Resources) -> list[RefusedDirective]:
-        """Those by which gpunb would lose the job, or that these options would add to."""
+        """The directives that gpunb cannot follow, or that ask again for these `resources`."""
         return []
 
     def account_directives(self, account: str) -> list[str]:
+        """The lines that charge a script's job to an account."""
         return []
 
     def script_shell(self, script: str) -> list[str]:

@@ -17,7 +17,10 @@ def choose(
     profile: str | None,
     suits: Callable[[Session], bool] = lambda _: True,
 ) -> Session:
-    """Takes it by id, name or job id; else the only live one that suits; else the latest."""
+    """Takes it by id, name or job id; else the only live one that suits; else the latest.
+
+    `verb` is only for the command that is suggested when there are several.
+    """
     login, everything = node.login, all_sessions(node)
     sessions = [s for s in everything if s.id == wanted] or [
         session

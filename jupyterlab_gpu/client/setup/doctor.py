@@ -43,11 +43,11 @@ def examine(site: SiteLogin, request: Request) -> Iterator[Finding]:
             yield Finding(SKIPPED, f"It needs the {obstacle} check to pass.", check=name)
             continue
         try:
-            yield replace(check(site.node(), request), check=name)
+            yield replace(check(site.login_node(), request), check=name)
         except Failure as failure:
             message = "\n".join(filter(None, [failure.what, failure.evidence]))
             yield Finding(FAILED, message, failure.advice, name)
-            no_payload = name == "quota" and not site.node().has_payload
+            no_payload = name == "quota" and not site.login_node().has_payload
             if name == "login" or no_payload or isinstance(failure, Unreachable):
                 obstacle = name
 

@@ -18,8 +18,8 @@ def install(site: SiteLogin, request: Request, prefix: str | None, packages: lis
     """`request` has the environment in which to look for a Python."""
     caller, view = site.caller, site.caller.view
     with caller.cancellation.allowed():
-        site.node().ensure_payload()
-    installation = Installation(site.node())
+        site.login_node().ensure_payload()
+    installation = Installation(site.login_node())
     installation.begin(request, prefix, packages)
     try:
         with caller.patiently():

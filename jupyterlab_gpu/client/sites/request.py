@@ -19,7 +19,7 @@ class Forward(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Login:
+class LoginSettings:
     """How to reach a site. `flags` are the user's own, for the commands that we suggest."""
 
     site: str

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import bad_input, suggest
-from ..schedulers import LAUNCHERS, PLAIN
+from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
 from .config import Definition
-from .request import FIRST_PORT, Environment, Login, Request
+from .request import FIRST_PORT, Environment, LoginSettings, Request
 from .settings import Layer
 
 LOCAL = "local"
@@ -51,7 +51,9 @@ class Site:
         """The flags and the profile that they name, without the site's defaults."""
         return _overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
 
-    def login(self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]) -> Login:
+    def login(
+        self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]
+    ) -> LoginSettings:
         """How to log in. A preset's host may be missing, and an ssh alias of its name beats it."""
         host = self.settings.get("host")
         given = {key: self.flags[key] for key in ("host", "user", "ssh") if self.flags.get(key)}
@@ -64,7 +66,7 @@ class Site:
         elif host is None and self.name != LOCAL:
             host = self.name
         chosen = ("user", "state_dir", "ssh", "share_login")
-        return Login(
+        return LoginSettings(
             self.name,
             host,
             flags=tuple(word for key, value in given.items() for word in (f"--{key}", value)),
@@ -76,12 +78,10 @@ class Site:
         here = self.name == LOCAL and "host" not in chosen
         scheduler = chosen.get("scheduler")
         if launch := chosen.get("launch"):
-            if scheduler not in (None, LAUNCHERS[launch].name):
-                raise bad_input(
-                    f"{launch} cannot launch a job where the scheduler is {scheduler}.",
-                    advice="Leave --launch out, or change --scheduler with it.",
-                )
-            scheduler = LAUNCHERS[launch].name
+            if scheduler:
+                SCHEDULERS[scheduler].check_launcher(launch)
+            elif len(LAUNCHERS[launch]) == 1:
+                scheduler = LAUNCHERS[launch][0].name
         if "binds" in chosen and chosen["binds"] and "container" not in chosen:
             raise bad_input("--bind needs a container.", advice="Add --container, or drop --bind.")
         return Request(

@@ -4,12 +4,12 @@ import shutil
 import sys
 
 from ..errors import bad_input
-from ..sites.request import Login
+from ..sites.request import LoginSettings
 from .connection import Access
 from .local import LocalAccess
 
 
-def access_to(login: Login) -> Access:
+def access_to(login: LoginSettings) -> Access:
     """Chooses the way to log in, and imports only that one. It contacts nothing."""
     if login.host is None:
         return LocalAccess()

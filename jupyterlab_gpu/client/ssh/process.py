@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from ..background import in_background
 from ..cancellation import NEVER, Cancellation
+from ..threads import in_background
 from .connection import Output, no_answer
 
 

@@ -3,25 +3,25 @@
 import contextlib
 from dataclasses import asdict
 
-from ..sites.request import Login
+from ..sites.request import LoginSettings
 from . import store
 
 
-def remember(login: Login) -> None:
+def remember(login: LoginSettings) -> None:
     store.save("logins", _place(login), asdict(login))
 
 
-def forget(login: Login) -> None:
+def forget(login: LoginSettings) -> None:
     store.forget("logins", _place(login))
 
 
-def remembered() -> list[Login]:
+def remembered() -> list[LoginSettings]:
     logins = []
     for facts in store.load_all("logins"):
         with contextlib.suppress(TypeError, KeyError):
-            logins.append(Login(**{**facts, "flags": tuple(facts["flags"])}))
+            logins.append(LoginSettings(**{**facts, "flags": tuple(facts["flags"])}))
     return logins
 
 
-def _place(login: Login) -> list[str | None]:
+def _place(login: LoginSettings) -> list[str | None]:
     return [login.host, login.user, login.state_dir]

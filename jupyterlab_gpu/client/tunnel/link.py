@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from ...wire import protocol
 from ...wire.relay import relay, send_promptly
-from ..background import in_background
 from ..cancellation import Cancellation
+from ..threads import in_background
 
 SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
 _OPEN_SECONDS = 20

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from ...wire import ports
 from ...wire.relay import send_promptly
-from ..background import in_background
 from ..errors import Failure
+from ..threads import in_background
 
 Carry = Callable[[socket.socket], None]
 

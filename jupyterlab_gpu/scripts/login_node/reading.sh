@@ -78,7 +78,7 @@ show_records() {
             [[ $record_files == *" $file "* || ($secret_files == *" $file "* && -e ready.json) ]] ||
                 continue
             text=
-            IFS= read -r -d '' -n 1000000 text <"$file"
+            { IFS= read -r -d '' -n 1000000 text || :; } <"$file" || continue
             section "$file" && printf %s "$text"
         done
     done

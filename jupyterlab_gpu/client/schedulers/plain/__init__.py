@@ -1,4 +1,4 @@
-"""A server with no scheduler. The job is the launcher's own process, which its record tracks."""
+"""A plain server, which is `--scheduler none`. The job is the launcher's own process."""
 
 from collections.abc import Sequence
 from dataclasses import fields

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
 
-from ...background import in_background
 from ...cancellation import NEVER, Cancellation
 from ...errors import tail
+from ...threads import in_background
 from ..connection import BASH, Connection, Lost, Output, Unreachable
 from ..process import feed, started
 from . import sockets

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import IO
 
 from ... import shell
-from ...background import in_background
 from ...errors import tail
+from ...threads import in_background
 from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from . import sockets

@@ -11,8 +11,8 @@ from pathlib import Path
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 
-from ...background import in_background
 from ...prompter import Prompter
+from ...threads import in_background
 from ..destination import Destination
 from .refusals import Denied, Dismissed, ask_or_give_up
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 import paramiko
 
 from ....wire.relay import CHUNK, send_promptly
-from ...background import in_background
 from ...cancellation import NEVER, Cancellation
+from ...threads import in_background
 from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output, Unreachable
 from ..destination import Destination
 from .authentication import Authentication, Keys

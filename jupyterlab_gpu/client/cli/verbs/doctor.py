@@ -7,14 +7,14 @@ from dataclasses import asdict
 
 import click
 
-from ... import __version__
-from ..errors import FAILED
-from ..setup import doctor
-from ..sites import settings
-from ..sites.site import Site
-from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
-from .output import write
+from .... import __version__
+from ...errors import FAILED
+from ...setup import doctor
+from ...sites import settings
+from ...sites.site import Site
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import write
 
 
 @click.command(
@@ -33,7 +33,7 @@ def command(run: Invocation, site: Site, as_json: bool) -> int:
 
     What it prints holds no secret, so it can go in a ticket.
     """
-    request, login, findings = site.request(), login_for(site), []
+    request, login, findings = site.request(), login_settings(site), []
     if not as_json:
         python, system = platform.python_version(), platform.system()
         write(sys.stdout, f"gpunb {__version__}, Python {python} on {system}; site {site.name}")

@@ -4,14 +4,14 @@ import sys
 
 import click
 
-from ..attach import address
-from ..errors import Failure
-from ..sessions.choose import choose_notebook
-from ..sites import settings
-from ..sites.site import Site
-from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for, site_argument
-from .output import write
+from ...attach import address
+from ...errors import Failure
+from ...sessions.choose import choose_notebook
+from ...sites import settings
+from ...sites.site import Site
+from ..invocation import Invocation
+from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import write
 
 
 @click.command("url", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})
@@ -23,8 +23,8 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
 
     It holds the token, and works while 'gpunb connect' or 'gpunb attach' runs on this computer.
     """
-    with run.site_login(login_for(site)) as site_login:
-        chosen = choose_notebook(site_login.node(), "url", session, site.flags.get("profile"))
+    with run.site_login(login_settings(site)) as site_login:
+        chosen = choose_notebook(site_login.login_node(), "url", session, site.flags.get("profile"))
     port, (token, _) = address.served_port(chosen.id), chosen.record.secrets
     if not (port and token):
         attach = site_login.login.command_line("attach", chosen.id, "--no-browser")

@@ -2,14 +2,14 @@
 
 import click
 
-from ..launch.owner import SessionOwner
-from ..sessions.choose import choose_notebook
-from ..sites import settings
-from ..sites.site import Site
-from ..state import ports
-from .foreground import stay_attached
-from .invocation import Invocation
-from .options import JSON, VERBOSE, Reports, SiteCommand, login_for, site_argument
+from ...launch.owner import SessionOwner
+from ...sessions.choose import choose_notebook
+from ...sites import settings
+from ...sites.site import Site
+from ...state import ports
+from ..foreground import stay_attached
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 
 
 @click.command(
@@ -26,12 +26,12 @@ def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> 
 
     SESSION is its id, its --name or its job id, and may be left out when there is only one.
     """
-    request, login = site.request(), login_for(site)
+    request, login = site.request(), login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         with run.cancellation.allowed():
             chosen = choose_notebook(
-                site_login.node(), "attach", session, site.flags.get("profile")
+                site_login.login_node(), "attach", session, site.flags.get("profile")
             )
         # A tab that is still open comes back to life if the session gets its old port.
         earlier = [] if "port" in site.flags else ports.remembered(chosen.id)

@@ -7,10 +7,10 @@ import textwrap
 
 import click
 
-from ..sites.config import config_path
-from ..sites.site import LOCAL, Site, known_sites
-from .options import JSON, VERBOSE
-from .output import columns, write
+from ...sites.config import config_path
+from ...sites.site import LOCAL, Site, known_sites
+from ..options import JSON, VERBOSE
+from ..output import columns, write
 
 
 @click.command("sites", params=[JSON, VERBOSE])

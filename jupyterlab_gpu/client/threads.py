@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from .cancellation import Cancelled
+
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
@@ -23,9 +25,9 @@ def in_background(work: Callable[..., T], *arguments: object, expect: Errors = (
     def run() -> None:
         try:
             outcome.set_result(work(*arguments))
-        except Exception as error:
+        except (Exception, Cancelled) as error:
             outcome.set_exception(error)
-            if not isinstance(error, expect):
+            if not isinstance(error, (Cancelled, *expect)):
                 raise
             _log(work, error)
 
@@ -50,5 +52,5 @@ def warm_up(*calls: Callable[[], object]) -> None:
     threading.Thread(target=run).start()
 
 
-def _log(work: object, error: Exception) -> None:
+def _log(work: object, error: BaseException) -> None:
     log.debug("%s ended with %r", getattr(work, "__qualname__", "A thread"), error)

@@ -2,16 +2,16 @@
 
 import click
 
-from ..errors import bad_input
-from ..events import Notice, Submitted, View
-from ..launch.owner import SessionOwner
-from ..sites import settings
-from ..sites.request import Request
-from ..sites.site import Site
-from . import dry_run
-from .foreground import stay_attached
-from .invocation import Invocation
-from .options import JSON, VERBOSE, Reports, SiteCommand, login_for, site_argument
+from ...errors import bad_input
+from ...events import Notice, Submitted, View
+from ...launch.owner import SessionOwner
+from ...sites import settings
+from ...sites.request import Request
+from ...sites.site import Site
+from .. import dry_run
+from ..foreground import stay_attached
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
 _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
@@ -52,7 +52,7 @@ def command(
         raise bad_input(
             "--detach opens no tunnel for --forward.", advice="Give it to 'gpunb attach' instead."
         )
-    login = login_for(site)
+    login = login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...record.contents import BATCH
 from ..errors import bad_input
 from ..remote.login_node import FoundFile, LoginNode
-from ..schedulers import LAUNCHERS, QUEUEING
+from ..schedulers import QUEUEING
 from ..schedulers.resources import Resources
 from ..sites.request import JobScript, Request, Work
 from ..sites.site import Site
@@ -21,12 +21,13 @@ _QUOTE = (
 def batch_request(site: Site, has_script: bool) -> Request:
     """The site's request as a batch job, with no work in it yet."""
     request = replace(site.request(), kind=BATCH, idle_timeout=None)
-    if request.launch and request.launch != (batch := LAUNCHERS[request.launch].batch_launcher):
-        if "launch" not in site.flags:
-            request = replace(request, launch=batch)
+    batch_launchers = dict.fromkeys(filter(None, (each.batch_launcher for each in QUEUEING)))
+    if request.launch and request.launch not in batch_launchers:
+        if "launch" not in site.flags:  # the site's choice is for notebooks
+            request = replace(request, launch=None)
         elif has_script:
-            readers = " and ".join(filter(None, (each.batch_launcher for each in QUEUEING)))
-            raise bad_input(f"Only {readers} read a script.", advice="Leave --launch out.")
+            what = f"Only {' and '.join(batch_launchers)} read a script."
+            raise bad_input(what, advice="Leave --launch out.")
     if not has_script:
         return request
     # The site's usual GPU and partition would override the script's own, or be added to them.

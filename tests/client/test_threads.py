@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from jupyterlab_gpu.client.background import in_background, warm_up
+from jupyterlab_gpu.client.threads import in_background, warm_up
 from tests.waiting import PATIENCE, wait_for
 
 # The real `gpunb connect --dry-run`, with two threads that fail in place of its work.
 PROGRAM = """
 import sys, threading
-from jupyterlab_gpu.client.background import in_background
+from jupyterlab_gpu.client.threads import in_background
 from jupyterlab_gpu.client.cli import dry_run, main
 
 def fail(error):

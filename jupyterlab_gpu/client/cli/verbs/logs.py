@@ -4,19 +4,19 @@ import sys
 
 import click
 
-from ...record.files import LOGS
-from ..errors import Failure, bad_input
-from ..remote.login_node import LoginNode
-from ..sessions.cells import CellReader
-from ..sessions.choose import choose
-from ..sessions.follow import check_could_start, follow, follow_logs
-from ..sessions.session import Session
-from ..sites import settings
-from ..sites.site import Site
-from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for, site_argument
-from .output import has_gone, write, write_log
-from .transcript import Transcript
+from ....record.files import LOGS
+from ...errors import Failure, bad_input
+from ...remote.login_node import LoginNode
+from ...sessions.cells import CellReader
+from ...sessions.choose import choose
+from ...sessions.follow import check_could_start, follow, follow_logs
+from ...sessions.session import Session
+from ...sites import settings
+from ...sites.site import Site
+from ..invocation import Invocation
+from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import has_gone, write, write_log
+from ..transcript import Transcript
 
 _LONGEST_LOG = 16 * 1024 * 1024
 _CELLS = click.Option(["--cells"], is_flag=True, help="Print its cells and their output instead.")
@@ -37,8 +37,8 @@ def command(run: Invocation, site: Site, session: str | None, cells: bool, follo
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
-    with run.site_login(login_for(site)) as site_login:
-        node = site_login.node()
+    with run.site_login(login_settings(site)) as site_login:
+        node = site_login.login_node()
         if cells:
             chosen = choose(node, "logs", session, site.flags.get("profile"), _has_jupyter)
             last = _print_cells(node, chosen, follows)

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import click
 
-from ..errors import bad_input
-from ..events import Notice
-from ..remote.inspection import FoundEnvironment
-from ..setup import site_config
-from ..setup.discovery import Discovery, discover
-from ..sites import config, settings
-from ..sites.site import Site, known_sites
-from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for, site_argument
-from .output import write
+from ...errors import bad_input
+from ...events import Notice
+from ...remote.inspection import FoundEnvironment
+from ...setup import config_text
+from ...setup.discovery import Discovery, discover
+from ...sites import config, settings
+from ...sites.site import Site, known_sites
+from ..invocation import Invocation
+from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import write
 
 _NAME = click.Option(["--name", "site_name"], metavar="NAME", help="What to call the site.")
 _YES = click.Option(["-y", "--yes"], is_flag=True, help="Take the default for each question.")
@@ -40,15 +40,15 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool) -> No
     \b
     gpunb init me@login.example.org
     """
-    name, login = _name(site, site_name), login_for(site)
+    name, login = _name(site, site_name), login_settings(site)
     with run.site_login(login) as site_login:
-        node = site_login.node()
+        node = site_login.login_node()
         run.view.show(Notice(f"Looking at {node.survey.host}..."))
         found = discover(node, site.request())
     asks = not yes and sys.stdin.isatty()
     account = site.flags.get("account") or _account(found, asks)
-    choices = site_config.Choices(name, login.host, login.user, account, _environment(found, asks))
-    text = site_config.site_text(found, choices)
+    choices = config_text.Choices(name, login.host, login.user, account, _environment(found, asks))
+    text = config_text.site_text(found, choices)
     config.append(config.config_path(), text)
     write(sys.stdout, f"Added to {config.config_path()}:\n\n{text}")
     if not found.gpu_pools:
@@ -67,7 +67,7 @@ def _name(site: Site, wanted: str | None) -> str:
     if wanted or site.name in known:
         name = wanted or site.name
     else:
-        name = site_config.name_for(site.name, [n for n, each in known.items() if not each.own])
+        name = config_text.name_for(site.name, [n for n, each in known.items() if not each.own])
     if name in known and (known[name].own or name != site.name):
         raise bad_input(
             f"There is already a site called {name}.",

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import click
 
-from ..errors import bad_input
-from ..events import Notice
-from ..setup.install import install
-from ..sites import settings
-from ..sites.request import Environment, Request
-from ..sites.site import Site
-from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for, site_argument
+from ...errors import bad_input
+from ...events import Notice
+from ...setup.install import install
+from ...sites import settings
+from ...sites.request import Environment, Request
+from ...sites.site import Site
+from ..invocation import Invocation
+from ..options import VERBOSE, SiteCommand, login_settings, site_argument
 
 _PREFIX = click.Option(
     ["--prefix"], metavar="DIR", help="Where to put it, if home is short of room."
@@ -55,7 +55,7 @@ def command(
     # The site's own environment is for jobs: its Python may be old, and its modules the nodes' own.
     given = {each.key: site.flags[each.key] for each in _FOR_PYTHON if site.flags.get(each.key)}
     environment = replace(Environment(), **given)
-    login = login_for(site)
+    login = login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         install(site_login, Request(site.name, environment=environment), prefix, [*packages, *more])

@@ -6,9 +6,9 @@ import sys
 import click
 from click.shell_completion import get_completion_class
 
-from ...record import variables
-from ..errors import bad_input
-from .output import write
+from ....record import variables
+from ...errors import bad_input
+from ..output import write
 
 _SHELLS = ("bash", "zsh", "fish")
 

@@ -35,16 +35,17 @@ class Reply:
 
     def each(self, word: str) -> list[tuple[str, str]]:
         """For each heading that begins with that word: the rest of it, and the text."""
-        headed = ((*heading.partition(" "), text) for heading, text in self.sections)
-        return [(rest, text) for first, _, rest, text in headed if first == word]
+        start = f"{word} "
+        return [(h.removeprefix(start), text) for h, text in self.sections if h.startswith(start)]
 
     def records(self) -> list[Record]:
-        """The sessions' folders that `show_records` has put in it."""
+        """The sessions' folders that the shell function `show_records` has printed."""
         folders: dict[str, dict[str, str]] = {}
         texts: dict[str, str] = {}
         for heading, text in self.sections:
             if heading == "record":
-                texts = folders[text] = {}
+                texts = {}
+                folders[text] = texts
             else:
                 texts[heading] = text
         now = float(self.get("now") or 0)
@@ -54,11 +55,11 @@ class Reply:
         ]
 
 
-def script_for(call: str, mark: str, profile: bool) -> bytes:
-    """The script that makes a call. With `profile`, it first gets a login shell's environment."""
+def script_for(call: str, mark: str, login_shell: bool) -> bytes:
+    """The script that makes a call. With `login_shell`, it first runs the user's login profile."""
     # The braces make bash read all of the script first, so data for the call can follow it.
     lines = [
-        f"{{ gpunb_skip_profile={'' if profile else '1'}",
+        f"{{ gpunb_skip_profile={'' if login_shell else '1'}",
         _functions(),
         f"record_files=' {' '.join(files.ALWAYS_READ)} '",
         f"secret_files=' {' '.join(files.SECRETS)} '",

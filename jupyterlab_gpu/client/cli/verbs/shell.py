@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import click
 
-from ...record.contents import SHELL
-from ..attach.shell_link import ShellLink
-from ..errors import bad_input
-from ..events import Notice
-from ..launch.owner import SessionOwner
-from ..sessions.choose import choose_live
-from ..sessions.session import Session
-from ..sites import settings
-from ..sites.site import Site
-from .invocation import Invocation
-from .options import VERBOSE, SiteCommand, login_for, site_argument
-from .raw_terminal import raw_terminal
-from .remote_command import RemoteCommand
-from .signals import Interrupt
+from ....record.contents import SHELL
+from ...attach.shell_link import ShellLink
+from ...errors import bad_input
+from ...events import Notice
+from ...launch.owner import SessionOwner
+from ...sessions.choose import choose_live
+from ...sessions.session import Session
+from ...sites import settings
+from ...sites.site import Site
+from ..invocation import Invocation
+from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..raw_terminal import raw_terminal
+from ..remote_command import RemoteCommand
+from ..signals import Interrupt
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
 _OF_A_NEW_JOB = {
@@ -55,7 +55,7 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
     """
     _check(site, session, new)
     request = replace(site.request(), kind=SHELL)
-    login = login_for(site)
+    login = login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login)
@@ -65,7 +65,7 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
                 return owner.start(request, new=True)
             with run.cancellation.allowed():
                 profile = site.flags.get("profile")
-                return owner.adopt(choose_live(site_login.node(), "shell", session, profile))
+                return owner.adopt(choose_live(site_login.login_node(), "shell", session, profile))
 
         with closing(ShellLink(owner, get, request.route)) as shell:
             if owner.submitted_it:

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import click
 
-from ...record.files import OUTPUT
-from ..cancellation import Cancelled
-from ..errors import FAILED, bad_input
-from ..events import Ended, Notice, View
-from ..launch import work
-from ..launch.owner import SessionOwner
-from ..sessions.follow import check_could_start, follow_logs
-from ..sessions.session import Session
-from ..sites import settings
-from ..sites.request import Work
-from ..sites.site import Site
-from . import dry_run
-from .invocation import Invocation
-from .options import JSON, VERBOSE, Reports, SiteCommand, login_for, site_argument
-from .output import write_log
+from ....record.files import OUTPUT
+from ...cancellation import Cancelled
+from ...errors import FAILED, bad_input
+from ...events import Ended, Notice, View
+from ...launch.batch_request import batch_request, with_notebook, with_script
+from ...launch.owner import SessionOwner
+from ...sessions.follow import check_could_start, follow_logs
+from ...sessions.session import Session
+from ...sites import settings
+from ...sites.request import Work
+from ...sites.site import Site
+from .. import dry_run
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..output import write_log
 
 _SCRIPT = click.Option(["--script"], metavar="FILE", help="A job script, with its own directives.")
 _WAIT = click.Option(["--wait"], is_flag=True, help="Show its output, and exit with its status.")
@@ -67,22 +67,22 @@ def command(
     notebook = words[0] if not script and words[0].endswith(".ipynb") else None
     if notebook and words[1:]:
         raise bad_input("A notebook takes no arguments.", advice="Set variables with --pre.")
-    request = replace(work.batch_request(site, bool(script)), work=Work(tuple(words)))
+    request = replace(batch_request(site, bool(script)), work=Work(tuple(words)))
     if only_show and not (script or notebook):
         dry_run.show(run, site, request, as_json)
         return 0
-    login = login_for(site)
+    login = login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login)
         with owner.cleaning_up():
             with run.cancellation.allowed():
                 if script:
-                    request = work.with_script(site_login.node(), request, script, words)
+                    request = with_script(site_login.login_node(), request, script, words)
                 elif notebook:
-                    request = work.with_notebook(site_login.node(), request, notebook)
+                    request = with_notebook(site_login.login_node(), request, notebook)
             if only_show:
-                dry_run.show(run, site, request, as_json, site_login.node())
+                dry_run.show(run, site, request, as_json, site_login.login_node())
                 return 0
             session = owner.await_acceptance(owner.start(request, new=True))
         if request.work and request.work.notebook:
@@ -98,12 +98,14 @@ def _wait(view: View, owner: SessionOwner, session: Session, as_json: bool) -> i
     """Shows the job's output until it ends, and returns its status."""
     stream = sys.stderr if as_json else sys.stdout
     try:
-        session = follow_logs(owner.node(), session, OUTPUT, lambda text: write_log(stream, text))
+        session = follow_logs(
+            owner.login_node(), session, OUTPUT, lambda text: write_log(stream, text)
+        )
     except Cancelled:
         owner.leave("logs")
         raise
     with owner.cleaning_up():
-        check_could_start(owner.node(), session)
+        check_could_start(owner.login_node(), session)
     ending, status = session.ending, session.exit_status
     advice = None if ending.wanted or status is not None else ending.advice
     view.show(Ended(session.id, ending.reason, ending.message, advice, status))

@@ -5,18 +5,18 @@ import sys
 
 import click
 
-from ..errors import FAILED, Failure
-from ..schedulers.scheduler import State
-from ..sessions.find import all_sessions
-from ..sessions.session import Session
-from ..sites import settings
-from ..sites.request import Login
-from ..sites.site import Site
-from ..state import logins
-from ..units import format_duration
-from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
-from .output import columns, write
+from ...errors import FAILED, Failure
+from ...schedulers.scheduler import State
+from ...sessions.find import all_sessions
+from ...sessions.session import Session
+from ...sites import settings
+from ...sites.request import LoginSettings
+from ...sites.site import Site
+from ...state import logins
+from ...units import format_duration
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import columns, write
 
 _ENDED_SHOWN_SECONDS = 24 * 3600
 
@@ -30,7 +30,7 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     With no SITE, looks wherever this computer has left one.
     """
     if site:
-        found, status = _recent_sessions(run, login_for(site)), 0
+        found, status = _recent_sessions(run, login_settings(site)), 0
     else:
         found, status = [], 0
         for login in logins.remembered():
@@ -51,10 +51,10 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     return status
 
 
-def _recent_sessions(run: Invocation, login: Login) -> list[tuple[Login, Session]]:
+def _recent_sessions(run: Invocation, login: LoginSettings) -> list[tuple[LoginSettings, Session]]:
     with run.site_login(login) as site_login:
-        sessions = all_sessions(site_login.node())
-        site_login.node().prune()
+        sessions = all_sessions(site_login.login_node())
+        site_login.login_node().prune()
     if all(session.state is State.ENDED for session in sessions):
         logins.forget(login)
     return [(login, session) for session in sessions if _is_recent(session)]
@@ -66,12 +66,12 @@ def _is_recent(session: Session) -> bool:
     return record.read_at - closed_at < _ENDED_SHOWN_SECONDS
 
 
-def _site(login: Login, session: Session) -> str:
+def _site(login: LoginSettings, session: Session) -> str:
     """The site that it was started under, since two can share a login node."""
     return session.record.description.site or login.site
 
 
-def _fields(login: Login, session: Session) -> dict[str, object]:
+def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
     return {
         "site": _site(login, session),
         "session": session.id,
@@ -86,7 +86,7 @@ def _fields(login: Login, session: Session) -> dict[str, object]:
     }
 
 
-def _row(login: Login, session: Session) -> tuple[str, ...]:
+def _row(login: LoginSettings, session: Session) -> tuple[str, ...]:
     left = _time_left(session)
     facts = (session.job_id, session.node, _gpus(session), format_duration(left) if left else None)
     names = (_site(login, session), session.id, session.state.value)

@@ -5,16 +5,16 @@ import sys
 
 import click
 
-from .. import shell
-from ..launch.free_gpus import read_gpu_pools
-from ..launch.plan import find_scheduler
-from ..schedulers.gpu_pools import GpuPool
-from ..sites import settings
-from ..sites.site import Site
-from ..units import format_duration
-from .invocation import Invocation
-from .options import JSON, VERBOSE, SiteCommand, login_for, site_argument
-from .output import columns, write
+from ... import shell
+from ...launch.free_gpus import read_gpu_pools
+from ...launch.plan import find_scheduler
+from ...schedulers.gpu_pools import GpuPool
+from ...sites import settings
+from ...sites.site import Site
+from ...units import format_duration
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..output import columns, write
 
 
 @click.command(
@@ -30,9 +30,9 @@ def command(run: Invocation, site: Site, as_json: bool) -> None:
     A node that is in several partitions counts in each.
     """
     request = site.request()
-    with run.site_login(login_for(site)) as site_login:
-        scheduler = find_scheduler(request, site_login.node().survey)
-        pools = read_gpu_pools(site_login.node(), scheduler, request.python)
+    with run.site_login(login_settings(site)) as site_login:
+        scheduler = find_scheduler(request, site_login.login_node().survey)
+        pools = read_gpu_pools(site_login.login_node(), scheduler, request.python)
     if as_json:
         write(sys.stdout, json.dumps(list(map(_fields, pools)), indent=2))
     elif pools:

@@ -1,0 +1,1 @@
+"""A module for each verb. It parses its arguments, calls the rest of the client, and prints."""
