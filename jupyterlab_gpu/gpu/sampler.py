@@ -31,12 +31,12 @@ class Sampler:
         self._given_a_share = self._job_gpus.shared or gpu_grant(environ).shared
 
     def sample(self) -> Report:
-        job, readings = self._job_gpus, self._vendor.read()
+        found, readings = self._job_gpus, self._vendor.read()
         lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
         self._holders.forget_all_but(set().union(*filter(None, lists)))
-        gpus = list(map(self._describe, job.gpus, readings))
+        gpus = list(map(self._describe, found.gpus, readings))
         return make_report(
-            job.problem, gpus=gpus, inferred=job.inferred, driver=job.driver, cuda=job.cuda
+            found.problem, gpus=gpus, inferred=found.inferred, driver=found.driver, cuda=found.cuda
         )
 
     def _describe(self, gpu: GpuIdentity, reading: Reading) -> Gpu:

@@ -22,7 +22,8 @@ class GpuGrant(NamedTuple):
     none: bool = False  # it was given no GPU, though it may be able to reach every card
     some: bool = False  # it was given at least one
     shared: bool = False  # it was given a share of a card
-    unnamed_by: Optional[str] = None  # a scheduler that leaves it to the site to name the cards
+    #: The scheduler's title, if it never says which cards are the job's. A site's script may.
+    unnamed_by: Optional[str] = None
 
 
 class Limits(NamedTuple):
@@ -98,6 +99,7 @@ class CurrentJob(ABC):
 
     def _run(self, command: List[str]) -> Tuple[bool, str]:
         """Runs one of the scheduler's commands. Returns whether it worked, and what it printed."""
+        # A command that is not on PATH may be after the login profile, which is $0.
         script = f'command -v "$1" >/dev/null || . "$0"; {self.shell_prelude}; "$@"'
         try:
             done = subprocess.run(

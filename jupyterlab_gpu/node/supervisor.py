@@ -82,7 +82,7 @@ class Supervisor:
 
     def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> None:
         """Starts the gateway, and writes ready.json."""
-        # A plain server is its own login node, so its gateway need not face the network.
+        # A machine with no scheduler is its own login node, so its gateway can be on loopback.
         plain = not self._description.has_scheduler
         first_port = jupyter.port + 1 if jupyter else self._description.first_port
         listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)

@@ -1,7 +1,8 @@
 #!/bin/bash
 # launcher.sh COMMAND...
-# Runs the scheduler's submit command in the session's folder, detached from any SSH connection, and
-# records its status. Some of those commands return at once, and others stay until the job ends.
+# On the login node, runs the scheduler's submit command in the session's folder, and records its
+# status. Some of those commands return at once, and others stay until the job ends. So `launch`, in
+# login_node/starting.sh, starts this detached from the SSH connection.
 
 trap : TERM # outlive the command, to record how it ended
 

@@ -1,7 +1,6 @@
-"""Writes a session's job.sh and, for a batch job, its run.sh. Neither holds a secret."""
+"""Makes the text of a session's job.sh and, for a batch job, its run.sh. Neither holds a secret."""
 
-from ...record import files
-from ...record.variables import JOB_DIR, KERNEL_IPC, PAYLOAD, SESSION_DIR
+from ...record import files, variables
 from .. import shell
 from ..remote.payload import SCRIPTS
 from ..schedulers.job_script import interpreter
@@ -20,17 +19,19 @@ def job_script(
             lines += scheduler.account_directives(request.usual_account)
         lines += [
             *scheduler.directives(script.text),
-            f'export {JOB_DIR}="$PWD"',
+            f'export {variables.JOB_DIR}="$PWD"',
             f"cd {shell.word(f'{script.sessions}/{session_id}')} || exit",
-            "exec 3>&1 4>&2 # as it asked" if scheduler.has_queue else f"exec 3>>{files.LOG} 4>&3",
+            # Descriptors 3 and 4 carry the script's own output files to node/batch.py.
+            "exec 3>&1 4>&2" if scheduler.has_queue else f"exec 3>>{files.LOG} 4>&3",
         ]
     lines += [
         "# In the session's folder, runs the supervisor.",
-        f'export {SESSION_DIR}="$PWD" {PAYLOAD}="$PWD/../../payload/{payload}"',
+        f'export {variables.SESSION_DIR}="$PWD"',
+        f'export {variables.PAYLOAD}="$PWD/../../payload/{payload}"',
     ]
     resources = request.resources
-    wants_none = resources.gpus and not (resources.gpus.number or resources.gres)
-    # Or every card on the node would pass for the job's.
+    wants_none = resources.gpus is not None and resources.gpus.number == 0 and not resources.gres
+    # A job that asked for --gpus 0 must not take every card on the node for its own.
     if devices or (wants_none and not scheduler.tells_job_of_no_gpu):
         lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(devices or '')}")
     python = f" {shell.path(request.python)}" if request.python else ""
@@ -41,10 +42,10 @@ def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: s
     """A batch job's work, for /bin/sh inside its environment."""
     if work.notebook:
         notebooks = shell.words([work.notebook, work.copy_for(session_id)])
-        ipc = f"export {KERNEL_IPC}=1\n" if request.kernel_ipc else ""
+        ipc = f"export {variables.KERNEL_IPC}=1\n" if request.kernel_ipc else ""
         return f"{ipc}exec /bin/sh {SCRIPTS}/run-notebook.sh {notebooks}\n"
     if work.script:
         program = shell.words(interpreter(work.script.text, scheduler))
-        script = f'{program} "${SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
-        return f'cd "${JOB_DIR}" && exec {script}\n'
+        script = f'"${variables.SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
+        return f'cd "${variables.JOB_DIR}" && exec {program} {script}\n'
     return f"exec {shell.words(work.words)}\n"

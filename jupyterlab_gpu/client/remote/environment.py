@@ -1,4 +1,4 @@
-"""Writes environment.sh, which runs a command in the user's modules, conda, venv or container.
+"""Makes the text of environment.sh, which runs a command in the user's environment.
 
 Each step that it calls is a function in scripts/activate.sh.
 """

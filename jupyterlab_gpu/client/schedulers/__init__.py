@@ -10,7 +10,7 @@ from .scheduler import Scheduler
 from .slurm import Slurm
 
 PLAIN = PlainServer()
-#: Where a login node has several, the first is taken.
+#: One is detected if all of its `commands` are there. Of several, the first that answers is taken.
 SCHEDULERS: dict[str, Scheduler] = {each.name: each for each in (Slurm(), GridEngine(), PLAIN)}
 #: Those that have a queue, which is all but PLAIN.
 QUEUEING = [each for each in SCHEDULERS.values() if each.has_queue]

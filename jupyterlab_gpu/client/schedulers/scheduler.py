@@ -87,7 +87,7 @@ class Scheduler(ABC):
 
     #: False where the job is just a process on the machine that we log in to.
     has_queue = True
-    #: Whether a job can tell from its variables that it has no GPU. If not, job.sh hides them all.
+    #: Whether a job with no GPU can tell so from its variables. If not, job.sh hides the cards.
     tells_job_of_no_gpu = False
     #: Whether `gpu_pools` lists every TYPE for `--gpus TYPE:N`, so that doctor can check one.
     lists_gpu_types = False
