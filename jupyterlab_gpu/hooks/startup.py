@@ -4,6 +4,17 @@
 # there: no name, and no docstring.
 
 
+def _gpunb_is_in_older_session():  # type: () -> bool
+    """Whether an older gpunb, started inside one of our sessions, took this for the user's file.
+
+    Its own start-up file has then done all that is needed.
+    """
+    import os
+
+    payload = os.environ.get("GPUNB_PAYLOAD", "")
+    return bool(payload) and not os.path.isdir(os.path.join(payload, "jupyterlab_gpu", "hooks"))
+
+
 def _gpunb_load_magics():  # type: () -> None
     import os
     import sys
@@ -38,7 +49,7 @@ def _gpunb_run_users_file():  # type: () -> None
     import sys
 
     path = os.environ.get("GPUNB_USER_STARTUP", "")
-    if not os.path.isfile(path):
+    if not os.path.isfile(path) or path.endswith("/jupyterlab_gpu/hooks/startup.py"):
         return
     # IPython lends sys.path the folder of the file that it runs, and takes it back afterwards.
     ours = os.path.dirname(globals().get("__file__", "/"))
@@ -58,8 +69,9 @@ def _gpunb_run_users_file():  # type: () -> None
 
 
 try:
-    _gpunb_show_when_busy()
-    _gpunb_load_magics()
+    if not _gpunb_is_in_older_session():
+        _gpunb_show_when_busy()
+        _gpunb_load_magics()
 finally:
-    del _gpunb_load_magics, _gpunb_show_when_busy
+    del _gpunb_is_in_older_session, _gpunb_load_magics, _gpunb_show_when_busy
     globals().pop("_gpunb_run_users_file")()

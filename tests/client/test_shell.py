@@ -85,3 +85,11 @@ def test_a_submit_command_reaches_the_login_node_word_for_word(login_node, sched
 
     assert echoed == list(command)
     assert sum(word.endswith(text) for word in echoed) >= 4
+
+
+def test_verbose_shows_the_survey_as_one_short_line(login_node, caplog):
+    caplog.set_level("DEBUG")
+
+    login_node.survey_again()
+
+    assert [line.split()[0] for line in caplog.messages] == ["survey"]

@@ -20,7 +20,7 @@ from . import call_format, payload, pruning
 from .call_format import Reply
 from .caller import Caller
 from .connection_keeper import ConnectionKeeper
-from .survey import Survey, read_survey, survey_call
+from .survey import Survey, detection_script, read_survey, survey_call
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,8 @@ class LoginNode:
     # ------------------------------------------------------------ the cluster
 
     def survey_again(self) -> None:
-        self.survey = read_survey(self.run(survey_call(self.login.state_dir), login_shell=True))
+        call = survey_call(self.login.state_dir)
+        self.survey = read_survey(self.run(call, login_shell=True, first=detection_script()))
         self.has_payload = self.survey.has_payload
 
     def ask(self, command: Command) -> Answer:
@@ -167,12 +168,15 @@ class LoginNode:
         """Calls one of the functions in scripts/login_node/, with `data` as its input."""
         return self.run(shell.words(words), login_shell=login_shell, data=data)
 
-    def run(self, call: str, *, login_shell: bool, data: bytes = b"") -> Reply:
-        """As `call`, from shell text. `login_shell` runs the login profile first, which is slow."""
+    def run(self, call: str, *, login_shell: bool, data: bytes = b"", first: str = ":") -> Reply:
+        """As `call`, from shell text. `login_shell` runs the login profile, which is slow.
+
+        `first` is shell to run before the call, which --verbose leaves out.
+        """
         log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
         script = call_format.script_for(
-            call, mark, login_shell and not self.connection.inherits_environment
+            f"{first}; {call}", mark, login_shell and not self.connection.inherits_environment
         )
         output = self._keeper.run(script + data, _CALL_SECONDS, self.caller)
         reply = call_format.read_reply(output.stdout, mark)

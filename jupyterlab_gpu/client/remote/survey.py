@@ -31,12 +31,16 @@ class Survey:
         return self.cluster_names[PLAIN.name]
 
 
-def survey_call(state_dir: str) -> str:
+def detection_script() -> str:
+    """The shell that must run before `survey_call`, to look for each scheduler."""
     detections = [(s.name, s.cluster_name_script, *s.commands) for s in SCHEDULERS.values()]
     detections += [(_OTHER, ":", command) for command in SIGNS_OF_OTHER_SCHEDULERS]
+    return "; ".join(f"detect {shell.words(words)}" for words in detections)
+
+
+def survey_call(state_dir: str) -> str:
     rest = shell.words([payload.digest(), *shell.variables(state_dir)])
-    calls = [f"detect {shell.words(words)}" for words in detections]
-    return "; ".join([*calls, f"survey {shell.path(state_dir)} {rest}"])
+    return f"survey {shell.path(state_dir)} {rest}"
 
 
 def read_survey(reply: Reply) -> Survey:
