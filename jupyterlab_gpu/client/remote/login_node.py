@@ -168,7 +168,7 @@ class LoginNode:
         """Calls one of the functions in scripts/login_node/, with `data` as its input."""
         return self.run(shell.words(words), login_shell=login_shell, data=data)
 
-    def run(self, call: str, *, login_shell: bool, data: bytes = b"", first: str = ":") -> Reply:
+    def run(self, call: str, *, login_shell: bool, data: bytes = b"", first: str = "") -> Reply:
         """As `call`, from shell text. `login_shell` runs the login profile, which is slow.
 
         `first` is shell to run before the call, which --verbose leaves out.
@@ -176,7 +176,9 @@ class LoginNode:
         log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
         script = call_format.script_for(
-            f"{first}; {call}", mark, login_shell and not self.connection.inherits_environment
+            f"{first}; {call}" if first else call,
+            mark,
+            login_shell and not self.connection.inherits_environment,
         )
         output = self._keeper.run(script + data, _CALL_SECONDS, self.caller)
         reply = call_format.read_reply(output.stdout, mark)
