@@ -4,6 +4,7 @@ python -m tests.conda_forge FOLDER PACKAGE...
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -20,3 +21,4 @@ def from_conda_forge(prefix, *specs):
 
 if __name__ == "__main__":
     from_conda_forge(*sys.argv[1:])
+    os._exit(0)  # one of rattler's threads can still call into Python as it exits, and crash it
