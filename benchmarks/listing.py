@@ -8,7 +8,7 @@ import timeit
 
 from benchmarks.figures import spread
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
-from jupyterlab_gpu.client.schedulers.scheduler import Answer
+from jupyterlab_gpu.client.schedulers.asking import Answer
 
 NODES = 5000
 KINDS = ("A100", "H100", "V100", "L40S", "1g.10gb")

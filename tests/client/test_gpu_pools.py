@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
-from jupyterlab_gpu.client.schedulers.scheduler import Answer
+from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.slurm.gpus import parse_pools
 
 RECORDED = Path(__file__).with_name("recorded")

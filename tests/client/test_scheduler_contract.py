@@ -17,8 +17,9 @@ from jupyterlab_gpu.client.launch.plan import find_scheduler, make_plan
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
 from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, job_script
+from jupyterlab_gpu.client.schedulers.asking import Answer
+from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
-from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
 from jupyterlab_gpu.client.sites import settings
 from jupyterlab_gpu.client.sites.request import LoginSettings, Request
 from jupyterlab_gpu.client.sites.site import Site

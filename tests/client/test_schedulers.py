@@ -6,8 +6,9 @@ import pytest
 
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from jupyterlab_gpu.client.schedulers.asking import Answer
+from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
-from jupyterlab_gpu.client.schedulers.scheduler import Answer, Job, State
 
 SLURM, GRID_ENGINE = SCHEDULERS["slurm"], SCHEDULERS["gridengine"]
 NAMES = [f"gpunb-{name}" for name in ("runs", "waits", "held", "long", "cancelled", "broken")]

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from jupyterlab_gpu.client.launch.submit import new_session_id
+from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
-from jupyterlab_gpu.client.schedulers.scheduler import Job, State
 from jupyterlab_gpu.client.sessions.session import Session
 from jupyterlab_gpu.client.sites.request import Request
 from jupyterlab_gpu.record.snapshot import LauncherState, Record

@@ -10,7 +10,7 @@ from jupyterlab_gpu.client.cancellation import Cancelled
 from jupyterlab_gpu.client.events import Ended, Ready
 from jupyterlab_gpu.client.launch.owner import SessionOwner
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
-from jupyterlab_gpu.client.schedulers.scheduler import State
+from jupyterlab_gpu.client.schedulers.queue import State
 from jupyterlab_gpu.client.sessions.find import observe_one
 from jupyterlab_gpu.client.sessions.stop import stop
 from jupyterlab_gpu.client.sites.site import LOCAL, Site

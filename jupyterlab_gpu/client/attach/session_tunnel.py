@@ -4,7 +4,7 @@ import time
 
 from ..errors import Failure
 from ..remote.login_node import LoginNode
-from ..schedulers.scheduler import State
+from ..schedulers.queue import State
 from ..sessions.find import observe_one
 from ..sessions.session import Session
 from ..sessions.stop import await_end

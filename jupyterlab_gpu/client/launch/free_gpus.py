@@ -5,7 +5,8 @@ from ..remote.login_node import LoginNode
 from ..schedulers.gpu_pools import GpuPool
 from ..schedulers.plain import cards
 from ..schedulers.plain.cards import Card
-from ..schedulers.scheduler import Scheduler, State
+from ..schedulers.queue import State
+from ..schedulers.scheduler import Scheduler
 from ..sessions.find import observe
 
 

@@ -12,8 +12,9 @@ from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
 from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, job_script
+from ..schedulers.asking import Command
 from ..schedulers.resources import Gpus
-from ..schedulers.scheduler import Command, Scheduler
+from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request
 from . import job_files
 

@@ -14,7 +14,7 @@ from ..remote import payload
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
 from ..schedulers.plain.cards import idlest
-from ..schedulers.scheduler import State
+from ..schedulers.queue import State
 from ..sessions.find import all_sessions
 from ..sessions.session import Session
 from ..sites.request import Request

@@ -13,7 +13,7 @@ from ...record.contents import Closed, job_name, to_json
 from ...record.snapshot import Record
 from .. import shell
 from ..errors import Failure, tail
-from ..schedulers.scheduler import Answer, Command
+from ..schedulers.asking import Answer, Command
 from ..sites.request import LoginSettings
 from ..ssh.connection import Connection, LoginNodeHop
 from . import call_format, payload, pruning

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...record.contents import job_name
 from ..errors import Failure, bad_input
 from ..remote.login_node import LoginNode
-from ..schedulers.scheduler import State
+from ..schedulers.queue import State
 from .find import all_sessions
 from .session import Session
 

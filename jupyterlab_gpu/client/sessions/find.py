@@ -7,7 +7,8 @@ from ...record.contents import Closed, job_name
 from ...record.snapshot import Record
 from ..remote.login_node import LoginNode
 from ..schedulers import SCHEDULERS
-from ..schedulers.scheduler import Command, Job, State
+from ..schedulers.asking import Command
+from ..schedulers.queue import Job, State
 from .session import Session, is_live_process, scheduler_of
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from ...record.snapshot import Record
 from ..remote.file_tail import FileTail
 from ..remote.login_node import LoginNode
-from ..schedulers.scheduler import State
+from ..schedulers.queue import State
 from .find import observe_one
 from .session import Session, scheduler_of
 from .stop import await_end

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ...record.snapshot import LauncherState, Record
 from ..schedulers import SCHEDULERS
-from ..schedulers.scheduler import Job, Scheduler, State
+from ..schedulers.queue import Job, State
+from ..schedulers.scheduler import Scheduler
 from .endings import Ending, ending_of
 
 # How long a launcher that we cannot see, on another login node, may take to submit its job.

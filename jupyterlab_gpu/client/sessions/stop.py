@@ -8,7 +8,7 @@ from ...record.snapshot import LauncherState, Record
 from ..cancellation import Cancelled
 from ..errors import Failure, tail
 from ..remote.login_node import LoginNode
-from ..schedulers.scheduler import State
+from ..schedulers.queue import State
 from ..ssh.connection import Unreachable
 from .find import close_if_gone, observe_one
 from .session import Session, scheduler_of

@@ -8,7 +8,7 @@ from ...record.snapshot import LauncherState, Record
 from ..errors import Failure, tail
 from ..events import Queued, Starting, Submitted, View
 from ..remote.login_node import LoginNode
-from ..schedulers.scheduler import Job, State
+from ..schedulers.queue import Job, State
 from .find import observe_one
 from .session import Session, scheduler_of
 from .stop import await_end

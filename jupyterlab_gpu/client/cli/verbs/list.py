@@ -6,7 +6,7 @@ import sys
 import click
 
 from ...errors import FAILED, Failure
-from ...schedulers.scheduler import State
+from ...schedulers.queue import State
 from ...sessions.find import all_sessions
 from ...sessions.session import Session
 from ...sites import settings

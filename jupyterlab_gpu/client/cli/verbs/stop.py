@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ...schedulers.scheduler import State
+from ...schedulers.queue import State
 from ...sessions.choose import choose
 from ...sessions.stop import stop_for_user
 from ...sites import settings

@@ -1,26 +1,25 @@
-"""Builds Grid Engine's commands, and reads their output.
+"""Builds the commands that submit a job to Grid Engine.
 
 It launches with qrsh by default, because a stock qsub waits up to 15 s for a scheduling pass.
 """
 
 import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
-from xml.etree import ElementTree
 
 from ... import shell
 from ...errors import bad_input
-from ..gpu_pools import GpuPool, match_case
+from ..asking import Ask, Command
 from ..resources import Gpus, Resources
-from ..scheduler import RUN_JOB, Answer, Ask, Command, Job, RefusedDirective, Scheduler, State
-from .gpus import Complex, likely_gpus, parse_complexes, parse_pools, pools_query
+from ..scheduler import RUN_JOB, RefusedDirective, Scheduler
+from .inventory import GridEngineInventory, site_complexes
+from .queue import GridEngineQueue
 
 # Grid Engine has no GPUs of its own. Sites count them in a resource, often with such a name.
 _GPU_COUNTER = re.compile(r"n?gpus?|gpu_card|num_?gpus?|nvidia_gpu|cuda", re.I)
 
 
-class GridEngine(Scheduler):
+class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
     name = "gridengine"
     title = "Grid Engine"
     commands = ("qsub", "qconf")
@@ -76,69 +75,9 @@ class GridEngine(Scheduler):
         shells = re.findall(r"^#\$(?:.*?\s)?-S\s+(\S+)", script, re.M)
         return shlex.split(shells[-1]) if shells else []
 
-    def match_gpu_case(self, resources: Resources, ask: Ask) -> Resources:
-        name, equals, count = (resources.gres or "").partition("=")
-        if not equals:
-            return resources
-        name = match_case(name, (each.name for each in _site_complexes(ask)))
-        return replace(resources, gres=f"{name}={count}")
-
-    def gpu_pools(self, ask: Ask) -> list[GpuPool]:
-        complexes = likely_gpus(_site_complexes(ask, labels=True))
-        answer = ask(pools_query(complexes))
-        listing = _listing(answer)
-        if listing is None:
-            raise self._no_answer(answer)
-        return parse_pools(listing, complexes)
-
-    def list_jobs(
-        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
-    ) -> list[Job] | None:
-        # These override the same options in ~/.sge_qstat, which may also hold filters.
-        root = _listing(ask(("qstat", "-xml", "-u", user, "-s", "a")))
-        if root is None:
-            return None
-        return [job for job in map(_job, root.iter("job_list")) if job.name in names]
-
-    def submitted_id(self, output: str) -> str | None:
-        found = re.search(r"Your job (\d+)", output)
-        return found[1] if found else None
-
-    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
-        record = ask(("qstat", "-j", id)).text
-        if not re.search(rf"^(cwd|sge_o_workdir): .*{re.escape(folder)}$", record, re.M):
-            return None
-        if re.search(r"^error reason", record, re.M):
-            return Job(
-                id, "", State.QUEUED, can_never_start=True, waiting_for="it is in an error state"
-            )
-        if re.search(r"^usage\s", record, re.M):
-            return Job(id, "", State.RUNNING)
-        return Job(id, "", State.QUEUED, waiting_for="waiting for a free slot")
-
-    def cancel_command(self, job: Job, arguments: Command) -> Command:
-        return ("qdel", job.id)
-
-    def explain_wait(self, job: Job, ask: Ask) -> Job:
-        details = ask(("qstat", "-j", job.id)).text
-        if error := re.search(r"^error reason\s*\d*:\s*(.*)", details, re.M):
-            return replace(job, waiting_for=f"{job.waiting_for}: {error[1].strip()}")
-        if job.can_never_start or "hold" in job.waiting_for:
-            return job
-        if "because it is full" in details or "offers only" in details:
-            return replace(job, waiting_for="waiting for a GPU to come free (the queue is full)")
-        if re.search("because it is (disabled|temporarily not available)", details):
-            return replace(job, waiting_for="the queue is closed for now")
-        return job
-
-    def describe_choices(self, ask: Ask) -> str:
-        queues = [line for line in ask(("qconf", "-sql")).text.splitlines() if " " not in line]
-        choices = {"--gres": [c.name for c in _site_complexes(ask)], "--partition": queues}
-        return "\n".join(f"{flag} {', '.join(names)}" for flag, names in choices.items() if names)
-
     def _gpu_counter(self, gpus: Gpus, ask: Ask) -> str:
         """The request for that many GPUs, if the site has just one resource that counts them."""
-        complexes = _site_complexes(ask)
+        complexes = site_complexes(ask)
         counters = [
             c.name for c in complexes if _GPU_COUNTER.fullmatch(c.name) and c.form == "counter"
         ]
@@ -158,35 +97,3 @@ def _options(resources: Resources, job_name: str) -> list[str]:
     # Without -w e, a request that no queue can ever meet waits for ever.
     request = ["-w", "e", *(w for flag, value in options if value for w in (flag, str(value)))]
     return [*request, *resources.scheduler_args, "-N", job_name]
-
-
-def _listing(answer: Answer) -> ElementTree.Element | None:
-    """The XML that qstat printed, amid whatever a wrapper added. None if there is none."""
-    listing = re.search(r"<job_info.*</job_info>", answer.text, re.S)
-    if answer.status or not listing:
-        return None
-    try:
-        # Other jobs' names can hold bytes that are not XML. Ours are ASCII.
-        return ElementTree.fromstring(re.sub(r"[^\n -~]", "?", listing[0]))
-    except ElementTree.ParseError:
-        return None
-
-
-def _job(element: ElementTree.Element) -> Job:
-    job = Job(element.findtext("JB_job_number", ""), element.findtext("JB_name", ""), State.QUEUED)
-    letters = element.findtext("state", "")
-    node = element.findtext("queue_name", "").partition("@")[2].partition(".")[0] or None
-    if "d" in letters:
-        return replace(job, state=State.ENDED, node=node, leaving=True)
-    if "E" in letters:
-        return replace(job, can_never_start=True, waiting_for=f"it is in the error state {letters}")
-    if "q" not in letters:
-        return replace(job, state=State.RUNNING, node=node)
-    if "h" in letters:
-        return replace(job, waiting_for="it is on hold until someone runs 'qrls'")
-    return replace(job, waiting_for="waiting for a free slot")
-
-
-def _site_complexes(ask: Ask, labels: bool = False) -> list[Complex]:
-    found = parse_complexes(ask(("qconf", "-sc")).text)
-    return [each for each in found if labels or each.form != "label"]

@@ -5,8 +5,10 @@ from dataclasses import fields
 
 from ....record.contents import NO_SCHEDULER
 from ...errors import bad_input
+from ..asking import Ask, Command
+from ..queue import Job
 from ..resources import Resources
-from ..scheduler import RUN_JOB, Ask, Command, Job, Scheduler
+from ..scheduler import RUN_JOB, Scheduler
 
 
 class PlainServer(Scheduler):

@@ -1,36 +1,22 @@
-"""Builds Slurm's commands, and reads their output.
+"""Builds the commands that submit a job to Slurm.
 
 It launches with sbatch by default, because that job survives the login node.
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ....record import files
 from ... import shell, units
 from ...errors import bad_input
-from ..gpu_pools import GpuPool, match_case
+from ..asking import Ask, Command
 from ..resources import Gpus, Resources, gres_names_gpu
-from ..scheduler import RUN_JOB, Answer, Ask, Command, Job, RefusedDirective, Scheduler
-from .gpus import POOLS_QUERY, gpu_types, parse_pools
-from .states import read_job
-
-# Sites wrap these commands in scripts that print, so our lines carry a mark.
-_MARK = "gpunb"
-_SEPARATOR = ";;"
-
-# Filters that people export for their own squeue and scancel, and that would hide our job.
-_FILTERS = (
-    *(f"SQUEUE_{name}" for name in ("ACCOUNT", "FORMAT2", "LICENSES", "PARTITION", "QOS")),
-    *(f"SCANCEL_{name}" for name in ("ACCOUNT", "BATCH", "INTERACTIVE", "NAME", "PARTITION")),
-    *(f"SCANCEL_{name}" for name in ("QOS", "STATE", "USER")),
-    "SINFO_PARTITION",
-)
-_UNFILTERED = ("env", *(word for name in _FILTERS for word in ("-u", name)), "SLURM_TIME_FORMAT=%s")
+from ..scheduler import RUN_JOB, RefusedDirective, Scheduler
+from .inventory import SlurmInventory
+from .queue import SlurmQueue
 
 
-class Slurm(Scheduler):
+class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     name = "slurm"
     title = "Slurm"
     commands = ("sbatch", "squeue")
@@ -44,7 +30,6 @@ class Slurm(Scheduler):
     directive_prefix = "#SBATCH"
     gres_option = "--gres"
     tells_job_of_no_gpu = True
-    lists_gpu_types = True
     unset_variables = (
         "CUDA_VISIBLE_DEVICES",
         "SBATCH_ARRAY_INX",
@@ -98,77 +83,6 @@ class Slurm(Scheduler):
         always = [self._array_directive(option + "(-a|--array)"), cluster]
         return [*always, gpus] if resources.names_gpu else always
 
-    def match_gpu_case(self, resources: Resources, ask: Ask) -> Resources:
-        gpus = resources.gpus
-        if not (gpus and gpus.kind and gpus.number):
-            return resources
-        query = ("sinfo", "--noheader", *_clusters(resources.scheduler_args), "--format=%G")
-        kinds = gpu_types(ask((*_UNFILTERED, *query)).text)
-        return replace(resources, gpus=gpus._replace(kind=match_case(gpus.kind, kinds)))
-
-    def gpu_pools(self, ask: Ask) -> list[GpuPool]:
-        answer = ask((*_UNFILTERED, *POOLS_QUERY))
-        if answer.status:
-            raise self._no_answer(answer)
-        return parse_pools(answer.text)
-
-    def accounts(self, user: str, ask: Ask) -> list[str]:
-        query = (
-            "sacctmgr",
-            "--noheader",
-            "--parsable",
-            "show",
-            "user",
-            f"name={user}",
-            "withassoc",
-        )
-        answer = ask((*query, "format=DefaultAccount,Account"))
-        rows = re.findall(r"^([^|\s]*)\|([^|\s]+)\|$", answer.text, re.M)
-        return list(dict.fromkeys(filter(None, (name for row in rows for name in row))))
-
-    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
-        partitions = ask(("scontrol", "--oneliner", "show", "partition")).text
-        found = re.findall(r"PartitionName=(\S+).* AllowAccounts=(\S+)", partitions)
-        return {name: accounts.split(",") for name, accounts in found if accounts != "ALL"}
-
-    def list_jobs(
-        self, user: str, names: Sequence[str], arguments: Command, ask: Ask
-    ) -> list[Job] | None:
-        columns = _format("%i", "%j", "%T", "%B", "%S", "%P", "%r")
-        query = ("squeue", "--noheader", "--all", "--states=all", f"--name={','.join(names)}")
-        answer = ask((*_UNFILTERED, *query, f"--user={user}", *_clusters(arguments), columns))
-        return None if answer.status else [read_job(*row) for row in _rows(answer, 7)]
-
-    def submitted_id(self, output: str) -> str | None:
-        found = re.search(r"(?:Submitted batch|srun:) job (\d+)", output)
-        return found[1] if found else None
-
-    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
-        record = ask((*_UNFILTERED, "scontrol", *_clusters(arguments), "show", "job", id)).text
-        if not re.search(rf"^ *WorkDir=.*{re.escape(folder)}$", record, re.M):
-            return None
-        facts = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record))
-        keys = ("JobName", "JobState", "BatchHost", "StartTime", "Partition", "Reason")
-        return read_job(id, *(facts.get(key, "") for key in keys))
-
-    def cancel_command(self, job: Job, arguments: Command) -> Command:
-        return (*_UNFILTERED, "scancel", *_clusters(arguments), job.id)
-
-    def describe_choices(self, ask: Ask) -> str:
-        answer = ask((*_UNFILTERED, "sinfo", "--noheader", _format("%R", "%G", "%f", "%l")))
-        accounts = self.admitted_accounts(ask)
-        rows = _rows(answer, 4)
-        lines = []
-        for partition, gres, features, limit in [row for row in rows if "gpu" in row[1]] or rows:
-            gpus = re.findall(r"\bgpu:([^,(]+)", gres)
-            facts = [f"--gpus up to {' or '.join(gpus)}" if gpus else "no GPUs", f"--time {limit}"]
-            if features != "(null)":
-                facts.append(f"--constraint {features}")
-            if partition in accounts:
-                facts.append(f"--account {','.join(accounts[partition])}")
-            lines.append(f"--partition {partition}: {', '.join(facts)}")
-        return "\n".join(dict.fromkeys(lines))
-
 
 def _options(resources: Resources, job_name: str) -> list[str]:
     # Unlike -G, --gres works on every version and with every select plugin.
@@ -185,22 +99,6 @@ def _options(resources: Resources, job_name: str) -> list[str]:
     }
     given = [f"--{name}={value}" for name, value in options.items() if value is not None]
     return [*given, *resources.scheduler_args, f"--job-name={job_name}"]
-
-
-def _format(*columns: str) -> str:
-    return "--format=" + _SEPARATOR.join([_MARK, *columns])
-
-
-def _rows(answer: Answer, columns: int) -> list[list[str]]:
-    lines = (line.partition(_MARK + _SEPARATOR)[2] for line in answer.text.splitlines())
-    rows = (line.rstrip().split(_SEPARATOR, columns - 1) for line in lines)
-    return [row for row in rows if len(row) == columns]
-
-
-def _clusters(arguments: Command) -> Command:
-    """The -M among a job's arguments, without which a job on that other cluster is not found."""
-    chosen = re.search(r"(?:^|\0)(?:-M\0?|--clusters?[=\0])([^\0]+)", "\0".join(arguments))
-    return (f"--clusters={chosen[1]}",) if chosen else ()
 
 
 def _clock(seconds: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from ..scheduler import Job, State
+from ..queue import Job, State
 
 _QUEUED = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"}
 _ENDINGS = {

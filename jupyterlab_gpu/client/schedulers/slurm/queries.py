@@ -1,0 +1,36 @@
+"""What every question to Slurm needs: no filters, marked lines and the right cluster."""
+
+import re
+
+from ..asking import Answer, Command
+
+# Sites wrap these commands in scripts that print, so our lines carry a mark.
+_MARK = "gpunb"
+
+_SEPARATOR = ";;"
+
+# Filters that people export for their own squeue and scancel, and that would hide our job.
+_FILTERS = (
+    *(f"SQUEUE_{name}" for name in ("ACCOUNT", "FORMAT2", "LICENSES", "PARTITION", "QOS")),
+    *(f"SCANCEL_{name}" for name in ("ACCOUNT", "BATCH", "INTERACTIVE", "NAME", "PARTITION")),
+    *(f"SCANCEL_{name}" for name in ("QOS", "STATE", "USER")),
+    "SINFO_PARTITION",
+)
+
+UNFILTERED = ("env", *(word for name in _FILTERS for word in ("-u", name)), "SLURM_TIME_FORMAT=%s")
+
+
+def marked_format(*columns: str) -> str:
+    return "--format=" + _SEPARATOR.join([_MARK, *columns])
+
+
+def marked_rows(answer: Answer, columns: int) -> list[list[str]]:
+    lines = (line.partition(_MARK + _SEPARATOR)[2] for line in answer.text.splitlines())
+    rows = (line.rstrip().split(_SEPARATOR, columns - 1) for line in lines)
+    return [row for row in rows if len(row) == columns]
+
+
+def cluster_option(arguments: Command) -> Command:
+    """The -M among a job's arguments, without which a job on that other cluster is not found."""
+    chosen = re.search(r"(?:^|\0)(?:-M\0?|--clusters?[=\0])([^\0]+)", "\0".join(arguments))
+    return (f"--clusters={chosen[1]}",) if chosen else ()
