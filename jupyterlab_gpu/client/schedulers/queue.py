@@ -28,10 +28,16 @@ class Job:
     expected_start: float | None = None  # by the cluster's clock
     leaving: bool = False  # ended, but still being cleared off its node
     ending: str | None = None  # a reason from sessions/endings.py, if the scheduler knows one
+    exit_status: int | None = None  # of its main process, if that exited and the scheduler says
+    signal: int | None = None  # that killed its main process, if the scheduler says
+    suspended: bool = False  # running, but frozen on its node; `waiting_for` says why
 
 
 class Queue(ABC):
     """Finds, explains and cancels jobs."""
+
+    #: A pattern for the whole of any line that its submit commands print when all is well.
+    usual_submit_lines = ".*"
 
     def submitted_id(self, output: str) -> str | None:
         """The job's id, if the submit command has printed it."""
