@@ -52,6 +52,10 @@ class Description(NamedTuple):
     created: float = 0  # by the cluster's clock
     devices: Optional[str] = None  # on a plain server, those that were named or picked
     nonce: str = ""  # tells a submission that is sent again from another with the same id
+    #: The name that the user gave the job, which others may share. None if it has gpunb's own.
+    job_name: Optional[str] = None
+    #: What followed the options of `submit`, for the command that starts it again.
+    work: Sequence[str] = ()
 
     @property
     def is_readable(self) -> bool:
@@ -88,6 +92,8 @@ class Ready(NamedTuple):
     time_limit: Optional[int] = None  # seconds
     ends_at: Optional[float] = None
     at: float = 0
+    cpus: Optional[int] = None
+    memory: Optional[int] = None  # bytes
 
 
 class Ended(NamedTuple):
@@ -97,6 +103,9 @@ class Ended(NamedTuple):
     reason: Optional[str] = None
     status: Optional[int] = None  # of that command
     at: float = 0
+    signal: Optional[int] = None  # that killed that command, or Jupyter
+    last_error: Optional[str] = None  # a line that a failed batch job printed
+    out_of_memory: bool = False  # whether the kernel killed the work for memory
 
 
 class Closed(NamedTuple):
@@ -105,6 +114,11 @@ class Closed(NamedTuple):
     job_id: Optional[str] = None
     ending: Optional[str] = None  # the scheduler's reason
     at: Optional[float] = None
+    # As the scheduler gave them.
+    exit_status: Optional[int] = None
+    signal: Optional[int] = None
+    node: Optional[str] = None
+    node_count: int = 1
 
 
 class Problem(NamedTuple):
@@ -135,7 +149,7 @@ def to_json(value: NamedTuple) -> str:
 
 
 def job_name(session_id: str) -> str:
-    """The name under which the scheduler lists a session's job."""
+    """The name of a session's job, unless its description has another."""
     return f"gpunb-{session_id}"
 
 
