@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 from abc import ABC, abstractmethod
-from typing import List, Mapping, NamedTuple, Optional, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from .. import proc
 
@@ -77,6 +77,10 @@ class CurrentJob(ABC):
     @abstractmethod
     def cancel_command(self) -> List[str]:
         """The command that ends this job. Of an array, it ends only our own task."""
+
+    def variables_for_children(self) -> Dict[str, str]:
+        """The scheduler's answers, for processes that may not be able to ask, as in a container."""
+        return {}
 
     def why_cannot_cancel(self) -> Optional[str]:
         """What to do instead, if it is known beforehand that `cancel` would be refused."""

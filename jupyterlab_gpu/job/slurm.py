@@ -1,11 +1,17 @@
 """A Slurm job, from inside."""
 
 import re
-from typing import List, Mapping
+from typing import Dict, List, Mapping, Optional, Tuple
 
+from ..record import variables
 from .current import CurrentJob, GpuGrant, Limits, parse_limit
 
 _GPU_LISTS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
+_SIGNS_OF_A_GPU = ("CUDA_VISIBLE_DEVICES", "SLURM_GPUS_ON_NODE", *_GPU_LISTS)
+
+# Whose a node's cards are: Slurm's to hand out, this job's with the whole node, or any job's there.
+_SLURMS, _THIS_JOBS, _ANY_JOBS = "slurms", "this-jobs", "any-jobs"
+_owners_by_job_and_node: Dict[Tuple[str, str], Optional[str]] = {}
 
 
 class SlurmJob(CurrentJob):
@@ -18,12 +24,18 @@ class SlurmJob(CurrentJob):
 
     @classmethod
     def gpu_grant(cls, environ: Mapping[str, str]) -> GpuGrant:
-        signs_of_a_gpu = ("CUDA_VISIBLE_DEVICES", "SLURM_GPUS_ON_NODE", *_GPU_LISTS)
+        if cls.is_in(environ) and not _has_sign_of_a_gpu(environ):
+            owner = cls(environ)._owner_of_cards() or _SLURMS
+            return GpuGrant(
+                none=owner == _SLURMS, unnamed_by="Slurm" if owner == _ANY_JOBS else None
+            )
         return GpuGrant(
-            none=cls.is_in(environ) and not any(name in environ for name in signs_of_a_gpu),
-            some=any(map(environ.get, _GPU_LISTS)),
-            shared="SLURM_SHARDS_ON_NODE" in environ,
+            some=any(map(environ.get, _GPU_LISTS)), shared="SLURM_SHARDS_ON_NODE" in environ
         )
+
+    def variables_for_children(self) -> Dict[str, str]:
+        owner = None if _has_sign_of_a_gpu(self.environ) else self._owner_of_cards()
+        return {variables.NODE_GPUS: f"{self.id} {owner}"} if owner else {}
 
     def limits(self) -> Limits:
         return parse_limits(self._ask("scontrol", "show", "job", self.id), self.environ)
@@ -35,6 +47,38 @@ class SlurmJob(CurrentJob):
     def cgroup_pattern(self) -> str:
         # Newer versions name it by another id, but it is still the parent of the steps.
         return super().cgroup_pattern() + r"|slurmstepd\.scope/(?!job_)[^/]+(?=/step_)"
+
+    def _owner_of_cards(self) -> Optional[str]:
+        """Whose the node's cards are, or None if Slurm does not say.
+
+        Where it has no `gpu` gres, a job's variables are the same as for one that asked for none.
+        """
+        # With the id, because a job that is submitted from this one inherits the variable.
+        job, _, owner = self.environ.get(variables.NODE_GPUS, "").partition(" ")
+        if job == self.id:
+            return owner
+        if not self.node:
+            return None
+        key = (self.id, self.node)
+        if key not in _owners_by_job_and_node:
+            record = self._ask("scontrol", "show", "node", self.node)
+            _owners_by_job_and_node[key] = _parse_owner(record, self.environ)
+        return _owners_by_job_and_node[key]
+
+
+def _has_sign_of_a_gpu(environ: Mapping[str, str]) -> bool:
+    return any(name in environ for name in _SIGNS_OF_A_GPU)
+
+
+def _parse_owner(record: str, environ: Mapping[str, str]) -> Optional[str]:
+    """Reads what `scontrol show node` printed."""
+    facts = dict(re.findall(r"\b(Gres|CPUTot|CPUEfctv)=(\S+)", record))
+    if "Gres" not in facts:
+        return None
+    if re.search(r"(^|,)gpu\b", facts["Gres"]):
+        return _SLURMS
+    usable_cpus = facts.get("CPUEfctv") or facts.get("CPUTot")
+    return _THIS_JOBS if environ.get("SLURM_CPUS_ON_NODE") == usable_cpus else _ANY_JOBS
 
 
 def parse_limits(record: str, environ: Mapping[str, str]) -> Limits:

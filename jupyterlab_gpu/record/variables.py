@@ -18,6 +18,7 @@ KERNEL_IPC = "GPUNB_KERNEL_IPC"  # a batch notebook's kernel is to use Unix sock
 # Set by the supervisor.
 RUNTIME = "GPUNB_RUNTIME"  # the session's private folder on the node
 OUTSIDE_CONTAINER = "GPUNB_OUTSIDE_CONTAINER"  # load the environment, but stay out of its image
+NODE_GPUS = "GPUNB_NODE_GPUS"  # in a job with no GPU: its id, and who may use the node's cards
 TERMINAL = "GPUNB_TERMINAL"  # for `gpunb shell`: the environment's wrapper and shell, as JSON
 
 # Set as Jupyter starts.
