@@ -28,7 +28,7 @@ _COMMANDS = {
         while [ -e "$SLURM/hold" ]; do sleep 0.02; done
         [ ! -e "$SLURM/rejection" ] || { cat "$SLURM/rejection"; exit 1; }
         id=17; while [ -e "$SLURM/jobs/$id" ]; do id=$((id + 1)); done
-        echo "gpunb;;$id;;gpunb-${PWD##*/};;PENDING;;n/a;;N/A;;gpu;;Resources" >"$SLURM/jobs/$id"
+        echo "gpunb;;$id;;gpunb-${PWD##*/};;PENDING;;n/a;;N/A;;gpu;;1;;Resources" >"$SLURM/jobs/$id"
         echo "Submitted batch job $id"
     """,
     "squeue": f'{_DOWN}; cat "$SLURM"/jobs/* 2>/dev/null; exit 0',
@@ -103,7 +103,7 @@ class StandInCluster:
 
     def list_job(self, session, state, why="None", start="N/A"):
         node = "besso" if state == "RUNNING" else "n/a"
-        row = ["gpunb", "17", job_name(session.id), state, node, str(start), "gpu", why]
+        row = ["gpunb", "17", job_name(session.id), state, node, str(start), "gpu", "1", why]
         (self._slurm / "jobs" / "17").write_text(";;".join(row) + "\n")
 
     def forget_job(self):

@@ -2,8 +2,8 @@
 
 import shutil
 
-_TOOLS = """bash cat cp date dd env grep gzip head id ls mkdir mv ps readlink rm rmdir sed setsid sh
-    sleep tail tar touch tr uname wc"""
+_TOOLS = """bash cat chmod cp date dd env find grep gzip head id ls mkdir mv ps readlink
+    rm rmdir sed setsid sh sleep tail tar timeout touch tr uname wc xargs"""
 
 
 def folder_of_tools(folder):

@@ -18,7 +18,7 @@ from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
 from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, job_script
 from jupyterlab_gpu.client.schedulers.asking import Answer
-from jupyterlab_gpu.client.schedulers.queue import Job, State
+from jupyterlab_gpu.client.schedulers.queue import Job, State, Submission
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
 from jupyterlab_gpu.client.sites import settings
 from jupyterlab_gpu.client.sites.request import LoginSettings, Request
@@ -291,7 +291,8 @@ def test_rubbish_is_no_job(scheduler, rubbish):
     waiting = Job("17", "gpunb-a", State.QUEUED)
 
     assert not list_jobs(scheduler, saying(rubbish))
-    assert scheduler.job_by_id("17", "/sessions/a", (), saying(rubbish)) is None
+    assert not scheduler.trace_jobs("alice", [Submission("a", "17", 0)], (), saying(rubbish))
+    assert not scheduler.past_jobs("alice", [Submission("a", "17", 0)], (), saying(rubbish))
     assert scheduler.explain_wait(waiting, saying(rubbish)) == waiting
 
 

@@ -158,9 +158,10 @@ class LoginNode:
     def end_launcher(self, session_id: str) -> None:
         self.call("end_launcher", self.folder(session_id))
 
-    def close_record(self, session_id: str, closed: Closed) -> None:
-        """Removes the secrets, and notes that the scheduler need not be asked again."""
-        self.call("close_record", self.folder(session_id), to_json(closed))
+    def close_records(self, closed: Mapping[str, Closed]) -> None:
+        """Removes these sessions' secrets, and notes that nobody need ask the scheduler again."""
+        pairs = ((session_id, to_json(facts)) for session_id, facts in closed.items())
+        self.call("close_records", self.survey.state_dir, *(w for pair in pairs for w in pair))
 
     # ------------------------------------------------------------ for this folder alone
 
@@ -204,7 +205,8 @@ class LoginNode:
             return records[0]
         raise Failure(
             f"The folder {self.folder(session_id)} has gone.",
-            advice=f"If the scheduler still lists a job called {job_name(session_id)}, cancel it.",
+            advice=f"If the scheduler still lists its job, cancel it. Unless you named it, that is "
+            f"{job_name(session_id)}.",
         )
 
 

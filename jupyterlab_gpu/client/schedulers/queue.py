@@ -1,10 +1,12 @@
 """The part of a scheduler that follows a job once it has been submitted."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from ...record import files
 from .asking import Ask, Command
 
 
@@ -31,6 +33,28 @@ class Job:
     exit_status: int | None = None  # of its main process, if that exited and the scheduler says
     signal: int | None = None  # that killed its main process, if the scheduler says
     suspended: bool = False  # running, but frozen on its node; `waiting_for` says why
+    doubtful: bool = False  # its reason for waiting is a first guess, and final if it lasts
+    node_count: int = 1
+
+
+@dataclass(frozen=True)
+class Submission:
+    """What a session's record says of its job, by which to know it among the user's others."""
+
+    session_id: str
+    job_id: str | None  # if the job or the submit command has said. It may since have been reused
+    at: float  # just before it was submitted, by the cluster's clock
+
+
+def session_at(path: str) -> str | None:
+    """The id of the session, if this is a session's folder or the job script in one."""
+    found = re.search(rf"/sessions/([^/ ]+)(/{re.escape(files.JOB_SCRIPT)}( .*)?)?$", path)
+    return found[1] if found else None
+
+
+def live_last(jobs: Iterable[tuple[str, Job]]) -> dict[str, Job]:
+    """A job for each key. Of several, it is one that has yet to end, so that none is leaked."""
+    return dict(sorted(jobs, key=lambda pair: pair[1].state is not State.ENDED))
 
 
 class Queue(ABC):
@@ -53,12 +77,25 @@ class Queue(ABC):
         `arguments` are the `scheduler_args` that the jobs were submitted with.
         """
 
-    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
-        """Finds a job that `list_jobs` left out: it may be renamed, filtered or not yet cached.
+    def trace_jobs(
+        self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
+    ) -> dict[str, Job] | None:
+        """Finds jobs by their sessions' folders, and gives them by session. None if no answer.
 
-        Ids are reused, so it counts only if its working folder ends with `folder`.
+        This is for a job that has its user's name for it, and for one that `list_jobs` left out:
+        it may be renamed, filtered or not yet cached. More submissions mean no more questions.
         """
-        return None
+        return {}
+
+    def past_jobs(
+        self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
+    ) -> dict[str, Job]:
+        """What the site's accounting has on jobs that have ended, by session."""
+        return {}
+
+    def query_arguments(self, arguments: Command) -> Command:
+        """Those of a job's `scheduler_args` that a question about it needs."""
+        return ()
 
     def explain_wait(self, job: Job, ask: Ask) -> Job:
         """Says more of why a job waits, where that takes a second question."""
@@ -66,3 +103,16 @@ class Queue(ABC):
 
     @abstractmethod
     def cancel_command(self, job: Job, arguments: Command) -> Command: ...
+
+
+# These two name functions in scripts/login_node/reading.sh.
+
+
+def only_lines(pattern: str, command: Command) -> Command:
+    """That command, with the lines that do not match left on the login node."""
+    return ("only_lines", pattern, *command)
+
+
+def for_each(values: Iterable[str], command: Command) -> Command:
+    """That command once for each value, which takes the place of its `{}`, all in one call."""
+    return ("for_each", " ".join(values), *command)

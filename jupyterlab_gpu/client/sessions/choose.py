@@ -37,8 +37,8 @@ def choose(
     if not any(session.record.is_readable for session in sessions):
         raise Failure(
             f"The record of {sessions[-1].id} is damaged, or needs a newer gpunb.",
-            advice=f"If the scheduler lists a job called {job_name(sessions[-1].id)}, cancel it. "
-            f"Then remove {node.folder(sessions[-1].id)}.",
+            advice="If the scheduler lists its job, cancel it. Unless you named it, that is "
+            f"{job_name(sessions[-1].id)}. Then remove {node.folder(sessions[-1].id)}.",
         )
     sessions = [session for session in sessions if session.record.is_readable]
     live = [session for session in sessions if session.state is not State.ENDED]

@@ -2,26 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...record.contents import Closed, job_name
-from ...record.snapshot import Record
+from ...record.snapshot import LauncherState, Record
 from ..remote.login_node import LoginNode
 from ..schedulers import SCHEDULERS
 from ..schedulers.asking import Command
-from ..schedulers.queue import Job, State
+from ..schedulers.queue import Job, Submission, live_last
+from ..schedulers.scheduler import Scheduler
 from .session import Session, is_live_process, scheduler_of
 
 
 def all_sessions(node: LoginNode) -> list[Session]:
     """Every session of the last survey. It closes the records of those whose jobs have gone."""
     sessions = observe(node, node.survey.records)
-    for session in sessions:
-        close_if_gone(node, session)
+    close_if_gone(node, *sessions)
     return sessions
 
 
 def observe(node: LoginNode, records: Sequence[Record]) -> list[Session]:
-    """The sessions of these records, oldest first, with one question for each scheduler.
+    """The sessions of these records, oldest first, with a few questions for each scheduler.
 
     Those of another cluster that shares the home folder are left out, and left alone.
     """
@@ -32,21 +33,18 @@ def observe(node: LoginNode, records: Sequence[Record]) -> list[Session]:
         if not record.is_readable or (record.closed and _is_here(node, record)):
             sessions.append(Session(record))
         elif not record.closed and scheduler in node.survey.cluster_names:
-            groups[scheduler, tuple(record.asked.scheduler_args)].append(record)
+            arguments = scheduler_of(record).query_arguments(tuple(record.asked.scheduler_args))
+            groups[scheduler, arguments].append(record)
     for (scheduler, arguments), group in groups.items():
-        names = [job_name(record.id) for record in group]
-        jobs = SCHEDULERS[scheduler].list_jobs(node.survey.user, names, arguments, node.ask)
-        live_last = sorted(jobs or [], key=lambda job: job.state is not State.ENDED)
-        by_name = {job.name: job for job in live_last}
+        jobs = _find_jobs(node, SCHEDULERS[scheduler], group, arguments)
+        found = []
         for record in group:
-            job = by_name.get(job_name(record.id))
-            if job is None and jobs is not None:
-                job = _unlisted_job(node, record, arguments)
             # A job of ours that is listed is here, even if the cluster has been renamed.
-            if job or _is_here(node, record):
-                sessions.append(Session(record, job, answered=jobs is not None))
+            if jobs.get(record.id) or _is_here(node, record):
+                found.append(Session(record, jobs.get(record.id), answered=record.id in jobs))
             elif not node.survey.cluster_names[scheduler]:
-                sessions.append(Session(record, answered=False))
+                found.append(Session(record, answered=False))
+        sessions += _with_accounting(node, SCHEDULERS[scheduler], found, arguments)
     return sorted(sessions, key=lambda session: session.record.created)
 
 
@@ -55,19 +53,63 @@ def observe_one(node: LoginNode, record: Record) -> Session:
     return next(iter(observe(node, [record])), Session(record))
 
 
-def close_if_gone(node: LoginNode, session: Session) -> None:
-    """Closes its record, which removes the secrets of a job that was killed before it could."""
-    if session.is_gone and not session.record.closed:
-        ending = session.job.ending if session.job else None
-        node.close_record(session.id, Closed(session.job_id, ending, session.record.read_at))
+def close_if_gone(node: LoginNode, *sessions: Session) -> None:
+    """Closes their records, which removes the secrets of a job that was killed before it could."""
+    gone = [session for session in sessions if session.is_gone and not session.record.closed]
+    if gone:
+        node.close_records({session.id: _last_facts(session) for session in gone})
 
 
-def _unlisted_job(node: LoginNode, record: Record, arguments: Command) -> Job | None:
-    scheduler = scheduler_of(record)
-    job_id = record.job_id or scheduler.submitted_id(record.launcher_log)
-    if job_id is None or record.ended:
-        return None
-    return scheduler.job_by_id(job_id, f"/sessions/{record.id}", arguments, node.ask)
+def _last_facts(session: Session) -> Closed:
+    closed = Closed(session.job_id, at=session.record.read_at)
+    if job := session.job:
+        closed = closed._replace(ending=job.ending, exit_status=job.exit_status, signal=job.signal)
+        closed = closed._replace(node=job.node, node_count=job.node_count)
+    return closed
+
+
+def _find_jobs(
+    node: LoginNode, scheduler: Scheduler, records: Sequence[Record], arguments: Command
+) -> dict[str, Job | None]:
+    """Each session's job, or None if it has none. One is left out if the scheduler did not say."""
+    user, found = node.survey.user, dict[str, Job | None]()
+    if named := {job_name(r.id): r.id for r in records if r.description.job_name is None}:
+        listed = scheduler.list_jobs(user, list(named), arguments, node.ask)
+        if listed is None:
+            return {}
+        by_name = live_last((job.name, job) for job in listed)
+        found = {session_id: by_name.get(name) for name, session_id in named.items()}
+    lost = [r for r in records if r.id not in found or (not found[r.id] and _may_be_hidden(r))]
+    if lost:
+        traced = scheduler.trace_jobs(user, list(map(_submission, lost)), arguments, node.ask)
+        for record in lost:
+            if traced is None:
+                found.pop(record.id, None)
+            else:
+                found[record.id] = traced.get(record.id)
+    return found
+
+
+def _may_be_hidden(record: Record) -> bool:
+    """Whether it may have a job, though none is listed under its name."""
+    may_be_submitted = record.launcher_state is not LauncherState.ALIVE
+    return not record.ended and bool(may_be_submitted or _submission(record).job_id)
+
+
+def _with_accounting(
+    node: LoginNode, scheduler: Scheduler, sessions: list[Session], arguments: Command
+) -> list[Session]:
+    """Adds the endings of jobs that the queue has forgotten, unless their records are enough."""
+    forgotten = [s for s in sessions if s.is_gone and not s.job and not s.ending.wanted]
+    submissions = [_submission(session.record) for session in forgotten]
+    past = scheduler.past_jobs(node.survey.user, submissions, arguments, node.ask)
+    return [replace(s, job=past[s.id]) if s.id in past else s for s in sessions]
+
+
+def _submission(record: Record) -> Submission:
+    job_id = record.job_id or scheduler_of(record).submitted_id(record.launcher_log) or ""
+    is_number = job_id.isascii() and job_id.isdecimal() and len(job_id) < 20
+    return Submission(record.id, job_id if is_number else None, record.created)
 
 
 def _is_here(node: LoginNode, record: Record) -> bool:

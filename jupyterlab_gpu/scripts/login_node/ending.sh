@@ -22,12 +22,18 @@ end_launcher() {
     done
 }
 
-# close_record FOLDER JSON: removes the secrets, and writes closed.json.
-close_record() {
-    cd "$1" || return
-    rm -f token key.pem
-    [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
-    rm -f ".$mark"
+# close_records STATE_DIR [ID JSON]...: removes each one's secrets, and writes its closed.json.
+close_records() {
+    local sessions=$1/sessions
+    shift
+    while (($#)); do
+        if cd "$sessions/$1" 2>/dev/null; then
+            [[ ! -e token && ! -e key.pem ]] || rm -f token key.pem
+            [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
+            [[ ! -e .$mark ]] || rm -f ".$mark"
+        fi
+        shift 2
+    done
 }
 
 # Prints when a file last changed.

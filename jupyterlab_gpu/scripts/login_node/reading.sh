@@ -101,6 +101,25 @@ locate() {
     section text && head -c "$4" <"$3"
 }
 
+# only_lines PATTERN COMMAND...: its status, and those of its lines that match.
+only_lines() {
+    "${@:2}" 2>&1 | LC_ALL=C grep -aE -- "$1"
+    return "${PIPESTATUS[0]}"
+}
+
+# for_each VALUES COMMAND...: runs it for each of those words, which takes the place of its {}.
+for_each() {
+    local value word command
+    for value in $1; do
+        command=()
+        for word in "${@:2}"; do
+            [[ $word != '{}' ]] || word=$value
+            command+=("$word")
+        done
+        "${command[@]}"
+    done
+}
+
 # ask COMMAND...: its output and its status.
 ask() {
     local status

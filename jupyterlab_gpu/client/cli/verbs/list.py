@@ -78,6 +78,7 @@ def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
         "job_id": session.job_id,
         "state": session.state.value,
         "node": session.node,
+        "node_count": _node_count(session),
         "kind": session.record.asked.kind or "notebook",
         "exit_status": session.exit_status,
         "gpus": _gpus(session),
@@ -88,9 +89,27 @@ def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
 
 def _row(login: LoginSettings, session: Session) -> tuple[str, ...]:
     left = _time_left(session)
-    facts = (session.job_id, session.node, _gpus(session), format_duration(left) if left else None)
+    facts = (
+        session.job_id,
+        _nodes(session),
+        _gpus(session),
+        format_duration(left) if left else None,
+    )
     names = (_site(login, session), session.id, session.state.value)
     return (*names, *(fact or "-" for fact in facts), _note(session))
+
+
+def _node_count(session: Session) -> int:
+    known = session.job or session.record.closed
+    return known.node_count if known else 1
+
+
+def _nodes(session: Session) -> str | None:
+    """The node that runs its script, and how many the job has if there are more."""
+    count = _node_count(session)
+    if count == 1:
+        return session.node
+    return f"{session.node} ({count} nodes)" if session.node else f"{count} nodes"
 
 
 def _gpus(session: Session) -> str | None:

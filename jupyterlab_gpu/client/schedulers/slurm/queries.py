@@ -11,9 +11,10 @@ _SEPARATOR = ";;"
 
 # Filters that people export for their own squeue and scancel, and that would hide our job.
 _FILTERS = (
-    *(f"SQUEUE_{name}" for name in ("ACCOUNT", "FORMAT2", "LICENSES", "PARTITION", "QOS")),
+    *(f"SQUEUE_{name}" for name in ("ACCOUNT", "FORMAT2", "LICENSES", "NAMES", "PARTITION")),
+    *(f"SQUEUE_{name}" for name in ("PRIORITY", "QOS")),
     *(f"SCANCEL_{name}" for name in ("ACCOUNT", "BATCH", "INTERACTIVE", "NAME", "PARTITION")),
-    *(f"SCANCEL_{name}" for name in ("QOS", "STATE", "USER")),
+    *(f"SCANCEL_{name}" for name in ("QOS", "STATE", "USER", "WCKEY")),
     "SINFO_PARTITION",
 )
 

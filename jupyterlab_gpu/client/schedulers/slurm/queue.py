@@ -2,11 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..asking import Ask, Command
-from ..queue import Job, Queue
+from ..queue import Job, Queue, State, Submission, for_each, live_last, only_lines, session_at
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
 from .states import read_job
+
+_COLUMNS = ("%T", "%B", "%S", "%P", "%D", "%r")
+# One argument may be no longer than 128 KiB.
+_MOST_NAMES = 1000
+# Accounting can hang while the controller is well, and all that it adds is a reason.
+_ACCOUNTING_SECONDS = 15
+# How far the controller's clock may be behind the login node's.
+_CLOCK_SKEW_SECONDS = 120
 
 
 class SlurmQueue(Queue):
@@ -14,21 +23,119 @@ class SlurmQueue(Queue):
         found = re.search(r"(?:Submitted batch|srun:) job (\d+)", output)
         return found[1] if found else None
 
+    def query_arguments(self, arguments: Command) -> Command:
+        return cluster_option(arguments)
+
     def list_jobs(
         self, user: str, names: Sequence[str], arguments: Command, ask: Ask
     ) -> list[Job] | None:
-        columns = marked_format("%i", "%j", "%T", "%B", "%S", "%P", "%r")
-        query = ("squeue", "--noheader", "--all", "--states=all", f"--name={','.join(names)}")
-        answer = ask((*UNFILTERED, *query, f"--user={user}", *cluster_option(arguments), columns))
-        return None if answer.status else [read_job(*row) for row in marked_rows(answer, 7)]
+        query = _squeue(user, arguments, "%i", "%j", *_COLUMNS)
+        if len(names) > _MOST_NAMES:
+            answer = ask(query)
+        else:
+            answer = ask((*query, f"--name={','.join(names)}"))
+        return None if answer.status else [_job(*row) for row in marked_rows(answer, 8)]
 
-    def job_by_id(self, id: str, folder: str, arguments: Command, ask: Ask) -> Job | None:
-        record = ask((*UNFILTERED, "scontrol", *cluster_option(arguments), "show", "job", id)).text
-        if not re.search(rf"^ *WorkDir=.*{re.escape(folder)}$", record, re.M):
+    def trace_jobs(
+        self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
+    ) -> dict[str, Job] | None:
+        query = _squeue(user, arguments, "%i", *_COLUMNS, "%Z", "%o")
+        answer = ask(only_lines("/sessions/", query))
+        if answer.status:
             return None
-        facts = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record))
-        keys = ("JobName", "JobState", "BatchHost", "StartTime", "Partition", "Reason")
-        return read_job(id, *(facts.get(key, "") for key in keys))
+        wanted = {each.session_id for each in submissions}
+        found = live_last(
+            (session, _job(id, "", *facts))
+            for id, *facts, folder, script in marked_rows(answer, 9)
+            if (session := session_at(script) or session_at(folder)) and session in wanted
+        )
+        missing = [each for each in submissions if each.session_id not in found]
+        shown = _jobs_by_id(missing, arguments, ask)
+        return None if shown is None else found | shown
+
+    def past_jobs(
+        self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
+    ) -> dict[str, Job]:
+        ids = ",".join(each.job_id for each in submissions if each.job_id)
+        if not ids:
+            return {}
+        query = ("sacct", "--noheader", "--parsable2", "--allocations", "--duplicates")
+        columns = "--format=JobIDRaw,Submit,State,ExitCode,NNodes,NodeList"
+        chosen = (f"--user={user}", f"--jobs={ids}", *cluster_option(arguments), columns)
+        text = ask(("timeout", str(_ACCOUNTING_SECONDS), *UNFILTERED, *query, *chosen)).text
+        row = r"^(\d+)\|(\d+)\|([A-Z_]+)[^|\n]*\|(\d+:\d+)\|(\d+)\|(.*)$"
+        histories: dict[str, list[tuple[int, Job]]] = {}
+        for id, submitted, state, exit_code, count, nodes in re.findall(row, text, re.M):
+            node = nodes if re.fullmatch(r"[\w.-]+", nodes) else ""
+            job = _with_exit_code(_job(id, "", state, node, "", "", count, ""), exit_code)
+            histories.setdefault(id, []).append((int(submitted), job))
+        found = {}
+        for each in submissions:
+            # Ids are reused, so ours is the first to have had this one since the session began.
+            history = sorted(histories.get(each.job_id or "", []), key=lambda pair: pair[0])
+            ours = next((job for at, job in history if at >= each.at - _CLOCK_SKEW_SECONDS), None)
+            if ours and ours.state is State.ENDED:
+                found[each.session_id] = ours
+        return found
 
     def cancel_command(self, job: Job, arguments: Command) -> Command:
         return (*UNFILTERED, "scancel", *cluster_option(arguments), job.id)
+
+
+def _squeue(user: str, arguments: Command, *columns: str) -> Command:
+    query = ("squeue", "--noheader", "--all", "--states=all", f"--user={user}")
+    return (*UNFILTERED, *query, *cluster_option(arguments), marked_format(*columns))
+
+
+def _jobs_by_id(
+    submissions: Sequence[Submission], arguments: Command, ask: Ask
+) -> dict[str, Job] | None:
+    """Asks the controller itself, as a site's squeue may answer from a cache."""
+    wanted = {(each.job_id, each.session_id) for each in submissions if each.job_id}
+    if not wanted:
+        return {}
+    scontrol = (*UNFILTERED, "scontrol", *cluster_option(arguments))
+    ids = sorted({id for id, _ in wanted})
+    text = ask(
+        only_lines("=|contact|timed out", for_each(ids, (*scontrol, "show", "job", "{}")))
+    ).text
+    if re.search("^slurm_load_jobs error: .*(Unable to contact|timed out)", text, re.M):
+        return None
+    found, doubtful = {}, {}
+    for record in re.split(r"^(?=JobId=)", text, flags=re.M)[1:]:
+        facts = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record))
+        keys = ("JobName", "JobState", "BatchHost", "StartTime", "Partition", "NumNodes", "Reason")
+        job = _job(facts["JobId"], *(facts.get(key, "") for key in keys))
+        job = _with_exit_code(job, facts.get("ExitCode", ""))
+        paths = re.findall(r"^ *(?:Command|WorkDir)=(.*)", record, re.M)
+        if (session := next(filter(None, map(session_at, paths)), None)) is None:
+            doubtful[job.id] = job
+        elif (job.id, session) in wanted:
+            found[session] = job
+    # A site's sbatch may have submitted a copy of the script, which still names the folder.
+    for id, session in wanted:
+        if id in doubtful:
+            script = ask(only_lines("/sessions/", (*scontrol, "write", "batch_script", id, "-")))
+            if re.search(rf"^cd .*/sessions/{re.escape(session)}'? ", script.text, re.M):
+                found[session] = doubtful[id]
+    return found
+
+
+def _job(
+    id: str, name: str, state: str, node: str, start: str, partition: str, nodes: str, why: str
+) -> Job:
+    count = re.match(r"\d+", nodes)  # a job that waits may have a range
+    job = read_job(id, name, state, node, start, partition, why)
+    return replace(job, node_count=max(int(count[0]), 1)) if count else job
+
+
+def _with_exit_code(job: Job, exit_code: str) -> Job:
+    """Adds what `status:signal` says of a job that has ended."""
+    code = re.fullmatch(r"(\d+):(\d+)", exit_code)
+    if not (code and job.state is State.ENDED):
+        return job
+    status, signal = map(int, code.groups())
+    # Slurm puts codes of its own there too, such as 125 for memory, and 0:0 if nothing ran.
+    if signal:
+        return replace(job, signal=signal if signal <= 64 else None)
+    return replace(job, exit_status=status if status or job.ending == "completed" else None)
