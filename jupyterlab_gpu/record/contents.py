@@ -14,6 +14,10 @@ NO_SCHEDULER = "none"
 #: The kinds of session that have no Jupyter server. A notebook's kind is None.
 SHELL, BATCH = "shell", "batch"
 
+# The first release looks for a job by gpunb's name for it alone. It would close the record of one
+# that has another, and so end it. With this after the cluster's name, it leaves the record alone.
+_OWN_NAME_MARK = "+named"
+
 T = TypeVar("T", bound=NamedTuple)
 
 
@@ -66,6 +70,15 @@ class Description(NamedTuple):
     @property
     def asked(self) -> Asked:
         return _from_fields(Asked, self.request if self.is_readable else {})
+
+    def is_on(self, cluster: Optional[str]) -> bool:
+        return cluster is not None and self.cluster in (cluster, cluster + _OWN_NAME_MARK)
+
+    def with_job_name(self, name: Optional[str]) -> "Description":
+        """The same, for a job that has this name in place of gpunb's. None changes nothing."""
+        if name is None:
+            return self
+        return self._replace(job_name=name, cluster=self.cluster + _OWN_NAME_MARK)
 
     @property
     def has_scheduler(self) -> bool:

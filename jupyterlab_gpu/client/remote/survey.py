@@ -25,6 +25,7 @@ class Survey:
     has_other_scheduler: bool  # it may be one that gpunb does not know
     has_payload: bool
     records: list[Record]
+    other_scheduler_command: str | None = None  # the first sign of another that it has
 
     @property
     def host(self) -> str:
@@ -34,7 +35,7 @@ class Survey:
 def detection_script() -> str:
     """The shell that must run before `survey_call`, to look for each scheduler."""
     detections = [(s.name, s.cluster_name_script, *s.commands) for s in SCHEDULERS.values()]
-    detections += [(_OTHER, ":", command) for command in SIGNS_OF_OTHER_SCHEDULERS]
+    detections += [(_OTHER, f"echo {sign}", sign) for sign in SIGNS_OF_OTHER_SCHEDULERS]
     return "; ".join(f"detect {shell.words(words)}" for words in detections)
 
 
@@ -50,6 +51,7 @@ def read_survey(reply: Reply) -> Survey:
             advice="Correct state_dir in the config file.",
         )
     detected = dict(reply.each("scheduler"))
+    others = [text.strip() for name, text in reply.each("scheduler") if name == _OTHER]
     return Survey(
         state_dir=reply["state_dir"],
         home=reply["home"],
@@ -59,6 +61,7 @@ def read_survey(reply: Reply) -> Survey:
         has_other_scheduler=_OTHER in detected,
         has_payload=reply.has("payload"),
         records=reply.records(),
+        other_scheduler_command=next(iter(others), None),
     )
 
 

@@ -115,4 +115,4 @@ def _submission(record: Record) -> Submission:
 def _is_here(node: LoginNode, record: Record) -> bool:
     """Whether it is this cluster's. A live process is, as a laptop's name can change."""
     here = node.survey.cluster_names.get(record.description.scheduler)
-    return is_live_process(record) or here == record.description.cluster
+    return is_live_process(record) or record.description.is_on(here)

@@ -10,6 +10,7 @@ from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
 from .states import read_job
 
 _COLUMNS = ("%T", "%B", "%S", "%P", "%D", "%r")
+_DETAILS = "(JobId|JobState|ExitCode|StartTime|Partition|BatchHost|NumNodes|Command|WorkDir)=|error"
 # One argument may be no longer than 128 KiB.
 _MOST_NAMES = 1000
 # Accounting can hang while the controller is well, and all that it adds is a reason.
@@ -96,9 +97,8 @@ def _jobs_by_id(
         return {}
     scontrol = (*UNFILTERED, "scontrol", *cluster_option(arguments))
     ids = sorted({id for id, _ in wanted})
-    text = ask(
-        only_lines("=|contact|timed out", for_each(ids, (*scontrol, "show", "job", "{}")))
-    ).text
+    show = for_each(ids, (*scontrol, "show", "job", "{}"))
+    text = ask(only_lines(_DETAILS, show)).text
     if re.search("^slurm_load_jobs error: .*(Unable to contact|timed out)", text, re.M):
         return None
     found, doubtful = {}, {}
