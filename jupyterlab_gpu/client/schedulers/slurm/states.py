@@ -1,47 +1,51 @@
-"""Reads the state of a Slurm job, and puts its reason for waiting into plain words."""
-
-import re
+"""Reads the state of a Slurm job."""
 
 from ..queue import Job, State
+from .reasons import Wait, explain
 
-_QUEUED = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"}
+USUAL_SUBMIT_LINES = (
+    r"Submitted batch job \d+( on cluster \S+)?|\d+(;\S+)?"
+    r"|srun: job \d+ (queued and waiting for resources|has been allocated resources)"
+    r"|srun: (Waiting for resource configuration|Nodes \S+ are ready for job)"
+    r"|srun: Requested partition configuration not available now"
+    r"|srun: Required node not available \(down, drained or reserved\)"  # the reason says these
+)
+
+# A state that says more than the job's reason does has its own words.
+_QUEUED = {
+    "PENDING": None,
+    "EXPEDITING": None,
+    "REQUEUED": None,
+    "REQUEUE_FED": None,
+    "REQUEUE_HOLD": "it was put back in the queue, on hold until someone runs 'scontrol release'",
+    "SPECIAL_EXIT": "its exit status put it on hold until someone runs 'scontrol release'",
+    "RESV_DEL_HOLD": "it is on hold, as its reservation has gone",
+    "CONFIGURING": "its node is starting up",
+    "POWER_UP_NODE": "its node is being switched on",
+    "REVOKED": "another cluster of the federation has taken it",
+}
+_SUSPENDED = {
+    "SUSPENDED": "an administrator or a job of higher priority has paused it",
+    "STOPPED": "it was sent SIGSTOP, and 'scancel --signal=CONT {id}' resumes it",
+}
 _ENDINGS = {
-    "COMPLETED": None,
-    "FAILED": None,
+    "COMPLETED": "completed",
+    "FAILED": "error",
     "CANCELLED": "cancelled",
     "TIMEOUT": "time-limit",
-    "DEADLINE": "time-limit",
+    "DEADLINE": "deadline",
     "PREEMPTED": "preempted",
     "NODE_FAIL": "node-failure",
     "BOOT_FAIL": "node-failure",
     "OUT_OF_MEMORY": "out-of-memory",
 }
-
-_NEVER = {
-    r"PartitionTimeLimit": "it asks for more time than the partition allows",
-    r"PartitionNodeLimit": "it asks for more nodes than the partition allows",
-    r"PartitionConfig": "it asks for more time or resources than the partition allows",
-    r"Job's .*(can't|not permitted to) use this partition.*": "the partition is not open to it",
-    r"BadConstraints": "no node meets its constraints",
-    r"InvalidAccount|AccountNotAllowed": "its account is not valid there",
-    r"InvalidQOS|QOSNotAllowed": "its QOS is not valid there",
-    r"(QOS|Assoc)MaxWallDurationPerJob.*": "it asks for more time than your QOS or account allows",
-    r"(QOS|Assoc)Max.*Per(Job|Node).*": "it asks for more than your QOS or account allows one job",
-    r"QOSMin.*": "it asks for less than the QOS requires",
-    r"DependencyNeverSatisfied": "a job that it depends on has failed",
-}
-_WAITS = {
-    r"None": "waiting for the scheduler's next pass",
-    r"Resources": "waiting for GPUs or cores to come free",
-    r"Priority": "other jobs are ahead of it",
-    r"BeginTime": "waiting for the start time that it asked for",
-    r"Dependency": "waiting for another job",
-    r"Prolog": "its node is being prepared",
-    r"Reservation": "waiting for its reservation to begin",
-    r"JobHeld.*": "it is on hold until someone runs 'scontrol release'",
-    r"ReqNodeNotAvail.*|Nodes required.*": "the nodes that it needs are down or reserved",
-    r"Partition(Down|Inactive)": "the partition is closed for now",
-    r"(QOS|Assoc).*|Max.*": "you or your group are at a limit until another job ends",
+# These hide the state in which a job ended, but its reason may tell.
+_LEAVING = ("COMPLETING", "STAGE_OUT")
+_ENDINGS_BY_REASON = {
+    "TimeLimit": "time-limit",
+    "NodeDown": "node-failure",
+    "OutOfMemory": "out-of-memory",
+    "NonZeroExitCode": "error",
 }
 
 
@@ -49,23 +53,29 @@ def read_job(
     id: str, name: str, state: str, node: str, start: str, partition: str, why: str
 ) -> Job:
     if state in _QUEUED:
-        never = _look_up(_NEVER, why)
-        words = never or _look_up(_WAITS, why) or "Slurm is keeping it waiting"
+        wait = explain(why) or Wait("Slurm is keeping it waiting")
+        words = _QUEUED[state] or wait.words
+        # With several partitions, the reason is that of only one.
+        is_whole_story = "," not in partition
         return Job(
             id,
             name,
             State.QUEUED,
             waiting_for=words if why == "None" else f"{words} ({why})",
-            # With several partitions, the reason is that of only one.
-            can_never_start=never is not None and "," not in partition,
+            can_never_start=wait.is_final and is_whole_story,
+            # At submission this stands in for any reason of the partition's, even one that passes.
+            doubtful=why == "PartitionConfig" and is_whole_story,
             expected_start=float(start) if start.isdecimal() else None,
         )
     host = None if node in ("", "n/a") else node
-    if state in _ENDINGS or state == "COMPLETING":
-        leaving = state == "COMPLETING"
-        return Job(id, name, State.ENDED, host, leaving=leaving, ending=_ENDINGS.get(state))
-    return Job(id, name, State.RUNNING, host)  # a state that we do not know is not final
-
-
-def _look_up(reasons: dict[str, str], reason: str) -> str | None:
-    return next((words for key, words in reasons.items() if re.fullmatch(key, reason)), None)
+    if state in _LEAVING:
+        return Job(id, name, State.ENDED, host, leaving=True, ending=_ENDINGS_BY_REASON.get(why))
+    if state in _ENDINGS:
+        is_over_budget = state == "TIMEOUT" and why.replace("_", " ").startswith("Job is at or")
+        ending = "allocation-spent" if is_over_budget else _ENDINGS[state]
+        return Job(id, name, State.ENDED, host, ending=ending)
+    if state in _SUSPENDED:
+        words = _SUSPENDED[state].format(id=id)
+        return Job(id, name, State.RUNNING, host, waiting_for=words, suspended=True)
+    # RUNNING, RESIZING and SIGNALING. A state that we do not know is not final either.
+    return Job(id, name, State.RUNNING, host)
