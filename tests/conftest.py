@@ -16,6 +16,9 @@ from tests.sidebar.tab import chromium
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+# The one reason to skip that CI accepts, since nothing that it installs can change it.
+NO_CGROUPS = "needs cgroup v1 controllers that root can write to"
+
 OFFLINE = """
 import sys
 def refuse(event, details):
@@ -54,14 +57,23 @@ def beyond_ci(items):
             yield item
 
 
+def variants_of(item):
+    return sorted({name for mark in item.iter_markers("variant") for name in mark.args})
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--thorough"):
         left_out = list(beyond_ci(items))
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
     # The longest first, or one worker would end with them while the others stand idle.
+    # Each variant's tests are together, since a change of variant restarts the cluster.
     items.sort(
-        key=lambda item: (not item.get_closest_marker("long"), "rig" not in item.fixturenames)
+        key=lambda item: (
+            variants_of(item),
+            not item.get_closest_marker("long"),
+            "rig" not in item.fixturenames,
+        )
     )
     for item in items:
         if "running_cluster" in item.fixturenames:
@@ -73,7 +85,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and NO_CGROUPS not in str(report.longrepr):
         report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
     if report.failed and (rig := getattr(item, "funcargs", {}).get("rig")):
         with contextlib.suppress(AssertionError):  # after the last test, the cluster is down
@@ -89,15 +101,15 @@ def running_cluster(request):
         return
     Rig.control("down")
     try:
-        Rig.control("up")
         yield
     finally:
         Rig.control("down")
 
 
 @pytest.fixture
-def rig(running_cluster):
+def rig(request, running_cluster):
     """The cluster with new home folders. Every test fails if it leaves anything behind."""
+    Rig.boot(variants_of(request.node))
     rig = Rig()
     try:
         yield rig
@@ -106,6 +118,13 @@ def rig(running_cluster):
         rig.assert_nothing_left()
     finally:
         rig.reset()
+
+
+@pytest.fixture
+def cgroups(rig):
+    """For a test that needs Slurm to enforce a job's memory and devices."""
+    if not rig.has_cgroups:
+        pytest.skip(NO_CGROUPS)
 
 
 def program(name):

@@ -21,7 +21,7 @@ SOFTWARE = ROOT / "software"
 # Each of pytest's workers has a cluster of its own.
 NAME = os.environ["RIG_NAME"] = os.environ.get("PYTEST_XDIST_WORKER", "")
 STATE = ROOT / f"state{NAME}"
-MACHINES = ("laptop", "login", "besso", "kaiju1", "solo")
+MACHINES = ("laptop", "login", "besso", "kaiju1", "whole1", "whole2", "solo")
 UIDS = {"dev": 2000, "alice": 2001, "bob": 2002, "carol": 2003, "dave": 2004}
 
 
@@ -41,6 +41,22 @@ class Rig:
         )
         assert done.returncode == 0, f"{arguments}: {done.stdout}{done.stderr}"
         return done.stdout
+
+    @classmethod
+    def boot(cls, variants):
+        """Starts the cluster anew, unless it is up as these variants."""
+        now = STATE / "variants"
+        if not now.exists() or set(now.read_text().split()) != set(variants):
+            cls.control("down")
+            try:
+                cls.control("up", *variants)
+            except AssertionError:
+                now.unlink(missing_ok=True)  # or the next test would take it to be up
+                raise
+
+    @property
+    def has_cgroups(self):
+        return (STATE / "cgroups").exists()
 
     # ------------------------------------------------------------ the user
 
@@ -74,7 +90,7 @@ class Rig:
     def on(self, machine, script, user="root"):
         become = []
         if user != "root":
-            ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", "--clear-groups")
+            ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", "--init-groups")
             become = ["setpriv", *ids, "env", f"HOME=/home/{user}"]
             script = f"cd 2>/dev/null; {script}"
         return self.control("on", machine, *become, "bash", "-c", script).strip()
@@ -187,6 +203,28 @@ class Rig:
         )
         self.on("login", f"qconf -aattr exechost complex_values {value} {host}")
         self.undo.callback(self.on, "login", f"qconf -dattr exechost complex_values {value} {host}")
+
+    def change_accounts(self, change, undo):
+        """Runs sacctmgr with the one now, and with the other at the end of the test."""
+        self.on("login", f"sacctmgr -i {change}")
+        self.undo.callback(self.on, "login", f"sacctmgr -i {undo}")
+
+    def cut_off_accounting(self, verdict="reject with tcp reset"):
+        """Users cannot reach slurmdbd, until the end of the test. With `drop`, sacct hangs."""
+        chain = "add chain inet dbd tx { type filter hook output priority 0; }"
+        rule = f"add rule inet dbd tx meta skuid != 0 tcp dport 6819 {verdict}"
+        self.on("login", f"nft 'add table inet dbd; {chain}; {rule}'")
+        self.undo.callback(self.on, "login", "nft delete table inet dbd")
+
+    def delay_home(self, seconds=3):
+        """Each machine caches alice's home for that long, as NFS does, until the end of the test.
+
+        A file that a machine has looked for stays missing there, and an old size stays too.
+        """
+        caches = ",".join(f"{what}_timeout={seconds}" for what in ("negative", "attr", "entry"))
+        for machine in MACHINES[1:]:
+            self.on(machine, f"bindfs -o nonempty,{caches} {self.home()} /home/alice")
+            self.undo.callback(self.on, machine, "umount --lazy /home/alice")
 
     def container(self, python):
         """The options for an image with nothing of its own but /mark, and a PATH to `python`."""

@@ -46,6 +46,7 @@ static Section *look_up(const char *entry) {
     for (int i = 0; i < device_count && strlen(entry) >= 4; i++) {
         Section *device = &devices[i];
         char old_name[96] = "";
+        if (device->denied) continue;
         if (device->card)
             snprintf(old_name, sizeof old_name, "MIG-%s/%lld/%lld", uuid_of(device->card),
                      number(device, "gpu_instance", 0), number(device, "compute_instance", 0));

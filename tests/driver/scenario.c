@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,15 @@
 
 Section machine, devices[MAX_DEVICES];
 int device_count;
+
+/* The real driver leaves out a card whose device file a cgroup denies, and numbers the rest anew. */
+static int is_denied(const Section *device) {
+    const char *path = text(device->card ? device->card : device, "device", NULL);
+    if (!path) return 0;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) close(file);
+    return file < 0 && errno == EPERM;
+}
 
 static void parse(FILE *file) {
     char line[256];
@@ -28,6 +38,7 @@ static void parse(FILE *file) {
             section->keys += sscanf(line, " %23[a-z_] = %95[^\n]", key, value) == 2;
         }
     }
+    for (int i = 0; i < device_count; i++) devices[i].denied = is_denied(&devices[i]);
 }
 
 static void reload(void) {
@@ -70,7 +81,7 @@ const char *uuid_of(const Section *device) {
 
 Section *nth(const Section *card, unsigned index) {
     for (int i = 0; i < device_count; i++)
-        if (devices[i].card == card && index-- == 0) return &devices[i];
+        if (devices[i].card == card && !devices[i].denied && index-- == 0) return &devices[i];
     return NULL;
 }
 

@@ -10,6 +10,7 @@
 typedef struct Section {
     struct Section *card; /* a slice's card, else NULL */
     int place;            /* among all the devices */
+    int denied;           /* to this process, by a cgroup */
     int keys;
     char key[MAX_KEYS][24], value[MAX_KEYS][96];
 } Section;

@@ -92,7 +92,7 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
 def test_init_asks_only_what_it_cannot_find_and_keeps_the_rest_of_the_config(rig):
     (rig.home() / ".local/bin/jupyter-lab").unlink()
     rig.write("alice", ".profile", "unset BASH_ENV\n")  # so `module` is an exported function alone
-    rig.wrap("sacctmgr", "echo Welcome; echo 'art|art|'; echo 'art|physics|'")
+    rig.wrap("sacctmgr", 'echo Welcome; exec "$real" "$@"')
     rig.write("alice", ".conda/environments.txt", f"{SOFTWARE}/conda/envs/science\n/gone\n")
     rig.write("alice", "thesis/README", "")
     (rig.home() / "thesis/.venv").symlink_to(SOFTWARE / "jupyter")

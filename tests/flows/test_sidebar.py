@@ -35,7 +35,10 @@ def grid_engines_start(rig, job):
     return int(re.search(r"<JAT_start_time>(\d+)", rig.on("login", f"qstat -xml -j {job}"))[1])
 
 
-@pytest.mark.parametrize("module", ["jupyterlab", "jupyterlab-oldest"])
+@pytest.mark.parametrize(
+    "module",
+    ["jupyterlab", pytest.param("jupyterlab-oldest", marks=pytest.mark.variant("no-cgroups"))],
+)
 def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, browser, module):
     bobs = rig.on("login", "sbatch --parsable -G A100:1 --wrap 'sleep 3600'", "bob")
     rig.undo.callback(rig.on, "login", f"scancel {bobs}")
@@ -46,9 +49,12 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
     jupyter.notebook("train.ipynb")
     tab = Tab(browser, jupyter, "lab/tree/train.ipynb").show()
 
+    # A cgroup hides bob's card, and nvidia-smi then counts as CUDA does.
+    first = 0 if rig.has_cgroups else 1
     expect(tab.cards.locator("header")).to_have_text(
-        [f"cuda:{n}GPU {n + 1} in nvidia-smiSimulated A100-SXM4-80GB" for n in (0, 1)]
+        [f"cuda:{n}GPU {n + first} in nvidia-smiSimulated A100-SXM4-80GB" for n in (0, 1)]
     )
+    assert [gpu["uuid"] for gpu in jupyter.status()["gpus"]] == [uuid(1), uuid(2)]
     tab.type_in_cell(f"{WORKLOAD}; workload.hold(3072, device=1)")
     tab.page.keyboard.press("Shift+Enter")
     expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1"])

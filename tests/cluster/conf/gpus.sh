@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # The simulated driver, on the machines that have a scenario.
-if [ -e "@SOFTWARE@/driver/scenarios/$(uname -n).ini" ]; then
-    SIMULATED_GPUS=@SOFTWARE@/driver/scenarios/$(uname -n).ini
-    export SIMULATED_GPUS LD_LIBRARY_PATH=@SOFTWARE@/driver/nvml:@SOFTWARE@/driver/cuda
+scenario=@SOFTWARE@/driver/scenarios/$(uname -n | sed 's/^whole./whole/').ini
+if [ -e "$scenario" ]; then
+    export SIMULATED_GPUS="$scenario" LD_LIBRARY_PATH=@SOFTWARE@/driver/nvml:@SOFTWARE@/driver/cuda
 fi
+unset scenario
