@@ -10,11 +10,18 @@ _AMOUNT = re.compile(
 )
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)", re.A)
 _MEGABYTES = {"k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
+# Far above any real request, and below what overflows in a scheduler or a timer.
+_LONGEST_SECONDS = 3650 * 86400
+_LARGEST_MEGABYTES = 1024**3
+_MOST_CHARACTERS = 100  # Python refuses to read a number of thousands of digits
 
 
 def parse_duration(text: str) -> int:
     """Seconds from `4h`, `1h30m`, `04:00:00` or `1-00:00:00`."""
     text = text.strip().lower()
+    too_long = ValueError(f"Give a duration of at most {format_duration(_LONGEST_SECONDS)}.")
+    if len(text) > _MOST_CHARACTERS:
+        raise too_long
     if re.fullmatch(_NUMBER, text):
         raise ValueError(
             f"Some schedulers read it as minutes and some as seconds: write {text}m or {text}s."
@@ -32,6 +39,8 @@ def parse_duration(text: str) -> int:
         raise ValueError("Write a duration such as 90m, 4h, 1h30m, 2d, 04:00:00 or 1-00:00:00.")
     if seconds == 0:
         raise ValueError("Give a duration above zero.")
+    if seconds > _LONGEST_SECONDS:
+        raise too_long
     return seconds
 
 
@@ -43,7 +52,10 @@ def parse_size(text: str) -> int:
     size = re.fullmatch(rf"({_NUMBER}) *([kmgt])(?:i?b)?", text.lower(), re.A)
     if not size:
         raise ValueError("Write a size such as 500M or 20G.")
-    return math.ceil(float(size[1]) * _MEGABYTES[size[2]])
+    megabytes = float(size[1]) * _MEGABYTES[size[2]]
+    if megabytes > _LARGEST_MEGABYTES:
+        raise ValueError("Give a size of at most 1024T.")
+    return math.ceil(megabytes)
 
 
 def format_duration(seconds: float) -> str:

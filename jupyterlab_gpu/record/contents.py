@@ -5,7 +5,12 @@ know, and a field that is added within a format has a default.
 """
 
 import json
-from typing import Any, Mapping, NamedTuple, Optional, Sequence, Type, TypeVar
+import re
+import unicodedata
+from typing import Any, Mapping, NamedTuple, Optional, Sequence
+
+from .typed_json import from_fields
+from .typed_json import read_json as read_json
 
 FORMAT = 1
 
@@ -17,8 +22,6 @@ SHELL, BATCH = "shell", "batch"
 # The first release looks for a job by gpunb's name for it alone. It would close the record of one
 # that has another, and so end it. With this after the cluster's name, it leaves the record alone.
 _OWN_NAME_MARK = "+named"
-
-T = TypeVar("T", bound=NamedTuple)
 
 
 class Asked(NamedTuple):
@@ -60,6 +63,8 @@ class Description(NamedTuple):
     job_name: Optional[str] = None
     #: What followed the options of `submit`, for the command that starts it again.
     work: Sequence[str] = ()
+    #: A folder for a job script's output that was not there when it was submitted.
+    missing_folder: Optional[str] = None
 
     @property
     def is_readable(self) -> bool:
@@ -68,8 +73,12 @@ class Description(NamedTuple):
         return self.format == FORMAT and all(needed)
 
     @property
+    def is_newer(self) -> bool:
+        return (self.format or 0) > FORMAT
+
+    @property
     def asked(self) -> Asked:
-        return _from_fields(Asked, self.request if self.is_readable else {})
+        return from_fields(Asked, self.request if self.is_readable else {})
 
     def is_on(self, cluster: Optional[str]) -> bool:
         return cluster is not None and self.cluster in (cluster, cluster + _OWN_NAME_MARK)
@@ -149,14 +158,6 @@ def read_problem(text: str) -> Optional[Problem]:
     return Problem(what, advice) if what else None
 
 
-def read_json(kind: Type[T], text: str) -> Optional[T]:
-    """The value that a file holds, or None if the file is missing or damaged."""
-    try:
-        return _from_fields(kind, json.loads(text))
-    except (ValueError, TypeError, AttributeError):
-        return None
-
-
 def to_json(value: NamedTuple) -> str:
     return json.dumps(value._asdict(), indent=2) + "\n"
 
@@ -166,6 +167,8 @@ def job_name(session_id: str) -> str:
     return f"gpunb-{session_id}"
 
 
-def _from_fields(kind: Type[T], fields: Mapping[str, Any]) -> T:
-    known = {name: value for name, value in fields.items() if name in kind._fields}
-    return kind(**known)  # type: ignore[call-overload, no-any-return]
+def id_prefix(label: str) -> str:
+    """How the id of a session with this name begins: safe as a folder, in a URL and a job name."""
+    plain = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))[:24].rstrip("-")
+    return f"{slug or 'session'}-"

@@ -1,10 +1,14 @@
 """A session's folder as the client sees it: a copy that the login node made at one moment."""
 
+import re
 from enum import Enum
-from typing import List, Mapping, Optional, Tuple
+from typing import List, Mapping, Optional, Tuple, Type
 
 from . import files
-from .contents import Closed, Description, Ended, Ready, Started, read_json, read_problem
+from .contents import NO_SCHEDULER, Closed, Description, Ended, Ready, Started, read_problem
+from .typed_json import T, read_json
+
+_HOST = re.compile(r"[\w:%-]{1,63}(\.[\w%-]{1,63})*\.?", re.A)
 
 
 class LauncherState(Enum):
@@ -36,15 +40,31 @@ class Record:
         self._texts = texts
         self.description = read_json(Description, self._text(files.DESCRIPTION)) or Description()
         self.asked = self.description.asked
-        self.started = read_json(Started, self._text(files.STARTED))
-        self.ready = read_json(Ready, self._text(files.READY))
-        self.ended = read_json(Ended, self._text(files.ENDED))
-        self.closed = read_json(Closed, self._text(files.CLOSED))
+        self.started = self._event(Started, files.STARTED)
+        ready = read_json(Ready, self._text(files.READY))
+        self.ready = ready if ready and _has_address(ready) else None
+        self.ended = self._event(Ended, files.ENDED)
+        # Closing removes the secrets first, so a closed.json beside them is not to be believed.
+        has_secrets = files.TOKEN in self.file_names
+        self.closed = None if has_secrets else self._event(Closed, files.CLOSED)
         self.problem = read_problem(self._text(files.PROBLEM))
 
     @property
     def is_readable(self) -> bool:
         return self.description.is_readable
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether no gpunb could tell what it describes."""
+        return not (self.is_readable or self.description.is_newer)
+
+    @property
+    def has_damaged_ready(self) -> bool:
+        return files.READY in self._texts and self.ready is None
+
+    def secret(self, name: str) -> Optional[str]:
+        """The text of one of the secrets. None unless the session is ready and has not ended."""
+        return self._texts.get(name)
 
     @property
     def created(self) -> float:
@@ -71,8 +91,8 @@ class Record:
     @property
     def is_finishing(self) -> bool:
         """Whether it has ended, or is bound to."""
-        last_words = (files.ENDED, files.CLOSED, files.PROBLEM, files.STOP)
-        return any(name in self._texts for name in last_words)
+        last_words = (files.ENDED, files.PROBLEM, files.STOP)
+        return bool(self.closed) or any(name in self._texts for name in last_words)
 
     @property
     def is_activated(self) -> bool:
@@ -95,12 +115,12 @@ class Record:
     @property
     def launcher_exit(self) -> Optional[int]:
         status = self._text(files.LAUNCHER_EXIT).strip()
-        return int(status) if status.isdecimal() else None
+        return int(status) if re.fullmatch("[0-9]{1,3}", status) else None
 
     @property
     def job_id(self) -> Optional[str]:
         """The scheduler's id for the job or, with no scheduler, the launcher's process id."""
-        if not self.description.has_scheduler:
+        if self.description.scheduler == NO_SCHEDULER:
             return self.launcher_pid
         return (self.started or Started()).job_id or (self.closed or Closed()).job_id
 
@@ -130,3 +150,15 @@ class Record:
 
     def _text(self, name: str) -> str:
         return self._texts.get(name, "")
+
+    def _event(self, kind: Type[T], name: str) -> Optional[T]:
+        """Reads a file whose being there is the main news, so that a damaged one still tells it."""
+        if name not in self._texts:
+            return None
+        return read_json(kind, self._texts[name]) or read_json(kind, "{}")
+
+
+def _has_address(ready: Ready) -> bool:
+    hosts = ready.gateway_hosts
+    are_names = all(_HOST.fullmatch(host) for host in hosts)
+    return bool(hosts) and are_names and 0 < ready.gateway_port < 65536

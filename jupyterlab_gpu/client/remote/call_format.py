@@ -55,17 +55,26 @@ class Reply:
         ]
 
 
-def script_for(call: str, mark: str, login_shell: bool) -> bytes:
-    """The script that makes a call. With `login_shell`, it first runs the user's login profile."""
+def script_for(call: str, mark: str, run_profile: bool, exports: str = "") -> bytes:
+    """The script that makes a call: after the user's login profile, or after its `exports`."""
     # The braces make bash read all of the script first, so data for the call can follow it.
     lines = [
-        f"{{ gpunb_skip_profile={'' if login_shell else '1'}",
+        f"{{ gpunb_skip_profile={'' if run_profile else '1'}",
+        _script("login-profile.sh"),
+        exports,
         _functions(),
         f"record_files=' {' '.join(files.ALWAYS_READ)} '",
         f"secret_files=' {' '.join(files.SECRETS)} '",
         f"mark={mark}; {call}; section end; exit; }}\n",
     ]
     return shell.encode("\n".join(lines))
+
+
+def read_exports(reply: Reply) -> str:
+    """Shell that restores what `show_exports` printed. Keep it in memory: it may hold secrets."""
+    # Apart, as a function that needs the profile's shell options may not parse.
+    steps = [f"eval {shell.word(reply[part])}" for part in ("variables", "functions")]
+    return f"{{ unset -v $(compgen -e); {'; '.join(steps)}; }} 2>/dev/null"
 
 
 def read_reply(output: str, mark: str) -> Reply | None:
@@ -81,6 +90,10 @@ def _launcher_state(texts: dict[str, str]) -> LauncherState:
 
 @functools.cache
 def _functions() -> str:
-    scripts = payload.PACKAGE / "scripts"
-    paths = [scripts / "login-profile.sh", *sorted(scripts.glob("login_node/*.sh"))]
+    paths = sorted((payload.PACKAGE / "scripts").glob("login_node/*.sh"))
     return "".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+@functools.cache
+def _script(name: str) -> str:
+    return (payload.PACKAGE / "scripts" / name).read_text(encoding="utf-8")

@@ -29,7 +29,7 @@ class Installation:
         if checks := " ".join(f'"${{{name}:+set}}"' for name in shell.variables(prefix or "")):
             call = f"if are_all_set {checks}; then {call}; else section unset; fi"
         contents = {files.ENVIRONMENT_SCRIPT: shell.encode(environment_script(request))}
-        reply = self._node.run(call, login_shell=True, data=payload.archive(contents))
+        reply = self._node.run(call, login_shell=True, afresh=True, data=payload.archive(contents))
         if reply.has("unset"):
             what = f"{prefix} names a variable that is not set there."
             raise bad_input(what, advice="Correct it.")

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _CALL_SECONDS = 180
 # Under MaxSessions 1, this is how long another command may have to wait for its first turn.
 _LONGEST_WATCH_SECONDS = 8
+_FIRST_PAGE = 10  # of records
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,22 @@ class FoundFile:
 class LoginNode:
     """Makes calls to the login node for one thread. Several can share a ConnectionKeeper."""
 
-    def __init__(self, keeper: ConnectionKeeper, caller: Caller, login: LoginSettings) -> None:
+    def __init__(
+        self,
+        keeper: ConnectionKeeper,
+        caller: Caller,
+        login: LoginSettings,
+        early_questions: Sequence[Command] = (),
+    ) -> None:
+        """`early_questions` are asked with the survey. `ask` gives each of those answers once."""
         self.caller = caller
         self.login = login
         self._keeper = keeper
+        #: What the login profile exported, and on which connection.
+        self._exports: tuple[Connection, str] | None = None
+        self._early_answers: dict[Command, Answer] = {}
         self.survey: Survey
-        self.survey_again()
+        self.survey_again(early_questions)
 
     # ------------------------------------------------------------ the connection
 
@@ -64,15 +75,19 @@ class LoginNode:
 
     # ------------------------------------------------------------ the cluster
 
-    def survey_again(self) -> None:
-        call = survey_call(self.login.state_dir)
-        self.survey = read_survey(self.run(call, login_shell=True, first=detection_script()))
+    def survey_again(self, questions: Sequence[Command] = ()) -> None:
+        asks = [shell.words(["ask", *question]) for question in questions]
+        call = "; ".join([*asks, survey_call(self.login.state_dir)])
+        afresh = bool(shell.variables(self.login.state_dir))
+        reply = self.run(call, login_shell=True, afresh=afresh, first=detection_script())
+        self.survey = read_survey(reply)
         self.has_payload = self.survey.has_payload
+        self._early_answers = dict(zip(questions, _answers(reply), strict=True))
 
     def ask(self, command: Command) -> Answer:
         """Runs a command, such as a scheduler's, as in a login shell."""
-        reply = self.call("ask", *command, login_shell=True)
-        answer = Answer(int(reply["status"]), reply["answer"])
+        answer = self._early_answers.pop(command, None)
+        answer = answer or _answers(self.call("ask", *command, login_shell=True))[0]
         log.debug("exit %d: %s", answer.status, tail(answer.text, 40))
         return answer
 
@@ -82,7 +97,8 @@ class LoginNode:
         `folder` is from `start`, or else from the home folder. It and `name` may hold ~ and $NAME.
         """
         places = [shell.word(start) if start else "~", shell.path(folder), shell.path(name)]
-        reply = self.run(f"locate {' '.join(places)} {size}", login_shell=True)
+        afresh = bool(shell.variables(folder) or shell.variables(name))
+        reply = self.run(f"locate {' '.join(places)} {size}", login_shell=True, afresh=afresh)
         if not reply.has("folder"):
             return None
         return FoundFile(reply["folder"], reply.get("file"), reply.get("text") or "")
@@ -99,7 +115,7 @@ class LoginNode:
 
     def prune(self) -> None:
         """Clears away old records, and the payloads that nothing uses."""
-        self._discard_expired(self.call("show_ages", self.survey.state_dir))
+        self._discard_expired(self.run(pruning.ages_call(self.survey.state_dir), login_shell=False))
 
     # ------------------------------------------------------------ sessions
 
@@ -124,14 +140,30 @@ class LoginNode:
         launch = ("bash", payload.script_from_session("launcher.sh"), *command)
         arguments = shell.words([state_dir, session_id, twin_mark or "none", known, *launch])
         call = f"unset -v _ {shell.words(unset)}; create {arguments}"
-        call += f"; show_ages {shell.word(state_dir)}"  # which saves `prune` a round trip
-        reply = self.run(call, login_shell=True, data=payload.archive(contents))
+        call += f"; {pruning.ages_call(state_dir)}"  # which saves `prune` a round trip
+        # A job takes more from a login shell than its variables: its limits and umask, for two.
+        reply = self.run(call, login_shell=True, afresh=True, data=payload.archive(contents))
         with suppress(Failure):  # the job has been submitted, and the next command will prune
             self._discard_expired(reply)
         return None if reply.has("raced") else self._only_record(session_id, reply)
 
     def read(self, session_id: str) -> Record:
         return self._only_record(session_id, self.call("show_records", self.folder(session_id)))
+
+    def closed_lately(self) -> list[Record]:
+        """The records that were closed in about the last day."""
+        minutes = str(pruning.RECENT_SECONDS // 60 + 1)
+        return self.call("show_closed_lately", self.survey.state_dir, minutes).records()
+
+    def latest_records(self, prefix: str) -> Iterator[list[Record]]:
+        """The records whose ids begin so, in ever longer pages, from the last to have changed."""
+        skip, count = 0, _FIRST_PAGE
+        while True:
+            reply = self.call("show_latest", self.survey.state_dir, prefix, str(skip), str(count))
+            yield reply.records()
+            if not reply.has("more"):
+                return
+            skip, count = skip + count, count * 4
 
     def await_change(self, record: Record, seconds: float, pause: float = 0.05) -> Record:
         """The record as soon as it differs from this one, or as it is after about `seconds`."""
@@ -169,18 +201,30 @@ class LoginNode:
         """Calls one of the functions in scripts/login_node/, with `data` as its input."""
         return self.run(shell.words(words), login_shell=login_shell, data=data)
 
-    def run(self, call: str, *, login_shell: bool, data: bytes = b"", first: str = "") -> Reply:
-        """As `call`, from shell text. `login_shell` runs the login profile, which is slow.
+    def run(
+        self,
+        call: str,
+        *,
+        login_shell: bool,
+        afresh: bool = False,
+        data: bytes = b"",
+        first: str = "",
+    ) -> Reply:
+        """As `call`, from shell text.
+
+        `login_shell` gives it what the login profile exports. The profile is slow, and may start
+        things that stay, so it runs once for each connection. `afresh` runs it again, for a call
+        that needs what it does not export.
 
         `first` is shell to run before the call, which --verbose leaves out.
         """
         log.debug("%s", call)
         mark = f"gpunb-{secrets.token_hex(8)}"
-        script = call_format.script_for(
-            f"{first}; {call}" if first else call,
-            mark,
-            login_shell and not self.connection.inherits_environment,
-        )
+        run_profile, exports = login_shell and not self.connection.inherits_environment, ""
+        if run_profile and not afresh and self._exports and self._exports[0] is self.connection:
+            run_profile, exports = False, self._exports[1]
+        steps = filter(None, ["show_exports" if run_profile else "", first, call])
+        script = call_format.script_for("; ".join(steps), mark, run_profile, exports)
         output = self._keeper.run(script + data, _CALL_SECONDS, self.caller)
         reply = call_format.read_reply(output.stdout, mark)
         if reply is None:
@@ -190,24 +234,34 @@ class LoginNode:
                 advice="Check that bash is there, and that your start-up files do not exit, read "
                 "input or start another shell when the login is not interactive.",
             )
+        if run_profile:
+            self._exports = (self.connection, call_format.read_exports(reply))
         if error := reply.get("unwritable"):
             raise _unwritable(self.survey.state_dir, error)
         return reply
 
     def _discard_expired(self, ages: Reply) -> None:
         entries = pruning.read_entries(ages)
-        if expired := pruning.expired(entries, self.survey.records, payload.digest()):
+        records = [*self.survey.records, *ages.records()]
+        if expired := pruning.expired(entries, records, payload.digest()):
             triples = ((each.folder, each.path, str(each.changed_at)) for each in expired)
             self.call("discard", self.survey.state_dir, *(w for each in triples for w in each))
 
     def _only_record(self, session_id: str, reply: Reply) -> Record:
-        if records := reply.records():
+        if records := [record for record in reply.records() if record.id == session_id]:
             return records[0]
         raise Failure(
             f"The folder {self.folder(session_id)} has gone.",
             advice=f"If the scheduler still lists its job, cancel it. Unless you named it, that is "
             f"{job_name(session_id)}.",
         )
+
+
+def _answers(reply: Reply) -> list[Answer]:
+    """What each `ask` of a call got."""
+    texts = (text for heading, text in reply.sections if heading == "answer")
+    statuses = (int(text) for heading, text in reply.sections if heading == "status")
+    return list(map(Answer, statuses, texts))
 
 
 def _unwritable(state_dir: str, error: str) -> Failure:

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from ...record import files
 from ...record.contents import FORMAT
 from ...record.snapshot import Record
+from .. import shell
 from .call_format import Reply
 
 _DAY = 86400
+#: After this a closed record is shelved. It has an hour to spare for a file server's clock.
+RECENT_SECONDS = _DAY + 3600
 CLOSED_RECORD_SECONDS = 14 * _DAY
 UNUSED_PAYLOAD_SECONDS = 7 * _DAY
 #: For an upload or an installation that was cut short.
@@ -33,6 +36,12 @@ class Entry:
         return self.folder.rpartition("/")[2]
 
 
+def ages_call(state_dir: str) -> str:
+    """Shelves records that are no longer recent, and asks for what `read_entries` reads."""
+    minutes = (str(seconds // 60) for seconds in (RECENT_SECONDS, CLOSED_RECORD_SECONDS))
+    return shell.words(["show_ages", state_dir, *minutes])
+
+
 def read_entries(reply: Reply) -> list[Entry]:
     """Reads the reply of `show_ages`."""
     now = int(reply.get("clock") or 0)
@@ -43,6 +52,7 @@ def read_entries(reply: Reply) -> list[Entry]:
 def expired(entries: Sequence[Entry], records: Sequence[Record], own_payload: str) -> list[Entry]:
     """Those whose folders should go.
 
+    `records` are those that are open, and those that have an entry.
     A record that is not closed may be running on another cluster, so it keeps its payload. One in
     another format is left for the gpunb that knows it.
     """

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from .. import ssh
+from ..schedulers.asking import Command
 from ..sites.request import LoginSettings
 from ..threads import warm_up
 from . import payload
@@ -22,6 +23,8 @@ class SiteLogin:
         self.caller = caller
         #: Slow calls that will be needed later, and can be made while the login is under way.
         self.warm_ups: list[Callable[[], object]] = [payload.digest]
+        #: Questions that will be asked, and that can travel with the survey to save a round trip.
+        self.early_questions: list[Command] = []
         self._lender = lender
         self._connecting = threading.RLock()
         self._keeper: ConnectionKeeper | None = None
@@ -30,7 +33,10 @@ class SiteLogin:
     def login_node(self) -> LoginNode:
         """The login node. The first call logs in, and surveys it."""
         self._node = self._node or LoginNode(
-            (self._lender or self)._connect(self.caller), self.caller, self.login
+            (self._lender or self)._connect(self.caller),
+            self.caller,
+            self.login,
+            self.early_questions,
         )
         return self._node
 

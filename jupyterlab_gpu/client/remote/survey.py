@@ -24,7 +24,7 @@ class Survey:
     cluster_names: dict[str, str]
     has_other_scheduler: bool  # it may be one that gpunb does not know
     has_payload: bool
-    records: list[Record]
+    records: list[Record]  # those that are not closed
     other_scheduler_command: str | None = None  # the first sign of another that it has
 
     @property

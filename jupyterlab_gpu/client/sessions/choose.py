@@ -6,7 +6,9 @@ from ...record.contents import job_name
 from ..errors import Failure, bad_input
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
+from .damage import check_usable
 from .find import all_sessions
+from .past import past_sessions
 from .session import Session
 
 
@@ -16,18 +18,18 @@ def choose(
     wanted: str | None,
     profile: str | None,
     suits: Callable[[Session], bool] = lambda _: True,
+    damaged_too: bool = False,
 ) -> Session:
     """Takes it by id, name or job id; else the only live one that suits; else the latest.
 
-    `verb` is only for the command that is suggested when there are several.
+    `verb` is only for the command that is suggested when there are several. A session whose record
+    is damaged is refused unless `damaged_too`.
     """
-    login, everything = node.login, all_sessions(node)
-    sessions = [s for s in everything if s.id == wanted] or [
-        session
-        for session in everything
-        if wanted in (None, session.record.asked.name, session.job_id)
-        and profile in (None, session.record.description.profile)
-    ]
+    login, sessions = node.login, _candidates(node, wanted, profile)
+    is_any_live = any(s.record.is_readable and s.state is not State.ENDED for s in sessions)
+    damaged = [s for s in sessions if s.record.is_damaged and (wanted or not s.record.closed)]
+    if damaged_too and damaged and not is_any_live:
+        return damaged[-1]
     if not sessions:
         called = f" called {wanted!r}" if wanted else ""
         raise Failure(
@@ -66,6 +68,7 @@ def choose_live(
             f"{session.id} has ended. {session.ending.message}",
             advice=f"Start another with: {node.login.command_line('connect')}",
         )
+    check_usable(node, session.record)
     return session
 
 
@@ -78,3 +81,20 @@ def choose_notebook(node: LoginNode, verb: str, wanted: str | None, profile: str
             advice=f"Open it with: {node.login.command_line('shell', session.id)}",
         )
     return session
+
+
+def _candidates(node: LoginNode, wanted: str | None, profile: str | None) -> list[Session]:
+    """Those that the user may mean, oldest first. Closed records are read only if none is live."""
+
+    def matches(session: Session) -> bool:
+        is_called_so = wanted in (None, session.record.asked.name, session.job_id)
+        has_profile = profile in (None, session.record.description.profile)
+        return session.id == wanted or (is_called_so and has_profile)
+
+    found = {session.id: session for session in all_sessions(node) if matches(session)}
+    is_any_live = any(s.record.is_readable and s.state is not State.ENDED for s in found.values())
+    if not (is_any_live or wanted in found):
+        found = {session.id: session for session in past_sessions(node, wanted, matches)} | found
+    if wanted and wanted in found:
+        return [found[wanted]]
+    return sorted(found.values(), key=lambda session: session.record.created)

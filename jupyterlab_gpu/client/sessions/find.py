@@ -15,7 +15,7 @@ from .session import Session, is_live_process, scheduler_of
 
 
 def all_sessions(node: LoginNode) -> list[Session]:
-    """Every session of the last survey. It closes the records of those whose jobs have gone."""
+    """Every session whose record the last survey found open. It closes those that have gone."""
     sessions = observe(node, node.survey.records)
     close_if_gone(node, *sessions)
     return sessions
@@ -36,7 +36,7 @@ def observe(node: LoginNode, records: Sequence[Record]) -> list[Session]:
             arguments = scheduler_of(record).query_arguments(tuple(record.asked.scheduler_args))
             groups[scheduler, arguments].append(record)
     for (scheduler, arguments), group in groups.items():
-        jobs = _find_jobs(node, SCHEDULERS[scheduler], group, arguments)
+        jobs = find_jobs(node, SCHEDULERS[scheduler], group, arguments)
         found = []
         for record in group:
             # A job of ours that is listed is here, even if the cluster has been renamed.
@@ -68,7 +68,7 @@ def _last_facts(session: Session) -> Closed:
     return closed
 
 
-def _find_jobs(
+def find_jobs(
     node: LoginNode, scheduler: Scheduler, records: Sequence[Record], arguments: Command
 ) -> dict[str, Job | None]:
     """Each session's job, or None if it has none. One is left out if the scheduler did not say."""
@@ -79,9 +79,11 @@ def _find_jobs(
             return {}
         by_name = live_last((job.name, job) for job in listed)
         found = {session_id: by_name.get(name) for name, session_id in named.items()}
-    lost = [r for r in records if r.id not in found or (not found[r.id] and _may_be_hidden(r))]
+    unlisted = [record for record in records if not found.get(record.id)]
+    lost = [r for r in unlisted if r.id not in found or _may_be_hidden(scheduler, r)]
     if lost:
-        traced = scheduler.trace_jobs(user, list(map(_submission, lost)), arguments, node.ask)
+        submissions = [_submission(scheduler, record) for record in lost]
+        traced = scheduler.trace_jobs(user, submissions, arguments, node.ask)
         for record in lost:
             if traced is None:
                 found.pop(record.id, None)
@@ -90,10 +92,10 @@ def _find_jobs(
     return found
 
 
-def _may_be_hidden(record: Record) -> bool:
+def _may_be_hidden(scheduler: Scheduler, record: Record) -> bool:
     """Whether it may have a job, though none is listed under its name."""
     may_be_submitted = record.launcher_state is not LauncherState.ALIVE
-    return not record.ended and bool(may_be_submitted or _submission(record).job_id)
+    return not record.ended and bool(may_be_submitted or _submission(scheduler, record).job_id)
 
 
 def _with_accounting(
@@ -101,13 +103,13 @@ def _with_accounting(
 ) -> list[Session]:
     """Adds the endings of jobs that the queue has forgotten, unless their records are enough."""
     forgotten = [s for s in sessions if s.is_gone and not s.job and not s.ending.wanted]
-    submissions = [_submission(session.record) for session in forgotten]
+    submissions = [_submission(scheduler, session.record) for session in forgotten]
     past = scheduler.past_jobs(node.survey.user, submissions, arguments, node.ask)
     return [replace(s, job=past[s.id]) if s.id in past else s for s in sessions]
 
 
-def _submission(record: Record) -> Submission:
-    job_id = record.job_id or scheduler_of(record).submitted_id(record.launcher_log) or ""
+def _submission(scheduler: Scheduler, record: Record) -> Submission:
+    job_id = record.job_id or scheduler.submitted_id(record.launcher_log) or ""
     is_number = job_id.isascii() and job_id.isdecimal() and len(job_id) < 20
     return Submission(record.id, job_id if is_number else None, record.created)
 

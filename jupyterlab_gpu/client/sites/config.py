@@ -157,7 +157,10 @@ class _Checker:
             try:
                 layer[key] = known[key].check(value)
             except ValueError as error:
-                raise self._mistake(f"{where}.{key}", f"cannot be {value!r}", str(error)) from error
+                fault = "cannot be that"
+                with contextlib.suppress(ValueError):  # a number can be too long to print
+                    fault = f"cannot be {value!r}"
+                raise self._mistake(f"{where}.{key}", fault, str(error)) from error
         return layer
 
     def _tables(self, where: str, value: object) -> dict[str, dict[str, Any]]:

@@ -34,18 +34,19 @@ def _user(text: str) -> str:
 
 
 def _gpus(text: str) -> Gpus:
+    count = _whole_number(0, 65535)
     if re.fullmatch(r"[0-9]+", text):
-        return Gpus(None, int(text))
+        return Gpus(None, count(text))
     typed = re.fullmatch(r"(\w[\w.+-]*)(?::([0-9]+))?", text)
     if not typed:
         raise ValueError("Write a count, or a type and a count, such as 2 or A100:2.")
     # "gpu" is no type, and a scheduler would look for one of that name.
-    return Gpus(None if typed[1] == "gpu" else typed[1], int(typed[2] or 1))
+    return Gpus(None if typed[1] == "gpu" else typed[1], count(typed[2] or "1"))
 
 
 def _devices(text: str) -> str:
     devices = [device.strip() for device in text.split(",")]
-    if not all(re.fullmatch(r"[0-9]+|(GPU|MIG)-[\w/-]+", device) for device in devices):
+    if not all(re.fullmatch(r"[0-9]{1,4}|(GPU|MIG)-[\w/-]+", device) for device in devices):
         raise ValueError("Write nvidia-smi's numbers or UUIDs with commas between, such as 0,2.")
     if len(set(devices)) < len(devices):
         raise ValueError("Name each device once: CUDA shows none if one repeats.")
@@ -106,6 +107,8 @@ class Setting:
     def _check_one(self, value: object) -> Any:
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise ValueError("Write it as text, in quotes.")
+        if isinstance(value, int) and value.bit_length() > 64:
+            raise ValueError("Give a smaller number.")
         if "\0" in str(value):
             raise ValueError("Remove the NUL character from it.")
         return self.parse(str(value)) if value != "" else None

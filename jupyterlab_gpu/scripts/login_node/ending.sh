@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Ends sessions, and clears them away.
+# Ends sessions, and closes their records.
 
 # request_stop FOLDER WHY: writes the stop file. A full disk may still take an empty file.
 request_stop() {
@@ -33,31 +33,6 @@ close_records() {
             [[ ! -e .$mark ]] || rm -f ".$mark"
         fi
         shift 2
-    done
-}
-
-# Prints when a file last changed.
-changed_at() { date -r "$1" +%s 2>/dev/null; }
-
-# show_ages STATE_DIR: when each thing that could be cleared away last changed.
-show_ages() {
-    local path
-    cd "$1" 2>/dev/null || return 0
-    section clock && date +%s
-    for path in sessions/*/closed.json payload/* {sessions,payload}/.draft-*; do
-        [[ ! -e $path ]] || { section changed "$path" && changed_at "$path"; }
-    done
-}
-
-# discard STATE_DIR [FOLDER PATH TIME]...: removes each FOLDER, unless its PATH has changed since.
-# Half a folder would pass for a damaged one, so it goes out of sight first.
-discard() {
-    local hidden
-    cd "$1" && shift || return
-    while (($#)); do
-        hidden=${1%/*}/.draft-old-$mark
-        [[ $(changed_at "$2") != "$3" ]] || { mv "$1" "$hidden" && rm -rf "$hidden"; }
-        shift 3
     done
 }
 

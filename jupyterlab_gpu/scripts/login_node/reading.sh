@@ -35,8 +35,22 @@ survey() {
         touch -c "$state/payload/$payload" 2>/dev/null # so that nobody prunes it under us
         section payload
     fi
-    show_records "$state"/sessions/*
+    local folder open=()
+    has find || { echo "find: command not found" >&2 && exit; }
+    while IFS= read -r -d '' folder; do
+        is_closed "$folder" || open+=("$folder")
+    done < <(unshelved "$state")
+    show_records "${open[@]}"
 }
+
+# Prints shell that gives another call what the login profile has exported. It may hold secrets.
+show_exports() {
+    section variables && export -p
+    section functions && export -pf
+}
+
+# is_closed FOLDER. Closing removes the secrets first.
+is_closed() { [[ -e $1/closed.json && ! -e $1/token ]]; }
 
 # process_start PID: prints when it began, to tell it from a later one with the same number.
 process_start() {
@@ -73,7 +87,7 @@ show_records() {
         cd "$folder" 2>/dev/null || continue
         section record && printf %s "${folder##*/}"
         section listing && printf '%s ' *
-        [[ -e closed.json ]] || { section launcher_state && launcher_state; }
+        is_closed . || { section launcher_state && launcher_state; }
         for file in *; do
             [[ $record_files == *" $file "* || ($secret_files == *" $file "* && -e ready.json) ]] ||
                 continue

@@ -42,7 +42,7 @@ lock() {
 # Makes a session's folder from standard input, and launches the command there.
 # Gives way if the id is taken, or an equal session has appeared since the client last looked.
 create() {
-    local sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin raced=
+    local state=$1 sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin raced=
     shift 4
     unpack "$sessions" || return
     lock "$sessions/.lock"
@@ -52,11 +52,9 @@ create() {
         show_records "$sessions/$id"
         return
     fi
-    for twin in "$sessions"/*/"$twin_mark"; do
-        [[ -f $twin ]] || continue
-        twin=${twin%/*}
-        [[ " $known " == *" ${twin##*/} "* ]] || raced=yes
-    done
+    while IFS= read -r -d '' twin; do
+        [[ ! -f $twin/$twin_mark || " $known " == *" ${twin##*/} "* ]] || is_closed "$twin" || raced=yes
+    done < <([[ $twin_mark == none ]] || unshelved "$state")
     [[ -z $raced && ! -e $sessions/$id ]] && mv "$draft" "$sessions/$id" || raced=yes
     rmdir "$sessions/.lock"
     if [[ $raced ]]; then

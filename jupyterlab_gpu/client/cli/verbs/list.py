@@ -7,7 +7,7 @@ import click
 
 from ...errors import FAILED, Failure
 from ...schedulers.queue import State
-from ...sessions.find import all_sessions
+from ...sessions.past import recent_sessions
 from ...sessions.session import Session
 from ...sites import settings
 from ...sites.request import LoginSettings
@@ -17,8 +17,6 @@ from ...units import format_duration
 from ..invocation import Invocation
 from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
 from ..output import columns, write
-
-_ENDED_SHOWN_SECONDS = 24 * 3600
 
 
 @click.command("list", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (JSON, VERBOSE)})
@@ -53,17 +51,11 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
 
 def _recent_sessions(run: Invocation, login: LoginSettings) -> list[tuple[LoginSettings, Session]]:
     with run.site_login(login) as site_login:
-        sessions = all_sessions(site_login.login_node())
+        sessions = recent_sessions(site_login.login_node())
         site_login.login_node().prune()
     if all(session.state is State.ENDED for session in sessions):
         logins.forget(login)
-    return [(login, session) for session in sessions if _is_recent(session)]
-
-
-def _is_recent(session: Session) -> bool:
-    record = session.record
-    closed_at = (record.closed.at if record.closed else None) or record.read_at
-    return record.read_at - closed_at < _ENDED_SHOWN_SECONDS
+    return [(login, session) for session in sessions]
 
 
 def _site(login: LoginSettings, session: Session) -> str:
