@@ -34,7 +34,7 @@ def show(
             return node
 
         plan = make_plan(request, get_node)
-    for warning in request.warnings:
+    for warning in plan.request.warnings:
         run.view.show(Notice(warning, warning=True))
     session_id = new_session_id(request)
     submit, scripts = plan.command(session_id), plan.scripts(session_id)

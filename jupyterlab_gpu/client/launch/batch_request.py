@@ -59,7 +59,9 @@ def with_script(node: LoginNode, request: Request, name: str, arguments: list[st
             f"{origin} is not a job script.", advice="To run a program, put it after '--'."
         )
     text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
-    script = JobScript(origin, text, folder, f"{node.survey.state_dir}/sessions")
+    script = JobScript(
+        origin, text, folder, f"{node.survey.state_dir}/sessions", found.path or name
+    )
     return replace(request, work=Work(tuple(arguments), script=script))
 
 

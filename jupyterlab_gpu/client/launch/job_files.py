@@ -1,9 +1,10 @@
 """Makes the text of a session's job.sh and, for a batch job, its run.sh. Neither holds a secret."""
 
+import re
+
 from ...record import files, variables
 from .. import shell
 from ..remote.payload import SCRIPTS
-from ..schedulers.job_script import interpreter
 from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request, Work
 
@@ -14,9 +15,6 @@ def job_script(
     """The script that the scheduler runs, which starts the supervisor."""
     lines = ["#!/bin/bash"]
     if script := request.script:
-        # A later directive replaces an earlier one.
-        if request.usual_account:
-            lines += scheduler.account_directives(request.usual_account)
         lines += [
             *scheduler.directives(script.text),
             f'export {variables.JOB_DIR}="$PWD"',
@@ -24,6 +22,8 @@ def job_script(
             # Descriptors 3 and 4 carry the script's own output files to node/batch.py.
             "exec 3>&1 4>&2" if scheduler.has_queue else f"exec 3>>{files.LOG} 4>&3",
         ]
+    else:
+        lines += scheduler.job_set_up(request.resources, request.launch)
     lines += [
         "# In the session's folder, runs the supervisor.",
         f'export {variables.SESSION_DIR}="$PWD"',
@@ -45,7 +45,14 @@ def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: s
         ipc = f"export {variables.KERNEL_IPC}=1\n" if request.kernel_ipc else ""
         return f"{ipc}exec /bin/sh {SCRIPTS}/run-notebook.sh {notebooks}\n"
     if work.script:
-        program = shell.words(interpreter(work.script.text, scheduler))
+        text = work.script.text
+        program = shell.words(scheduler.script_shell(request.resources, text) or _interpreter(text))
         script = f'"${variables.SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
         return f'cd "${variables.JOB_DIR}" && exec {program} {script}\n'
     return f"exec {shell.words(work.words)}\n"
+
+
+def _interpreter(script: str) -> list[str]:
+    """The program that the script's first line names, or else bash."""
+    first = re.match(r"#! *(\S+)[ \t]*(.*)", script)
+    return list(filter(None, map(str.strip, first.groups()))) if first else ["bash"]

@@ -11,9 +11,8 @@ from ..remote import payload
 from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
-from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, job_script
+from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, review
 from ..schedulers.asking import Command
-from ..schedulers.resources import Gpus
 from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request
 from . import job_files
@@ -32,12 +31,25 @@ class Plan:
     def devices(self) -> str | None:
         return self.picked or self.request.resources.devices
 
+    @property
+    def own_job_name(self) -> str | None:
+        """The name that the job would have by hand, where others may rely on it."""
+        request, scheduler, script = self.request, self.scheduler, self.request.script
+        name = scheduler.chosen_name(
+            request.resources, request.launch, script.text if script else ""
+        )
+        if not name and script and scheduler.accepts_name(script.file_name):
+            return script.file_name
+        return name or None
+
     def command(self, session_id: str) -> Command:
         """The submit command, which runs in the session's folder."""
-        request, name = self.request, job_name(session_id)
+        request, name = self.request, self.own_job_name or job_name(session_id)
         if script := request.script:
             path = f"{script.sessions}/{session_id}/{files.JOB_SCRIPT}"
-            submit = self.scheduler.submit_script_command(request.resources, name, path)
+            submit = self.scheduler.submit_script_command(
+                request.resources, name, path, script.text
+            )
             return ("/bin/sh", "-c", 'cd "$0" && exec "$@"', script.folder, *submit)
         return self.scheduler.submit_command(request.resources, request.launch, name)
 
@@ -63,19 +75,20 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
         raise bad_input(
             "With no scheduler there is no node to ssh to.", advice="Leave --route out."
         )
-    resources = request.resources
-    own_gpus = request.script and not (resources.gpus or resources.gres or resources.devices)
-    if own_gpus:  # so no default is wanted
-        resources = replace(resources, gpus=Gpus(None, 0))
-    resources = scheduler.with_defaults(resources, lambda command: get_node().ask(command))
-    resources = replace(resources, gpus=None) if own_gpus else resources
     launch = request.launch or (
         scheduler.batch_launcher if request.work else scheduler.default_launcher
     )
+    resources, script = request.resources, request.script
+    warnings = review.review_arguments(scheduler, resources, launch, script is not None)
+    resources = scheduler.with_defaults(
+        resources, lambda command: get_node().ask(command), wants_gpu=script is None
+    )
+    if script:
+        warnings += review.review_script(scheduler, resources, script.text, script.origin)
+        if scheduler.has_queue and not scheduler.names_account(resources, script.text):
+            resources = replace(resources, account=resources.account or request.usual_account)
     completed = replace(request, scheduler=scheduler.name, launch=launch, resources=resources)
-    if script := request.script:
-        job_script.check(script.text, script.origin, scheduler, resources)
-    return Plan(completed, scheduler)
+    return Plan(replace(completed, warnings=(*request.warnings, *warnings)), scheduler)
 
 
 def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:

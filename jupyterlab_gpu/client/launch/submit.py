@@ -83,7 +83,7 @@ def submit(node: LoginNode, plan: Plan, session_id: str, new: bool) -> Record | 
         **plan.scripts(session_id),
     }
     command = plan.command(session_id)
-    if script := plan.scheduler.launch_script(command):
+    if script := plan.scheduler.launch_script(plan.request.launch):
         command = ("bash", payload.script_from_session(script), *command)
     return node.create(
         session_id,

@@ -1,5 +1,6 @@
 """What a job asks a scheduler for, in terms that suit them all."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,15 +31,17 @@ class Resources:
     qos: str | None = None
     scheduler_args: tuple[str, ...] = ()
 
-    @property
-    def names_gpu(self) -> bool:
-        return self.gpus is not None or bool(self.gres and gres_names_gpu(self.gres))
-
 
 def gres_names_gpu(gres: str) -> bool:
-    """Whether --gres asks for GPUs. `name[=count]` does, but `name:count` may be a licence."""
-    names = [item.partition(":")[0] for item in gres.split(",")]
-    return ":" not in gres or not {"gpu", "gres/gpu", "shard", "mps"}.isdisjoint(names)
+    """Whether --gres asks for GPUs, as far as can be told without knowing the scheduler.
+
+    `name[=count]` may. `name:count` is a licence or the like, and `name=20G` a size or a time.
+    """
+    return any(
+        item.partition(":")[0] in ("gpu", "gres/gpu", "shard", "mps")
+        or not re.search(r":|=[\d.]+[kmgt]$", item, re.I)
+        for item in gres.split(",")
+    )
 
 
 def flag_for(field: str) -> str:

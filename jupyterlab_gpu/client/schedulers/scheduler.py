@@ -1,25 +1,18 @@
 """What the client needs from a scheduler. job/current.py is the same for the inside of a job."""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ...record import files
 from ..errors import bad_input
 from .asking import Ask, Command
 from .inventory import Inventory
+from .options import Option, Rule, last_value
 from .queue import Queue
 from .resources import Resources, flag_for
 
 # The job's script, in the session's folder, which is where every launcher starts.
 RUN_JOB: Command = ("/bin/bash", files.JOB_SCRIPT)
-
-
-class RefusedDirective(NamedTuple):
-    """A kind of line that a user's job script may not have."""
-
-    pattern: str
-    fault: str  # follows the script's name in a sentence
-    advice: str
 
 
 class Scheduler(Queue, Inventory):
@@ -41,8 +34,8 @@ class Scheduler(Queue, Inventory):
     default_launcher: str | None = None
     #: The one that returns as soon as the job is queued, and that reads a job script.
     batch_launcher: str | None = None
-    #: What begins a directive in a job script.
-    directive_prefix: str | None = None
+    #: Its names for the options that give a job's name and its account.
+    name_option = account_option = ""
     #: The option of those commands that gets the value of gpunb's --gres, for the help.
     gres_option: str | None = None
     #: Variables that a user may have exported, and that would change what is submitted.
@@ -63,44 +56,77 @@ class Scheduler(Queue, Inventory):
             )
 
     @abstractmethod
-    def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
-        """Adds the default GPU, and refuses what this scheduler cannot express."""
+    def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
+        """Refuses what this scheduler cannot express.
+
+        With `wants_gpu`, it adds one GPU to a request that does not say how many.
+        """
 
     @abstractmethod
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         """The command that submits the session's job.sh, from the session's folder."""
 
-    def launch_script(self, command: Command) -> str | None:
-        """The file in scripts/ through which this submit command must run, if any."""
+    def launch_script(self, launcher: str | None) -> str | None:
+        """The file in scripts/ through which this launcher's command must run, if any."""
         return None
+
+    def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
+        """Lines for the top of a job.sh that does not run a user's own script."""
+        return []
+
+    # ------------------------------------------------------------ its own options
+
+    def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
+        """Reads --scheduler-arg as that launcher will."""
+        return []
+
+    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
+        """What gpunb cannot honour in --scheduler-arg."""
+        return []
+
+    def chosen_name(self, resources: Resources, launcher: str | None, script: str) -> str | None:
+        """The name that the user's own options or directives give the job, if they do."""
+        return last_value(self._users_options(resources, launcher, script), self.name_option)
 
     # ------------------------------------------------------------ users' own job scripts
 
-    def submit_script_command(self, resources: Resources, job_name: str, path: str) -> Command:
-        """The command that submits a script, with its own directives and output files."""
+    def submit_script_command(
+        self, resources: Resources, job_name: str, path: str, script: str
+    ) -> Command:
+        """The command that submits `path`, which has the directives of the text `script`."""
         return ("/bin/bash", path)
 
     def directives(self, script: str) -> list[str]:
-        """The lines of a job script that this scheduler would obey."""
-        prefix = self.directive_prefix
-        lines = script.split("\n") if prefix else []
-        return [
-            line
-            for line in lines
-            if prefix and line.startswith(prefix) and line[len(prefix) :].lstrip().startswith("-")
-        ]
-
-    def refused_directives(self, resources: Resources) -> list[RefusedDirective]:
-        """The directives that gpunb cannot follow, or that ask again for these `resources`."""
+        """The lines of a job script that this scheduler would read."""
         return []
 
-    def account_directives(self, account: str) -> list[str]:
-        """The lines that charge a script's job to an account."""
+    def script_options(self, script: str) -> list[Option]:
+        """The options in those lines, in the order in which they take effect."""
         return []
 
-    def script_shell(self, script: str) -> list[str]:
-        """The program that a directive names in place of the script's first line, if one does."""
+    def script_rules(self, resources: Resources) -> list[Rule]:
+        """The directives that gpunb cannot honour, or that ask again for these `resources`."""
         return []
+
+    def script_faults(self, script: str) -> list[str]:
+        """What the script does that would go otherwise by hand. Each follows the script's name."""
+        return []
+
+    def names_account(self, resources: Resources, script: str) -> bool:
+        options = self._users_options(resources, self.batch_launcher, script)
+        return last_value(options, self.account_option) is not None
+
+    def script_shell(self, resources: Resources, script: str) -> list[str]:
+        """The program that an option names in place of the script's first line, if one does."""
+        return []
+
+    def output_files(self, resources: Resources, script: str) -> list[str]:
+        """The paths that the script's job is told to write to, with their patterns left in."""
+        return []
+
+    def accepts_name(self, name: str) -> bool:
+        """Whether a job can be named after a script with that file name."""
+        return False
 
     # ------------------------------------------------------------ for subclasses
 
@@ -115,6 +141,8 @@ class Scheduler(Queue, Inventory):
         advice = "Use --gpus. If this machine is for running things on, add --scheduler none."
         self._refuse(resources, advice, "devices")
 
-    def _array_directive(self, pattern: str) -> RefusedDirective:
-        advice = f"Submit it on the cluster with {self.batch_launcher}."
-        return RefusedDirective(pattern, "is a job array, and a session is one job", advice)
+    def _users_options(
+        self, resources: Resources, launcher: str | None, script: str
+    ) -> list[Option]:
+        """The script's and then the command line's, which replace them."""
+        return self.script_options(script) + self.read_options(resources.scheduler_args, launcher)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -59,6 +60,11 @@ class JobScript:
     text: str
     folder: str  # from which it is submitted
     sessions: str  # the folder of the cluster's sessions, which its job must be told
+    path: str  # as it would be given again: the cluster's, or this computer's
+
+    @property
+    def file_name(self) -> str:
+        return re.split(r"[/\\]", self.path)[-1]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@
 
 trap : TERM # qrsh ignores TERM while it waits, and the launcher must last as long as it does
 shift 3
+# shellcheck source=load-values.sh
+. "${0%/*}/load-values.sh"
 
 is_wanted() { [[ ! -e stop && ! -e closed.json && ! -e started.json ]]; }
 
@@ -23,6 +25,11 @@ exit_unless_refused() { is_wanted && grep -qE "$1" launcher.log || exit "$status
 
 : >immediate
 attempt y "$@"
+if is_wanted && was_refused_for_load_value qrsh "$@"; then
+    replace_validation -w n -- "$@"
+    set -- "${replaced[@]}"
+    attempt y "$@"
+fi
 rm -f immediate
 exit_unless_refused 'could not be scheduled|no suitable queues'
 attempt n "$@"

@@ -3,20 +3,20 @@
 It launches with qrsh by default, because a stock qsub waits up to 15 s for a scheduling pass.
 """
 
+import posixpath
 import re
-import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ... import shell
 from ...errors import bad_input
 from ..asking import Ask, Command
+from ..options import Option, Rule, last_value, words_without
 from ..resources import Gpus, Resources
-from ..scheduler import RUN_JOB, RefusedDirective, Scheduler
-from .inventory import GridEngineInventory, site_complexes
+from ..scheduler import RUN_JOB, Scheduler
+from . import options, rules
+from .gpu_request import counter_request, may_be_gpu, requests_gpu
+from .inventory import GridEngineInventory
 from .queue import GridEngineQueue
-
-# Grid Engine has no GPUs of its own. Sites count them in a resource, often with such a name.
-_GPU_COUNTER = re.compile(r"n?gpus?|gpu_card|num_?gpus?|nvidia_gpu|cuda", re.I)
 
 
 class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
@@ -29,25 +29,27 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
     launchers = ("qrsh", "qsub")
     default_launcher = "qrsh"
     batch_launcher = "qsub"
-    directive_prefix = "#$"
+    name_option, account_option = "-N", "-A"
     gres_option = "-l"
 
-    def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
+    def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
         by_hand = "Each site has its own name for it: pass that on, as in --scheduler-arg"
         self._refuse(resources, f"{by_hand}=-pe --scheduler-arg=smp --scheduler-arg=4.", "cpus")
         self._refuse(resources, f"{by_hand}=-l --scheduler-arg=mem_free=20G.", "mem")
         self._refuse(resources, "Choose a queue with --partition instead.", "qos")
-        gpus = resources.gpus
-        if resources.gres and gpus and gpus.number:
+        gpus, others = resources.gpus, resources.gres
+        names_gpu = any(map(may_be_gpu, options.resource_names(others or "")))
+        if names_gpu and gpus and gpus.number:
             raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
-        if resources.gres or (gpus and gpus.number == 0):
+        if names_gpu or (gpus.number == 0 if gpus else not wants_gpu):
             return resources
-        if gpus and gpus.kind:
-            return replace(resources, gpus=None, gres=f"{gpus.kind}={gpus.number}")
-        if gpus is None and "-l" in resources.scheduler_args:
+        passed = options.requested_resources(options.read_options(resources.scheduler_args))
+        if gpus is None and requests_gpu(list(passed), ask):
             return resources
-        return replace(resources, gpus=None, gres=self._gpu_counter(gpus or Gpus(None, 1), ask))
+        gpus = gpus or Gpus(None, 1)
+        request = f"{gpus.kind}={gpus.number}" if gpus.kind else counter_request(gpus.number, ask)
+        return replace(resources, gpus=None, gres=",".join(filter(None, [request, others])))
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         request = [*_options(resources, job_name), "-cwd"]
@@ -57,43 +59,63 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
             return ("qsub", *request, "-r", "n", "-j", "y", "-o", "log", *direct, *RUN_JOB)
         return ("qrsh", "-now", "y", *request, "-noshell", *RUN_JOB)
 
-    def launch_script(self, command: Command) -> str | None:
-        """If no slot is free at once, qrsh.sh goes on to wait for one."""
-        return "gridengine/qrsh.sh" if command[0] == "qrsh" else None
+    def launch_script(self, launcher: str | None) -> str | None:
+        return f"gridengine/{launcher}.sh"
 
-    def submit_script_command(self, resources: Resources, job_name: str, path: str) -> Command:
+    def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
+        return options.read_options(words)
+
+    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
+        return rules.argument_rules(has_script)
+
+    def submit_script_command(
+        self, resources: Resources, job_name: str, path: str, script: str
+    ) -> Command:
         as_a_script = ("-b", "n", "-S", "/bin/bash")
         return ("qsub", *_options(resources, job_name), "-r", "n", *as_a_script, path)
 
-    def account_directives(self, account: str) -> list[str]:
-        return [f"#$ -A {shell.word(account)}"]
+    def directives(self, script: str) -> list[str]:
+        return options.directive_lines(script)
 
-    def refused_directives(self, resources: Resources) -> list[RefusedDirective]:
-        return [self._array_directive(r"[\s$]-t\s")]
+    def script_options(self, script: str) -> list[Option]:
+        return options.script_options(script)
 
-    def script_shell(self, script: str) -> list[str]:
-        shells = re.findall(r"^#\$(?:.*?\s)?-S\s+(\S+)", script, re.M)
-        return shlex.split(shells[-1]) if shells else []
+    def script_rules(self, resources: Resources) -> list[Rule]:
+        return rules.script_rules()
 
-    def _gpu_counter(self, gpus: Gpus, ask: Ask) -> str:
-        """The request for that many GPUs, if the site has just one resource that counts them."""
-        complexes = site_complexes(ask)
-        counters = [
-            c.name for c in complexes if _GPU_COUNTER.fullmatch(c.name) and c.form == "counter"
-        ]
-        if len(counters) == 1:
-            return f"{counters[0]}={gpus.number}"
-        raise bad_input(
-            "gpunb cannot tell how this Grid Engine site asks for GPUs.",
-            evidence=f"Its own resources: {', '.join(c.name for c in complexes) or 'none'}",
-            advice="Give what its guide writes after 'qrsh -l' to --gres, or ask for --gpus 0.",
-        )
+    def script_faults(self, script: str) -> list[str]:
+        return rules.script_faults(script)
+
+    def script_shell(self, resources: Resources, script: str) -> list[str]:
+        shell = _for_any_host(last_value(self._users_options(resources, "qsub", script), "-S"))
+        return [shell] if shell else []
+
+    def output_files(self, resources: Resources, script: str) -> list[str]:
+        """A relative path is from the home folder, unless -cwd or -wd says otherwise."""
+        given = self._users_options(resources, "qsub", script)
+        is_joined = (last_value(given, "-j") or "n")[:1].lower() == "y"
+        names = ["-o"] if is_joined else ["-o", "-e"]
+        paths = [_for_any_host(last_value(given, name)) for name in names]
+        folder = last_value(given, "-cwd", "-wd")
+        return [posixpath.join("~" if folder is None else folder, path) for path in paths if path]
+
+    def accepts_name(self, name: str) -> bool:
+        return bool(re.fullmatch(r"[A-Za-z_][\w.+-]*", name, re.A))
 
 
 def _options(resources: Resources, job_name: str) -> list[str]:
     wanted = [resources.gres, resources.constraint, resources.time and f"h_rt={resources.time}"]
-    options = [("-l", each) for each in wanted]
-    options += [("-q", resources.partition), ("-A", resources.account)]
+    pairs = [("-l", each) for each in wanted]
+    pairs += [("-q", resources.partition), ("-A", resources.account)]
     # Without -w e, a request that no queue can ever meet waits for ever.
-    request = ["-w", "e", *(w for flag, value in options if value for w in (flag, str(value)))]
-    return [*request, *resources.scheduler_args, "-N", job_name]
+    request = ["-w", "e", *(w for flag, value in pairs if value for w in (flag, str(value)))]
+    passed = options.read_options(resources.scheduler_args)
+    # It is meant for the site's defaults, but would drop all that comes before it.
+    clear = ["-clear"] if last_value(passed, "-clear") is not None else []
+    return [*clear, *request, *words_without(passed, "-clear"), "-N", job_name]
+
+
+def _for_any_host(paths: str | None) -> str | None:
+    """Of a list of `[[host]:]path`, the one that is not for a particular host."""
+    entries = (entry.rpartition(":") for entry in (paths or "").split(","))
+    return next((path for host, _, path in entries if not host), None)

@@ -17,7 +17,7 @@ class PlainServer(Scheduler):
     cluster_name_script = "uname -n"
     has_queue = False
 
-    def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
+    def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         others = [each.name for each in fields(resources) if each.name not in ("gpus", "devices")]
         self._refuse(resources, "Leave it out, or name the scheduler with --scheduler.", *others)
         if resources.gpus and resources.devices:

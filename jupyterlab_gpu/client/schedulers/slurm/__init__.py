@@ -3,16 +3,21 @@
 It launches with sbatch by default, because that job survives the login node.
 """
 
+import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....record import files
-from ... import shell, units
+from ... import units
 from ...errors import bad_input
 from ..asking import Ask, Command
-from ..resources import Gpus, Resources, gres_names_gpu
-from ..scheduler import RUN_JOB, RefusedDirective, Scheduler
+from ..options import Option, Rule, last_value, words_without
+from ..resources import Gpus, Resources
+from ..scheduler import RUN_JOB, Scheduler
+from . import directives, gres, rules, tasks
 from .inventory import SlurmInventory
+from .options import read_options
 from .queue import SlurmQueue
 
 
@@ -27,7 +32,7 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         done; scontrol show config 2>/dev/null | grep -E "$keys" """
     launchers = ("sbatch", "srun")
     default_launcher = batch_launcher = "sbatch"
-    directive_prefix = "#SBATCH"
+    name_option, account_option = "job-name", "account"
     gres_option = "--gres"
     tells_job_of_no_gpu = True
     unset_variables = (
@@ -38,58 +43,81 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         "SLURM_JOBID",
     )
 
-    def with_defaults(self, resources: Resources, ask: Ask) -> Resources:
+    def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
-        if resources.gpus and resources.gres and gres_names_gpu(resources.gres):
+        if resources.gpus and gres.names_gpu(resources.gres):
             raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
         if same := re.fullmatch(r"gpu(?::([^:,]+))?:([0-9]+)", resources.gres or ""):
             return replace(resources, gres=None, gpus=Gpus(same[1], int(same[2])))
-        by_hand = any(re.match(r"-G|--gpus|--gres", word) for word in resources.scheduler_args)
-        if resources.names_gpu or by_hand:
-            return resources
-        return replace(resources, gpus=Gpus(None, 1))
+        passed = last_value(read_options(resources.scheduler_args), "gres")
+        has_said = resources.gpus or _asks_for_gpus(resources) or passed == "none"
+        return replace(resources, gpus=Gpus(None, 1)) if wants_gpu and not has_said else resources
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
-        request = ["--nodes=1", "--ntasks=1", *_options(resources, job_name)]
+        passed = read_options(resources.scheduler_args, launcher)
+        request = [*tasks.default_options(passed, launcher), *_options(resources, passed, job_name)]
         if launcher == "srun":
             return ("srun", *request, *RUN_JOB)
-        output = (f"--output={files.LOG}", "--open-mode=append")
+        output = [f"--output={files.LOG}", "--open-mode=append"]
+        if last_value(passed, "error"):
+            output.append(f"--error={files.LOG}")
         return ("sbatch", *request, "--no-requeue", *output, files.JOB_SCRIPT)
 
-    def submit_script_command(self, resources: Resources, job_name: str, path: str) -> Command:
-        return ("sbatch", *_options(resources, job_name), "--no-requeue", path)
+    def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
+        return tasks.job_set_up(read_options(resources.scheduler_args, launcher), launcher)
 
-    def account_directives(self, account: str) -> list[str]:
-        return [f"#SBATCH --account={shell.word(account)}"]
+    def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
+        return read_options(words, launcher)
+
+    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
+        return rules.argument_rules(options, has_script)
+
+    def submit_script_command(
+        self, resources: Resources, job_name: str, path: str, script: str
+    ) -> Command:
+        scripts_gres = last_value(self.script_options(script), "gres")
+        request = _options(
+            resources, read_options(resources.scheduler_args), job_name, scripts_gres
+        )
+        return ("sbatch", *request, "--no-requeue", path)
 
     def directives(self, script: str) -> list[str]:
-        """Slurm reads no further than the first command."""
-        lines = script.split("\n")
-        commands = (n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
-        return super().directives("\n".join(lines[: next(commands, None)]))
+        return directives.directive_lines(script)
 
-    def refused_directives(self, resources: Resources) -> list[RefusedDirective]:
-        option = r"(\s|^#SBATCH)"
-        cluster = RefusedDirective(
-            option + r"(-M|--clusters?[=\s])",
-            "names a cluster",
-            "Move that to --scheduler-arg, as gpunb must know.",
-        )
-        gpus = RefusedDirective(
-            option + r"(-G|--gpus|--gres[=\s]\S*gpu)",
-            "asks for GPUs, and so do your options",
-            "Leave one of them out.",
-        )
-        always = [self._array_directive(option + "(-a|--array)"), cluster]
-        return [*always, gpus] if resources.names_gpu else always
+    def script_options(self, script: str) -> list[Option]:
+        return directives.script_options(script)
+
+    def script_rules(self, resources: Resources) -> list[Rule]:
+        return rules.script_rules(bool(resources.gpus or gres.names_gpu(resources.gres)))
+
+    def script_faults(self, script: str) -> list[str]:
+        return rules.script_faults(script)
+
+    def output_files(self, resources: Resources, script: str) -> list[str]:
+        options = self._users_options(resources, "sbatch", script)
+        paths = [last_value(options, name) for name in ("output", "error")]
+        folder = last_value(options, "chdir") or ""
+        return [posixpath.join(folder, path) for path in paths if path and path != "none"]
+
+    def accepts_name(self, name: str) -> bool:
+        return True
 
 
-def _options(resources: Resources, job_name: str) -> list[str]:
+def _asks_for_gpus(resources: Resources) -> bool:
+    """Whether --gres or --scheduler-arg does."""
+    passed = read_options(resources.scheduler_args)
+    return gres.names_gpu(resources.gres) or gres.asks_for_gpus(passed)
+
+
+def _options(
+    resources: Resources, passed: list[Option], job_name: str, scripts_gres: str | None = None
+) -> list[str]:
     # Unlike -G, --gres works on every version and with every select plugin.
     gpus = f"gpu:{resources.gpus}" if resources.gpus and resources.gpus.number else None
+    wanted = gres.merged(gpus, resources.gres, last_value(passed, "gres"))
     options = {
         "partition": resources.partition,
-        "gres": ",".join(filter(None, [gpus, resources.gres])) or None,
+        "gres": wanted and gres.merged(scripts_gres, wanted),
         "constraint": resources.constraint,
         "time": resources.time and _clock(resources.time),
         "cpus-per-task": resources.cpus,
@@ -98,7 +126,7 @@ def _options(resources: Resources, job_name: str) -> list[str]:
         "qos": resources.qos,
     }
     given = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    return [*given, *resources.scheduler_args, f"--job-name={job_name}"]
+    return [*given, *words_without(passed, "gres"), f"--job-name={job_name}"]
 
 
 def _clock(seconds: int) -> str:

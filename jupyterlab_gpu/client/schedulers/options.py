@@ -1,0 +1,69 @@
+"""A scheduler's own options, as users give them in --scheduler-arg or in a job script."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+#: The name of a word that is neither an option nor the value of one.
+STRAY = ""
+
+
+class Option(NamedTuple):
+    name: str  # the scheduler's full name for it, however it was spelt
+    value: str
+    words: tuple[str, ...]  # as it was given
+
+
+class Rule(NamedTuple):
+    """Options that gpunb cannot honour: it refuses them, or else warns that they have no effect."""
+
+    names: tuple[str, ...]
+    fault: str  # follows "The script" or "--scheduler-arg" in a sentence
+    advice: str
+    values: str = ".*"  # a pattern, if only some values are at fault
+    refuses: bool = True
+
+    def covers(self, option: Option) -> bool:
+        return option.name in self.names and bool(re.fullmatch(self.values, option.value, re.S))
+
+
+def last_value(options: Sequence[Option], *names: str) -> str | None:
+    """The value that counts, since a later option replaces an earlier one."""
+    return next((each.value for each in reversed(options) if each.name in names), None)
+
+
+def words_without(options: Sequence[Option], name: str) -> list[str]:
+    return [word for each in options if each.name != name for word in each.words]
+
+
+# The rules that hold for every scheduler, each given its own names for the options.
+
+
+def is_an_array(name: str, launcher: str) -> Rule:
+    fault = "is a job array, and a session is one job"
+    return Rule((name,), fault, f"Submit it on the cluster with {launcher}.")
+
+
+def submits_nothing(*names: str, values: str = ".*") -> Rule:
+    fault = "has an option with which gpunb's job would not be submitted"
+    return Rule(names, fault, "Leave it out. --dry-run shows what is submitted.", values)
+
+
+def has_a_stray_word() -> Rule:
+    advice = "Give each option and each value a word of its own, and begin an option with '-'."
+    return Rule((STRAY,), "has a word that is no option, nor the value of one", advice)
+
+
+def asks_to_run_again(name: str, values: str = ".*") -> Rule:
+    fault = "asks for the job to be requeued, but a session runs once"
+    return Rule((name,), fault, "Submit it again if it is preempted.", values, refuses=False)
+
+
+def names_input(name: str) -> Rule:
+    fault = "names a file for standard input, which will be empty instead"
+    return Rule((name,), fault, "Use '<' in the command.", "(?!/dev/null$).*", refuses=False)
+
+
+def names_output(*names: str) -> Rule:
+    fault = "names a file for output, which goes to the session's log instead"
+    return Rule(names, fault, "'gpunb logs' prints it.", refuses=False)
