@@ -16,7 +16,7 @@ from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
 from jupyterlab_gpu.client.launch.plan import find_scheduler, make_plan
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
-from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, job_script
+from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, review
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.queue import Job, State, Submission
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
@@ -62,7 +62,7 @@ VALUES = {
     "mem": (20480, 500),
     "account": (TEXT, "other"),
     "qos": (TEXT, "other"),
-    "scheduler_args": ((TEXT,), ("other",)),
+    "scheduler_args": (("-A", TEXT), ("-A", "other")),
 }
 
 
@@ -180,8 +180,8 @@ def test_it_is_not_detected_where_one_of_them_is_missing(scheduler, survey_with)
 @pytest.mark.parametrize(("name", "launcher"), [(s.name, n) for s in QUEUEING for n in s.launchers])
 def test_a_launchers_command_names_the_job_and_runs_its_script(name, launcher):
     scheduler = SCHEDULERS[name]
-    command = plan_for(scheduler, launcher, scheduler_args=(TEXT, "-x")).command("a")
-    script = scheduler.launch_script(command)
+    command = plan_for(scheduler, launcher, scheduler_args=("-A", TEXT, "-x")).command("a")
+    script = scheduler.launch_script(launcher)
 
     assert command[0] == launcher
     assert files.JOB_SCRIPT in command
@@ -191,8 +191,8 @@ def test_a_launchers_command_names_the_job_and_runs_its_script(name, launcher):
 
 
 @every_queue
-def test_a_users_script_is_submitted_by_its_path_and_under_our_name(scheduler):
-    command = scheduler.submit_script_command(Resources(), "gpunb-a", f"/{TEXT}/job.sh")
+def test_a_users_script_is_submitted_by_its_path_and_under_the_given_name(scheduler):
+    command = scheduler.submit_script_command(Resources(), "gpunb-a", f"/{TEXT}/job.sh", "ls")
 
     assert command[0] == scheduler.batch_launcher
     assert f"/{TEXT}/job.sh" in command
@@ -230,16 +230,16 @@ def test_the_id_is_read_from_what_its_launcher_prints(scheduler):
 
 def check(scheduler, *lines):
     script = "\n".join(["#!/bin/bash", *lines, "python train.py"])
-    job_script.check(script, "train.sh", scheduler, Resources())
+    review.review_script(scheduler, Resources(), script, "train.sh")
     return scheduler.directives(script)
 
 
 @every_queue
 def test_its_own_directives_are_read(scheduler):
-    lines = [SAMPLES[scheduler.name].directive, *scheduler.account_directives("physics")]
+    line = SAMPLES[scheduler.name].directive
 
-    assert check(scheduler, "# a comment", *lines) == lines
-    assert "physics" in lines[-1]
+    assert check(scheduler, "# a comment", line) == [line]
+    assert [option.value for option in scheduler.script_options(line)] == ["gpu"]
 
 
 @every_scheduler

@@ -112,4 +112,5 @@ def _describe(plan: Plan, session_id: str, survey: Survey) -> Description:
         created=survey.now,
         devices=plan.devices,
         nonce=secrets.token_hex(8),
-    )
+        work=request.work.arguments() if request.work else (),
+    ).with_job_name(plan.own_job_name)

@@ -45,6 +45,8 @@ class Scheduler(Queue, Inventory):
     has_queue = True
     #: Whether a job with no GPU can tell so from its variables. If not, job.sh hides the cards.
     tells_job_of_no_gpu = False
+    #: Whether a job is held to the cores and memory that --cpus and --mem ask for.
+    allots_cores_and_memory = False
 
     # ------------------------------------------------------------ submitting
 

@@ -78,6 +78,12 @@ class Work:
     def describe(self) -> str:
         return self.notebook or (self.script.origin if self.script else shell.words(self.words))
 
+    def arguments(self) -> tuple[str, ...]:
+        """The words that ask `gpunb submit` for it."""
+        script = ("--script", self.script.path) if self.script else ()
+        words = (self.notebook,) if self.notebook else self.words
+        return (*script, "--", *words) if words else script
+
     def copy_for(self, session_id: str) -> str:
         """The path to which that session saves the notebook, with its output."""
         return f"{(self.notebook or '').removesuffix('.ipynb')}.{session_id}.ipynb"

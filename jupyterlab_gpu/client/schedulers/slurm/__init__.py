@@ -35,9 +35,11 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     name_option, account_option = "job-name", "account"
     gres_option = "--gres"
     tells_job_of_no_gpu = True
+    allots_cores_and_memory = True
     unset_variables = (
         "CUDA_VISIBLE_DEVICES",
         "SBATCH_ARRAY_INX",
+        "SBATCH_CLUSTERS",  # squeue and scancel do not obey it, so the job would be lost
         "SBATCH_WAIT",
         "SLURM_JOB_ID",  # inside a job, srun would start a step of that one
         "SLURM_JOBID",
