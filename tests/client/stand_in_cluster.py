@@ -47,6 +47,7 @@ class StandInCluster:
         self.clock = clock
         self.state_dir = home / ".gpunb"
         self.calls = []  # (when, shell text)
+        self.bytes_moved = 0
         self._hooks = []
         self._slurm = tmp_path / "slurm"
         (self._slurm / "jobs").mkdir(parents=True)
@@ -155,6 +156,7 @@ class StandInCluster:
             BASH, input=script, env=self._environment, capture_output=True, timeout=PATIENCE
         )
         self._await_launchers()
+        self.bytes_moved += len(script) + len(done.stdout)
         return Output.decoded(done.returncode, done.stdout, done.stderr)
 
     def _await_launchers(self):

@@ -2,13 +2,20 @@
 # Keeps old records from costing anything, finds them on request, and clears them away.
 #
 # A record that has been closed for over a day is shelved: its folder gets the sticky bit, which
-# changes nothing else about a private folder. A listing then tells it from the rest, and nobody need
-# look inside. It stays where it is, for an older gpunb and for later sessions' Jupyter. On a file
-# system with no such bit, nothing is shelved, and each folder costs one look.
+# changes nothing else about a private folder. A listing then tells it from the rest, and nobody
+# need look inside. It stays where it is, for an older gpunb and for later sessions' Jupyter. On a
+# file system with no such bit, nothing is shelved, and each folder costs one look.
 
-# unshelved STATE_DIR: the folders of the other records, each ended by a NUL.
-unshelved() {
-    find "$1/sessions/" -mindepth 1 -maxdepth 1 ! -name '.*' ! -perm -1000 -print0 2>/dev/null
+# is_closed FOLDER. Closing removes the secrets first.
+is_closed() { [[ -e $1/closed.json && ! -e $1/token ]]; }
+
+# find_open STATE_DIR: leaves the folders of the records that are not closed in the array $open.
+find_open() {
+    local folder
+    open=()
+    for folder in "$1"/sessions/*; do
+        [[ -k $folder ]] || is_closed "$folder" || open+=("$folder")
+    done
 }
 
 # closed_files AGE [TEST...]: the closed.json files under this folder whose age in minutes is as

@@ -35,11 +35,7 @@ survey() {
         touch -c "$state/payload/$payload" 2>/dev/null # so that nobody prunes it under us
         section payload
     fi
-    local folder open=()
-    has find || { echo "find: command not found" >&2 && exit; }
-    while IFS= read -r -d '' folder; do
-        is_closed "$folder" || open+=("$folder")
-    done < <(unshelved "$state")
+    find_open "$state"
     show_records "${open[@]}"
 }
 
@@ -48,9 +44,6 @@ show_exports() {
     section variables && export -p
     section functions && export -pf
 }
-
-# is_closed FOLDER. Closing removes the secrets first.
-is_closed() { [[ -e $1/closed.json && ! -e $1/token ]]; }
 
 # process_start PID: prints when it began, to tell it from a later one with the same number.
 process_start() {

@@ -42,7 +42,7 @@ lock() {
 # Makes a session's folder from standard input, and launches the command there.
 # Gives way if the id is taken, or an equal session has appeared since the client last looked.
 create() {
-    local state=$1 sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin raced=
+    local state=$1 sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin open=() raced=
     shift 4
     unpack "$sessions" || return
     lock "$sessions/.lock"
@@ -52,9 +52,10 @@ create() {
         show_records "$sessions/$id"
         return
     fi
-    while IFS= read -r -d '' twin; do
-        [[ ! -f $twin/$twin_mark || " $known " == *" ${twin##*/} "* ]] || is_closed "$twin" || raced=yes
-    done < <([[ $twin_mark == none ]] || unshelved "$state")
+    [[ $twin_mark == none ]] || find_open "$state"
+    for twin in "${open[@]}"; do
+        [[ ! -f $twin/$twin_mark || " $known " == *" ${twin##*/} "* ]] || raced=yes
+    done
     [[ -z $raced && ! -e $sessions/$id ]] && mv "$draft" "$sessions/$id" || raced=yes
     rmdir "$sessions/.lock"
     if [[ $raced ]]; then

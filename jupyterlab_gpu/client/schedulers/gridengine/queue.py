@@ -7,13 +7,15 @@ from dataclasses import replace
 from ..asking import Ask, Command
 from ..queue import Job, Queue, State, Submission, live_last, only_lines, session_at
 from .qstat import qstat_xml
-from .states import read_job
+from .states import USUAL_SUBMIT_LINES, read_job
 
 # The rest of a job's details stay where they are: env_list has all that -V exported.
 _DETAILS = "^(job_number|cwd|sge_o_workdir|script_file|usage|error)|because it is|offers only"
 
 
 class GridEngineQueue(Queue):
+    usual_submit_lines = USUAL_SUBMIT_LINES
+
     def submitted_id(self, output: str) -> str | None:
         found = re.search(r"Your job (\d+)", output)
         return found[1] if found else None

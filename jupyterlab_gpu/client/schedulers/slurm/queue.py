@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..asking import Ask, Command
 from ..queue import Job, Queue, State, Submission, for_each, live_last, only_lines, session_at
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
-from .states import read_job
+from .states import USUAL_SUBMIT_LINES, read_job
 
 _COLUMNS = ("%T", "%B", "%S", "%P", "%D", "%r")
 _DETAILS = "(JobId|JobState|ExitCode|StartTime|Partition|BatchHost|NumNodes|Command|WorkDir)=|error"
@@ -20,6 +20,8 @@ _CLOCK_SKEW_SECONDS = 120
 
 
 class SlurmQueue(Queue):
+    usual_submit_lines = USUAL_SUBMIT_LINES
+
     def submitted_id(self, output: str) -> str | None:
         found = re.search(r"(?:Submitted batch|srun:) job (\d+)", output)
         return found[1] if found else None
