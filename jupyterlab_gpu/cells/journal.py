@@ -2,11 +2,13 @@
 
 import json
 import re
-from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Union
+from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Union
 
 from .run import FACTS, Content, Run
 
 MAX_BYTES = 20_000_000
+# Trimming looks at every run, so it makes enough room not to be needed again at once.
+_TRIMMED_BYTES = 19_000_000
 _NOT_WORTH_DROPPING_BYTES = 10_000
 
 _FILE_NAME = re.compile(r"cells\.([0-9]+)\.jsonl")
@@ -23,38 +25,47 @@ class Event(NamedTuple):
 
 
 class Journal:
-    """A session's runs in memory. The server adds to it; a reader rebuilds it with `read`."""
+    """A session's runs in memory. The server adds to it; a reader rebuilds it with `read`.
+
+    The server trims and writes it twice a second, so that costs only as much as has changed.
+    """
 
     def __init__(self) -> None:
         self.runs: Dict[str, Run] = {}  # by the id of each one's request, oldest first
         self._by_number: Dict[int, Run] = {}
         self._last_number = 0
+        self._sizes: Dict[Run, int] = {}  # as last measured
+        self._size = self._size_after_trim = 0
+        self._unmeasured: Set[Run] = set()
+        self._unwritten: Set[Run] = set()
 
     @property
     def size(self) -> int:
-        return sum(run.size for run in self.runs.values())
+        for run in self._unmeasured:
+            self._size += run.size - self._sizes.get(run, 0)
+            self._sizes[run] = run.size
+        self._unmeasured = set()
+        return self._size
 
     def add_run(self, facts: Content) -> Run:
-        return self._register(Run(self._last_number + 1, facts))
+        return self._register(self._last_number + 1, facts)
 
     def trim(self) -> None:
-        """Brings the journal within MAX_BYTES.
+        """Brings the journal within MAX_BYTES, as far as its unfinished runs allow.
 
         Runs that a page has shown go first, then the largest outputs, then the oldest runs.
         """
-        excess = self.size - MAX_BYTES
-        if excess > 0:
+        if self.size > MAX_BYTES and self.size != self._size_after_trim:
+            excess = self.size - _TRIMMED_BYTES
             excess = self._drop_runs(excess, lambda run: run.facts["seen"] >= run.changed)
-            while excess > 0:
-                largest = max(self.runs.values(), key=lambda run: run.output_size)
-                if largest.output_size < _NOT_WORTH_DROPPING_BYTES:
-                    break
-                excess -= largest.drop_output()
-            self._drop_runs(excess, lambda _: True)
+            self._drop_runs(self._cut_largest(excess), lambda _: True)
+            self._size_after_trim = self.size
 
     def take_unwritten(self, everything: bool) -> List[bytes]:
         """The lines to append to the file since the last call, or `everything` for a new file."""
-        return [line for run in self.runs.values() for line in run.take_unwritten(everything)]
+        changed, self._unwritten = sorted(self._unwritten, key=lambda run: run.number), set()
+        runs = self.runs.values() if everything else changed
+        return [line for run in runs for line in run.take_unwritten(everything)]
 
     def read(self, line: Union[bytes, str]) -> Optional[Event]:
         """Applies one line of a file. Returns None if it is damaged, as by a full disk."""
@@ -63,7 +74,7 @@ class Journal:
             number, kind = int(fields["run"]), fields["type"]
             at, content = int(fields["at"]), dict(fields["content"])
             if kind == FACTS:
-                run = self._by_number.get(number) or self._register(Run(number, content))
+                run = self._by_number.get(number) or self._register(number, content)
                 run.update_facts(at, **content)
             else:
                 run = self._by_number[number]
@@ -78,12 +89,32 @@ class Journal:
             if excess > 0 and run.ended and may_drop(run):
                 excess -= run.size
                 del self.runs[run.id], self._by_number[run.number]
+                self._size -= self._sizes.pop(run, 0)
+                self._unmeasured.discard(run)
+                self._unwritten.discard(run)
         return excess
 
-    def _register(self, run: Run) -> Run:
-        self.runs[run.id] = self._by_number[run.number] = run
-        self._last_number = max(self._last_number, run.number)
+    def _cut_largest(self, excess: int) -> int:
+        """Drops output, the largest first, to free `excess` bytes. Returns the excess left."""
+        large = [run for run in self.runs.values() if run.output_size >= _NOT_WORTH_DROPPING_BYTES]
+        while excess > 0 and large:
+            largest = max(large, key=lambda run: run.output_size)
+            excess -= largest.drop_output()
+            if largest.output_size < _NOT_WORTH_DROPPING_BYTES:
+                large.remove(largest)
+        return excess
+
+    def _register(self, number: int, facts: Content) -> Run:
+        run = Run(number, facts, self._note_change)
+        self.runs[run.id] = self._by_number[number] = run
+        self._last_number = max(self._last_number, number)
+        self._note_change(run)
         return run
+
+    def _note_change(self, run: Run) -> None:
+        if self._by_number.get(run.number) is run:
+            self._unmeasured.add(run)
+            self._unwritten.add(run)
 
 
 def of_notebook(runs: Iterable[Run], path: str) -> List[Run]:

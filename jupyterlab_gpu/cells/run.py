@@ -7,7 +7,7 @@ page that saw the output up to some moment can apply the entries after it, and b
 import itertools
 import json
 from collections import OrderedDict
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
 
 from .redraws import collapse
 
@@ -52,6 +52,8 @@ def display_id(content: Content) -> Optional[str]:
 class _Section:
     """A stretch of a run's output: entries in order, by the key that each got on arrival."""
 
+    __slots__ = ("entries", "size")
+
     def __init__(self) -> None:
         self.entries: "OrderedDict[int, Entry]" = OrderedDict()
         self.size = 0
@@ -84,9 +86,11 @@ class Run:
     between them marks where any was dropped.
     """
 
-    def __init__(self, number: int, facts: Content) -> None:
+    def __init__(self, number: int, facts: Content, on_change: Callable[["Run"], None]) -> None:
+        """`on_change` is called whenever its size or its lines may be about to differ."""
         self.number = number
         self.facts = facts
+        self._on_change = on_change
         #: The date of the last message that changed it, in microseconds.
         self.changed = 0
         self._last_key = self._written_key = 0
@@ -127,10 +131,15 @@ class Run:
             if each.at > after
         )
 
+    def leave_journal(self) -> None:
+        """Lets it be kept without keeping its journal, and so every other run."""
+        self._on_change = lambda _: None
+
     def has_display(self, display: Optional[str]) -> bool:
         return display in self._latest_updates
 
     def update_facts(self, at: int = 0, **facts: object) -> None:
+        self._on_change(self)
         self.facts.update(facts)
         self.changed = max(self.changed, at)
         self._facts_line = make_entry(self.number, FACTS, self.changed, self.facts).line
@@ -138,6 +147,7 @@ class Run:
 
     def add(self, kind: str, at: int, content: Content) -> None:
         """Adds an output message, and drops what that clears, updates or draws over."""
+        self._on_change(self)
         self.changed = max(self.changed, at)
         if kind == GAP:
             self._replace_tail_with_gap(at)
@@ -155,6 +165,7 @@ class Run:
 
     def drop_output(self) -> int:
         """Drops its output's tail, or all of it if it has no tail. Returns the bytes freed."""
+        self._on_change(self)
         before = self.output_size
         if not self._tail.entries:
             self._reset_output()

@@ -1,7 +1,7 @@
 """Turns one kernel's requests and output messages into runs in the journal."""
 
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Set
 from weakref import WeakValueDictionary
 
 from ...cells import run as runs
@@ -22,6 +22,8 @@ class KernelRuns:
         self._journal = journal
         self._runs: "WeakValueDictionary[str, Run]" = WeakValueDictionary()
         self._captures: Dict[str, str] = {}  # by Output widget, the run that it captures
+        self._displays: Dict[Optional[str], Set[str]] = {}  # by id, the runs that have shown each
+        self._displays_in_use = 0  # when they were last counted
 
     def on_request(self, message: Dict[str, Any], path: Optional[str]) -> Optional[Run]:
         """Adds a run for an execute_request. `path` is its notebook, if a page has named it.
@@ -68,10 +70,13 @@ class KernelRuns:
             run.update_facts(at, state=runs.SKIPPED if skipped else runs.DONE)
         elif kind in runs.OUTPUTS and parent not in self._captures.values():
             run.add(kind, at, content)
+            if kind == runs.DISPLAY and runs.display_id(content):
+                self._note_display(runs.display_id(content), parent)
 
     def on_kernel_exit(self) -> None:
         """Ends the unfinished runs: a running one is lost, and a queued one is skipped."""
         self._captures.clear()
+        self._displays.clear()
         for run in list(self._runs.values()):
             if not run.ended:
                 run.update_facts(
@@ -80,7 +85,16 @@ class KernelRuns:
         self._runs.clear()
 
     def _runs_with_display(self, display: Optional[str]) -> List[Run]:
-        return [run for run in self._runs.values() if run.has_display(display)]
+        shown_by = map(self._runs.get, self._displays.get(display, ()))
+        return [run for run in shown_by if run and run.has_display(display)]
+
+    def _note_display(self, display: Optional[str], run_id: str) -> None:
+        """Notes who shows a display. Now and then it forgets those that were cleared or dropped."""
+        self._displays.setdefault(display, set()).add(run_id)
+        if len(self._displays) > 2 * self._displays_in_use:
+            owners = ((each, self._runs_with_display(each)) for each in self._displays)
+            self._displays = {each: {run.id for run in found} for each, found in owners if found}
+            self._displays_in_use = len(self._displays)
 
     def _track_output_widget(self, content: Content) -> None:
         """Notes when an Output widget starts or stops capturing a run.

@@ -1,7 +1,6 @@
 """Reads the cell output that the user's other sessions recorded, from the folders beside ours."""
 
 import contextlib
-import functools
 import json
 import os
 from typing import Dict, List, Optional, Tuple
@@ -17,6 +16,8 @@ class OtherSessions:
 
     def __init__(self, own_folder: str) -> None:
         self._parent, self._own = os.path.split(os.path.abspath(own_folder))
+        # By session: the name and size of its file, and what was read from that.
+        self._summaries: Dict[str, Tuple[Tuple[str, int], List[Run]]] = {}
 
     def unseen_or_unsaved(self, path: str) -> List[Tuple[str, Run]]:
         """A notebook's runs whose output the user may have missed, each with its session's id.
@@ -27,8 +28,7 @@ class OtherSessions:
         handled: Dict[str, int] = {}
         for session in self._sessions():
             with contextlib.suppress(OSError):
-                file = self._journal_file(session)
-                runs = _load_summary(file, os.path.getsize(file))
+                runs = self._summary(session)
                 sessions.update(dict.fromkeys(journal.of_notebook(runs, path), session))
                 handled.update(self._handled_runs(session))
         in_order = sorted(sessions, key=lambda run: int(run.facts["sent"]))
@@ -49,6 +49,13 @@ class OtherSessions:
             folder = os.path.dirname(self._journal_file(session))
             with open(os.path.join(folder, HANDLED_CELLS), "a") as file:
                 file.write("\n" + json.dumps(dict.fromkeys(run_ids, at)))
+
+    def _summary(self, session: str) -> List[Run]:
+        file = self._journal_file(session)
+        version = (file, os.path.getsize(file))
+        if session not in self._summaries or self._summaries[session][0] != version:
+            self._summaries[session] = (version, _load_summary(file))
+        return self._summaries[session][1]
 
     def _handled_runs(self, session: str) -> Dict[str, int]:
         """Up to when each of a session's runs has been handled, by the run's id."""
@@ -72,8 +79,13 @@ class OtherSessions:
         return os.path.join(folder, name)
 
 
-@functools.lru_cache(maxsize=256)
-def _load_summary(file: str, size: int) -> List[Run]:
-    """A file's runs, each with only its last output. `size` is there to expire the cache."""
+def _load_summary(file: str) -> List[Run]:
+    """A file's runs that are unseen or the latest of their cells, each with its last output."""
     with open(file, "rb") as lines:
-        return list(journal.load(journal.summary_lines(lines)).runs.values())
+        runs = journal.load(journal.summary_lines(lines)).runs.values()
+    claimed = [run for run in runs if run.facts["claimed"]]
+    latest = set({(run.facts["path"], run.facts["cell"]): run for run in claimed}.values())
+    wanted = [run for run in claimed if run in latest or run.facts["seen"] < run.changed]
+    for run in wanted:
+        run.leave_journal()
+    return wanted

@@ -119,6 +119,7 @@ class Recorder:
                 self._limit_jupyters_backlog(kernel_id, subscription)
             else:
                 self._subscriptions.pop(kernel_id).close()
+                self._last_run_by_a_page.discard(kernel_id)
         self.journal.trim()
         self._writer.flush()
 
