@@ -8,7 +8,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from tests.cluster.rig import Rig
+from tests.cluster.rig import SOFTWARE, Rig
 from tests.driver.simulator import Simulator
 from tests.server.lab import Lab
 from tests.sidebar.tab import chromium
@@ -35,10 +35,14 @@ def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="also run the test cluster (as root)")
     parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
     parser.addoption("--thorough", action="store_true", help="also what CI has no time for")
+    parser.addoption("--variant", action="append", default=[], help="of the cluster, for all tests")
     parser.addoption("--fault-rounds", type=int, default=2, help="of tests/flows/test_faults.py")
 
 
 def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("each_slurm") and metafunc.config.option.thorough:
+        newer = pytest.param("24.11", marks=pytest.mark.variant("slurm-24.11"))
+        metafunc.parametrize("slurm", ["installed", newer])
     if "fault_seed" in metafunc.fixturenames:
         metafunc.parametrize("fault_seed", range(metafunc.config.getoption("--fault-rounds")))
 
@@ -58,7 +62,8 @@ def beyond_ci(items):
 
 
 def variants_of(item):
-    return sorted({name for mark in item.iter_markers("variant") for name in mark.args})
+    marked = {name for mark in item.iter_markers("variant") for name in mark.args}
+    return sorted(marked.union(item.config.getoption("--variant")))
 
 
 def pytest_collection_modifyitems(config, items):
@@ -107,7 +112,12 @@ def running_cluster(request):
 
 
 @pytest.fixture
-def rig(request, running_cluster):
+def slurm():
+    """What the marker each_slurm varies. A test that depends on the version asks the rig."""
+
+
+@pytest.fixture
+def rig(request, running_cluster, slurm):
     """The cluster with new home folders. Every test fails if it leaves anything behind."""
     Rig.boot(variants_of(request.node))
     rig = Rig()
@@ -125,6 +135,13 @@ def cgroups(rig):
     """For a test that needs Slurm to enforce a job's memory and devices."""
     if not rig.has_cgroups:
         pytest.skip(NO_CGROUPS)
+
+
+@pytest.fixture(scope="session")
+def lightning(running_cluster):
+    """A venv with torch, Lightning and accelerate, installed when a test first asks for it."""
+    Rig.control("software", "lightning")
+    return SOFTWARE / "lightning"
 
 
 def program(name):

@@ -55,6 +55,11 @@ class Rig:
                 raise
 
     @property
+    def slurm_version(self):
+        """Such as (24, 11)."""
+        return tuple(map(int, re.findall(r"\d+", self.on("login", "sinfo --version"))[:2]))
+
+    @property
     def has_cgroups(self):
         return (STATE / "cgroups").exists()
 
@@ -244,8 +249,11 @@ class Rig:
         return job
 
     def jobs(self):
-        """The names of gpunb's jobs in both schedulers."""
-        return re.findall(r"gpunb-[\w-]+", self.on("login", "squeue -h -o %j; qstat -u '*' -xml"))
+        """The names of gpunb's jobs in both schedulers, also of those that a user's script named."""
+        listing = self.on("login", "squeue -h -o 'job_name: %j|%o %Z'; qstat -j '*' 2>&1 || :")
+        jobs = re.findall(r"^job_name: +([^|\n]*)(.*?)(?=^job_name:|\Z)", listing, re.M | re.S)
+        signs = r"\bjob\.sh\b|/sessions/"
+        return [name for name, rest in jobs if name.startswith("gpunb-") or re.search(signs, rest)]
 
     def processes(self):
         """Every user's processes on every machine, as (pid here, command line)."""

@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 # Sourced by `cluster`: Slurm's settings, its accounting database and its daemons.
 
+NEWER_SLURM=$SOFTWARE/slurm2411
+
 make_slurm_config() {
     local etc=$STATE/site/etc file
     for file in slurm.conf gres.conf cgroup.conf slurmdbd.conf mariadb.cnf; do
         render $file >"$etc/slurm/$file"
     done
+    if is_variant slurm-24.11; then
+        echo "PluginDir=$NEWER_SLURM/plugins" | tee -a "$etc/slurm/slurmdbd.conf" >>"$etc/slurm/slurm.conf"
+    fi
     chmod 600 "$etc/slurm/slurmdbd.conf"
     {
         [[ ${RIG_SCHED:-fast} == stock ]] ||
@@ -19,6 +24,13 @@ make_slurm_config() {
 
 # While a machine boots. The login node reports the settings of the nodes that most jobs get.
 configure_slurm_machine() {
+    local command
+    if is_variant slurm-24.11; then
+        for command in "${SLURM_COMMANDS[@]}" slurmctld slurmdbd slurmd; do
+            ln -sf "$NEWER_SLURM/commands/$command" /run/schedulers/bin
+        done
+        mount --bind "$NEWER_SLURM/commands/slurmstepd" /usr/sbin/slurmstepd # slurmd knows this path
+    fi
     if has_cgroups "${1/login/besso}"; then
         printf '%s\n' ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup JobAcctGatherType=jobacct_gather/cgroup
     else
@@ -30,19 +42,18 @@ configure_slurm_machine() {
 
 # Making the tables and accounts is slow, so each cluster starts from a copy. Its name changes with
 # whatever it was made from.
-database_template() {
-    echo "$SOFTWARE/database/$({ slurmd -V; mariadbd -V; cat "$CONF"/{accounts,mariadb.cnf}; } | cksum | tr ' ' -).tar"
+database_template() { # [slurm-24.11]
+    echo "$SOFTWARE/database/$({ "${1:+$NEWER_SLURM/commands/}slurmd" -V; mariadbd -V; cat "$CONF"/{accounts,mariadb.cnf}; } | cksum | tr ' ' -).tar"
 }
 
-install_database() {
-    [[ -f $(database_template) ]] || RIG_NAME=-database "$SELF" _database
-}
+install_database() { RIG_NAME=-database one_at_a_time "$SELF" _database "$@"; }
 
 make_database() {
     local template words
-    template=$(database_template)
+    template=$(database_template "$@")
+    [[ ! -f $template ]] || return 0
     down
-    prepare
+    prepare "$@"
     boot login
     start_munge login
     on login mkdir /run/mysqld
@@ -80,7 +91,7 @@ start_slurm() {
     local machine
     for machine in login "${NODES[@]}"; do start_munge "$machine"; done
     if ! is_variant no-accounting; then
-        on login tar -C /run -x <"$(database_template)"
+        on login tar -C /run -x <"$(database_template "$(grep ^slurm- "$STATE/variants")")"
         start_database
     fi
     on login slurmctld

@@ -1,6 +1,8 @@
 """Install what the test cluster's modules and users point at, unless it is there already.
 
-python -m tests.cluster.software FOLDER
+python -m tests.cluster.software FOLDER [NAME]
+
+NAME is one of ON_DEMAND, which only thorough tests need.
 """
 
 import inspect
@@ -10,6 +12,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from tests.cluster import newer_slurm
 from tests.conda_forge import from_conda_forge
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -81,6 +84,21 @@ def gpunb_0b751c8(prefix):
     from_pypi(prefix, f"git+{CHECKOUT.as_uri()}@{RELEASE}")
 
 
+def lightning(prefix):
+    """Real frameworks that read the scheduler's variables."""
+    run("/usr/bin/python3", "-m", "venv", prefix)
+    # By pip, which the same settings as for .venv lead to the CPU build.
+    run(prefix / "bin/pip", "install", "torch==2.13.0")
+    run(prefix / "bin/pip", "install", "torch==2.13.0", "lightning", "accelerate", "ipykernel")
+
+
+def slurm2411(prefix):
+    newer_slurm.install(prefix)
+
+
+ON_DEMAND = {make.__name__: make for make in (lightning, slurm2411)}
+
+
 def has_the_release():
     """Without it, only the tests that need it fail."""
     command = ["git", "-C", CHECKOUT, "cat-file", "-e", f"{RELEASE}^{{commit}}"]
@@ -101,5 +119,6 @@ if __name__ == "__main__":
     wanted = [python36, python27, conda, jupyter, jupyter40, wheels, apptainer]
     if has_the_release():
         wanted.append(gpunb_0b751c8)
+    wanted = [ON_DEMAND[name] for name in sys.argv[2:]] or wanted
     with ProcessPoolExecutor(3) as pool:  # much of it is waiting for downloads
         list(pool.map(install, wanted))
