@@ -69,6 +69,8 @@ class Ready:
     time_left: float | None
     idle_timeout: int | None
     forwards: tuple[Forwarded, ...]
+    cpus: int | None = None
+    memory: int | None = None  # bytes
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,10 @@ def test_sites_lists_presets_and_the_users_own(offline, config):
     ("arguments", "said"),
     [
         (("conect",), "Did you mean 'connect'?"),
+        (("ls",), "Did you mean 'list'?"),
+        (("kill", "zrek"), "Did you mean 'stop'?"),
+        (("stop",), "--all stops them all"),
+        (("stop", "zrek", "k40-1a2b", "--all"), "--all cannot go with"),
         (("help",), "Did you mean 'gpunb --help'?"),
         (("zrek", "--k40"), "Did you mean 'gpunb connect zrek'?"),
         (("connect",), "Give a site from 'gpunb sites'"),

@@ -122,3 +122,13 @@ def test_a_refused_login_is_raised_and_not_waited_out(slurm, attached):
 
     with pytest.raises(Refused):
         attached.tunnel.session_if_ended()
+
+
+@pytest.mark.parametrize("state", ["SUSPENDED", "STOPPED"])
+def test_a_suspended_job_is_called_that_and_no_route_is_blamed(slurm, clock, attached, state):
+    slurm.list_job(attached.session, state)
+    clock.at(100, attached.mend_gateway)
+
+    assert attached.reconnect() is None
+    assert attached.caller.view.notices.count("Job 17 is suspended") == 1
+    assert "route" not in attached.caller.view.notices

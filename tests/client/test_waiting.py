@@ -231,3 +231,64 @@ def test_the_scheduler_is_not_asked_while_a_job_starts_as_quickly_as_usual(slurm
     watch.until_ready()
 
     assert slurm.query_times == [0]
+
+
+@pytest.mark.parametrize("reason", ["InvalidAccount", "PartitionNodeLimit", "PartitionConfig"])
+def test_a_reason_that_sounds_final_and_passes_does_not_end_the_wait(slurm, clock, reason):
+    watch = Watch(slurm)
+    slurm.list_job(watch.session, "PENDING", reason)
+    run_at(60, slurm, watch.session)
+
+    assert watch.until_ready().record.ready
+
+
+def test_a_first_guess_at_the_reason_is_given_a_second_look_before_the_job_is_left(slurm, clock):
+    watch = Watch(slurm)
+    slurm.list_job(watch.session, "PENDING", "PartitionConfig")
+    clock.at(3, slurm.list_job, watch.session, "PENDING", "PartitionTimeLimit")
+
+    with pytest.raises(Failure, match="can never start"):
+        watch.until_accepted()
+
+
+def test_a_first_guess_that_has_stood_for_minutes_is_final(slurm):
+    watch = Watch(slurm)
+    slurm.list_job(watch.session, "PENDING", "PartitionConfig")
+    old = watch.session.record.description._replace(created=watch.session.record.created - 200)
+    slurm.write(watch.session, files.DESCRIPTION, to_json(old))
+
+    with pytest.raises(Failure, match="can never start"):
+        watch.until_ready()
+
+
+def test_what_the_submit_command_says_beyond_its_usual_line_is_shown_once(slurm):
+    watch = Watch(slurm)
+    warning = "sbatch: Warning: can't run 1 processes on 2 nodes, setting nnodes to 1"
+    slurm.write(watch.session, files.LAUNCHER_LOG, f"{warning}\n\nSubmitted batch job 17\n")
+    run_at(5, slurm, watch.session)
+
+    watch.until_ready()
+
+    assert watch.view.notices == warning
+
+
+def test_a_job_that_failed_on_its_node_was_not_rejected(slurm):
+    slurm.reject_jobs("gpunb: cannot write in the session folder: Read-only file system\n")
+    watch = Watch(slurm)
+
+    with pytest.raises(Failure, match=r"node cannot write .*: Read-only file system") as failure:
+        watch.until_ready()
+    assert "state_dir" in failure.value.advice
+
+
+def test_a_job_that_is_suspended_as_it_starts_is_waited_for(slurm, clock):
+    watch = Watch(slurm, is_new=False)
+    slurm.start_job(watch.session)
+    slurm.list_job(watch.session, "SUSPENDED")
+    clock.at(20, slurm.make_ready, watch.session)
+    clock.at(60, slurm.list_job, watch.session, "RUNNING")
+
+    watch.until_ready()
+
+    assert watch.view.notices.count("Job 17 is suspended") == 1
+    assert clock.now >= 60

@@ -48,7 +48,7 @@ CLIENT = {
     "ssh": ("sites", "wire.relay paramiko cryptography"),
     "tunnel": ("ssh", "wire"),
     "remote": ("schedulers sites ssh", "hooks.lab_version"),
-    "sessions": ("schedulers ssh remote", "cells"),
+    "sessions": ("sites.restart schedulers ssh remote", "cells"),
     "launch": ("schedulers sites state ssh remote sessions", "cryptography"),
     "attach": ("schedulers sites state ssh tunnel remote sessions launch", "wire"),
     "setup": ("schedulers sites ssh remote launch", "hooks.lab_version tomlkit"),

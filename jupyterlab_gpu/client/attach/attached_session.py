@@ -11,6 +11,7 @@ from ..errors import tail
 from ..events import Ended, Forwarded, Notice, Ready
 from ..launch.owner import SessionOwner
 from ..sessions.endings import Ending
+from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..sites.request import Forward, Request
 from ..ssh.connection import Unreachable
@@ -18,6 +19,7 @@ from ..state import ports as remembered_ports
 from ..tunnel.listener import Listener
 from .address import base_url
 from .session_tunnel import SessionTunnel
+from .starving import starved_gpus
 
 
 @contextmanager
@@ -37,18 +39,31 @@ def attach(
             with node.caller.patiently():
                 tunnel = SessionTunnel(node, session, request.route)
             stack.enter_context(closing(tunnel))
-            attached = AttachedSession(owner, session, tunnel, listener.port)
+            attached = AttachedSession(owner, session, tunnel, listener.port, request)
             attached.open_forwards(request.forwards, stack)
         listener.serve(tunnel.to_jupyter)
         remembered_ports.remember(session.id, listener.port)
         yield attached
 
 
+def _tunnel_options(request: Request) -> list[str]:
+    """The options that shaped this attachment, which the session's record does not hold."""
+    ports = (f"{local}:{port}" if local != port else str(port) for local, port in request.forwards)
+    options = [word for each in ports for word in ("--forward", each)]
+    options += ["--route", request.route] if request.route else []
+    return [*options, "--no-browser"] if request.no_browser else options
+
+
 class AttachedSession:
     """A ready session that is served here. Several can run at once, each on its own thread."""
 
     def __init__(
-        self, owner: SessionOwner, session: Session, tunnel: SessionTunnel, port: int
+        self,
+        owner: SessionOwner,
+        session: Session,
+        tunnel: SessionTunnel,
+        port: int,
+        request: Request,
     ) -> None:
         self._owner = owner
         self._node = owner.login_node()
@@ -57,6 +72,7 @@ class AttachedSession:
         self._session = session
         self._tunnel = tunnel
         self._port = port
+        self._options = _tunnel_options(request)
         self._forwards: list[Forwarded] = []
         self._began = time.time()
         self._warned_of: set[str] = set()
@@ -96,7 +112,11 @@ class AttachedSession:
             time_left=left and max(0, round(left - (time.time() - self._began))),
             idle_timeout=record.description.idle_timeout,
             forwards=tuple(self._forwards),
+            cpus=facts.cpus,
+            memory=facts.memory,
         )
+        if starving := starved_gpus(record):
+            self._warn(starving)
         self._view.show(ready)
         return ready
 
@@ -115,7 +135,7 @@ class AttachedSession:
         if ending.reason == "failed":
             with self._caller.cancellation.allowed():
                 self._view.show(Notice(tail(self._node.log(ended.id))))
-        advice = None if ending.wanted else ending.advice
+        advice = None if ending.wanted else what_next(self._node, ended, *self._options)
         self._view.show(Ended(ended.id, ending.reason, ending.message, advice))
         return ending
 

@@ -1,14 +1,20 @@
 """Opens the tunnel to a ready session, and opens it again whenever it is lost."""
 
+import ssl
 import time
 
+from ...record import files
 from ..errors import Failure
+from ..events import Notice
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
+from ..sessions.damage import damaged_file
 from ..sessions.find import observe_one
+from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..sessions.stop import await_end
-from ..ssh.connection import Lost, Refused
+from ..sessions.wait import suspended
+from ..ssh.connection import Lost, Refused, Unreachable
 from ..state import routes as remembered_routes
 from ..tunnel.link import Link
 from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, Routes
@@ -27,29 +33,39 @@ class SessionTunnel(Tunnel):
         self._session_id = session.id
         self._wanted = route
         self._obstacle: Failure | None = None
+        #: In words, if the job was suspended when the scheduler was last asked.
+        self._suspension: str | None = None
         ready, (self.token, key) = session.record.ready, session.record.secrets
         if not (ready and self.token and key):
             raise Failure("The session ended just now.", advice="Run the same command again.")
-        self._routes = Routes(Gateway(ready.gateway_hosts, ready.gateway_port, key), node.hop)
-        super().__init__(self._find_link())
+        try:
+            self._routes = Routes(Gateway(ready.gateway_hosts, ready.gateway_port, key), node.hop)
+        except ssl.SSLError:
+            raise damaged_file(node, session.id, files.KEY) from None
+        super().__init__(self._first_link())
         self._caller.clear_loss()
         self._caller.has_tunnel = True
 
     def reconnect(self) -> Session | None:
         """Returns None once a lost link works again, or the session once it has ended."""
-        old, pause = self.link, 0.0
+        old, pause, told = self.link, 0.0, None
+        self._suspension = None
         cancellation = self._caller.cancellation
         if not old.closed_at:
             self._caller.report_loss()
         while True:
             self._node.reconnect()
-            if self._relink(old, look_elsewhere=pause > 0):
+            if self._relink(old, look_elsewhere=pause > 0 and not self._suspension):
                 return None
             if ended := self.session_if_ended():
                 return ended
+            if self._suspension and self._suspension != told:
+                told = self._suspension
+                self._caller.report_loss()
+                self._caller.view.show(Notice(f"{told} Waiting for it to resume.", warning=True))
             if pause:  # a scheduler may need a moment to notice that its job has gone
                 self._caller.report_loss()
-            if pause == _EXPLAIN_AT_PAUSE and self._obstacle:
+            if pause == _EXPLAIN_AT_PAUSE and self._obstacle and not self._suspension:
                 self._caller.report_obstacle(self._obstacle)
             pause = min(max(2 * pause, 1), _LONGEST_PAUSE_SECONDS)
             deadline = time.monotonic() + pause
@@ -61,14 +77,30 @@ class SessionTunnel(Tunnel):
         """Asks the cluster whether the session has ended, and returns it only if so."""
         try:
             record = self._node.read(self._session_id)
-            if not record.is_finishing and observe_one(self._node, record).state is not State.ENDED:
-                return None
+            if not record.is_finishing:
+                session = observe_one(self._node, record)
+                self._suspension = suspended(session) if session.suspension else None
+                if session.state is not State.ENDED:
+                    return None
             session = await_end(self._node, record)
         except Refused:
             raise
         except Failure:  # a login node that cannot say has not said that it has ended
             return None
         return session if session.state is State.ENDED or session.record.ended else None
+
+    def _first_link(self) -> Link:
+        """Does not blame the routes for a job that has just ended or been suspended."""
+        try:
+            return self._find_link()
+        except Unreachable:
+            raise
+        except Failure:
+            if ended := self.session_if_ended():
+                raise Failure(ended.ending.message, advice=what_next(self._node, ended)) from None
+            if self._suspension:
+                raise Failure(self._suspension, advice="Try again once it has resumed.") from None
+            raise
 
     def _relink(self, old: Link, look_elsewhere: bool) -> bool:
         """Tries the old link, then its route, then the other routes. Returns whether one works."""

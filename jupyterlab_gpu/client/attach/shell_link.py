@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ...wire import protocol
 from ..errors import Failure
 from ..launch.owner import SessionOwner
+from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..tunnel.link import Link
 from .session_tunnel import SessionTunnel
@@ -34,7 +35,7 @@ class ShellLink:
     def why_cut_short(self) -> Failure:
         """For a command that gave no exit status: the session has ended, or the link was lost."""
         if self._node.connection.answers(2) and (ended := self._tunnel.session_if_ended()):
-            return Failure(ended.ending.message, advice=ended.ending.advice)
+            return Failure(ended.ending.message, advice=what_next(self._node, ended))
         return Failure(
             f"The connection to {self.session.id} was lost, and the shell with it.",
             advice=f"Programs under nohup or tmux go on.\n{self._owner.next_steps('shell')}",

@@ -2,6 +2,7 @@
 
 import time
 
+from ..attach.starving import cores_and_memory
 from ..events import Queued, Ready, Starting
 from ..units import format_duration
 from .output import columns
@@ -24,6 +25,8 @@ def starting(event: Starting, since: float) -> str:
 
 def ready(event: Ready) -> str:
     rows = [("  Session", f"{event.session} (job {event.job_id})"), ("  GPUs", _gpus(event))]
+    if size := cores_and_memory(event.cpus, event.memory):
+        rows.append(("  CPU and RAM", size))
     if event.time_limit and event.time_left is not None:
         limit = f"{format_duration(event.time_limit)}, ending in {_from_now(event.time_left)}"
         rows.append(("  Time limit", limit))

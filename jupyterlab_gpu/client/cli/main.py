@@ -30,6 +30,21 @@ VERBS = {
     "completion": "Print the script for your shell's completion.",
 }
 
+#: What other programs call these verbs.
+_OTHER_NAMES = {
+    "connect": ("start", "new", "up", "launch", "lab", "notebook", "jupyter", "create"),
+    "attach": ("reconnect", "resume", "join"),
+    "shell": ("ssh", "exec", "sh", "bash", "terminal", "console"),
+    "submit": ("run", "batch"),
+    "list": ("ls", "ps", "status", "jobs", "queue", "sessions"),
+    "stop": ("kill", "cancel", "end", "down", "rm", "delete", "quit", "release", "shutdown"),
+    "logs": ("tail", "output"),
+    "sites": ("clusters", "hosts", "profiles"),
+    "gpus": ("free", "avail", "nodes"),
+    "init": ("setup", "config", "configure", "add"),
+    "doctor": ("check", "test", "diagnose"),
+}
+
 
 class Verbs(click.Group):
     """The group of verbs. It imports one only to run it, which keeps --help quick."""
@@ -57,7 +72,8 @@ def _did_you_mean(word: str) -> str:
         return f"Did you mean 'gpunb --{word}'?"
     if "@" in word or word in known_sites():
         return f"Did you mean 'gpunb connect {word}'?"
-    return suggest(word, VERBS)
+    meant = (verb for verb, names in _OTHER_NAMES.items() if word.lower() in names)
+    return suggest(next(meant, word), VERBS)
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,41 +1,74 @@
 """Decides why a session ended, from what the supervisor, the scheduler and the clients know."""
 
+import re
 from dataclasses import dataclass
 
+from ...record.contents import BATCH, Closed, Ended
 from ...record.snapshot import Record
+from ..units import format_size
 
-_AGAIN = "Run the same command for a new session."
 _WORDS = {
-    "stopped": ("The session was stopped.", _AGAIN),
-    "shutdown": ("Jupyter was shut down, which ended the session.", _AGAIN),
+    "stopped": ("The session was stopped.", ""),
+    "shutdown": ("Jupyter was shut down, which ended the session.", ""),
     "idle": (
         "The session was idle for its whole idle timeout, so its GPUs were given back.",
-        "Run the same command for a new session, with a longer --idle-timeout if need be.",
+        "Give a longer --idle-timeout if need be.",
     ),
-    "shell-closed": ("No shell was open in it for two minutes, so its job ended.", _AGAIN),
+    "shell-closed": ("No shell was open in it for two minutes, so its job ended.", ""),
     "time-limit": ("The job reached its time limit.", "Ask for longer with --time."),
     "preempted": (
         "The job was preempted: the scheduler gave its node to another job.",
         "Try again, or choose a --partition or --qos that is not preempted.",
     ),
-    "cancelled": ("The job was cancelled outside gpunb, by you or an administrator.", _AGAIN),
-    "node-failure": ("The job's node failed.", _AGAIN),
-    "out-of-memory": ("The job ran out of memory.", "Ask for more with --mem."),
-    "killed": (
-        "The job was killed: someone cancelled it outside gpunb, or it passed one of its limits.",
-        _AGAIN,
-    ),
-    "failed": ("The job ended before it could start.", "Fix what its log shows."),
+    "cancelled": ("The job was cancelled outside gpunb, by you or an administrator.", ""),
+    "node-failure": ("The job's node failed.", ""),
 }
+# A scheduler's endings that are kinds of `time-limit`.
+_OTHER_TIME_LIMITS = {
+    "deadline": ("The job could not end by its deadline.", "Give a later one, or less --time."),
+    "allocation-spent": (
+        "The job used up the time that its account or QOS allows.",
+        "Choose another --account or --qos, or ask the site for more.",
+    ),
+}
+_ENDED_BY_ITSELF = ("completed", "error", "out-of-memory")
+_CANNOT_WRITE = re.compile(r"^gpunb: cannot write in the session folder: (.*)", re.M)
+
+# By Linux's numbers, which need not be this computer's.
+_SIGNALS = {
+    1: "SIGHUP",
+    2: "SIGINT",
+    3: "SIGQUIT",
+    4: "SIGILL (an instruction that the node's CPU lacks)",
+    5: "SIGTRAP",
+    6: "SIGABRT (an abort)",
+    7: "SIGBUS (a bus error, as when shared memory or a disk is full)",
+    8: "SIGFPE (an arithmetic error)",
+    9: "SIGKILL",
+    10: "SIGUSR1",
+    11: "SIGSEGV (a segmentation fault)",
+    12: "SIGUSR2",
+    13: "SIGPIPE (a broken pipe)",
+    14: "SIGALRM",
+    15: "SIGTERM",
+    24: "SIGXCPU (its limit on CPU time)",
+    25: "SIGXFSZ (its limit on a file's size)",
+    31: "SIGSYS (a forbidden system call)",
+}
+_KILL, _TERM = 9, 15
+# A scheduler looks for jobs that are past their time only now and then.
+_LATE_SECONDS = 90
 
 
 @dataclass(frozen=True)
 class Ending:
     reason: str
     message: str
-    advice: str
-    #: Nobody has said why. A file that does may still be on its way.
+    advice: str = ""
+    #: The job has not said why. A file that does may still be on its way.
     guessed: bool = False
+    #: Of a batch job's command, unless the job was ended from outside.
+    exit_status: int | None = None
 
     @property
     def wanted(self) -> bool:
@@ -43,29 +76,137 @@ class Ending:
         return self.reason in ("stopped", "shutdown", "completed")
 
 
-def ending_of(record: Record, schedulers_reason: str | None) -> Ending:
-    """Takes the most telling of the reasons that are known."""
-    own_reason = record.ended.reason if record.ended else None
-    if own_reason in ("shutdown", "time-limit", "idle", "shell-closed"):
-        return _because(own_reason)
-    # gpunb cancels a job that it gives up on, so "cancelled" is the weakest of reasons.
-    if schedulers_reason in _WORDS and schedulers_reason != "cancelled":
-        return _because(schedulers_reason)
+def ending_of(record: Record, listed: Closed) -> Ending:
+    """Takes the most telling of the reasons that are known. `listed` has the scheduler's word."""
+    own = record.ended or Ended()
+    if own.reason in ("shutdown", "time-limit", "idle", "shell-closed"):
+        return _because(own.reason)
+    if own.reason != "stopped" and (imposed := _imposed(record, listed)):
+        return imposed
     if record.problem:
         return Ending("failed", *record.problem)
     # A command that the scheduler cancelled may die of that before the supervisor has heard.
-    status = record.exit_status
-    if status == 0 or (status is not None and schedulers_reason != "cancelled"):
-        outcome = f"failed with status {status}" if status else "finished"
-        return Ending("failed" if status else "completed", f"The job {outcome}.", "See its log.")
+    if own.status == 0 or (own.status is not None and listed.ending != "cancelled"):
+        return _of_command(own, listed)
     if record.stop_request:
-        return Ending("failed", record.stop_request, _AGAIN)
-    if record.stop_request is not None:
+        return Ending("failed", record.stop_request)
+    if record.stop_request is not None or own.reason == "stopped":
         return _because("stopped")
-    if schedulers_reason == "cancelled":
+    # gpunb cancels a job that it gives up on, so "cancelled" is the weakest of reasons.
+    if listed.ending == "cancelled":
         return _because("cancelled")
-    return _because("killed" if record.started else "failed", guessed=own_reason is None)
+    return _unexplained(record, listed)
 
 
-def _because(reason: str, guessed: bool = False) -> Ending:
-    return Ending(reason, *_WORDS[reason], guessed=guessed)
+def _because(reason: str) -> Ending:
+    return Ending(reason, *_WORDS[reason])
+
+
+def _imposed(record: Record, listed: Closed) -> Ending | None:
+    """The ending, if a limit or the cluster brought it about."""
+    if listed.ending in ("time-limit", "preempted", "node-failure"):
+        return _because(listed.ending)
+    if listed.ending in _OTHER_TIME_LIMITS:
+        return Ending("time-limit", *_OTHER_TIME_LIMITS[listed.ending])
+    if listed.ending is None and _was_told_to_end_at_its_limit(record):
+        return _because("time-limit")
+    if _died_for_memory(record, listed):
+        message = "The job ran out of memory."
+        return Ending("out-of-memory", message, _more_memory(record), False, record.exit_status)
+    return None
+
+
+def _was_told_to_end_at_its_limit(record: Record) -> bool:
+    own, ends_at = record.ended, record.ready.ends_at if record.ready else None
+    if not (own and ends_at and (own.reason == "signal" or own.status == 128 + _TERM)):
+        return False
+    return ends_at - 2 <= own.at <= ends_at + _LATE_SECONDS
+
+
+def _died_for_memory(record: Record, listed: Closed) -> bool:
+    """A scheduler says so of any job in which some process was killed for memory, however early."""
+    own = record.ended
+    if own and own.out_of_memory:
+        return True
+    if listed.ending != "out-of-memory":
+        return False
+    if own is None:
+        return record.stop_request != ""
+    killed_jupyter = record.problem is not None and f"status {128 + _KILL}" in record.problem.what
+    return own.signal == _KILL or own.status == 128 + _KILL or killed_jupyter
+
+
+def _more_memory(record: Record) -> str:
+    limit = record.ready.memory if record.ready else None
+    if not limit:
+        return "Ask for more with --mem."
+    had, twice = format_size(limit // 2**20), format_size(-(-2 * limit // 2**30) * 1024)
+    return f"It had {had}. Ask for more, as with --mem {twice}."
+
+
+def _of_command(own: Ended, listed: Closed, guessed: bool = False) -> Ending:
+    """The ending of a batch job whose command exited, or was killed."""
+    status = own.status
+    if not status:
+        return Ending("completed", "The job finished.", "", guessed, 0)
+    message, advice = f"The job failed with status {status}", "See its log."
+    if own.signal:
+        message += f": it was killed by {_signal_name(own.signal)}"
+    elif status - 128 in _SIGNALS:
+        message += f", which is how a shell reports {_signal_name(status - 128)}"
+    message += "."
+    if listed.ending == "out-of-memory":
+        message += " At some point, one of its processes was killed for lack of memory."
+        advice = "If that was the cause, ask for more with --mem."
+    if own.last_error:
+        message += f" Its log says: {own.last_error}"
+    return Ending("failed", message, advice, guessed, status)
+
+
+def _unexplained(record: Record, listed: Closed) -> Ending:
+    """For a job that did not say why it ended: its disk was full, or it was killed."""
+    guessed = record.ended is None
+    if record.asked.kind == BATCH and guessed:  # the job's own status is its command's
+        if listed.ending == "completed":
+            return _of_command(Ended(status=0), listed, guessed)
+        if listed.ending == "error" and listed.exit_status and record.ready:
+            return _of_command(Ended(status=listed.exit_status), listed, guessed)
+    if not record.started:
+        return Ending("failed", *_why_it_never_started(record, listed), guessed)
+    if listed.signal:
+        message = f"The job was killed by {_signal_name(listed.signal)}."
+    elif listed.ending in _ENDED_BY_ITSELF and not guessed:
+        message = "The job's main process was told to end by a signal, and not by the scheduler."
+    elif listed.ending in _ENDED_BY_ITSELF:
+        message = "The job's main process was killed, or ended when its disk was full."
+    else:
+        message = (
+            "The job was killed, and nothing says why. It may have passed one of its limits, or "
+            "someone may have cancelled it outside gpunb."
+        )
+    return Ending("killed", message, "", guessed)
+
+
+def _why_it_never_started(record: Record, listed: Closed) -> tuple[str, str]:
+    elsewhere = "Set the site's state_dir to a private folder in which the nodes can write."
+    if said := _CANNOT_WRITE.search(record.launcher_log):
+        return f"The job's node cannot write in the session's folder: {said[1]}.", elsewhere
+    if folder := record.description.missing_folder:
+        what = f"The job could not open its output file, as there was no folder {folder}."
+        return what, "Make that folder first."
+    if listed.node and listed.ending == "error":
+        what = (
+            f"The job failed on {listed.node} before it had written anything. Its files' folder "
+            "is probably read-only on that node, or missing there, or full."
+        )
+        return what, elsewhere
+    return "The job ended before it could start.", "Fix what its log shows."
+
+
+def has_run(record: Record, listed: Closed) -> bool:
+    """Whether there is any sign that the job reached a node, and so was not rejected."""
+    return bool(record.started or listed.node or _CANNOT_WRITE.search(record.launcher_log))
+
+
+def _signal_name(number: int) -> str:
+    return _SIGNALS.get(number, f"signal {number}")

@@ -37,7 +37,7 @@ def follow(
             record = seen or node.read(session.id)  # which says that the folder has gone
             if record.ended or time.monotonic() >= next_query:
                 session = observe_one(node, record)
-                if session.job and session.job.can_never_start:
+                if session.can_never_start:
                     return session
                 next_query = time.monotonic() + query_interval(time.monotonic() - began)
         if not session.record.closed:
@@ -49,6 +49,6 @@ def follow(
 
 def check_could_start(node: LoginNode, session: Session) -> None:
     """Raises, with the reason, if `follow` gave up on a job that can never start."""
-    if session.job and session.job.can_never_start:
+    if session.job and session.can_never_start:
         job = scheduler_of(session.record).explain_wait(session.job, node.ask)
         raise never_starts(node, session.record, job)

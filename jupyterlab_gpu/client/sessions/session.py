@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from ...record.contents import Closed
 from ...record.snapshot import LauncherState, Record
 from ..schedulers import SCHEDULERS
 from ..schedulers.queue import Job, State
 from ..schedulers.scheduler import Scheduler
-from .endings import Ending, ending_of
+from .endings import Ending, ending_of, has_run
 
 # How long a launcher that we cannot see, on another login node, may take to submit its job.
 _SUBMIT_SECONDS = 120
+# By this age a job has had two of the scheduler's passes, and a first guess has been corrected.
+_DOUBT_SECONDS = 150
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,22 @@ class Session:
         return self.state is State.ENDED and not (self.job and self.job.leaving)
 
     @property
+    def can_never_start(self) -> bool:
+        job, age = self.job, self.record.read_at - self.record.created
+        return bool(job and (job.can_never_start or (job.doubtful and age > _DOUBT_SECONDS)))
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether it has ended, but the scheduler still holds its node for it."""
+        return self.state is State.ENDED and not self.is_gone
+
+    @property
+    def suspension(self) -> str | None:
+        """Why its job is suspended, if it is. Its state is then `RUNNING`, as it holds a node."""
+        is_suspended = self.job and self.job.suspended and self.state is State.RUNNING
+        return self.job.waiting_for if self.job and is_suspended else None
+
+    @property
     def has_jupyter(self) -> bool:
         return self.record.asked.kind is None
 
@@ -58,14 +77,24 @@ class Session:
     @property
     def ending(self) -> Ending:
         """Why it ended. Of use only once it has."""
-        remembered = self.record.closed.ending if self.record.closed else None
-        return ending_of(self.record, remembered or (self.job.ending if self.job else None))
+        return ending_of(self.record, self._as_listed)
+
+    @property
+    def has_run(self) -> bool:
+        return has_run(self.record, self._as_listed)
 
     @property
     def exit_status(self) -> int | None:
         """None unless it is a batch job that ran to its own end."""
-        ended_itself = self.ending.reason in ("completed", "failed")
-        return self.record.exit_status if ended_itself else None
+        return self.ending.exit_status
+
+    @property
+    def _as_listed(self) -> Closed:
+        """What the scheduler last said of its job."""
+        closed, job = self.record.closed, self.job
+        if job is None or (closed and closed.ending):
+            return closed or Closed()
+        return Closed(job.id, job.ending, None, job.exit_status, job.signal, job.node)
 
     @property
     def _is_being_submitted(self) -> bool:

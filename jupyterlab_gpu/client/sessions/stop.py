@@ -10,6 +10,7 @@ from ..errors import Failure, tail
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from ..ssh.connection import Unreachable
+from .damage import stop_damaged
 from .find import close_if_gone, observe_one
 from .session import Session, scheduler_of
 
@@ -20,7 +21,13 @@ LEAVING_SECONDS = 40  # for the scheduler to clear the job away
 LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
 
 
-def stop(node: LoginNode, session_id: str, why: str = "") -> Session | None:
+class StopInterrupted(Failure):
+    """The user would not wait for a session to end."""
+
+
+def stop(
+    node: LoginNode, session_id: str, why: str = "", is_suspended: bool = False
+) -> Session | None:
     """Ends a session. None if there is no such record. `why` is a failure that made us give up.
 
     Jupyter goes first and the job second, because some schedulers kill without warning. The request
@@ -29,9 +36,12 @@ def stop(node: LoginNode, session_id: str, why: str = "") -> Session | None:
     record = node.request_stop(session_id, why)
     if record is None:
         return None
+    if record.is_damaged:
+        return stop_damaged(node, record, SHUTDOWN_SECONDS)
     scheduler = scheduler_of(record)
     if record.started:
-        record = _await(node, record, SHUTDOWN_SECONDS, _supervisor_has_gone)
+        seconds = 0 if is_suspended else SHUTDOWN_SECONDS
+        record = _await(node, record, seconds, _supervisor_has_gone)
     elif scheduler.has_queue and record.asked.launch == scheduler.batch_launcher:
         record = _await(node, record, SUBMIT_SECONDS, lambda now: not _launcher_is_alive(now))
 
@@ -56,20 +66,33 @@ def stop(node: LoginNode, session_id: str, why: str = "") -> Session | None:
     )
 
 
-def stop_for_user(node: LoginNode, session_id: str) -> None:
-    """Stops it at the user's request, and says what is left to do if that is cut short.
+def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) -> str:
+    """Stops it at the user's request, and returns the outcome in words.
 
     It cannot be cancelled at first, or an impatient user would keep the job by accident.
     """
     advice = f"The job may still be there: {node.login.command_line('stop', session_id)}"
     try:
         with node.caller.cancellation.allowed(after=IMPATIENCE_SECONDS):
-            stop(node, session_id)
+            session = stop(node, session_id, is_suspended=is_suspended)
     except Cancelled:
-        raise Failure(f"Stopping {session_id} was interrupted.", advice=advice) from None
+        raise StopInterrupted(f"Stopping {session_id} was interrupted.", advice=advice) from None
     except Unreachable as error:
         error.advice = advice
         raise
+    if session and session.state is State.UNKNOWN and session.record.is_readable:
+        silent = f"{scheduler_of(session.record).title} is not answering"
+        return f"Stopped {session_id}. {silent}, so it has not confirmed that the job has gone."
+    if session and session.is_leaving:
+        return f"Stopped {session_id}. {still_leaving(session)}"
+    return f"Stopped {session_id}. Its job has ended."
+
+
+def still_leaving(session: Session) -> str:
+    return (
+        f"{session.node or 'Its node'} has not let go of job {session.job_id} yet, so its GPUs are "
+        "not free. If that lasts, tell the site: the node or one of its processes may be stuck."
+    )
 
 
 def await_end(node: LoginNode, record: Record) -> Session:

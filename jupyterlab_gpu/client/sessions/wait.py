@@ -1,15 +1,18 @@
 """Follows a session from its submission until Jupyter is ready, or it is clear that it won't be."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from ...record.snapshot import LauncherState, Record
 from ..errors import Failure, tail
-from ..events import Queued, Starting, Submitted, View
+from ..events import Notice, Queued, Starting, Submitted, View
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import Job, State
+from .damage import check_usable
 from .find import observe_one
+from .restart import what_next
 from .session import Session, scheduler_of
 from .stop import await_end
 
@@ -17,6 +20,8 @@ from .stop import await_end
 _USUAL_START_SECONDS = 5
 # A launcher's first try gives up sooner than this, unless its job is held.
 _FIRST_TRY_SECONDS = 10
+# A scheduler's first guess at why a job waits usually gives way to the true reason this soon.
+_SECOND_LOOK_SECONDS = 10
 
 
 def query_interval(waited: float) -> float:
@@ -33,6 +38,10 @@ def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
         evidence=_choices(node, record),
         advice="Change the request, or mend what it names, and try again.",
     )
+
+
+def suspended(session: Session) -> str:
+    return f"Job {session.job_id} is suspended: {session.suspension}."
 
 
 def _choices(node: LoginNode, record: Record) -> str:
@@ -56,14 +65,26 @@ class StartWatcher:
         self._is_new = is_new
         self._accepted = not is_new
         self._first_try_ends = time.monotonic() + _FIRST_TRY_SECONDS
+        self._warned_of: set[str] = set()
 
     def until_ready(self, session: Session) -> Session:
-        return self._until(session, lambda now: now.record.ready is not None)
+        def is_ready(now: Session) -> bool:
+            check_usable(self._node, now.record)
+            return now.record.ready is not None and not now.suspension
+
+        self._report_suspension(session)
+        return self._until(session, is_ready)
 
     def until_accepted(self, session: Session) -> Session:
         """Waits until the scheduler has taken the job, and has not said that it can never start."""
+        deadline = time.monotonic() + _SECOND_LOOK_SECONDS
+
+        def is_settled(now: Session) -> bool:
+            in_doubt = now.job and now.job.doubtful and time.monotonic() < deadline
+            return self._accepted and not in_doubt
+
         try:
-            return self._until(session, lambda _: self._accepted)
+            return self._until(session, is_settled)
         except _EndedEarly as early:
             if early.session.exit_status is None:
                 raise
@@ -106,14 +127,16 @@ class StartWatcher:
         # A scheduler may list a job that it rejects, as failed.
         if session.job and session.state is not State.ENDED:
             self._accept(session)
-        elif not (self._accepted or record.started):
+        elif not (self._accepted or session.has_run):
             if record.launcher_exit:
                 self._raise_if_rejected(record)
             elif record.launcher_exit is None and record.launcher_state is LauncherState.ALIVE:
                 session = replace(session, job=None)  # the launcher has yet to say
         if session.state is State.ENDED:
             raise self._never_ready(record)
-        if record.started or session.state is State.RUNNING:
+        if session.suspension:
+            self._report_suspension(session)
+        elif record.started or session.state is State.RUNNING:
             self._report_start(session)
         else:
             self._report_queue(session)
@@ -123,10 +146,37 @@ class StartWatcher:
         if not self._accepted and session.job_id:
             self._view.show(Submitted(session.id, session.job_id))
             self._accepted = True
+        record = session.record
+        # A launcher that stays with its job goes on to print how that ended.
+        if (
+            self._is_new
+            and self._accepted
+            and (record.launcher_exit == 0 or not record.is_finishing)
+        ):
+            self._report_remarks(record)
+
+    def _report_remarks(self, record: Record) -> None:
+        """Shows what the submit command has printed beyond its usual lines."""
+        usual = scheduler_of(record).usual_submit_lines
+        whole_lines = record.launcher_log.split("\n")[: None if record.launcher_exit == 0 else -1]
+        for line in filter(None, map(str.strip, whole_lines)):
+            if not re.fullmatch(usual, line):
+                self._warn(line)
+
+    def _report_suspension(self, session: Session) -> None:
+        if session.suspension:
+            self._warn(f"{suspended(session)} Waiting for it to resume.")
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned_of:
+            self._warned_of.add(text)
+            self._view.show(Notice(text, warning=True))
 
     def _report_start(self, session: Session) -> None:
         self._accept(session)
         record = session.record
+        if session.suspension:
+            return
         if self._is_new or not record.ready:
             step = "waiting for Jupyter" if record.is_activated else "loading the environment"
             where = session.node or (None if session.job else self._node.survey.host)
@@ -137,7 +187,7 @@ class StartWatcher:
         scheduler = scheduler_of(record)
         if job:
             job = scheduler.explain_wait(job, self._node.ask)
-            if job.can_never_start:
+            if session.can_never_start:
                 raise never_starts(self._node, record, job)
             reason = job.waiting_for
         elif session.answered:
@@ -164,13 +214,14 @@ class StartWatcher:
         node, login = self._node, self._node.login
         ended = await_end(node, record)
         ending = ended.ending
-        if ending.guessed:  # a job on a full disk cannot say so itself
-            node.check_writable(node.folder(record.id))
-        if ending.guessed and not ended.record.started:
-            unseen = f"If the nodes cannot see {node.survey.state_dir}, set the site's state_dir."
-            ending = replace(ending, advice=f"{ending.advice} {unseen}")
-        logs, evidence = login.command_line("logs", record.id), tail(node.log(record.id))
-        advice = f"{ending.advice} The whole log: {logs}" if evidence else ending.advice
-        failure = _EndedEarly(ending.message, evidence=evidence, advice=login.fill_in(advice))
+        advice, evidence = [what_next(node, ended)], tail(node.log(record.id))
+        if ending.guessed and ending.exit_status is None:
+            node.check_writable(node.folder(record.id))  # a job on a full disk cannot say so
+            if not (ended.record.started or record.description.missing_folder):
+                unseen = f"If the nodes cannot see {node.survey.state_dir}, or cannot write there,"
+                advice = [f"{unseen} set the site's state_dir."]
+        if evidence:
+            advice.append(f"The whole log: {login.command_line('logs', record.id)}")
+        failure = _EndedEarly(ending.message, evidence=evidence, advice="\n".join(advice))
         failure.session = ended
         return failure

@@ -7,6 +7,7 @@ import click
 from ....record.files import LOGS
 from ...errors import Failure, bad_input
 from ...remote.login_node import LoginNode
+from ...schedulers.queue import State
 from ...sessions.cells import CellReader
 from ...sessions.choose import choose
 from ...sessions.follow import check_could_start, follow, follow_logs
@@ -57,6 +58,8 @@ def _print_log(node: LoginNode, session: Session, follows: bool) -> Session:
         write_log(sys.stdout, log)
     else:
         write(sys.stderr, f"{session.id} is {session.state.value}, and has logged nothing.")
+        if session.state is State.ENDED:
+            write(sys.stderr, session.ending.message)
     return session
 
 

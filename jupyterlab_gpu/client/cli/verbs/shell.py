@@ -8,8 +8,9 @@ import click
 
 from ....record.contents import SHELL
 from ...attach.shell_link import ShellLink
+from ...attach.starving import cores_and_memory, starved_gpus
 from ...errors import bad_input
-from ...events import Notice
+from ...events import Notice, View
 from ...launch.owner import SessionOwner
 from ...sessions.choose import choose_live
 from ...sessions.session import Session
@@ -69,8 +70,7 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
 
         with closing(ShellLink(owner, get, request.route)) as shell:
             if owner.submitted_it:
-                ready = f"Ready on {shell.session.node}. The job ends with this shell."
-                run.view.show(Notice(ready))
+                _announce(run.view, shell.session)
             try:
                 with run.cancellation.allowed():
                     status = _run(shell, words)
@@ -82,6 +82,15 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
         if owner.submitted_it:
             owner.stop()
         return status
+
+
+def _announce(view: View, session: Session) -> None:
+    ready = session.record.ready
+    size = ready and cores_and_memory(ready.cpus, ready.memory)
+    place = f"{session.node}, with {size}" if size else session.node
+    if warning := starved_gpus(session.record):
+        view.show(Notice(warning, warning=True))
+    view.show(Notice(f"Ready on {place}. The job ends with this shell."))
 
 
 def _run(shell: ShellLink, words: list[str]) -> int:

@@ -1,37 +1,113 @@
-"""`gpunb stop`: ends a session."""
+"""`gpunb stop`: ends a session, or all of them."""
 
 import sys
 
 import click
 
+from ...errors import FAILED, Failure, bad_input
+from ...remote.login_node import LoginNode
 from ...schedulers.queue import State
 from ...sessions.choose import choose
-from ...sessions.stop import stop_for_user
+from ...sessions.find import all_sessions
+from ...sessions.session import Session
+from ...sessions.stop import StopInterrupted, still_leaving, stop_for_user
 from ...sites import settings
+from ...sites.request import LoginSettings
 from ...sites.site import Site
+from ...state import logins
 from .. import browser
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, login_settings, site_argument
 from ..output import write
 
+_ALL = click.Option(["--all", "every"], is_flag=True, help="Every live session, batch jobs too.")
 
-@click.command("stop", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})
-@site_argument()
+
+@click.command(
+    "stop",
+    cls=SiteCommand,
+    groups={"Login": settings.LOGIN, "Session": (_ALL,), "Output": (VERBOSE,)},
+)
+@site_argument(required=False)
 @click.argument("session", required=False)
 @click.pass_obj
-def command(run: Invocation, site: Site, session: str | None) -> None:
+def command(run: Invocation, site: Site | None, session: str | None, every: bool) -> int:
     """End a session and give its GPUs back. Unsaved notebooks are lost.
 
     SESSION is its id, its --name or its job id, and may be left out when there is only one.
+    With --all and no SITE, it looks wherever this computer has left a session.
     """
+    if every and session:
+        raise bad_input(f"--all cannot go with {session!r}.", advice="Give only one of them.")
+    if every:
+        places = [login_settings(site)] if site else logins.remembered()
+        run.catch_signals()
+        return _stop_all(run, places, site.flags.get("profile") if site else None)
+    if site is None:
+        raise bad_input(
+            "Missing argument 'SITE'.",
+            advice="'gpunb list' shows where your sessions are, and --all stops them all.",
+        )
     login = login_settings(site)
     run.catch_signals()
     with run.site_login(login) as site_login:
         with run.cancellation.allowed():
-            chosen = choose(site_login.login_node(), "stop", session, site.flags.get("profile"))
-        browser.remove_redirect_page(chosen.id)
-        if chosen.state is State.ENDED:
-            write(sys.stdout, f"{chosen.id} had already ended. {chosen.ending.message}")
-        else:
-            stop_for_user(site_login.login_node(), chosen.id)
-            write(sys.stdout, f"Stopped {chosen.id}. Its job has ended.")
+            node, profile = site_login.login_node(), site.flags.get("profile")
+            chosen = choose(node, "stop", session, profile, damaged_too=True)
+        _stop(node, chosen)
+    return 0
+
+
+def _stop(node: LoginNode, session: Session) -> None:
+    browser.remove_redirect_page(session.id)
+    if session.is_leaving:
+        write(sys.stdout, f"{session.id} had already ended. {still_leaving(session)}")
+    elif session.state is State.ENDED:
+        write(sys.stdout, f"{session.id} had already ended. {session.ending.message}")
+    else:
+        write(sys.stdout, stop_for_user(node, session.id, bool(session.suspension)))
+
+
+def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None) -> int:
+    """Goes on past a site or a session that fails, and returns the exit status."""
+    outcomes: list[bool] = []
+    for login in places:
+        try:
+            with run.site_login(login) as site_login:
+                with run.cancellation.allowed():
+                    live = _live_sessions(site_login.login_node(), profile)
+                node = site_login.login_node()
+                for session in live:  # so that they all shut down at once
+                    node.request_stop(session.id, "")
+                outcomes += [_try_to_stop(run, node, session) for session in live]
+        except StopInterrupted:
+            raise
+        except Failure as failure:
+            run.view.fail(failure)
+            outcomes.append(False)
+    if not outcomes:
+        write(sys.stdout, "No session is live." if places else "No sessions known here.")
+    return 0 if all(outcomes) else FAILED
+
+
+def _live_sessions(node: LoginNode, profile: str | None) -> list[Session]:
+    """Those that are queued come first, so that none starts on the GPUs that another gives up."""
+    live = [
+        session
+        for session in all_sessions(node)
+        if session.record.is_readable or session.record.is_damaged
+        if session.state is not State.ENDED
+        if profile in (None, session.record.description.profile)
+    ]
+    return sorted(live, key=lambda session: session.state is not State.QUEUED)
+
+
+def _try_to_stop(run: Invocation, node: LoginNode, session: Session) -> bool:
+    try:
+        _stop(node, session)
+    except StopInterrupted:
+        raise
+    except Failure as failure:
+        run.view.fail(failure)
+        return False
+    return True

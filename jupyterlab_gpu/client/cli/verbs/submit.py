@@ -12,6 +12,7 @@ from ...events import Ended, Notice, View
 from ...launch.batch_request import batch_request, with_notebook, with_script
 from ...launch.owner import SessionOwner
 from ...sessions.follow import check_could_start, follow_logs
+from ...sessions.restart import what_next
 from ...sessions.session import Session
 from ...sites import settings
 from ...sites.request import Work
@@ -107,6 +108,7 @@ def _wait(view: View, owner: SessionOwner, session: Session, as_json: bool) -> i
     with owner.cleaning_up():
         check_could_start(owner.login_node(), session)
     ending, status = session.ending, session.exit_status
-    advice = None if ending.wanted or status is not None else ending.advice
+    is_its_own_doing = ending.reason == "failed" and status is not None
+    advice = None if ending.wanted or is_its_own_doing else what_next(owner.login_node(), session)
     view.show(Ended(session.id, ending.reason, ending.message, advice, status))
     return FAILED if status is None else status

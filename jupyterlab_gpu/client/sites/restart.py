@@ -1,0 +1,92 @@
+"""Makes the command that starts a session like an ended one, from that one's record alone.
+
+The session may have come from another computer, whose config file is not this one's. So the command
+has whichever options make this computer's settings give the same request.
+"""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+from ...record.contents import BATCH, SHELL, Description
+from .. import shell, units
+from ..schedulers import SCHEDULERS
+from ..schedulers.resources import Resources
+from . import settings
+from .request import FIRST_PORT, LoginSettings
+from .site import Site, find_site, known_sites
+
+_KEYS = [each.key for each in (*settings.RESOURCES, *settings.ENVIRONMENT)]
+_KEYS += ["dir", "name"]
+_VERBS = {None: ["connect"], SHELL: ["shell", "--new"], BATCH: ["submit"]}
+
+
+def restart_command(
+    login: LoginSettings, description: Description, detected: str | None, *options: str
+) -> str:
+    """`detected` is the scheduler that needs no naming there. `options` are added as they are."""
+    kind = description.asked.kind
+    site = find_site(login.site, {}, known_sites())
+    verb, *words = _VERBS.get(kind, _VERBS[None])
+    profile = description.profile if description.profile in site.profiles else None
+    if profile != site.settings.get("profile"):
+        site = replace(site, flags={"profile": profile})
+        words += [f"--{profile}"] if profile else ["--profile", ""]
+    for key, value in _options(site, description, detected).items():
+        flag = settings.ALL[key].flags.split()[-1]
+        for text in value if isinstance(value, list) else [value]:
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    command = login.command_line(verb, *words, *options)
+    if kind == BATCH:
+        command += f" {shell.words(description.work or ['--', 'COMMAND'])}"
+    start_in = description.request.get("start_in")
+    is_elsewhere = start_in and not (os.path.isdir(start_in) and os.path.samefile(start_in, "."))
+    return f"cd {shell.word(str(start_in))} && {command}" if is_elsewhere else command
+
+
+def _options(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
+    """The text of each option that is needed, by its key. An empty one clears a site's default."""
+    wanted = _texts(
+        description.request,
+        description.asked.kind,
+        description.idle_timeout,
+        description.first_port,
+    )
+    typed: dict[str, Any] = {}
+    for _ in range(3):  # one option can undo another setting, as --gpus does `gres`
+        flags = {key: settings.ALL[key].check(text) for key, text in typed.items()}
+        got = _outcome(replace(site, flags={**site.flags, **flags}), description, detected)
+        differing = {key: text for key, text in wanted.items() if got.get(key) != text}
+        typed |= differing or {key: "" for key in got if key not in wanted}
+    return {key: typed[key] for key in settings.ALL if key in typed}
+
+
+def _outcome(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
+    """What the same verb would ask for with this site's settings."""
+    request, kind = site.request(), description.asked.kind
+    values = {"scheduler": detected, **request.identity()}
+    if "--script" in description.work[:1]:  # a script gets none of the site's usual resources
+        usual = {each.name for each in fields(Resources)} - site.asked_for().keys()
+        values = {key: value for key, value in values.items() if key not in usual}
+    if scheduler := SCHEDULERS.get(description.scheduler):
+        if kind == BATCH and "launch" not in site.flags:
+            values["launch"] = scheduler.batch_launcher
+        values.setdefault("launch", scheduler.default_launcher)
+    return _texts(values, kind, request.idle_timeout, request.port)
+
+
+def _texts(request: Any, kind: str | None, idle_timeout: int | None, port: int) -> dict[str, Any]:
+    """A request's values as they would be typed."""
+    values = {key: request.get(key) for key in _KEYS}
+    if kind != BATCH:
+        values |= {"idle_timeout": idle_timeout, "port": port if port != FIRST_PORT else None}
+    return {key: _text(key, value) for key, value in values.items() if value or value == 0}
+
+
+def _text(key: str, value: Any) -> str | list[str]:
+    if isinstance(value, list | tuple):
+        return list(value)
+    if key in ("time", "idle_timeout"):
+        short = units.format_duration(value)
+        return short if units.parse_duration(short) == value else f"{value}s"
+    return units.format_size(value) if key == "mem" else str(value)
