@@ -9,6 +9,7 @@ from ..schedulers.queue import State
 from .damage import check_usable
 from .find import all_sessions
 from .past import past_sessions
+from .restart import what_next
 from .session import Session
 
 
@@ -66,7 +67,7 @@ def choose_live(
     if session.state is State.ENDED:
         raise Failure(
             f"{session.id} has ended. {session.ending.message}",
-            advice=f"Start another with: {node.login.command_line('connect')}",
+            advice=what_next(node, session),
         )
     check_usable(node, session.record)
     return session

@@ -9,6 +9,7 @@ from ...errors import FAILED, Failure
 from ...schedulers.queue import State
 from ...sessions.past import recent_sessions
 from ...sessions.session import Session
+from ...sessions.stop import still_leaving
 from ...sites import settings
 from ...sites.request import LoginSettings
 from ...sites.site import Site
@@ -69,6 +70,7 @@ def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
         "session": session.id,
         "job_id": session.job_id,
         "state": session.state.value,
+        "suspended": session.suspension is not None,
         "node": session.node,
         "node_count": _node_count(session),
         "kind": session.record.asked.kind or "notebook",
@@ -87,7 +89,8 @@ def _row(login: LoginSettings, session: Session) -> tuple[str, ...]:
         _gpus(session),
         format_duration(left) if left else None,
     )
-    names = (_site(login, session), session.id, session.state.value)
+    state = "suspended" if session.suspension else session.state.value
+    names = (_site(login, session), session.id, state)
     return (*names, *(fact or "-" for fact in facts), _note(session))
 
 
@@ -111,12 +114,15 @@ def _gpus(session: Session) -> str | None:
 
 
 def _time_left(session: Session) -> float | None:
-    return None if session.state is State.ENDED else session.record.time_left
+    has_no_clock = session.state is State.ENDED or session.suspension
+    return None if has_no_clock else session.record.time_left
 
 
 def _note(session: Session) -> str:
     if not session.record.is_readable:
         return "Its record is damaged, or needs a newer gpunb."
+    if session.is_leaving:
+        return still_leaving(session)
     if session.state is State.ENDED:
         return session.ending.message
     if session.state is State.UNKNOWN:

@@ -1,8 +1,8 @@
 """What every question to Slurm needs: no filters, marked lines and the right cluster."""
 
-import re
-
 from ..asking import Answer, Command
+from ..options import last_value
+from .options import read_options
 
 # Sites wrap these commands in scripts that print, so our lines carry a mark.
 _MARK = "gpunb"
@@ -33,5 +33,5 @@ def marked_rows(answer: Answer, columns: int) -> list[list[str]]:
 
 def cluster_option(arguments: Command) -> Command:
     """The -M among a job's arguments, without which a job on that other cluster is not found."""
-    chosen = re.search(r"(?:^|\0)(?:-M\0?|--clusters?[=\0])([^\0]+)", "\0".join(arguments))
-    return (f"--clusters={chosen[1]}",) if chosen else ()
+    chosen = last_value(read_options(arguments), "clusters")
+    return (f"--clusters={chosen}",) if chosen else ()
