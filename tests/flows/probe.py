@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-SLURM_FIELDS = """Account QOS Partition NumNodes NumCPUs NumTasks CPUs/Task MinMemoryNode MinMemoryCPU
-    TresPerNode TresPerJob TimeLimit Features Nice Comment JobName"""
+SLURM_FIELDS = """Account QOS Partition NumNodes NumCPUs NumTasks CPUs/Task MinMemoryNode
+    MinMemoryCPU TresPerNode TresPerJob TimeLimit Features Nice Comment JobName"""
 GRID_ENGINE_FIELDS = ("hard resource_list", "hard_queue_list", "account", "job_name", "priority")
 
 

@@ -1,4 +1,4 @@
-"""The same work goes through the scheduler by hand and through gpunb, and must find the same job."""
+"""The same work goes through the scheduler by hand and through gpunb, and finds the same job."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tests.waiting import wait_for
 
 #: The variables that the manual says differ. A `*` stands for any ending.
 IN_EVERY_JOB = "GPUNB_* PYTHONUNBUFFERED CUDA_DEVICE_ORDER LANG"
-WITH_NO_SCRIPT = """SLURM_NTASKS SLURM_NPROCS PMI_* PMIX_* SLURM_JOB_NAME JOB_NAME REQUEST
+WITH_NO_SCRIPT = """SLURM_NTASKS SLURM_NPROCS PMI_* PMIX_* SLURM_JOB_NAME JOB_NAME REQUEST REQNAME
     SLURM_SUBMIT_DIR SGE_O_WORKDIR SGE_CWD_PATH SGE_STDOUT_PATH SGE_STDERR_PATH SLURM_OPEN_MODE"""
 #: What also differs between two jobs that are both made by hand.
 OF_EACH_JOB = """SLURM_JOB_ID SLURM_JOBID SLURM_TASK_PID SLURM_JOB_START_TIME SLURM_JOB_END_TIME
@@ -72,6 +72,7 @@ def test_the_manual_states_each_difference():
     ],
     ids=["sbatch", "srun", "tasks"],
 )
+@pytest.mark.each_slurm
 @pytest.mark.thorough(after=1)
 def test_a_command_on_slurm(rig, probe, launcher, options, passed):
     program = ["sh", "-c", PROBE, "probe", *WORDS]
@@ -101,13 +102,17 @@ def test_a_command_on_grid_engine(rig, probe):
 
 
 SCRIPTS = {
-    "slurm": "#SBATCH -o out -G A100:1 # one\n#SBATCH -n 2 --comment='a#b'\n#SBATCH --mem\n#SBATCH 1G",
-    "pbs-lines": "#PBS -N from-pbs -o out -j oe\n#PBS -l walltime=00:07:00\n#SBATCH --gres=gpu:A100:1",
+    "slurm": "#SBATCH -o out -G A100:1 # a\n#SBATCH -n2 --comment='a#b' --mem\n#SBATCH 1G",
+    "pbs-lines": "#PBS -N from-pbs -o out -j oe\n#PBS -l walltime=00:07:00\n#SBATCH -G A100:1",
     "gridengine": "#$ -S /bin/bash\n#$ -cwd -j y -o out # here\n#$ -l k20,mf=10M\n#$ -v EXTRA=1",
 }
 
 
-@pytest.mark.parametrize("kind", SCRIPTS)
+@pytest.mark.parametrize(
+    "kind",
+    [pytest.param(kind, marks=pytest.mark.each_slurm) for kind in ("slurm", "pbs-lines")]
+    + ["gridengine"],
+)
 @pytest.mark.thorough(after=1)
 def test_a_job_script(rig, probe, kind):
     rig.write("alice", "work/job.sh", f"#!/bin/bash -l\n{SCRIPTS[kind]}\n{PROBE}\n")

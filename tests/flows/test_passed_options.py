@@ -13,6 +13,7 @@ def passed(words):
     return [f"--scheduler-arg={word}" for word in words.split()]
 
 
+@pytest.mark.each_slurm
 def test_jobs_of_one_name_run_in_turn_and_each_session_follows_its_own(rig):
     wait = 'echo "$SLURM_JOB_NAME $1"; until [[ -e $1 ]]; do sleep 0.05; done'
     rig.write("alice", "job", f"#SBATCH --job-name=x --dependency=singleton -o %x.%j\n{wait}\n")
