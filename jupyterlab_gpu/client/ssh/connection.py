@@ -4,9 +4,10 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
+from .. import shell
 from ..cancellation import NEVER, Cancellation
 from ..errors import Failure
 from ..prompter import Prompter
@@ -105,6 +106,17 @@ class Connection(ABC):
     def is_crowded(self) -> bool:
         """Whether a command that lingers would keep another gpunb's from running."""
         return False
+
+    def is_cut_off(self) -> bool:
+        """Whether it can open no more streams, though those that are open may go on working."""
+        return False
+
+    def has_lost_socket(self, path: str) -> bool:
+        """Whether the user's Unix socket on the login node is known to be out of reach."""
+        quoted = shell.word(path)
+        with suppress(Unreachable):
+            return self.run(f"[ -S {quoted} ] && [ -O {quoted} ]".encode(), 10).status == 1
+        return self.is_cut_off()
 
     def answers(self, seconds: float, cancellation: Cancellation = NEVER) -> bool:
         """Whether the server answers a probe in that time."""

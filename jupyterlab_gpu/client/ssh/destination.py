@@ -1,14 +1,17 @@
 """What the user's ssh config says about a destination. Nothing here logs in."""
 
 import getpass
+import os
 import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from ..errors import tail
 from .connection import Refused, failed_login
@@ -23,6 +26,9 @@ _DEFAULTS = {
     "userknownhostsfile": ["~/.ssh/known_hosts ~/.ssh/known_hosts2"],
     "globalknownhostsfile": ["/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"],
 }
+# What Windows's own ssh prints for the folder of the system's settings.
+_PROGRAM_DATA = "__PROGRAMDATA__"
+_BETWEEN_PATHS = re.compile(rf' (?="?(?:[/\\~%$]|\w:|{_PROGRAM_DATA}))')
 
 Options = dict[str, list[str]]
 
@@ -62,8 +68,8 @@ class Destination:
     def paths(self, name: str) -> list[Path]:
         """The files that an option names. `ssh -G` joins them with spaces, and quotes none."""
         lines = self.options.get(name, [])
-        words = (word for line in lines for word in re.split(r' (?="?(?:[/~%]|\w:))', line))
-        return [Path(self.expand(word.strip('"'))).expanduser() for word in words if word != "none"]
+        words = (word for line in lines for word in _BETWEEN_PATHS.split(line))
+        return [_local_path(self.expand(word.strip('"'))) for word in words if word != "none"]
 
     def hops(self) -> list["Destination"]:
         """Its jump hosts in order, then itself."""
@@ -90,6 +96,12 @@ class Destination:
 def resolve(name: str, user: str | None = None) -> Destination:
     options = _ask_ssh(name, user) if shutil.which("ssh") else _read_config(name, user)
     return Destination(name, options)
+
+
+def ssh_arguments(name: str, user: str | None) -> list[str]:
+    """The last arguments of an ssh command for a destination. Before 7.7, ssh reads no ssh://."""
+    host, port = _split_port(name)
+    return [*(["-l", user] if user else []), *(["-p", port] if port else []), "--", host]
 
 
 class Lookup:
@@ -124,9 +136,38 @@ def is_alias(name: str) -> bool:
     return _read_config(name, None)["hostname"] != [name]
 
 
+def _split_port(name: str) -> tuple[str, str | None]:
+    """A destination as `[user@]host`, and its port if it is an ssh:// address with one."""
+    address = re.fullmatch(r"ssh://(.*@)?(?:\[(.*)\]|([^:/]*))(?::(\d+))?/?", name)
+    if not address:
+        return name, None
+    return unquote(address[1] or "") + (address[2] or address[3] or ""), address[4]
+
+
+def _local_path(path: str) -> Path:
+    """A path as ssh prints it, in the form that this system opens."""
+    path = re.sub(r"\$\{(\w+)\}", lambda found: os.environ.get(found[1], found[0]), path)
+    if sys.platform == "win32":
+        # The ssh of Git, MSYS2 or Cygwin has a drive as a folder.
+        path = re.sub(r"^(?:/cygdrive)?/([A-Za-z]):?/", lambda found: f"{found[1].upper()}:/", path)
+        path = path.replace(_PROGRAM_DATA, os.environ.get("PROGRAMDATA", "C:/ProgramData"))
+    return Path(os.path.expanduser(path))
+
+
 def _ask_ssh(name: str, user: str | None, *flags: str) -> Options:
-    command = ["ssh", "-G", *flags, *(["-l", user] if user else []), "--", name]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    done = subprocess.run(
+        ["ssh", "-G", *flags, *ssh_arguments(name, user)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding=sys.getfilesystemencoding(),  # on Windows UTF-8, as ssh's, and not the code page
+        errors="surrogateescape",
+    )
+    if done.returncode and re.search(r"(unknown|illegal|invalid) option -- '?G", done.stderr):
+        raise Refused(
+            "This computer's ssh is too old: gpunb needs OpenSSH 6.8 or newer.",
+            evidence=done.stderr.splitlines()[0],
+            advice="Put a newer ssh first on your PATH.",
+        )
     if done.returncode:
         raise failed_login(name, user, tail(done.stderr, 3), Refused)
     options: Options = {}
@@ -139,14 +180,12 @@ def _read_config(name: str, user: str | None) -> Options:
     """Reads ~/.ssh/config on a machine with no ssh. paramiko's parser does not follow Include."""
     import paramiko
 
-    named_user, _, host = name.removeprefix("ssh://").rpartition("@")
-    port = ""
-    if name.startswith("ssh://") and (with_port := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", host)):
-        host, port = with_port.groups()
+    destination, port = _split_port(name)
+    named_user, _, host = destination.rpartition("@")
     file = Path.home() / ".ssh" / "config"
     try:
         text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
-        found = paramiko.SSHConfig.from_text(text).lookup(host.strip("[]"))
+        found = paramiko.SSHConfig.from_text(text).lookup(host)
     except (OSError, paramiko.SSHException) as error:
         raise failed_login(name, user, f"{file}: {error}", Refused) from error
     given = {key: value for key, value in (("user", user or named_user), ("port", port)) if value}

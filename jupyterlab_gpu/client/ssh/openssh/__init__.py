@@ -1,14 +1,11 @@
 """The system's ssh: one login, then every command and stream over that master connection."""
 
-import os
-import shutil
-
 from ...prompter import Prompter
 from ..connection import Access, Connection
 from ..destination import Lookup
 from . import sockets
 from .connection import OpenSSH
-from .master import Master, MasterStarter
+from .master import Master, MasterStarter, has_askpass
 
 # How long a master that is already there has to show that its link is alive.
 _SHARED_SECONDS = 3
@@ -27,7 +24,7 @@ class OpenSSHAccess(Access):
 
     def log_in(self, prompter: Prompter | None) -> Connection:
         master = self._starter.log_in(prompter.show if prompter else None, self._share_seconds)
-        self._newest = sockets.made_at(master.socket)
+        self._newest = sockets.made_at(master.socket.path)
         return OpenSSH(master, self._starter)
 
     def shared(self) -> Connection | None:
@@ -37,7 +34,8 @@ class OpenSSHAccess(Access):
         for path in filter(None, [ours, destination.option("controlpath")]):
             if (made_at := sockets.made_at(path)) > newest:
                 self._newest = max(self._newest, made_at)
-                connection = OpenSSH(Master(path), self._starter)
+                master = Master(sockets.ControlSocket(path), users_own=path != ours)
+                connection = OpenSSH(master, self._starter)
                 # Under MaxSessions 1, the user's own shell may hold their master's one session.
                 if connection.answers(_SHARED_SECONDS) and (path == ours or connection.has_room()):
                     return connection
@@ -45,10 +43,7 @@ class OpenSSHAccess(Access):
         return None
 
     def can_prompt_elsewhere(self) -> bool:
-        """Whether ssh would run SSH_ASKPASS. If not, it answers each prompt with nothing."""
-        manner = os.environ.get("SSH_ASKPASS_REQUIRE")
-        allowed = manner == "force" or (manner != "never" and bool(os.environ.get("DISPLAY")))
-        return allowed and shutil.which(os.environ.get("SSH_ASKPASS", "")) is not None
+        return has_askpass()
 
     def is_reachable(self) -> bool:
         return self._lookup.hops()[0].takes_connections()

@@ -1,6 +1,7 @@
 """Commands and streams over a master, which may be another command's, or the user's own."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -12,7 +13,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from ...cancellation import NEVER, Cancellation
-from ...errors import tail
+from ...errors import Failure, tail
 from ...threads import in_background
 from ..connection import BASH, Connection, Lost, Output, Unreachable
 from ..process import feed, started
@@ -32,9 +33,10 @@ class OpenSSH(Connection):
         self._master = master
         self._starter = starter
         self._workspace = sockets.new_workspace()
-        self._forwards: dict[str, str] = {}
+        self._forwards: dict[str, str] = {}  # the latest socket that leads to each end
+        self._asked_for: list[str] = []  # every forward, as ssh's -L has it
+        self._names = map(str, itertools.count())
         self._forwarding = threading.Lock()
-        self._crowded = Path(self._workspace).with_name(f"{Path(master.socket).name}.crowded")
 
     def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         deadline = time.monotonic() + timeout
@@ -55,7 +57,10 @@ class OpenSSH(Connection):
         return False
 
     def is_crowded(self) -> bool:
-        return self._crowded.exists()
+        return sockets.is_ours(str(self._crowded))
+
+    def is_cut_off(self) -> bool:
+        return self._master.socket.address() is None
 
     def dial(self, host: str, port: int) -> socket.socket:
         return self._dial(f"[{host}]:{port}")
@@ -69,7 +74,7 @@ class OpenSSH(Connection):
             yield in_background(lambda: _DECLINED in knock.result().stderr, expect=(OSError,))
 
     def hop(self, node: str) -> Connection:
-        hop = OpenSSH(self._starter.hop(self._master, node, self._workspace), self._starter)
+        hop = OpenSSH(self._starter.hop(self._master, node, self._own_workspace()), self._starter)
         # Until it has run a command, ssh delays small packets. The node may not let us run one.
         with contextlib.suppress(Unreachable):
             feed([*hop._master.command("-T"), "true"], b"", 5)
@@ -96,14 +101,33 @@ class OpenSSH(Connection):
 
     def close(self) -> None:
         with self._forwarding:
-            forwards, self._forwards = self._forwards, {}
-        cancel = [word for end, path in forwards.items() for word in ("-L", f"{path}:{end}")]
+            cancel = [word for forward in self._asked_for for word in ("-L", forward)]
+            self._forwards, self._asked_for = {}, []
         with contextlib.suppress(Unreachable):
             if self._master.private:
                 feed(self._master.command("-O", "exit"), b"", 5)
             elif cancel:
                 feed(self._master.command("-O", "cancel", *cancel), b"", 5)
-        shutil.rmtree(self._workspace, ignore_errors=True)
+            if self._is_nameless():  # no later command could share it
+                feed(self._master.command("-O", "stop"), b"", 5)
+        self._master.socket.close()
+        if sockets.is_ours(self._workspace):
+            shutil.rmtree(self._workspace, ignore_errors=True)
+
+    @property
+    def _crowded(self) -> Path:
+        return Path(self._workspace).with_name(f"{Path(self._master.socket.path).name}.crowded")
+
+    def _is_nameless(self) -> bool:
+        """Whether this is one of gpunb's shared masters, and its socket has been removed."""
+        master = self._master
+        return not (master.private or master.users_own or sockets.is_ours(master.socket.path))
+
+    def _own_workspace(self) -> str:
+        """The folder for our forwards, or a new one if that has been removed."""
+        if not sockets.is_ours(self._workspace):
+            self._workspace = sockets.new_workspace()
+        return self._workspace
 
     def _wait_for_room(self, deadline: float) -> None:
         """Pauses, and tells other commands that we wait. Under MaxSessions 1, they take turns."""
@@ -113,7 +137,9 @@ class OpenSSH(Connection):
                 evidence=_DECLINED,
                 advice="End your other ssh sessions there, then try again.",
             )
-        self._crowded.touch()
+        if sockets.is_ours(self._workspace):
+            with contextlib.suppress(OSError):
+                self._crowded.touch()
         time.sleep(0.1)
 
     def _is_declined(self, end: str) -> bool:
@@ -132,15 +158,15 @@ class OpenSSH(Connection):
     def _forward(self, end: str) -> str:
         """A socket in our private folder that leads there; a TCP port would be anyone's."""
         with self._forwarding:
-            if end not in self._forwards:
-                path = os.path.join(self._workspace, str(len(self._forwards)))
+            if not (end in self._forwards and sockets.is_ours(self._forwards[end])):
                 try:
-                    asked = feed(
-                        self._master.command("-O", "forward", "-L", f"{path}:{end}"), b"", 9
-                    )
-                except Unreachable as error:
-                    raise ConnectionError("ssh did not answer") from error
+                    path = os.path.join(self._own_workspace(), next(self._names))
+                    forward = f"{path}:{end}"
+                    asked = feed(self._master.command("-O", "forward", "-L", forward), b"", 9)
+                except Failure as error:
+                    raise ConnectionError(error.what) from error
                 if asked.status != 0:
                     raise ConnectionError(asked.stderr.strip())
                 self._forwards[end] = path
+                self._asked_for.append(forward)
             return self._forwards[end]

@@ -4,34 +4,28 @@ import contextlib
 import logging
 import os
 import re
+import shutil
 import signal
 import subprocess
-import threading
-from collections import deque
-from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from ... import shell
 from ...errors import tail
-from ...threads import in_background
 from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
-from ..destination import Destination
+from ..destination import Destination, ssh_arguments
+from ..process import feed
 from . import sockets
+from .messages import Echo, Messages
+from .sockets import ControlSocket
 
 log = logging.getLogger(__name__)
 
-#: Shows the user what ssh says during a login. With none, the login may not prompt.
-Echo = Callable[[str], None]
-
 _OPTIONS = (
     "ControlMaster=yes",
-    # The user's own forwards and remote command belong to their interactive logins.
+    # The user's own forwards belong to their interactive logins.
     "ClearAllForwardings=yes",
-    "RemoteCommand=none",
-    "ConnectTimeout=30",
     # A connection that outlasts an outage costs no new code. Our own heartbeat notices silence.
     "ServerAliveInterval=60",
     "ServerAliveCountMax=15",
@@ -51,59 +45,21 @@ _NO_PROMPTS = {
 }
 
 _REFUSAL = re.compile(r"Permission denied|verification failed|Too many authentication", re.I)
-_CHATTER = re.compile(
-    r"debug\d: |OpenSSH_|Authenticated (to|using|with) |Killed by signal|Transferred: |Bytes per "
-    r"|kex_exchange_identification: Connection closed|Connection closed by UNKNOWN"
-)
-
-
-class Messages:
-    """What a master says: shown during the login, and kept afterwards."""
-
-    def __init__(self, stream: IO[bytes], echo: Echo | None) -> None:
-        #: Whether a server is waiting to hear who we are. Only -v tells.
-        self.authenticating = False
-        self._echo = echo
-        self._lines: deque[str] = deque(maxlen=30)
-        self._news = threading.Condition()
-        self.ended = in_background(self._listen, stream, expect=(OSError,))
-
-    def take(self, awaited: str = "", seconds: float = 0) -> str:
-        """Returns all that it has said since the last call, as soon as `awaited` is in it."""
-        with self._news:
-            self._news.wait_for(lambda: awaited in "".join(self._lines), seconds)
-            said, self._echo = "".join(self._lines), None
-            self._lines.clear()
-        return said
-
-    def _listen(self, stream: IO[bytes]) -> None:
-        unfinished = b""
-        while data := os.read(stream.fileno(), 4096):
-            *lines, unfinished = (unfinished + data).replace(b"\r", b"").split(b"\n")
-            for line in lines:
-                self._add_line(line.decode(errors="replace") + "\n")
-
-    def _add_line(self, line: str) -> None:
-        if step := re.search("(SERVICE_ACCEPT received)|Authenticat(ed to|ion succeeded)", line):
-            self.authenticating = bool(step[1])
-        if not _CHATTER.match(line):
-            with self._news:
-                self._lines.append(line)
-                self._news.notify_all()
-                (self._echo or _log_message)(line)
 
 
 @dataclass(frozen=True)
 class Master:
     """A running master, which other ssh commands reach through its control socket."""
 
-    socket: str
+    socket: ControlSocket
     messages: Messages | None = None  # only for the process that started it
     private: bool = False  # ours alone, to be closed when we are done
+    users_own: bool = False  # never to be closed
 
     def command(self, *options: str) -> list[str]:
         # The master has applied the user's config. Without it, ssh would log in and prompt afresh.
-        alone = ["-F", os.devnull, "-S", self.socket.replace("%", "%%"), "-o", "ProxyCommand=false"]
+        path = (self.socket.address() or "none").replace("%", "%%")
+        alone = ["-F", os.devnull, "-S", path, "-o", "ProxyCommand=false"]
         return ["ssh", *alone, *options, "master"]
 
 
@@ -119,8 +75,11 @@ class MasterStarter:
         persist = f"ControlPersist={share_seconds or _PRIVATE_SECONDS}"
         # Without -v, a master discards all that its jump host says, even that its key has changed.
         flags = ["-v"] if self.destination.is_proxied or not echo else []
+        # ssh counts the time that a person spends at a jump host's prompts towards this limit.
+        if not (self.destination.is_proxied or self.destination.option("connecttimeout")):
+            flags += ["-o", "ConnectTimeout=30"]
         messages = self._start(path, [*flags, "-o", persist], echo, LOGIN_SECONDS)
-        return Master(path, messages, private=not share_seconds)
+        return Master(ControlSocket(path), messages, private=not share_seconds)
 
     def hop(self, through: Master, node: str, workspace: str) -> Master:
         """Logs in to a compute node, with the user name and the keys of the login node's entry."""
@@ -132,7 +91,7 @@ class MasterStarter:
             "Port=22",
             f"ProxyCommand={proxy.replace('%', '%%')}",
             "UserKnownHostsFile=" + " ".join(f'"{path}"' for path in known),
-            "StrictHostKeyChecking=accept-new",
+            f"StrictHostKeyChecking={self._accepting_only_new(node)}",
             "UpdateHostKeys=no",
             "GSSAPIDelegateCredentials=no",
             "ConnectTimeout=5",
@@ -140,7 +99,17 @@ class MasterStarter:
         )
         path = sockets.new_private()
         flags = ["-v", *(word for option in options for word in ("-o", option))]
-        return Master(path, self._start(path, flags, None, 10), private=True)
+        messages = self._start(path, flags, None, 10)
+        return Master(ControlSocket(path), messages, private=True)
+
+    def _accepting_only_new(self, node: str) -> str:
+        """The StrictHostKeyChecking that accepts an unknown key, and refuses a changed one."""
+        if _succeeds("ssh", "-G", "-F", os.devnull, "-o", "StrictHostKeyChecking=accept-new", "x"):
+            return "accept-new"  # since OpenSSH 7.6
+        names = ("userknownhostsfile", "globalknownhostsfile")
+        files = (str(path) for name in names for path in self.destination.paths(name))
+        is_known = any(_succeeds("ssh-keygen", "-F", node, "-f", file) for file in files)
+        return "yes" if is_known else "no"
 
     def _ciphers(self) -> list[str]:
         """The option that prefers the allowed ciphers that processors have instructions for."""
@@ -152,21 +121,27 @@ class MasterStarter:
     def _start(self, path: str, flags: list[str], echo: Echo | None, seconds: float) -> Messages:
         """Runs ssh until it has logged in and gone into the background. Raises Unreachable."""
         options = [*([] if echo else ["BatchMode=yes"]), *_OPTIONS, *self._ciphers()]
+        if self.destination.option("remotecommand"):  # before 7.6, ssh refuses even the name
+            options.append("RemoteCommand=none")
         # -E keeps the master's messages coming after it has gone into the background.
         command = ["ssh", "-N", "-f", "-S", path, "-E", "/dev/stderr", *flags]
         command += [word for option in options for word in ("-o", option)]
-        command += [*(["-l", self.user] if self.user else []), "--", self.destination.name]
+        command += ssh_arguments(self.destination.name, self.user)
         log.debug("%s", shell.words(command))
-        ssh = subprocess.Popen(
-            [*_IGNORING_CTRL_C, *command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=None if echo else os.environ | _NO_PROMPTS,
-            start_new_session=not echo,
-        )
-        assert ssh.stderr
-        messages = Messages(ssh.stderr, echo)
+        # Only on a terminal does ssh say that a security key is waiting to be touched. Elsewhere
+        # it runs SSH_ASKPASS to say so, which ends a login that may not prompt.
+        on_terminal = echo and (os.isatty(2) or not has_askpass())
+        ours, its = os.openpty() if on_terminal else os.pipe()
+        messages = Messages(ours, echo)
+        with open(its, "wb") as stderr:
+            ssh = subprocess.Popen(
+                [*_IGNORING_CTRL_C, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
+                env=None if echo else os.environ | _NO_PROMPTS,
+                start_new_session=not echo,
+            )
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 ssh.wait(None if echo else seconds)
@@ -184,6 +159,17 @@ class MasterStarter:
         return messages
 
 
+def has_askpass() -> bool:
+    """Whether ssh would run SSH_ASKPASS. If not, it needs a terminal for its prompts."""
+    manner = os.environ.get("SSH_ASKPASS_REQUIRE")
+    allowed = manner == "force" or (manner != "never" and bool(os.environ.get("DISPLAY")))
+    return allowed and shutil.which(os.environ.get("SSH_ASKPASS", "")) is not None
+
+
+def _succeeds(*command: str) -> bool:
+    return feed(command, b"", LOGIN_SECONDS).status == 0
+
+
 def _end(ssh: subprocess.Popen[bytes]) -> None:
     """Ends it, and its jump hosts' ssh, which may be at a prompt of its own."""
     family = [ssh.pid]
@@ -195,7 +181,3 @@ def _end(ssh: subprocess.Popen[bytes]) -> None:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGTERM)
     ssh.wait()
-
-
-def _log_message(text: str) -> None:
-    log.debug("ssh: %s", text.strip())

@@ -7,14 +7,50 @@ import secrets
 import shutil
 import socket
 import stat
+import sys
 import tempfile
 import time
 from functools import cache
 from pathlib import Path
 
+from ...errors import Failure
 from ..destination import Destination
 
 _WHAT_MAKES_A_LOGIN = ("user", "hostname", "port", "proxyjump", "proxycommand", "hostkeyalias")
+# TMPDIR can be too long for a control socket, which may have about 86 bytes.
+_PARENTS = ("/tmp", "/var/tmp", "/dev/shm")
+
+
+class ControlSocket:
+    """The way to a master. Its name is in a shared folder, from which a cleaner may remove it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._held: int | None = None
+        if sys.platform == "linux" and is_ours(path):
+            with contextlib.suppress(OSError):
+                self._held = os.open(path, os.O_PATH)
+
+    def address(self) -> str | None:
+        """Where it can be reached now. Linux can reach an open socket that has lost its name."""
+        if is_ours(self.path):
+            return self.path
+        held = f"/proc/{os.getpid()}/fd/{self._held}"
+        return held if os.path.exists(held) else None
+
+    def close(self) -> None:
+        held, self._held = self._held, None
+        if held is not None:
+            os.close(held)
+
+
+def is_ours(path: str) -> bool:
+    """Whether it is there, and not another user's: anyone may take a name that was removed."""
+    try:
+        owner, parents_owner = (os.lstat(each).st_uid for each in (path, Path(path).parent))
+    except OSError:
+        return False
+    return owner == os.getuid() and parents_owner in (owner, 0)
 
 
 def new_shared(destination: Destination) -> str:
@@ -48,23 +84,48 @@ def _key(destination: Destination) -> str:
     return hashlib.sha256(facts.encode()).hexdigest()[:12]
 
 
-@cache
 def _folder() -> Path:
-    # TMPDIR can be too long for a control socket, which may have about 86 bytes.
-    parent = "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()
-    folder = Path(parent, f"gpunb-ssh-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    facts = folder.lstat()
-    if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.getuid() or facts.st_mode & 0o077:
-        return Path(tempfile.mkdtemp(prefix="gpunb-ssh-", dir=parent))  # someone took our name
-    _sweep(folder)
-    return folder
+    """The folder, in the first place that has room. It is made again if it has been removed."""
+    errors = []
+    for parent in filter(None, [*_PARENTS, os.environ.get("TMPDIR")]):
+        try:
+            folder = _folder_in(Path(parent))
+            os.rmdir(tempfile.mkdtemp(prefix=f"of-{os.getpid()}-", dir=folder))
+            _sweep(folder)
+            return folder
+        except OSError as error:
+            errors.append(f"{parent}: {error.strerror}")
+    raise Failure(
+        "This computer has no temporary folder in which ssh can make a socket.",
+        evidence="\n".join(errors),
+        advice="Make room in /tmp, or add --ssh paramiko.",
+    )
 
 
+def _folder_in(parent: Path) -> Path:
+    usual = parent / f"gpunb-ssh-{os.getuid()}"
+    with contextlib.suppress(FileExistsError):
+        usual.mkdir(mode=0o700)
+    if _is_private(usual):
+        return usual
+    # Someone has taken that name. Later commands find this one, and so still share a login.
+    earlier = min(filter(_is_private, parent.glob(f"{usual.name}-*")), default=None)
+    return earlier or Path(tempfile.mkdtemp(prefix=f"{usual.name}-", dir=parent))
+
+
+def _is_private(folder: Path) -> bool:
+    try:
+        facts = folder.lstat()
+    except OSError:
+        return False
+    return facts.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700 and facts.st_uid == os.getuid()
+
+
+@cache
 def _sweep(folder: Path) -> None:
-    """Removes what killed processes have left."""
+    """Removes what killed processes have left, once for each command."""
     for path in folder.iterdir():
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, IndexError):
             if path.is_dir():
                 if not _is_running(int(path.name.split("-")[1])):
                     shutil.rmtree(path)

@@ -84,6 +84,14 @@ def _unlock(path: Path, prompter: Prompter) -> paramiko.PKey | None:
     return None
 
 
+def _security_keys_passed_over(to: Destination) -> Iterator[str]:
+    """Says which of the files are those of FIDO keys, which paramiko cannot use."""
+    for path in to.paths("identityfile"):
+        with contextlib.suppress(OSError):
+            if Path(f"{path}.pub").read_bytes().startswith(b"sk-"):
+                yield f"paramiko cannot use {path}, a security key's file. OpenSSH can."
+
+
 def _agents_keys(destination: Destination, cleanup: ExitStack) -> tuple[paramiko.PKey, ...]:
     """The keys of the agent that the config names. paramiko finds one by the environment alone."""
     with ExitStack() as restore:
@@ -132,7 +140,8 @@ class Authentication:
                 allowed = (each for name, each in attempts.items() if name in self._methods)
                 attempt = next((attempt for each in allowed for attempt in each), None)
                 if attempt is None:
-                    raise Denied(f"{self._whom}: Permission denied ({','.join(self._methods)}).")
+                    denial = f"{self._whom}: Permission denied ({','.join(self._methods)})."
+                    raise Denied("\n".join([denial, *_security_keys_passed_over(self._to)]))
                 self._attempt(attempt)
 
     @property

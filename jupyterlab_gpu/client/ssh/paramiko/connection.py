@@ -15,7 +15,7 @@ from ...threads import in_background
 from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output, Unreachable
 from ..destination import Destination
 from .authentication import Authentication, Keys
-from .login import ERRORS, WINDOW, as_failure, exchange_keys, open_stream, transport_on
+from .login import ERRORS, WINDOW, as_failure, exchange_keys, keep_alive, open_stream, transport_on
 from .refusals import Denied
 
 _PROHIBITED = 1  # RFC 4254, section 5.1
@@ -62,6 +62,7 @@ class Paramiko(Connection):
                 transport = on_failure.enter_context(transport_on(wire))
                 exchange_keys(transport, to)
                 Authentication(transport, to, None).complete(self._keys)
+                keep_alive(transport)
             except (Denied, *ERRORS) as error:
                 raise as_failure(node, to, error) from error
             on_failure.pop_all()

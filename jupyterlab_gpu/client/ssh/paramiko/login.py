@@ -16,11 +16,14 @@ from ..destination import Destination
 from .authentication import Authentication, Keys
 from .host_keys import HostKeys
 from .refusals import Denied, Dismissed
+from .transport import Transport
 
 # paramiko's own sizes, and its first choice of cipher, halve the speed of a download. So does a
 # window of 16 MB, on a distant link.
 WINDOW, _PACKET = 4 * 2**20, 128 * 2**10
 _KEEPALIVE_SECONDS = 60
+# A prompt waits for its answer, and some of them for a tap on a phone.
+_PERSONS_SECONDS = 3600
 
 ERRORS = (OSError, EOFError, paramiko.SSHException)
 
@@ -34,11 +37,15 @@ def log_in(
             try:
                 wire = open_stream(transports[-1], *hop.address) if transports else _wire_to(hop)
                 transports.append(on_failure.enter_context(transport_on(wire)))
-                if key := exchange_keys(transports[-1], hop):
+                patience = _PERSONS_SECONDS if prompter else LOGIN_SECONDS
+                # A ProxyCommand may have prompts of its own, before the server says anything.
+                is_proxied = isinstance(wire, socket.socket) and hop.option("proxycommand")
+                seconds = patience if is_proxied else LOGIN_SECONDS
+                if key := exchange_keys(transports[-1], hop, seconds):
                     HostKeys(hop).accept_new(key, prompter)
-                # A prompt waits for its answer, and some of them for a tap on a phone.
-                transports[-1].auth_timeout = 3600 if prompter else LOGIN_SECONDS
+                transports[-1].auth_timeout = patience
                 Authentication(transports[-1], hop, prompter).complete(keys)
+                keep_alive(transports[-1])
             except (Denied, *ERRORS) as error:
                 raise as_failure(hops[-1].name, hop, error) from error
         on_failure.pop_all()
@@ -60,19 +67,26 @@ def open_stream(
 
 
 def transport_on(wire: Any) -> paramiko.Transport:
-    transport = paramiko.Transport(wire, WINDOW, _PACKET)
+    transport = Transport(wire, WINDOW, _PACKET)
     options = transport.get_security_options()
     options.ciphers = sorted(options.ciphers, key=lambda cipher: "gcm" not in cipher)
-    transport.set_keepalive(_KEEPALIVE_SECONDS)
     return transport
 
 
-def exchange_keys(transport: paramiko.Transport, server: Destination) -> paramiko.PKey | None:
+def keep_alive(transport: paramiko.Transport) -> None:
+    """Only for after the login: a Go server hangs up on a keepalive that comes at a prompt."""
+    transport.set_keepalive(_KEEPALIVE_SECONDS)
+
+
+def exchange_keys(
+    transport: paramiko.Transport, server: Destination, seconds: float = LOGIN_SECONDS
+) -> paramiko.PKey | None:
     """Returns the server's key if it is new to us, and refuses one that has changed."""
     known = HostKeys(server)
     options = transport.get_security_options()
     options.key_types = known.prefer_known(list(options.key_types))
-    transport.start_client(timeout=LOGIN_SECONDS)
+    transport.banner_timeout = seconds
+    transport.start_client(timeout=seconds)
     key = transport.get_remote_server_key()
     return None if known.is_known(key) else key
 
