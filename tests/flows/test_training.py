@@ -24,7 +24,8 @@ class Model(lightning.LightningModule):
 
 def train(strategy):
     quiet = dict(logger=False, enable_checkpointing=False, enable_progress_bar=False)
-    trainer = lightning.Trainer(accelerator="cpu", devices=2, strategy=strategy, max_steps=1, **quiet)
+    wanted = dict(accelerator="cpu", devices=2, strategy=strategy, max_steps=1)
+    trainer = lightning.Trainer(**wanted, **quiet)
     trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 1)))
 """
 ACCELERATE = """
