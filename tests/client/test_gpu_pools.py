@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,7 +48,7 @@ def test_slurms_counts_add_up_whatever_else_a_node_has(nodes):
         has = [f"gpu:{kind}:{count}{sockets}" for kind, (count, _) in kinds.items()]
         used = [f"gpu:{kind}:{count}(IDX:0,2-3)" for kind, (_, count) in kinds.items()]
         has, used = ([each.replace("::", ":") for each in gres] for gres in (has, used))
-        gres, gres_used = ",".join(["shard:8", *has]), ",".join([*used, "shard:gpu:1(1/8)"])
+        gres, gres_used = ",".join(["shard:8", *has]), ",".join([*used, "shard:gpu:0(0/8)"])
         lines.append(f"{place} {state} 1-00:00:00 NO {gres} {gres_used} (null) ")
         for kind, (count, taken) in kinds.items():
             total[kind or "gpu", place] += count
@@ -100,6 +101,41 @@ def test_slurms_untyped_gpus_are_named_by_a_feature_and_limits_may_be_short():
     assert dict(small.settings) == {"partition": "gpu", "gpus": "1", "constraint": "gpuk40"}
     assert (small.free, small.time_limit, small.is_default_place) == (1, 1800, True)
     assert (big.free, big.time_limit, big.whole_nodes) == (3, None, True)
+
+
+@pytest.mark.parametrize(
+    ("used", "free"),
+    [
+        ("gpu:a100:0(IDX:N/A),shard:a100:32(8/8,8/8,8/8,8/8)", 0),
+        ("gpu:a100:0(IDX:N/A),shard:a100:0(0/8,0/8,0/8,0/8)", 4),
+        ("gpu:a100:1(IDX:3),shard:a100:11(10/10,1/10,0/10,-/10)", 1),
+        ("gpu:a100:0(IDX:N/A),shard:2(1/8,1/8,0/8,0/8)", 2),
+        ("gpu:a100:0(IDX:N/A),mps:a100:30(30/100,0/100,0/100,0/100)", 3),
+        ("gpu:a100:1(IDX:2),shard:(null):2(IDX:0-1)", 1),
+        ("gpu:a100:0,shard:9", 2),
+    ],
+)
+def test_a_card_of_which_jobs_hold_shares_is_not_free(used, free):
+    (pool,) = parse_pools(f"gpu mix 30:00 NO gpu:a100:4(S:0-1),shard:a100:32(S:0-1) {used} (null)")
+
+    assert (pool.free, pool.total) == (free, 4)
+
+
+def test_nodes_with_no_gres_are_listed_only_where_a_name_suggests_a_gpu():
+    places = {"gpu-a100-dev": "(null)", "rtx": "(null)", "gh": "(null)", "big": "ib,H100"}
+    places |= {"gpu": "(null)", "normal": "p1,b2", "nogpu": "non-gpu", "high": "(null)"}
+    listing = "".join(
+        f"{place} {state} 2:00:00 EXCLUSIVE (null) (null) {features}\n"
+        for place, features in places.items()
+        for state in ("idle", "idle", "alloc")
+    )
+
+    pools = parse_pools(listing)
+
+    kinds = {"gpu-a100-dev": "a100", "rtx": "rtx", "gh": "gh", "big": "H100", "gpu": "gpu"}
+    assert {pool.place: pool.kind for pool in pools} == kinds
+    assert {(pool.free, pool.total, pool.per_node) for pool in pools} == {(2, 3, None)}
+    assert pools[0].settings == (("partition", "gpu-a100-dev"),)
 
 
 def test_grid_engines_counters_labels_switches_and_whole_hosts():

@@ -130,7 +130,9 @@ def test_a_submission_whose_reply_is_lost_makes_one_job(slurm):
     connection = owner.login_node().connection
 
     def run_and_lose_the_reply(script):
-        slurm.run(script)
+        reply = slurm.run(script)
+        if b"; create " not in script:
+            return reply
         connection.drop()
         raise Lost("login")
 

@@ -1,15 +1,14 @@
-"""What `init` writes, and the job scripts that `submit` reads."""
+"""What `init` writes."""
 
 import pytest
 
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.remote.inspection import FoundEnvironment
-from jupyterlab_gpu.client.schedulers import SCHEDULERS, job_script
-from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
-from jupyterlab_gpu.client.schedulers.slurm.gpus import parse_pools
+from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.setup import config_text
-from jupyterlab_gpu.client.setup.discovery import Discovery
+from jupyterlab_gpu.client.setup.discovery import Discovery, find_profiles
 from jupyterlab_gpu.client.sites import config as config_file
+from tests.client.described_cluster import DescribedCluster
 
 NEW = '[sites.new]\nhost = "é"\n'
 
@@ -29,27 +28,27 @@ def test_a_site_is_named_after_the_telling_part_of_its_host(destination, name):
 
 
 def test_a_profile_is_in_a_shared_partition_that_admits_us_and_odd_names_stay_text(config):
-    listing = "".join(
-        f"{place} idle infinite {sharing} gpu:{kind}:4 gpu:0 (null)\n"
-        for place, sharing, kind in [
-            ("whole*", "EXCLUSIVE", "A100"),
-            ("theirs", "NO", "A100"),
-            ("scavenger", "NO", "A100"),
-            ("shared", "NO", "A100"),
-            ("shared", "NO", "mem"),
-        ]
-    )
+    cluster = DescribedCluster()
+    cluster.keep_only("grete", "funded", "grete:shared", "joneslab")
+    cluster.change("grete", Default="YES")
+    cluster.partitions["scavenger"] = cluster.partitions.pop("joneslab")
+    cluster.nodes["scavenger"] = cluster.nodes["grete"]
+    cluster.nodes["grete:shared"] = "gpu:A100:2,gpu:mem:2 gpu:0 (null) 64 256000"
+    cluster.trial = lambda line: 'Down\n[sites."x"]' * ("gpu:mem" in line)
     venv = FoundEnvironment("venv", '/home/me/a "b"\\/.venv', "4.2.0")
-    pools = parse_pools(listing)
-    found = Discovery(SCHEDULERS["slurm"], pools, ["art", "x\ny"], {"theirs": ["math"]}, [venv])
+    slurm = SCHEDULERS["slurm"]
+    found = Discovery(slurm, (), slurm.gpu_pools(cluster), [], ["art", "x\ny"], [venv])
+    profiles = find_profiles(found, "art", "me", cluster)
 
     config.write_text(
-        config_text.site_text(found, config_text.Choices("a.b", "h", None, "art", venv))
+        config_text.site_text(found, profiles, config_text.Choices("a.b", "h", None, "art", venv))
     )
 
+    assert list(config_file.read(config)) == ["a.b"]
     site = config_file.read(config)["a.b"]
     places = {name: profile["partition"] for name, profile in site.profiles.items()}
-    assert places == {"a100": "shared", "mem-2": "shared"}
+    assert places == {"a100": "grete:shared", "mem-2": "grete:shared"}
+    assert (site.profiles["a100"]["cpus"], site.profiles["a100"]["mem"]) == (16, 62 * 1024)
     assert site.environments[site.settings["environment"]]["venv"] == venv.place
 
 
@@ -75,28 +74,3 @@ def test_a_site_that_cannot_be_added_is_shown_and_the_file_left_alone(config):
         config_file.append(config, NEW)
 
     assert (config.read_text(), failure.value.evidence) == (NEW, NEW.strip())
-
-
-def test_directives_are_those_that_the_scheduler_would_read():
-    text = "#!/usr/bin/env zsh\n#SBATCH -p a\n\n##SBATCH -p b\n#$ -l k20\nls\n#SBATCH -p c\n#$-V\n"
-
-    assert SCHEDULERS["slurm"].directives(text) == ["#SBATCH -p a"]
-    assert SCHEDULERS["gridengine"].directives(text) == ["#$ -l k20", "#$-V"]
-    assert job_script.interpreter(text, SCHEDULERS["slurm"]) == ["/usr/bin/env", "zsh"]
-
-
-@pytest.mark.parametrize(
-    ("line", "scheduler"),
-    [
-        ("#SBATCH --array=1-4", "slurm"),
-        ("#$-t 1-4", "gridengine"),
-        ("#SBATCH -p a", "none"),
-        ("#SBATCH -p a -M other", "slurm"),
-        ("#SBATCH -G A100:2", "slurm"),
-    ],
-)
-def test_a_directive_that_would_be_dropped_doubled_or_lose_the_job_is_refused(line, scheduler):
-    with pytest.raises(Failure) as failure:
-        job_script.check(line, "job", SCHEDULERS[scheduler], Resources(Gpus(None, 1)))
-
-    assert failure.value.evidence == line

@@ -2,18 +2,22 @@
 
 from ..remote import inspection
 from ..remote.login_node import LoginNode
+from ..schedulers.asking import Ask
 from ..schedulers.gpu_pools import GpuPool
 from ..schedulers.plain import cards
 from ..schedulers.plain.cards import Card
 from ..schedulers.queue import State
 from ..schedulers.scheduler import Scheduler
 from ..sessions.find import observe
+from ..sites.request import Request
 
 
-def read_gpu_pools(node: LoginNode, scheduler: Scheduler, python: str | None) -> list[GpuPool]:
+def read_gpu_pools(
+    node: LoginNode, scheduler: Scheduler, request: Request, ask: Ask
+) -> list[GpuPool]:
     if scheduler.has_queue:
-        return scheduler.gpu_pools(node.ask)
-    return cards.as_pools(read_cards(node, python))
+        return scheduler.gpu_pools(ask, request.resources.scheduler_args)
+    return cards.as_pools(read_cards(node, request.python))
 
 
 def read_cards(node: LoginNode, python: str | None) -> list[Card]:

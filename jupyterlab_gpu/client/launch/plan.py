@@ -11,7 +11,7 @@ from ..remote import payload
 from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
-from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, review
+from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS, review
 from ..schedulers.asking import Command
 from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request
@@ -26,6 +26,7 @@ class Plan:
     scheduler: Scheduler
     #: On a plain server, the cards that were the idlest. They are no part of the request.
     picked: str | None = None
+    missing_folder: str | None = None  # for a job script's output
 
     @property
     def devices(self) -> str | None:
@@ -91,12 +92,22 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
     return Plan(replace(completed, warnings=(*request.warnings, *warnings)), scheduler)
 
 
+def early_questions(request: Request) -> list[Command]:
+    """What `fit_to_cluster` may ask, so that the survey can carry it and save a round trip."""
+    possible = [SCHEDULERS[request.scheduler]] if request.scheduler else QUEUEING
+    questions = (scheduler.question_for_fit(request.resources) for scheduler in possible)
+    return [question for question in questions if question]
+
+
 def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
     """Checks and corrects what only the cluster can say of a plan."""
     find_scheduler(plan.request, node.survey)
-    resources = plan.scheduler.match_gpu_case(plan.request.resources, node.ask)
-    warnings = (*plan.request.warnings, *_paths_of_this_computer(plan.request, node.survey.home))
-    return replace(plan, request=replace(plan.request, resources=resources, warnings=warnings))
+    request, scheduler = plan.request, plan.scheduler
+    directives = scheduler.script_options(request.script.text) if request.script else []
+    resources, of_fit = scheduler.fit(request.resources, node.ask, directives)
+    of_paths = _paths_of_this_computer(request, node.survey.home)
+    warnings = tuple(dict.fromkeys([*request.warnings, *of_fit, *of_paths]))
+    return replace(plan, request=replace(request, resources=resources, warnings=warnings))
 
 
 def find_scheduler(request: Request, survey: Survey) -> Scheduler:
@@ -121,16 +132,26 @@ def find_scheduler(request: Request, survey: Survey) -> Scheduler:
 def _detect(survey: Survey) -> Scheduler:
     """The first scheduler that is installed and answers, or else the first that is installed."""
     names = survey.cluster_names
-    if installed := [each for each in QUEUEING if each.name in names]:
-        return next((each for each in installed if names[each.name]), installed[0])
-    if survey.has_other_scheduler:
-        known = " nor ".join(each.title for each in QUEUEING)
-        raise bad_input(
-            f"{survey.host} has a scheduler that is neither {known}.",
-            advice="gpunb cannot ask it for a node. If you may run Jupyter on this machine "
-            "itself, add --scheduler none.",
+    installed = [each for each in QUEUEING if each.name in names]
+    if answering := [each for each in installed if names[each.name]]:
+        return answering[0]
+    # Some sites give another scheduler commands that imitate those of one that we know.
+    sign = survey.other_scheduler_command
+    if sign and not any(sign in each.commands for each in installed):
+        silent = [
+            f"If it uses {each.title}, that does not answer: try later." for each in installed
+        ]
+        way_out = (
+            "If it is no cluster's login node, and you may run Jupyter on the machine itself, add "
+            '--scheduler none, or set scheduler = "none" for the site.'
         )
-    return PLAIN
+        raise bad_input(
+            f"{survey.host} has {SIGNS_OF_OTHER_SCHEDULERS[sign]}, a scheduler that gpunb cannot "
+            "ask for a node.",
+            evidence=f"A login shell there has the command '{sign}'.",
+            advice="\n".join([*silent, way_out]),
+        )
+    return installed[0] if installed else PLAIN
 
 
 def _paths_of_this_computer(request: Request, clusters_home: str) -> list[str]:

@@ -20,6 +20,16 @@ LAUNCHERS = {
     for scheduler in QUEUEING
     for launcher in scheduler.launchers
 }
-#: The submit commands of PBS and LSF. A machine that has one, and no scheduler that we know, is
-#: refused: it must not be taken for a plain server.
-SIGNS_OF_OTHER_SCHEDULERS = ("qsub", "bsub")
+#: Commands that give away a scheduler that gpunb does not know, with its name. A machine that has
+#: one, and no known scheduler that answers, must not be taken for a plain server.
+SIGNS_OF_OTHER_SCHEDULERS = {
+    "pbsnodes": "PBS or Torque",
+    "bsub": "LSF",
+    "condor_submit": "HTCondor",
+    "oarsub": "OAR",
+    "pjsub": "Fujitsu TCS",
+    "llsubmit": "LoadLeveler",
+    "msub": "Moab",
+    "flux": "Flux",
+    "qsub": "PBS or a relative",  # last, because the others may imitate it
+}

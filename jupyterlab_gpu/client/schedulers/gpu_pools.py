@@ -12,12 +12,16 @@ class GpuPool:
     place: str | None  # the partition or queue
     free: int
     total: int
-    per_node: int
+    #: None where the scheduler does not count the GPUs. `free` and `total` are then of nodes.
+    per_node: int | None
     time_limit: int | None  # seconds; None for no limit
     #: The settings that ask for one, by their keys in the config file.
     settings: tuple[tuple[str, str], ...]
     is_default_place: bool = False
     whole_nodes: bool = False  # a job gets, and pays for, all of a node
+    #: A GPU's share of its node's cores and mebibytes, on the node where that is least.
+    cpus_each: int | None = None
+    memory_each: int | None = None
 
 
 def added_up(of_nodes: Iterable[GpuPool]) -> list[GpuPool]:
@@ -29,10 +33,29 @@ def added_up(of_nodes: Iterable[GpuPool]) -> list[GpuPool]:
                 so_far,
                 free=so_far.free + pool.free,
                 total=so_far.total + pool.total,
-                per_node=max(so_far.per_node, pool.per_node),
+                per_node=max(so_far.per_node or 0, pool.per_node or 0) or None,
+                cpus_each=min(so_far.cpus_each or 0, pool.cpus_each or 0) or None,
+                memory_each=min(so_far.memory_each or 0, pool.memory_each or 0) or None,
             )
         sums[pool.settings] = pool
     return sorted(sums.values(), key=lambda pool: (pool.kind.lower(), pool.place or ""))
+
+
+#: For each GPU: a core beside the kernel's own to load data, and room for a framework.
+LEAST_CORES, LEAST_MEGABYTES = 2, 4096
+
+
+def would_starve_gpus(gpus: int, cpus: int, mebibytes: int | None) -> bool:
+    return cpus < LEAST_CORES * gpus or (
+        mebibytes is not None and mebibytes < LEAST_MEGABYTES * gpus
+    )
+
+
+def whole_node_warning(partition: str) -> str:
+    return (
+        f"The partition {partition} is not shared: you are billed for every GPU in the node, "
+        "however few you ask for."
+    )
 
 
 def match_case(kind: str, names: Iterable[str]) -> str:

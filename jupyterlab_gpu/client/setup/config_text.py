@@ -12,8 +12,8 @@ from ..remote.inspection import FoundEnvironment
 from ..schedulers.gpu_pools import GpuPool
 from ..schedulers.plain.cards import short_name
 from ..sites import settings
-from ..units import format_duration
-from .discovery import Discovery
+from ..units import format_duration, format_size
+from .discovery import Discovery, Profile
 
 # Parts of a host's name that say nothing of which site it is.
 _COMMON_LABEL = re.compile(r"\w?(login|head|submit|front(end)?|ssh|gateway|hpc|cluster)[\w-]*")
@@ -46,55 +46,53 @@ def name_for(destination: str, taken: Collection[str]) -> str:
     return _unique((telling or labels)[0], taken)
 
 
-def profiles(found: Discovery, account: str | None) -> dict[str, GpuPool]:
-    """For each kind of GPU, the partition where a notebook is most at home."""
-
-    def rank(pool: GpuPool) -> tuple[object, ...]:
-        special = re.search("scav|preempt|debug|test", pool.place or "", re.I)
-        limit = pool.time_limit or float("inf")
-        return (pool.whole_nodes, bool(special), not pool.is_default_place, -pool.total, -limit)
-
-    accounts = {account} if account else set(found.accounts)
-    open_to_us = [
-        pool
-        for pool in found.gpu_pools
-        if pool.place not in found.admitted or accounts & set(found.admitted[pool.place])
-    ]
-    best: dict[str, GpuPool] = {}
-    for pool in sorted(open_to_us, key=rank):
-        best.setdefault(pool.kind, pool)
-    named: dict[str, GpuPool] = {}
-    for kind, pool in best.items():
-        named[_unique(short_name(kind), {*named, *_OPTIONS})] = pool
-    return named
-
-
-def site_text(found: Discovery, chosen: Choices) -> str:
+def site_text(found: Discovery, profiles: Iterable[Profile], chosen: Choices) -> str:
     """The site's tables, as commented TOML."""
     table = f"sites.{tomlkit.key(chosen.name).as_string()}"
-    pools, environments = profiles(found, chosen.account), _environments(found)
+    named, environments = _by_name(profiles), _environments(found)
     lines = [
         f"# Written by 'gpunb init'. Change what you like: 'gpunb doctor {chosen.name}' checks it."
     ]
     lines += [f"[{table}]", *_pairs([("host", chosen.host), ("user", chosen.user)])]
-    lines += _pairs([("scheduler", found.scheduler.name)])
+    lines += _pairs([("scheduler", found.scheduler.name), ("scheduler_args", [*found.arguments])])
     if chosen.account:
         others = [account for account in found.accounts if account != chosen.account]
         lines += _pairs([("account", chosen.account)], others and f"or {', '.join(others)}")
     default = next((n for n, each in environments.items() if each == chosen.environment), None)
     lines += _pairs([("environment", default)])
-    if pools and found.scheduler.has_queue:
-        lines += _pairs([("profile", next(iter(pools)))], "when you name none")
+    if named and found.scheduler.has_queue:
+        lines += _pairs([("profile", next(iter(named)))], "when you name none")
         lines += ['# time = "4h"']
+    elif found.uncounted_places:
+        among = f"the one with GPUs, of {', '.join(found.uncounted_places)}"
+        lines += [f"# {line}" for line in _pairs([("partition", found.uncounted_places[0])], among)]
     lines += ['# idle_timeout = "1h"  # give the GPUs back when they go unused']
-    for name, pool in pools.items():
+    for name, profile in named.items():
         lines += ["", f"[{table}.profiles.{_key(name)}]  # gpunb connect {chosen.name} --{name}"]
-        lines += _pairs([("description", _description(pool)), *pool.settings])
+        lines += _profile_lines(profile)
     for name, each in environments.items():
         lines += ["", f"[{table}.environments.{_key(name)}]  # --environment {name}"]
         value = [each.place] if each.kind == "modules" else each.place
         lines += _pairs([("description", each.description), (each.kind, value)])
     return "\n".join(lines) + "\n"
+
+
+def _by_name(profiles: Iterable[Profile]) -> dict[str, Profile]:
+    named: dict[str, Profile] = {}
+    for profile in profiles:
+        named[_unique(short_name(profile.pool.kind), {*named, *_OPTIONS})] = profile
+    return named
+
+
+def _profile_lines(profile: Profile) -> list[str]:
+    pool, resources = profile.pool, profile.resources
+    lines = [f"# When this was written: {_one_line(profile.doubt.reason)}"] if profile.doubt else []
+    lines += _pairs([("description", _description(pool)), *pool.settings, ("qos", resources.qos)])
+    share = [
+        ("cpus", resources.cpus),
+        ("mem", format_size(resources.mem) if resources.mem else None),
+    ]
+    return lines + _pairs(share, "one GPU's share of its node")
 
 
 def _environments(found: Discovery) -> dict[str, FoundEnvironment]:
@@ -108,7 +106,8 @@ def _environments(found: Discovery) -> dict[str, FoundEnvironment]:
 
 
 def _description(pool: GpuPool) -> str:
-    facts = ["A whole node" if pool.whole_nodes else f"One {pool.kind}, of {pool.total}"]
+    one = f"One {pool.kind}, of {pool.total}" if pool.per_node else "A node's GPUs"
+    facts = ["A whole node" if pool.whole_nodes else one]
     if pool.time_limit:
         facts.append(f"for up to {format_duration(pool.time_limit)}")
     return ", ".join(facts)
@@ -123,6 +122,12 @@ def _key(name: str) -> str:
     return tomlkit.key(name).as_string()
 
 
-def _pairs(pairs: Iterable[tuple[str, str | list[str] | None]], comment: object = "") -> list[str]:
-    note = f"  # {' '.join(printable(str(comment)).split())}" if comment else ""
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def _pairs(
+    pairs: Iterable[tuple[str, str | int | list[str] | None]], comment: object = ""
+) -> list[str]:
+    note = f"  # {_one_line(str(comment))}" if comment else ""
     return [f"{key} = {tomlkit.item(value).as_string()}{note}" for key, value in pairs if value]

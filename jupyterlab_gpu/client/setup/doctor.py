@@ -1,11 +1,13 @@
 """Checks all that a session needs, short of a job. No finding holds a secret."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...hooks.lab_version import fits_sidebar
-from ..errors import Failure
+from ..errors import Failure, one_of
 from ..launch.plan import find_scheduler, make_plan
 from ..launch.submit import check_forwarding
 from ..remote import inspection
@@ -14,6 +16,7 @@ from ..remote.site_login import SiteLogin
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
 from ..units import format_size
+from .traps import read_login_facts, traps_of_login_node
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 _ENOUGH_MEGABYTES = 100
@@ -28,6 +31,18 @@ class Finding:
 
 
 def examine(site: SiteLogin, request: Request) -> Iterator[Finding]:
+    """The checks that every site gets, and then the traps that this one has."""
+    results = {}
+    for finding in _run_checks(site, request):
+        results[finding.check] = finding.result
+        yield finding
+    if results["scheduler"] in (OK, WARNING):
+        yield from _unless_cut_short("request", _traps_of_scheduler(site.login_node(), request))
+    if results["python"] != SKIPPED:
+        yield from _unless_cut_short("profile", _traps_of_login_node(site.login_node(), request))
+
+
+def _run_checks(site: SiteLogin, request: Request) -> Iterator[Finding]:
     """Runs each check in turn, and skips those that an earlier failure makes impossible."""
     checks: dict[str, Callable[[LoginNode, Request], Finding]] = {
         "login": _login,
@@ -45,11 +60,44 @@ def examine(site: SiteLogin, request: Request) -> Iterator[Finding]:
         try:
             yield replace(check(site.login_node(), request), check=name)
         except Failure as failure:
-            message = "\n".join(filter(None, [failure.what, failure.evidence]))
-            yield Finding(FAILED, message, failure.advice, name)
+            yield _failed(name, failure)
             no_payload = name == "quota" and not site.login_node().has_payload
             if name == "login" or no_payload or isinstance(failure, Unreachable):
                 obstacle = name
+
+
+def _failed(check: str, failure: Failure) -> Finding:
+    message = "\n".join(filter(None, [failure.what, failure.evidence]))
+    return Finding(FAILED, message, failure.advice, check)
+
+
+def _unless_cut_short(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except Failure as failure:
+        yield _failed(check, failure)
+
+
+def _traps_of_scheduler(node: LoginNode, request: Request) -> Iterator[Finding]:
+    plan, ask, user = make_plan(request, lambda: node), functools.cache(node.ask), node.survey.user
+    wanted = plan.request.resources
+    resources, warnings = plan.scheduler.fit(wanted, ask)
+    if refusal := plan.scheduler.refusal(resources, user, ask):
+        result = FAILED if refusal.is_certain else WARNING
+        yield Finding(result, refusal.reason, refusal.advice, "request")
+    if wanted.gpus and not resources.gpus:
+        advice = "Check in the site's guide that it has GPUs. %gpuinfo shows what a job got."
+        yield Finding(WARNING, " ".join(warnings), advice, "gres")
+    for trap in plan.scheduler.traps(resources, user, ask):
+        yield Finding(WARNING, trap.meaning, trap.advice, trap.name)
+
+
+def _traps_of_login_node(node: LoginNode, request: Request) -> Iterator[Finding]:
+    scheduler = None
+    with suppress(Failure):  # which the scheduler's own check has reported
+        scheduler = find_scheduler(request, node.survey)
+    for trap in traps_of_login_node(read_login_facts(node), node.survey, scheduler):
+        yield Finding(WARNING, trap.meaning, trap.advice, trap.name)
 
 
 def _login(node: LoginNode, _: Request) -> Finding:
@@ -68,13 +116,17 @@ def _scheduler(node: LoginNode, request: Request) -> Finding:
     make_plan(request, lambda: node)
     if not scheduler.has_queue:
         return Finding(OK, "none: sessions run on this machine itself")
-    pools = scheduler.gpu_pools(node.ask)
+    ask, arguments = functools.cache(node.ask), request.resources.scheduler_args
+    pools = scheduler.gpu_pools(ask, arguments)
     kinds = list(dict.fromkeys(pool.kind for pool in pools))
     if not kinds:
-        return Finding(
-            WARNING, f"{scheduler.title} shows no GPUs.", "Try the site's GPU login node."
-        )
-    wanted = request.resources.gpus
+        advice = "Try the site's GPU login node."
+        if others := scheduler.uncounted_places(ask, arguments):
+            advice = f"If its guide says that {one_of(others)} has some, use that partition."
+        return Finding(WARNING, f"{scheduler.title} shows no GPUs.", advice)
+    wanted = (
+        scheduler.fit(request.resources, ask).resources.gpus if request.resources.gpus else None
+    )
     if scheduler.lists_gpu_types and wanted and wanted.kind and wanted.number:
         places = set((request.resources.partition or "").split(",")) - {""}
         there = {pool.kind.lower() for pool in pools if not places or pool.place in places}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import bad_input, suggest
 from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS
+from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
 from .config import Definition
@@ -57,6 +58,9 @@ class Site:
         """How to log in. A preset's host may be missing, and an ssh alias of its name beats it."""
         host = self.settings.get("host")
         given = {key: self.flags[key] for key in ("host", "user", "ssh") if self.flags.get(key)}
+        profile = self.profiles.get(self.flags.get("profile", ""), {})
+        if not profile.keys().isdisjoint(("host", "user", "ssh", "state_dir")):
+            given["profile"] = self.flags["profile"]  # it is part of the way there
         if self.preset:
             presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
             if presets_own and host == self.preset.settings.get("host") and is_ssh_alias(self.name):
@@ -134,8 +138,7 @@ class Site:
         return (
             *filter(None, [self.settings.get("warning")]),
             *(
-                f"The partition {partition} is not shared: you are billed for every GPU in the "
-                "node, however few you ask for."
+                whole_node_warning(partition)
                 for partition in self.settings.get("partition", "").split(",")
                 if partition in billed_whole
             ),

@@ -2,7 +2,9 @@
 
 import json
 import platform
+import shutil
 import sys
+import textwrap
 from dataclasses import asdict
 
 import click
@@ -21,7 +23,8 @@ from ..output import write
     "doctor",
     cls=SiteCommand,
     groups={
-        "Login": (*settings.LOGIN, settings.SCHEDULER),
+        "Login": settings.LOGIN,
+        "Resources": settings.RESOURCES,
         "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
         "Output": (JSON, VERBOSE),
     },
@@ -31,7 +34,8 @@ from ..output import write
 def command(run: Invocation, site: Site, as_json: bool) -> int:
     """Check login, forwarding, scheduler, quota, Python and Jupyter, without taking a GPU.
 
-    What it prints holds no secret, so it can go in a ticket.
+    It then lists the traps that this site has for your request. What it prints holds no secret,
+    so it can go in a ticket.
     """
     request, login, findings = site.request(), login_settings(site), []
     if not as_json:
@@ -50,4 +54,8 @@ def command(run: Invocation, site: Site, as_json: bool) -> int:
 def _in_words(finding: doctor.Finding) -> str:
     heading = f"{finding.result:8} {finding.check:11} "
     lines = [*finding.message.splitlines(), *([f"Fix: {finding.advice}"] if finding.advice else [])]
+    if sys.stdout.isatty():
+        width = max(40, shutil.get_terminal_size().columns - len(heading))
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        lines = [part for line in lines for part in wrapper.wrap(line)]
     return heading + f"\n{' ' * len(heading)}".join(lines)

@@ -1,5 +1,6 @@
 """`gpunb gpus`: shows a site's GPUs, and how many are free."""
 
+import functools
 import json
 import sys
 
@@ -20,7 +21,10 @@ from ..output import columns, write
 @click.command(
     "gpus",
     cls=SiteCommand,
-    groups={"Login": (*settings.LOGIN, settings.SCHEDULER), "Output": (JSON, VERBOSE)},
+    groups={
+        "Login": (*settings.LOGIN, settings.SCHEDULER, settings.ALL["scheduler_args"]),
+        "Output": (JSON, VERBOSE),
+    },
 )
 @site_argument()
 @click.pass_obj
@@ -31,16 +35,28 @@ def command(run: Invocation, site: Site, as_json: bool) -> None:
     """
     request = site.request()
     with run.site_login(login_settings(site)) as site_login:
-        scheduler = find_scheduler(request, site_login.login_node().survey)
-        pools = read_gpu_pools(site_login.login_node(), scheduler, request.python)
-    if as_json:
-        write(sys.stdout, json.dumps(list(map(_fields, pools)), indent=2))
-    elif pools:
+        node = site_login.login_node()
+        scheduler, ask = find_scheduler(request, node.survey), functools.cache(node.ask)
+        pools = read_gpu_pools(node, scheduler, request, ask)
+        if as_json:
+            write(sys.stdout, json.dumps(list(map(_fields, pools)), indent=2))
+            return
+        others = scheduler.uncounted_places(ask, request.resources.scheduler_args)
+    title = scheduler.title
+    if pools:
         heading = ("GPU", "PARTITION", "FREE", "TOTAL", "PER NODE", "TIME LIMIT", "ASK WITH")
         write(sys.stdout, columns([heading, *map(_row, pools)]))
     else:
+        write(sys.stdout, f"{title} shows no GPUs here. Some sites have a GPU login node.")
+    if any(pool.per_node is None for pool in pools):
+        note = (
+            f"? {title} does not count these GPUs. They go by their names, and nodes are counted."
+        )
+        write(sys.stdout, f"\n{note}")
+    if others:
+        note = f"{title} counts no GPUs in: {', '.join(others)}."
         write(
-            sys.stdout, f"{scheduler.title} shows no GPUs here. Some sites have a GPU login node."
+            sys.stdout, f"\n{note} If the site's guide says that one has some, ask with -p alone."
         )
 
 
@@ -66,5 +82,5 @@ def _fields(pool: GpuPool) -> dict[str, object]:
 def _row(pool: GpuPool) -> tuple[str, ...]:
     limit = format_duration(pool.time_limit) if pool.time_limit else "none"
     options = shell.words(_options(pool)) + ("  (takes a whole node)" if pool.whole_nodes else "")
-    counts = map(str, (pool.free, pool.total, pool.per_node))
+    counts = map(str, (pool.free, pool.total, pool.per_node or "?"))
     return (pool.kind, pool.place or "-", *counts, limit, options)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import click
 
-from ...errors import bad_input
+from ...errors import bad_input, one_of
 from ...events import Notice
 from ...remote.inspection import FoundEnvironment
 from ...setup import config_text
-from ...setup.discovery import Discovery, discover
+from ...setup.discovery import Discovery, discover, find_profiles
 from ...sites import config, settings
 from ...sites.site import Site, known_sites
 from ..invocation import Invocation
@@ -26,7 +26,7 @@ _YES = click.Option(["-y", "--yes"], is_flag=True, help="Take the default for ea
     cls=SiteCommand,
     groups={
         "Login": (*settings.LOGIN, settings.SCHEDULER),
-        "Site": (_NAME, settings.ALL["account"], _YES),
+        "Site": (_NAME, settings.ALL["account"], settings.ALL["scheduler_args"], _YES),
         "Output": (VERBOSE,),
     },
 )
@@ -45,14 +45,19 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool) -> No
         node = site_login.login_node()
         run.view.show(Notice(f"Looking at {node.survey.host}..."))
         found = discover(node, site.request())
-    asks = not yes and sys.stdin.isatty()
-    account = site.flags.get("account") or _account(found, asks)
+        asks = not yes and sys.stdin.isatty()
+        account = site.flags.get("account") or _account(found, asks)
+        profiles = find_profiles(found, account, node.survey.user, node.ask)
     choices = config_text.Choices(name, login.host, login.user, account, _environment(found, asks))
-    text = config_text.site_text(found, choices)
+    text = config_text.site_text(found, profiles, choices)
     config.append(config.config_path(), text)
     write(sys.stdout, f"Added to {config.config_path()}:\n\n{text}")
     if not found.gpu_pools:
         run.view.show(Notice("No GPUs were found there.", warning=True))
+    if shut := sorted({p.kind for p in found.gpu_pools} - {p.pool.kind for p in profiles}):
+        whom = f"the account {account}" if account else "you"
+        what = f"No partition with {one_of(shut)} admits {whom}"
+        run.view.show(Notice(f"{what}, so there is no profile for that.", warning=True))
     in_use = [each for each in found.environments if each.kind in ("path", "private")]
     if not any(each and each.fits_sidebar for each in (choices.environment, *in_use)):
         write(sys.stdout, f"It has no JupyterLab 4 to use. First: gpunb install {name}")

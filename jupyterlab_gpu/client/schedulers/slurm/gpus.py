@@ -1,11 +1,13 @@
 """Counts Slurm's GPUs, from a line of sinfo for each node in each partition."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
 from ....job.current import parse_limit
+from ..asking import Command
 from ..gpu_pools import GpuPool, added_up
 
 # Older versions cut a field to its width, and have no way to leave the width out.
@@ -18,36 +20,62 @@ _WIDTHS = {
     "GresUsed": 600,
     "Features": 600,
 }
-POOLS_QUERY = (
-    *("bash", "-o", "pipefail", "-c", '"$@" | tr -s " "', "sinfo"),
-    *("sinfo", "--noheader", "--Node"),
-    "--Format=" + ",".join(f"{field}:{width}" for field, width in _WIDTHS.items()),
-)
+_SIZES = {"CPUs": 12, "Memory": 16}
 
 # `*` is a node that does not answer, and `$` one in maintenance. Others are powering up or down.
 _TAKES_JOBS = re.compile(r"(idle|mix|alloc|comp|plnd)[~#%!+@^-]?")
 _GPUS = re.compile(r"(?:^|,)(?:gres/)?gpu:(?:([^:,]+):)?(?:no_consume:)?(\d+)(?=,|$)")
+_SHARES = re.compile(r"(?:^|,)(?:gres/)?(shard|mps):(?:([^:,]+):)?(\d+)(K?)(?:\(([^)]*)\))?")
 _NAMES_A_GPU = re.compile(r"gpu.+|.*(rtx|gtx|tesla).*|(gh|mi|[abhklptv])\d{1,3}s?([-_].*)?", re.I)
+# Stricter, for nodes that may well have no GPU: `p1` or `b2` is then more likely a rack.
+_MODEL = re.compile(
+    r"(rtx|gtx|tesla)\w*|gh|g?[bh][123]00|[apv]100s?|a(10|16|30|40|[456]000)|l4|l40s?|t4|k[248]0",
+    re.I,
+)
+
+
+def pools_query(cluster: Command) -> Command:
+    columns = ",".join(f"{field}:{width}" for field, width in (_WIDTHS | _SIZES).items())
+    squeeze = ("bash", "-o", "pipefail", "-c", '"$@" | tr -s " "', "sinfo")
+    return (*squeeze, "sinfo", "--noheader", "--Node", *cluster, f"--Format={columns}")
 
 
 def parse_pools(listing: str) -> list[GpuPool]:
-    rows = Counter(tuple(line.split()) for line in listing.splitlines())  # most nodes are alike
+    lines = Counter(tuple(line.split()) for line in listing.splitlines())  # most nodes are alike
+    rows = {row: nodes for row, nodes in lines.items() if len(row) >= len(_WIDTHS)}
+    counting = {row[0] for row in rows if gpu_counts(row[4]) or _SHARES.search(row[4])}
     return added_up(
         pool
         for row, nodes in rows.items()
-        if len(row) >= len(_WIDTHS)
-        for pool in _pools(row, nodes)
+        for pool in (_pools if row[0] in counting else _uncounted_pools)(row, nodes)
     )
 
 
-def gpu_types(gres: str) -> list[str]:
-    return [kind for field in gres.split() for kind in _counts(field) if kind]
+@lru_cache(maxsize=1024)
+def gpu_counts(gres: str) -> dict[str, int]:
+    """The number of GPUs of each type. Those with no type are under the empty name."""
+    counts: dict[str, int] = {}
+    for kind, count in _GPUS.findall(re.sub(r"(?<=[\dK])\([^)]*\)", "", gres)):
+        kind = "" if kind in ("(null)", "no_consume") else kind
+        counts[kind] = counts.get(kind, 0) + int(count)
+    return {kind: count for kind, count in counts.items() if count}
+
+
+def uncounted_gpu(partition: str, features: str) -> str | None:
+    """The GPU that the names of a partition and its features suggest, for a node with no gres."""
+    names = re.sub(r"(?i)non?[-_]?gpus?", "", f"{partition},{features}")
+    words = re.findall(r"[A-Za-z0-9]+", names)
+    models = filter(_MODEL.fullmatch, (re.sub(r"(?i)^gpu", "", word) for word in words))
+    return next(models, "gpu" if "gpu" in names.lower() else None)
 
 
 def _pools(row: tuple[str, ...], nodes: int) -> Iterator[GpuPool]:
     """The GPUs of one line of sinfo, which stands for that many nodes."""
-    partition, state, limit, sharing, gres, gres_used, features = row[: len(_WIDTHS)]
-    place, totals, used = partition.removesuffix("*"), _counts(gres), _counts(gres_used)
+    partition, state, limit, sharing, gres, gres_used, features, *sizes = row
+    place, totals = partition.removesuffix("*"), gpu_counts(gres)
+    used = _cards_in_use(gres, gres_used)
+    cpus, memory, *_ = [int(size) for size in sizes if size.isdecimal()] + [0, 0]
+    cards = sum(totals.values())
     # A job that asked for no type may be counted under none, and could be on any.
     of_no_kind = sum(count for kind, count in used.items() if kind not in totals)
     for kind, total in totals.items():
@@ -66,17 +94,45 @@ def _pools(row: tuple[str, ...], nodes: int) -> Iterator[GpuPool]:
             settings=tuple((key, value) for key, value in settings.items() if value),
             is_default_place=partition != place,
             whole_nodes=sharing == "EXCLUSIVE",
+            cpus_each=max(1, cpus // cards) if cpus else None,
+            memory_each=memory // cards or None,
+        )
+
+
+def _uncounted_pools(row: tuple[str, ...], nodes: int) -> Iterator[GpuPool]:
+    """The nodes of one line, in a partition with no GPU gres, if they seem to have GPUs."""
+    partition, state, limit, sharing, _, _, features, *_ = row
+    place, kind = partition.removesuffix("*"), uncounted_gpu(partition, features)
+    if kind and re.fullmatch(r"[\d:-]+|infinite", limit):  # and not a line of the site's banner
+        is_free = state.startswith("idle") and _TAKES_JOBS.fullmatch(state)
+        yield GpuPool(
+            kind,
+            place,
+            free=nodes if is_free else 0,
+            total=nodes,
+            per_node=None,
+            time_limit=_seconds(limit),
+            settings=(("partition", place),),
+            is_default_place=partition != place,
+            whole_nodes=sharing == "EXCLUSIVE",
         )
 
 
 @lru_cache(maxsize=1024)
-def _counts(gres: str) -> dict[str, int]:
-    """The number of GPUs of each type. Those with no type are under the empty name."""
-    counts: dict[str, int] = {}
-    for kind, count in _GPUS.findall(re.sub(r"(?<=\d)\([^)]*\)", "", gres)):
-        kind = "" if kind in ("(null)", "no_consume") else kind
-        counts[kind] = counts.get(kind, 0) + int(count)
-    return {kind: count for kind, count in counts.items() if count}
+def _cards_in_use(gres: str, gres_used: str) -> Counter[str]:
+    """By type. Slurm does not count a card as used when jobs hold shards of it, or MPS shares."""
+    used, cards = Counter(gpu_counts(gres_used)), sum(gpu_counts(gres).values())
+    for name, kind, count, _, detail in _SHARES.findall(gres_used):
+        if detail.startswith("IDX:"):  # older versions count the cards themselves
+            taken = int(count)
+        elif detail:  # for each card, `used/total`; or `-/total` if a job has it whole
+            taken = len(re.findall(r"(?<!\d)[1-9]\d*/", detail))
+        else:  # as few as could hold them
+            shares = (each for each in _SHARES.findall(gres) if each[0] == name)
+            total = sum(int(each[2]) * (1024 if each[3] else 1) for each in shares)
+            taken = math.ceil(int(count) * cards / total) if total else 0
+        used["" if kind == "(null)" else kind] += taken
+    return used
 
 
 def _seconds(limit: str) -> int | None:

@@ -1,63 +1,186 @@
 """Asks Slurm for its GPUs, partitions and accounts."""
 
 import re
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..asking import Ask, no_answer
-from ..gpu_pools import GpuPool, match_case
-from ..inventory import Inventory
-from ..resources import Resources
-from .gpus import POOLS_QUERY, gpu_types, parse_pools
+from ..asking import Ask, Command, no_answer
+from ..gpu_pools import GpuPool, match_case, whole_node_warning
+from ..inventory import Fitted, Inventory, Refusal, Trap
+from ..options import Option, last_value
+from ..resources import Gpus, Resources
+from .accounts import Database
+from .admission import PartitionRules, read_trial
+from .gpus import gpu_counts, parse_pools, pools_query, uncounted_gpu
+from .options import read_options
+from .partitions import (
+    SHOW_PARTITIONS,
+    Config,
+    chosen_partitions,
+    parse_partitions,
+    read_config,
+    read_partitions,
+)
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
+from .traps import traps_of_cluster, traps_of_partition, traps_of_variables
 
 
 class SlurmInventory(Inventory):
     lists_gpu_types = True
+    unset_variables: tuple[str, ...]
 
-    def match_gpu_case(self, resources: Resources, ask: Ask) -> Resources:
+    @abstractmethod
+    def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
+        """As Scheduler has it."""
+
+    def question_for_fit(self, resources: Resources) -> Command | None:
+        wants_none = resources.gpus and not resources.gpus.number
+        return None if wants_none else _gres_and_partitions(resources.scheduler_args)
+
+    def fit(self, resources: Resources, ask: Ask, directives: Sequence[Option] = ()) -> Fitted:
+        """Spells the GPU's type as Slurm does, or asks for no gres where it counts no GPUs."""
         gpus = resources.gpus
-        if not (gpus and gpus.kind and gpus.number):
-            return resources
-        query = ("sinfo", "--noheader", *cluster_option(resources.scheduler_args), "--format=%G")
-        kinds = gpu_types(ask((*UNFILTERED, *query)).text)
-        return replace(resources, gpus=gpus._replace(kind=match_case(gpus.kind, kinds)))
+        if not (gpus and gpus.number):
+            return Fitted(resources)
+        answer = ask(_gres_and_partitions(resources.scheduler_args))
+        named = _as_obeyed(resources, directives).partition
+        everywhere = marked_rows(answer, 3)
+        there = [row for row in everywhere if _is_chosen(row[0], named)]
+        kinds = {kind for row in everywhere for kind in gpu_counts(row[1])}
+        most = max((sum(gpu_counts(row[1]).values()) for row in there), default=0)
+        partitions = chosen_partitions(named, parse_partitions(answer.text, Config({})))
+        whole = [each.name for each in partitions if each.gives_whole_nodes]
+        if there and not most:
+            # A site that counts GPUs elsewhere most likely has none here. Slurm can then refuse
+            # the job or move it, unless the user chose whole nodes, or only the default GPU.
+            seems_to_have = any(uncounted_gpu(row[0], row[2]) for row in there)
+            if not kinds or seems_to_have or (named and (whole or gpus == Gpus(None, 1))):
+                places = ",".join(dict.fromkeys(row[0].removesuffix("*") for row in there))
+                return Fitted(replace(resources, gpus=None), (_uncounted(places, gpus),))
+        warnings = tuple(map(whole_node_warning, whole)) if gpus.number < most else ()
+        spelt = gpus._replace(kind=gpus.kind and match_case(gpus.kind, kinds))
+        return Fitted(replace(resources, gpus=spelt), warnings)
 
-    def gpu_pools(self, ask: Ask) -> list[GpuPool]:
-        answer = ask((*UNFILTERED, *POOLS_QUERY))
+    def gpu_pools(self, ask: Ask, arguments: Command = ()) -> list[GpuPool]:
+        answer = ask((*UNFILTERED, *pools_query(cluster_option(arguments))))
         if answer.status:
             raise no_answer("Slurm", answer)
-        return parse_pools(answer.text)
+        pools, partitions = parse_pools(answer.text), read_partitions(ask, arguments).values()
+        whole = {each.name for each in partitions if each.gives_whole_nodes}
+        stopped = {each.name for each in partitions if not each.starts_jobs}
+        return [
+            replace(
+                pool,
+                whole_nodes=pool.whole_nodes or pool.place in whole,
+                free=0 if pool.place in stopped else pool.free,
+            )
+            for pool in pools
+        ]
 
-    def accounts(self, user: str, ask: Ask) -> list[str]:
-        query = (
-            "sacctmgr",
-            "--noheader",
-            "--parsable",
-            "show",
-            "user",
-            f"name={user}",
-            "withassoc",
-        )
-        answer = ask((*query, "format=DefaultAccount,Account"))
-        rows = re.findall(r"^([^|\s]*)\|([^|\s]+)\|$", answer.text, re.M)
-        return list(dict.fromkeys(filter(None, (name for row in rows for name in row))))
+    def uncounted_places(self, ask: Ask, arguments: Command = ()) -> list[str]:
+        """A site that counts some GPUs has reason to leave others out only on whole nodes."""
+        pools = self.gpu_pools(ask, arguments)
+        counts_some, listed = any(pool.per_node for pool in pools), {pool.place for pool in pools}
+        partitions = read_partitions(ask, arguments)
+        visible = ("sinfo", "--noheader", *cluster_option(arguments), marked_format("%R"))
+        return [
+            name
+            for (name,) in marked_rows(ask((*UNFILTERED, *visible)), 1)
+            if name and name not in listed
+            if not counts_some or (name in partitions and partitions[name].gives_whole_nodes)
+        ]
 
-    def admitted_accounts(self, ask: Ask) -> dict[str, list[str]]:
-        partitions = ask(("scontrol", "--oneliner", "show", "partition")).text
-        found = re.findall(r"PartitionName=(\S+).* AllowAccounts=(\S+)", partitions)
-        return {name: accounts.split(",") for name, accounts in found if accounts != "ALL"}
-
-    def describe_choices(self, ask: Ask) -> str:
-        answer = ask((*UNFILTERED, "sinfo", "--noheader", marked_format("%R", "%G", "%f", "%l")))
-        accounts = self.admitted_accounts(ask)
-        rows = marked_rows(answer, 4)
+    def describe_choices(self, ask: Ask, arguments: Command = ()) -> str:
+        query = ("sinfo", "--noheader", *cluster_option(arguments))
+        rows = marked_rows(ask((*UNFILTERED, *query, marked_format("%R", "%G", "%f", "%l"))), 4)
+        partitions = read_partitions(ask, arguments) if rows else {}
+        with_gpus = [row for row in rows if gpu_counts(row[1]) or uncounted_gpu(row[0], row[2])]
         lines = []
-        for partition, gres, features, limit in [row for row in rows if "gpu" in row[1]] or rows:
-            gpus = re.findall(r"\bgpu:([^,(]+)", gres)
-            facts = [f"--gpus up to {' or '.join(gpus)}" if gpus else "no GPUs", f"--time {limit}"]
+        for name, gres, features, limit in with_gpus or rows:
+            gpus = " or ".join(re.findall(r"\bgpu:([^,(]+)", gres))
+            facts = [f"--gpus up to {gpus}" if gpus else "no GPUs counted", f"--time {limit}"]
             if features != "(null)":
                 facts.append(f"--constraint {features}")
-            if partition in accounts:
-                facts.append(f"--account {','.join(accounts[partition])}")
-            lines.append(f"--partition {partition}: {', '.join(facts)}")
+            if name in partitions and (accounts := partitions[name].text("AllowAccounts")):
+                facts.append(f"--account {accounts}")
+            lines.append(f"--partition {name}: {', '.join(facts)}")
         return "\n".join(dict.fromkeys(lines))
+
+    def accounts(self, user: str, ask: Ask, arguments: Command = ()) -> list[str]:
+        return Database(read_config(ask, arguments), ask, arguments).accounts(user)
+
+    def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
+        obeyed = _as_obeyed(resources)
+        refusals = [rules.refusal(obeyed) for rules in _rules(obeyed, user, ask)]
+        # Of several partitions, one that admits the job is enough.
+        by_rules = refusals[0] if refusals and all(refusals) else None
+        if by_rules and by_rules.is_certain:
+            return by_rules
+        _, *options, _ = self.submit_command(resources, "sbatch", "gpunb-trial")
+        unset = [word for name in self.unset_variables for word in ("-u", name)]
+        trial = ("sbatch", "--test-only", *options, "--output=/dev/null", "--wrap=true")
+        return read_trial(ask(("env", *unset, *trial))) or by_rules
+
+    def ways_to_ask(
+        self, pool: GpuPool, resources: Resources, user: str, ask: Ask
+    ) -> list[Resources]:
+        rules = _rules(resources, user, ask)
+        return list(dict.fromkeys(rules[0].ways_to_ask(pool, resources))) if rules else [resources]
+
+    def traps(self, resources: Resources, user: str, ask: Ask) -> list[Trap]:
+        obeyed, arguments = _as_obeyed(resources), resources.scheduler_args
+        pools, traps = self.gpu_pools(ask, arguments), list[Trap]()
+        kind = resources.gpus and resources.gpus.kind
+        passed = read_options(arguments)
+        is_sized_by_hand = any(re.match("cpus|mem|ntasks|exclusive", each.name) for each in passed)
+        for each in chosen_partitions(obeyed.partition, read_partitions(ask, arguments))[:1]:
+            there = (pool for pool in pools if pool.place == each.name and pool.per_node)
+            pool = next((pool for pool in there if kind in (None, pool.kind)), None)
+            traps += traps_of_partition(each, obeyed, None if is_sized_by_hand else pool)
+        names = ask(("bash", "-c", "compgen -e")).text.split()
+        return [
+            *traps,
+            *traps_of_cluster(read_config(ask, arguments)),
+            *traps_of_variables([name for name in names if name not in self.unset_variables]),
+        ]
+
+
+def _gres_and_partitions(arguments: Command) -> Command:
+    nodes = f"sinfo \"$@\" --all --noheader '{marked_format('%P', '%G', '%f')}'"
+    script = f'{nodes} && scontrol "$@" {" ".join(SHOW_PARTITIONS)}'
+    return (*UNFILTERED, "bash", "-c", script, "bash", *cluster_option(arguments))
+
+
+def _as_obeyed(resources: Resources, directives: Sequence[Option] = ()) -> Resources:
+    """As Slurm reads them: `scheduler_args` beat gpunb's options, and those beat a script's."""
+    passed = read_options(resources.scheduler_args)
+
+    def value(name: str, own: str | None) -> str | None:
+        return last_value(passed, name) or own or last_value(directives, name)
+
+    return replace(
+        resources,
+        partition=value("partition", resources.partition),
+        account=value("account", resources.account),
+        qos=value("qos", resources.qos),
+        time=None if last_value(passed, "time") else resources.time,
+    )
+
+
+def _rules(resources: Resources, user: str, ask: Ask) -> list[PartitionRules]:
+    partitions = read_partitions(ask, resources.scheduler_args)
+    chosen = chosen_partitions(resources.partition, partitions)
+    return [PartitionRules(partition, resources, user, ask) for partition in chosen]
+
+
+def _is_chosen(partition: str, named: str | None) -> bool:
+    """sinfo marks the default partition with a star."""
+    return partition.removesuffix("*") in named.split(",") if named else partition.endswith("*")
+
+
+def _uncounted(places: str, gpus: Gpus) -> str:
+    return (
+        f"Slurm counts no GPUs in the partition {places}, so the job does not ask for --gpus "
+        f"{gpus}. It gets whatever cards its node has, and no GPU if that has none."
+    )

@@ -1,0 +1,100 @@
+"""Recognises the set-ups of Slurm that catch its users out."""
+
+import re
+from collections.abc import Iterator
+
+from ...units import format_size
+from ..gpu_pools import GpuPool, would_starve_gpus
+from ..inventory import Trap
+from ..resources import Resources
+from .partitions import Config, Partition
+
+_SHOW_INVALID_ACCOUNT = ((23, 11), (24, 5))
+# Of sbatch's and srun's variables, those that change what a job gets or where it runs.
+_ALTERS_A_REQUEST = re.compile(
+    r"SBATCH_\w+|SLURM_(ACCOUNT|CLUSTERS|CONSTRAINT|DEPENDENCY|EXCLUSIVE|EXPORT_ENV|GPUS\w*|GRES\w*"
+    r"|HINT|MEM_PER_\w+|CPUS_PER_\w+|NTASKS\w*|PARTITION|QOS|RESERVATION|TIMELIMIT)"
+)
+
+
+def traps_of_cluster(config: Config) -> Iterator[Trap]:
+    if not config.values:
+        return
+    if not config.has_database:
+        meaning = "Slurm keeps no accounts here, so it soon forgets why a job ended."
+        advice = "If a job vanishes while you are away, its log is the best guide: gpunb logs."
+        if config.version in _SHOW_INVALID_ACCOUNT:
+            meaning += " This version also shows a healthy job as InvalidAccount for a while."
+            advice += " Do not cancel a job for InvalidAccount: gpunb waits, and it starts."
+        yield Trap("accounting", meaning, advice)
+    has_cgroups = "cgroup" in config.text("TaskPlugin")
+
+    def lacks(constraint: str) -> bool:
+        """Some versions do not print cgroup.conf, and then nothing is claimed."""
+        return not has_cgroups or config.text(constraint) == "no"
+
+    if lacks("ConstrainRAMSpace") and "overmemorykill" not in config.names("JobAcctGatherParams"):
+        yield Trap(
+            "memory",
+            "No cgroup holds a job to its --mem, so another job can get your kernel killed.",
+            "Ask for the memory that you use, and watch it in the sidebar.",
+        )
+    if lacks("ConstrainDevices") and "gpu" in config.names("GresTypes"):
+        yield Trap(
+            "devices",
+            "No cgroup keeps a job to its own GPUs. Only CUDA_VISIBLE_DEVICES does.",
+            "Never set that in code or a start-up file. Choose among your GPUs with %gpuselect.",
+        )
+
+
+def traps_of_partition(
+    partition: Partition, resources: Resources, pool: GpuPool | None
+) -> Iterator[Trap]:
+    """`pool` has the GPUs that the job would get there."""
+    if partition.gives_whole_nodes:
+        yield Trap(
+            "whole-node",
+            f"The partition {partition.name} gives each job whole nodes. You wait for an empty "
+            "one, and may be billed for every GPU in it.",
+            "Use all of its GPUs, or choose a shared partition if there is one.",
+        )
+    elif pool and resources.gpus and resources.gpus.number:
+        yield from _traps_of_defaults(partition, resources, resources.gpus.number, pool)
+    modes = partition.names("PreemptMode")
+    if "suspend" in modes or ("gang" in modes and "FORCE" in partition.text("OverSubscribe")):
+        yield Trap(
+            "suspension",
+            f"Slurm may suspend a job in {partition.name} while another runs. Its notebook then "
+            "does not answer.",
+            "Wait while 'gpunb list' says suspended, or choose another partition.",
+        )
+
+
+def traps_of_variables(names: list[str]) -> Iterator[Trap]:
+    """`names` are those of the login shell's variables. Their values might be private."""
+    if found := sorted(filter(_ALTERS_A_REQUEST.fullmatch, names)):
+        yield Trap(
+            "variables",
+            f"Your login shell sets {', '.join(found)}. Slurm adds that to each request, unless an "
+            "option says otherwise, and gpunb does not show it.",
+            "If that is not meant, unset it in your start-up files there.",
+        )
+
+
+def _traps_of_defaults(
+    partition: Partition, resources: Resources, gpus: int, pool: GpuPool
+) -> Iterator[Trap]:
+    cpus = resources.cpus or (partition.setting("DefCpuPerGPU") or 0) * gpus or 1
+    memory = resources.mem or (partition.setting("DefMemPerGPU") or 0) * gpus
+    memory = memory or partition.memory("Def", cpus) or 0
+    share = f"--cpus {(pool.cpus_each or 1) * gpus}"
+    if partition.config.counts_memory and (gibibytes := (pool.memory_each or 0) * gpus // 1024):
+        share += f" --mem {gibibytes}G"
+    advice = f"Ask for the GPUs' share of their node, here or in the profile: {share}"
+    if not (resources.cpus and resources.mem) and would_starve_gpus(gpus, cpus, memory or None):
+        gets = f"{cpus} core{'s' * (cpus > 1)}" + (f" and {format_size(memory)}" if memory else "")
+        meaning = f"In {partition.name} this job gets {gets}, too little to keep a GPU busy."
+        yield Trap("defaults", meaning, advice)
+    elif not memory and partition.config.counts_memory and (pool.per_node or 0) > gpus:
+        meaning = f"In {partition.name} a job with no --mem takes, and waits for, all of a node's."
+        yield Trap("defaults", meaning, advice)
