@@ -1,11 +1,11 @@
 """Says how many cores and how much RAM a job has, and whether that is too little for its GPUs."""
 
 from ...record.snapshot import Record
+from ..schedulers.gpu_pools import LEAST_CORES, LEAST_MEGABYTES
 from ..sessions.session import scheduler_of
 from ..units import format_size
 
-# For each GPU. With less, loading data or a model is apt to keep it waiting, or to be killed.
-_LEAST_CORES, _LEAST_MEGABYTES = 2, 4096
+# What to suggest for each GPU.
 _USUAL_CORES, _USUAL_MEGABYTES = 4, 16384
 
 
@@ -22,8 +22,8 @@ def starved_gpus(record: Record) -> str | None:
     if not (ready and ready.cuda_visible_devices and scheduler_of(record).allots_cores_and_memory):
         return None
     gpus = len(ready.cuda_visible_devices.split(","))
-    cpus = ready.cpus if ready.cpus and ready.cpus < _LEAST_CORES * gpus else None
-    is_small = ready.memory and ready.memory < _LEAST_MEGABYTES * gpus * 2**20
+    cpus = ready.cpus if ready.cpus and ready.cpus < LEAST_CORES * gpus else None
+    is_small = ready.memory and ready.memory < LEAST_MEGABYTES * gpus * 2**20
     memory = ready.memory if is_small else None
     if not (cpus or memory):
         return None

@@ -39,6 +39,8 @@ def ready(event: Ready) -> str:
 
 
 def _gpus(event: Ready) -> str:
+    if event.gpus == "0" and event.cuda_visible_devices is None:
+        return "none asked for"  # a job that has a whole node may reach its cards all the same
     if event.cuda_visible_devices == "" or event.gpus == "0":
         return "none"
     if event.cuda_visible_devices is None:

@@ -45,7 +45,7 @@ def suspended(session: Session) -> str:
 
 
 def _choices(node: LoginNode, record: Record) -> str:
-    choices = scheduler_of(record).describe_choices(node.ask)
+    choices = scheduler_of(record).describe_choices(node.ask, tuple(record.asked.scheduler_args))
     return f"This cluster offers:\n{choices}" if choices else ""
 
 
