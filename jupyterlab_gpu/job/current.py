@@ -34,6 +34,8 @@ class Limits(NamedTuple):
     cpus: Optional[int] = None
     memory: Optional[int] = None  # bytes
     answered: bool = False  # False if the scheduler was silent, so that only variables were read
+    #: How long before `ends_at` to end batch work, where the usual would cut a warning short.
+    margin: Optional[float] = None
 
 
 class CurrentJob(ABC):
@@ -79,7 +81,7 @@ class CurrentJob(ABC):
         """The command that ends this job. Of an array, it ends only our own task."""
 
     def variables_for_children(self) -> Dict[str, str]:
-        """The scheduler's answers, for processes that may not be able to ask, as in a container."""
+        """What the job's processes need to be told of its GPUs, beyond the scheduler's own."""
         return {}
 
     def why_cannot_cancel(self) -> Optional[str]:

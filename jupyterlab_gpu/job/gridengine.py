@@ -1,12 +1,14 @@
 """A Grid Engine job, from inside."""
 
 import contextlib
+import math
 import os
 import re
 import socket
-from typing import List, Mapping, Optional
+from typing import Dict, List, Mapping, Optional, Tuple
 
 from .current import CurrentJob, GpuGrant, Limits, parse_limit
+from .gridengine_cards import visible_devices
 
 _UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
 
@@ -21,8 +23,13 @@ class GridEngineJob(CurrentJob):
 
     @classmethod
     def gpu_grant(cls, environ: Mapping[str, str]) -> GpuGrant:
-        """Grid Engine knows nothing of GPUs. Only some sites' own scripts name a job's cards."""
+        """Only some forks, and some sites' own scripts, name a job's cards."""
         return GpuGrant(unnamed_by="Grid Engine" if "SGE_JOB_SPOOL_DIR" in environ else None)
+
+    def variables_for_children(self) -> Dict[str, str]:
+        # A site that sets it knows best how its ids map to cards.
+        cards = None if "CUDA_VISIBLE_DEVICES" in self.environ else visible_devices(self.environ)
+        return {"CUDA_VISIBLE_DEVICES": cards} if cards else {}
 
     def limits(self) -> Limits:
         queue = f"{self.environ.get('QUEUE', '')}@{socket.gethostname()}"
@@ -43,7 +50,7 @@ class GridEngineJob(CurrentJob):
 
 def parse_limits(records: str, environ: Mapping[str, str]) -> Limits:
     """Reads what `qstat -j` and `qconf -sq` printed, and the job's variables."""
-    time, ends_at = parse_limit(records, "[hs]_rt"), None
+    (time, margin), ends_at = _time_limit(records), None
     with contextlib.suppress(OSError, KeyError):
         # Written as the job starts. Each fork of qstat prints that time in its own way.
         started = os.stat(os.path.join(environ["SGE_JOB_SPOOL_DIR"], "pid")).st_mtime
@@ -51,4 +58,18 @@ def parse_limits(records: str, environ: Mapping[str, str]) -> Limits:
     slots = int(environ["NSLOTS"]) if environ.get("NSLOTS", "").isdecimal() else None
     sizes = re.findall(r"\b(?:h_vmem|h_rss|m_mem_free)[= ]+(\d+(?:\.\d+)?)([kKmMgGT]?)\b", records)
     per_slot = min((int(float(size) * _UNITS[unit]) for size, unit in sizes), default=0)
-    return Limits(time, ends_at, slots, per_slot * (slots or 1) or None, "job_number:" in records)
+    memory = per_slot * (slots or 1) or None
+    return Limits(time, ends_at, slots, memory, "job_number:" in records, margin)
+
+
+def _time_limit(records: str) -> Tuple[Optional[int], Optional[float]]:
+    """The limit and its margin. A job is warned at s_rt, or with -notify at h_rt, and needs time.
+
+    The manual has a job killed `notify` after either warning. Not every fork does so after s_rt.
+    """
+    hard, soft, notice = (parse_limit(records, name) for name in ("h_rt", "s_rt", "notify"))
+    if hard and notice and re.search(r"^notify: +TRUE", records, re.M):
+        return hard, min(30, notice / 4) - notice
+    if hard:
+        return hard, min(30, (hard - soft) / 4) if soft and soft < hard else None
+    return (soft + (notice or 0), -math.inf) if soft else (None, None)

@@ -35,7 +35,7 @@ def test_only_its_own_files_and_the_two_registries_name_a_scheduler():
         name, job = scheduler.name, JOB_TYPES[scheduler.name]
         words = [name, scheduler.title, *scheduler.commands, *scheduler.launchers]
         variable_prefix = job.cluster_variable.partition("_")[0]
-        own = (f"client/schedulers/{name}/", f"job/{name}.py", f"scripts/{name}/")
+        own = (f"client/schedulers/{name}/", f"job/{name}", f"scripts/{name}/")
         naming = files_with(rf"(?i:\b({'|'.join(words)}))|\b{variable_prefix}_")
         strays[name] = {file for file in naming if not file.startswith(own)}
 
