@@ -15,7 +15,7 @@ from ..ssh.connection import Unreachable
 from ..state import logins
 from ..units import format_duration
 from . import credentials, submit
-from .plan import Plan, fit_to_cluster, make_plan
+from .plan import Plan, early_questions, fit_to_cluster, make_plan
 
 _SUBMIT_ATTEMPTS = 5
 
@@ -49,6 +49,7 @@ class SessionOwner:
     def start(self, request: Request, new: bool) -> Session:
         """Submits a new session or, unless `new`, adopts an equal one that is live."""
         self._site.warm_ups.append(credentials.new_key)  # for its imports
+        self._site.early_questions += early_questions(request)
         with self._cancellation.allowed():
             plan = fit_to_cluster(make_plan(request, self.login_node), self.login_node())
         return self._find_or_submit(plan, new)
