@@ -45,7 +45,10 @@ use_private_libraries() {
 
 # private_replaces VERSION: whether the private JupyterLab should serve in place of that one.
 private_replaces() (
-    use_private_libraries && "$private/bin/python" -I "$hooks/lab_version.py" "$1" 2>/dev/null
+    # As fits_sidebar in lab_version.py, which would cost each session the start of a Python.
+    [ "${1%%.*}" -ge 4 ] 2>/dev/null && exit 1
+    # A home folder can be shared with a machine on which this Python cannot load its libraries.
+    use_private_libraries && "$private/bin/python" -I -c 'import ssl' 2>/dev/null
 )
 
 # Sets $server, and $private if the server is `gpunb install`'s. Fails if there is none.

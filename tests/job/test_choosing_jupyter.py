@@ -56,6 +56,14 @@ def test_only_a_lab_older_than_4_is_replaced(
     assert choose() == server
 
 
+def test_the_private_python_is_not_started_where_the_lab_is_new_enough(tmp_path, private, choose):
+    stand_in(tmp_path / OWN, "echo 4.2.0")
+    stand_in(private / "bin/python", f': >"{tmp_path}/started"')
+
+    assert choose() == OWN
+    assert not (tmp_path / "started").exists()
+
+
 def test_no_jupyter_or_the_classic_notebook_is_replaced(tmp_path, private, choose):
     assert choose() == PRIVATE
 
