@@ -37,21 +37,42 @@ gpunb_pre_failed() {
     gpunb_fail "The --pre command failed with status $1." "Correct it; the log has its output."
 }
 
-gpunb_load_module() {
+gpunb_has_modules() {
     if ! type module >/dev/null 2>&1 && [[ -r ${MODULESHOME-}/init/bash ]]; then
         # shellcheck source=/dev/null
         . "$MODULESHOME/init/bash"
     fi
-    type module >/dev/null 2>&1 ||
+    type module >/dev/null 2>&1
+}
+
+# The status of `module` proves little. Environment Modules 3 exits 0 whatever happened, and a
+# module that runs shell of its own leaves the status of its last command.
+gpunb_module_loads() {
+    local gpunb_before=${LOADEDMODULES-} gpunb_family=:${1%%/*}
+    if module load "$1"; then
+        [[ ${LOADEDMODULES-} != "$gpunb_before" || :$gpunb_before: == *"$gpunb_family"[/:]* ]]
+    else
+        [[ :${LOADEDMODULES-}: == *":$1"[/:]* ]]
+    fi
+}
+
+gpunb_load_module() {
+    gpunb_has_modules ||
         gpunb_fail "There is no 'module' command on this node, so $1 cannot be loaded." \
             "Use --conda or --venv, or set modules up with --pre."
-    local before=${LOADEDMODULES-}
-    # Environment Modules 3 exits 0 whatever happened, so see that something was loaded.
-    if ! module load "$1" ||
-        [[ ${LOADEDMODULES-} == "$before" && :$before: != *":${1%%/*}"[/:]* ]]; then
+    gpunb_module_loads "$1" ||
         gpunb_fail "The module $1 could not be loaded." \
             "Check its name with 'module avail' on the cluster, then give it with --module."
-    fi
+    gpunb_plain_shell
+}
+
+# gpunb_locate PATH [MARK]: sets $gpunb_found to its full path. A relative one is from --dir, unless
+# only the starting folder has it. MARK is a file that it must hold.
+gpunb_locate() {
+    local from=${gpunb_dir:-$gpunb_start} sought=$1${2:+/$2}
+    [[ $from == /* ]] || from=$gpunb_start/$from
+    [[ -e $from/$sought || ! -e $gpunb_start/$sought ]] || from=$gpunb_start
+    [[ $1 == /* ]] && gpunb_found=$1 || gpunb_found=${from%/}/${1#./}
 }
 
 gpunb_find_conda() {
@@ -69,44 +90,73 @@ gpunb_find_conda() {
     done
 }
 
-gpunb_activate_conda() {
-    local conda steps
-    if ! conda=$(gpunb_find_conda); then
-        [[ -d $1/conda-meta ]] ||
-            gpunb_fail "conda was not found, so $1 cannot be activated." \
-                "Load the site's conda with --module, or give the environment's path to --conda."
-        export CONDA_PREFIX=$1 PATH=$1/bin:$PATH
-        for steps in "$1"/etc/conda/activate.d/*.sh; do
-            # shellcheck source=/dev/null
-            [[ ! -r $steps ]] || . "$steps"
-        done
-        return
-    fi
-    if [[ $conda == *mamba ]]; then
-        steps=$("$conda" shell activate --shell bash "$1")
-    elif [[ -r ${conda%/*/*}/etc/profile.d/conda.sh || ! -r ${conda%/*}/activate ]]; then
-        steps=$("$conda" shell.posix activate "$1")
+# gpunb_conda_steps CONDA ENVIRONMENT: prints the shell that activates it, or fails.
+gpunb_conda_steps() {
+    if [[ $1 == *mamba ]]; then
+        "$1" shell activate --shell bash "$2"
+    elif [[ -r ${1%/*/*}/etc/profile.d/conda.sh || ! -r ${1%/*}/activate ]]; then
+        "$1" shell.posix activate "$2"
     else # before conda 4.4
-        steps=$(printf '. %q %q' "${conda%/*}/activate" "$1")
-    fi && eval "$steps" && return
+        printf '. %q %q || gpunb_conda_failed %q' "${1%/*}/activate" "$2" "$2"
+    fi
+}
+
+gpunb_conda_failed() {
     gpunb_fail "The conda environment $1 could not be activated." \
         "Check its name with 'conda env list' on the cluster, then give it with --conda."
 }
 
-gpunb_activate_venv() {
-    local venv
-    venv=$(cd "$1" 2>/dev/null && pwd) && [[ -x $venv/bin/python ]] ||
-        gpunb_fail "There is no virtual environment at $1 on this node." \
+# As under `conda activate`, the status of the environment's own scripts counts for nothing.
+gpunb_activate_conda() {
+    local gpunb_conda gpunb_steps gpunb_name=$1
+    set --
+    gpunb_locate "$gpunb_name" conda-meta
+    [[ $gpunb_name != */* ]] || gpunb_name=$gpunb_found
+    if gpunb_conda=$(gpunb_find_conda); then
+        gpunb_steps=$(gpunb_conda_steps "$gpunb_conda" "$gpunb_name") || {
+            [[ $gpunb_name != */* && -d $gpunb_found/conda-meta ]] &&
+                gpunb_steps=$(gpunb_conda_steps "$gpunb_conda" "$gpunb_found")
+        } || gpunb_conda_failed "$gpunb_name"
+        eval "$gpunb_steps" || :
+    else
+        [[ -d $gpunb_found/conda-meta ]] ||
+            gpunb_fail "conda was not found, so $gpunb_name cannot be activated." \
+                "Load the site's conda with --module, or give the environment's path to --conda."
+        export CONDA_PREFIX=$gpunb_found PATH=$gpunb_found/bin:$PATH
+        for gpunb_steps in "$gpunb_found"/etc/conda/activate.d/*.sh; do
+            # shellcheck source=/dev/null
+            [[ ! -r $gpunb_steps ]] || . "$gpunb_steps" || :
+        done
+    fi
+    gpunb_plain_shell
+}
+
+# gpunb_find_venv PATH: sets $gpunb_venv, and $gpunb_activate to the script to source. People add
+# their own exports to that, and `declare -x` would be lost inside a function.
+gpunb_find_venv() {
+    gpunb_locate "$1" bin/python
+    gpunb_venv=$(cd "$gpunb_found" 2>/dev/null && pwd) && [[ -x $gpunb_venv/bin/python ]] ||
+        gpunb_fail "There is no virtual environment at $gpunb_found on this node." \
             "Give --venv the folder that holds bin/python. Quote a '~' that means the cluster's."
-    # People add their own exports to bin/activate, but it names the folder where it was made.
-    # shellcheck source=/dev/null
-    [[ ! -r $venv/bin/activate ]] || . "$venv/bin/activate"
-    export VIRTUAL_ENV=$venv
-    [[ $PATH == "$venv/bin:"* ]] || PATH=$venv/bin:$PATH
+    gpunb_activate=$gpunb_venv/bin/activate
+    [[ -r $gpunb_activate ]] || gpunb_activate=/dev/null
+}
+
+# The script names the folder where the environment was made, which may since have moved.
+gpunb_settle_venv() {
+    gpunb_plain_shell
+    export VIRTUAL_ENV=$gpunb_venv
+    [[ $PATH == "$gpunb_venv/bin:"* ]] || PATH=$gpunb_venv/bin:$PATH
+}
+
+# gpunb_note_dir [DIR]: fixes what relative paths are from, before an environment's script can cd.
+gpunb_note_dir() {
+    gpunb_start=$PWD gpunb_dir=${1-}
 }
 
 gpunb_enter() {
-    cd "$1" ||
+    [[ $1 == /* ]] || cd "${gpunb_start:-.}" || :
+    cd -- "$1" ||
         gpunb_fail "The folder $1 cannot be entered on this node." \
             "Create it, or give another with --dir. Quote a '~' that means the cluster's."
 }
@@ -119,12 +169,12 @@ gpunb_require() {
 
 # gpunb_use_container IMAGE [BIND...]: sets the words that go before the command.
 gpunb_use_container() {
-    local runner image=$1 bind own
+    local runner image=$1 bind binds source own
     shift
     runner=$(type -P apptainer || type -P singularity) ||
         gpunb_fail "Neither apptainer nor singularity is on this node's PATH." \
             "Load the site's with --module."
-    [[ $image == /* || $image == *://* ]] || image=$PWD/$image
+    [[ $image == *://* ]] || { gpunb_locate "$image" && image=$gpunb_found; }
     [[ -e $image || $image == *://* ]] ||
         gpunb_fail "There is no container image at $image." "Correct --container."
     # The home folder comes in too. Its packages and kernels were made for the host, so each image
@@ -133,13 +183,36 @@ gpunb_use_container() {
     gpunb_container=(env -u PYTHONPATH -u PYTHONHOME -u VIRTUAL_ENV -u CONDA_PREFIX)
     gpunb_container+=(-u JUPYTER_PATH "PYTHONUSERBASE=$own" "JUPYTER_DATA_DIR=$own/share/jupyter")
     gpunb_container+=("$runner" exec --nv)
-    for bind in "$GPUNB_SESSION_DIR" "$GPUNB_PAYLOAD" ${GPUNB_RUNTIME:+"$GPUNB_RUNTIME"} "$@"; do
+    for bind in "$GPUNB_SESSION_DIR" "$GPUNB_PAYLOAD" ${GPUNB_RUNTIME:+"$GPUNB_RUNTIME"}; do
+        gpunb_container+=(--bind "$bind")
+    done
+    # Each is SOURCE[:PLACE[:OPTIONS]], or a list. Kernels start it from their notebooks' folders.
+    for bind; do
+        IFS=, read -ra binds <<<"$bind"
+        bind=
+        for source in "${binds[@]}"; do
+            gpunb_locate "${source%%:*}"
+            [[ ! -e $gpunb_found ]] || source=$gpunb_found${source#"${source%%:*}"}
+            bind+=${bind:+,}$source
+        done
         gpunb_container+=(--bind "$bind")
     done
     gpunb_container+=("$image")
 }
 
-gpunb_container=()
+gpunb_container=() gpunb_start='' gpunb_dir=''
+
+# A slip in a shell must not end the session, so this is no gpunb_fail.
+gpunb_require_program() {
+    [[ $1 == */* && -e $1 ]] || type -P -- "$1" >/dev/null && return
+    echo "gpunb: there is no program '$1' in the job's environment." >&2
+    if [[ $1 == *[[:space:]]* ]]; then
+        echo "Give its words apart, or put sh -c before a whole command line." >&2
+    else
+        echo "Check its name, or start the session with the --module, --conda or --venv that has it." >&2
+    fi
+    exit 127
+}
 
 gpunb_run() {
     gpunb_plain_shell
@@ -151,5 +224,6 @@ gpunb_run() {
         gpunb_container=()
     fi
     unset GPUNB_TERMINAL
+    ((${#gpunb_container[@]})) || gpunb_require_program "${gpunb_command[0]}"
     exec -- "${gpunb_container[@]}" "${gpunb_command[@]}"
 }

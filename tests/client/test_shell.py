@@ -65,7 +65,7 @@ def test_the_environment_script_hands_each_step_its_text(module, conda, venv, im
     # Stand in for activate.sh, whose steps this script calls.
     spy = f'.() {{ :; }}; command_not_found_handle() {{ shift; (($#)) && {PRINT} "$@"; :; }}\n'
 
-    assert bash(spy + script) == [module, conda, venv, image, bind, folder]
+    assert bash(spy + script) == [module, folder, conda, venv, image, bind, folder]
 
 
 @pytest.fixture(scope="module")

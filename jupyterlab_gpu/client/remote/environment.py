@@ -20,9 +20,14 @@ def environment_script(request: Request) -> str:
         lines.append(f"gpunb_enter {shell.word(request.start_in)}")
     if environment.pre:
         lines.append(f"eval {shell.word(environment.pre)} || gpunb_pre_failed $?")
+        lines.append("gpunb_plain_shell")
     lines += [f"gpunb_load_module {shell.word(module)}" for module in environment.modules]
+    if environment.conda or environment.venv or environment.container:
+        lines.append(f"gpunb_note_dir {shell.path(request.dir or '')}")
     lines += _step_with_paths("gpunb_activate_conda", environment.conda)
-    lines += _step_with_paths("gpunb_activate_venv", environment.venv)
+    if environment.venv:
+        lines += _step_with_paths("gpunb_find_venv", environment.venv)
+        lines += ['. "$gpunb_activate" || :', "gpunb_settle_venv"]
     lines += _step_with_paths("gpunb_use_container", environment.container, *environment.binds)
     lines += _step_with_paths("gpunb_enter", request.dir)
     if environment != Environment() or request.start_in:
