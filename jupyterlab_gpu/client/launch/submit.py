@@ -20,6 +20,7 @@ from ..sessions.session import Session
 from ..sites.request import Request
 from . import credentials
 from .free_gpus import read_cards
+from .output_folder import missing_folder_warning, missing_output_folder
 from .plan import Plan
 
 
@@ -49,6 +50,9 @@ def prepare(node: LoginNode, plan: Plan) -> Plan:
     if request.check_forwarding and not request.work:
         check_forwarding(node)
     node.ensure_payload()
+    if folder := missing_output_folder(node, plan.scheduler, request):
+        request = replace(request, warnings=(*request.warnings, missing_folder_warning(folder)))
+        plan = replace(plan, request=request, missing_folder=folder)
     gpus = request.resources.gpus
     if plan.scheduler.has_queue or not (gpus and gpus.number):
         return plan
@@ -111,6 +115,7 @@ def _describe(plan: Plan, session_id: str, survey: Survey) -> Description:
         payload=payload.digest(),
         created=survey.now,
         devices=plan.devices,
+        missing_folder=plan.missing_folder,
         nonce=secrets.token_hex(8),
         work=request.work.arguments() if request.work else (),
     ).with_job_name(plan.own_job_name)
