@@ -4,10 +4,12 @@
 # hop NODE PORT: a private socket that leads to that port of the node's loopback.
 # ssh stays for as long as any stream uses it. With a host key that has changed, it will not forward.
 hop() {
-    local folder line said=""
+    local parent folder line said=""
     local options=(BatchMode=yes ConnectTimeout=5 ControlPath=none ForwardAgent=no
         ExitOnForwardFailure=yes StrictHostKeyChecking=no)
-    folder=$(mktemp -d /tmp/gpunb-hop-XXXXXX) || return
+    for parent in /tmp /var/tmp /dev/shm; do # other users can fill any of them
+        folder=$(mktemp -d "$parent/gpunb-hop-XXXXXX" 2>&1) && break
+    done || { section said && printf %s "$folder" && return; }
     while read -r line; do
         [[ $line != *"$mark" ]] || { section socket && printf %s "$folder/gateway" && return; }
         said+=$line$'\n'

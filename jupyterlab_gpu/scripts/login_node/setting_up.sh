@@ -4,7 +4,15 @@
 # inside STATE_DIR PAYLOAD SHELL CODE: standard input is the wrapper of the environment to run it in.
 inside() {
     export GPUNB_PAYLOAD=$1/payload/$2 GPUNB_SESSION_DIR
-    GPUNB_SESSION_DIR=$(mktemp -d) && cat >"$GPUNB_SESSION_DIR/environment.sh" || return
+    local wrapper pattern
+    wrapper=$(cat)
+    # Either disk may be full, and doctor must still be able to say so.
+    for pattern in "${TMPDIR:-/tmp}/tmp.XXXXXX" "$1/payload/.draft-XXXXXX"; do
+        GPUNB_SESSION_DIR=$(mktemp -d "$pattern") || continue
+        printf '%s\n' "$wrapper" >"$GPUNB_SESSION_DIR/environment.sh" && break
+        rm -rf "$GPUNB_SESSION_DIR"
+    done
+    [[ -d $GPUNB_SESSION_DIR ]] || return
     # Through a file, which something that --pre leaves running may keep open.
     bash "$GPUNB_SESSION_DIR/environment.sh" "$3" -c "$4" </dev/null >"$GPUNB_SESSION_DIR/answer" 2>&1
     show_files "$GPUNB_SESSION_DIR" 4000000 answer problem warnings

@@ -115,11 +115,11 @@ def _jobs_by_id(
         elif (job.id, session) in wanted:
             found[session] = job
     # A site's sbatch may have submitted a copy of the script, which still names the folder.
-    for id, session in wanted:
-        if id in doubtful:
-            script = ask(only_lines("/sessions/", (*scontrol, "write", "batch_script", id, "-")))
-            if re.search(rf"^cd .*/sessions/{re.escape(session)}'? ", script.text, re.M):
-                found[session] = doubtful[id]
+    if doubtful:
+        write = for_each(doubtful, (*scontrol, "write", "batch_script", "{}", "-"))
+        lines = ask(only_lines("^cd .*/sessions/", write)).text
+        named = set(re.findall(r"/sessions/([^/' ]+)'? ", lines))
+        found |= {each: doubtful[id] for id, each in wanted if id in doubtful and each in named}
     return found
 
 
