@@ -128,6 +128,8 @@ class Ended(NamedTuple):
     signal: Optional[int] = None  # that killed that command, or Jupyter
     last_error: Optional[str] = None  # a line that a failed batch job printed
     out_of_memory: bool = False  # whether the kernel killed the work for memory
+    #: In bytes, by file name, so that a reader knows when it has all the output.
+    output_sizes: Mapping[str, int] = {}
 
 
 class Closed(NamedTuple):

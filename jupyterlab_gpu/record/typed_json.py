@@ -25,6 +25,8 @@ def from_fields(kind: Type[T], fields: Mapping[str, Any]) -> T:
 
 
 def _fits(value: object, wanted: Any) -> bool:
+    if wanted is Any:
+        return True
     if wanted in (int, float):
         is_number = type(value) in (int, wanted)
         return is_number and abs(value) < _LARGEST  # type: ignore[arg-type]
@@ -35,6 +37,6 @@ def _fits(value: object, wanted: Any) -> bool:
         return isinstance(value, wanted)
     if generic is Union:
         return any(_fits(value, choice) for choice in wanted.__args__)
-    if len(wanted.__args__) == 2:  # a Mapping, whose values are its reader's to check
-        return isinstance(value, dict)
+    if len(wanted.__args__) == 2:  # a Mapping
+        return isinstance(value, dict) and all(_fits(v, wanted.__args__[1]) for v in value.values())
     return isinstance(value, list) and all(_fits(item, wanted.__args__[0]) for item in value)

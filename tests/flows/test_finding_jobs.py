@@ -1,8 +1,10 @@
 """A session's job is found whatever it is called, and after the queue has forgotten it."""
 
 import json
+import os
 import re
 import signal
+import time
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.cluster.rig import SOFTWARE
 from tests.waiting import wait_for
 
 SLURM = ("login", "-G", 0)
+RELEASE = [f"PATH={SOFTWARE}/gpunb_0b751c8/bin:/usr/bin:/bin"]
 GRID_ENGINE = ("login", "--scheduler", "gridengine", "-G", 0)
 
 
@@ -57,7 +60,7 @@ def test_a_copy_of_the_script_is_found_and_the_first_release_leaves_it_alone(rig
     rig.wrap("sbatch", '[[ -f ${!#} ]] || exec "$real" "$@"; "$real" "${@:1:$#-1}" <"${!#}"')
     session = submit_script(rig, SLURM, "train.sh")["session"]
 
-    released = rig.start("list", "login", env=[f"PATH={SOFTWARE}/gpunb_0b751c8/bin:/usr/bin:/bin"])
+    released = rig.start("list", "login", env=RELEASE)
 
     assert released.finish().status == 0
     assert rig.on("login", "squeue -h -o '%j %o'") == "train (null)"
@@ -87,6 +90,20 @@ def test_accounting_says_how_jobs_ended_that_the_queue_has_forgotten(rig):
         reasons = {session: row["reason"] for session, row in listed(rig).items()}
         assert reasons == {late["session"]: "time-limit", cancelled["session"]: "cancelled"}
     assert (rig.home() / "asked").read_text() == "asked\n"
+
+
+@pytest.mark.thorough
+def test_a_shelved_record_of_the_first_release_is_still_found_by_both(rig):
+    work = ("--name", "thesis", "--wait", "--json", "--", "echo", "forty-two")
+    session = rig.start("submit", *SLURM, *work, env=RELEASE).finish().events()[0]["session"]
+    assert listed(rig)[session]["reason"] == "completed"
+    os.utime(rig.folder(session) / "closed.json", (0, time.time() - 2 * 86400))
+
+    assert listed(rig) == {}
+
+    assert rig.folder(session).stat().st_mode & 0o7777 == 0o1700
+    for env in ((), RELEASE):
+        assert rig.start("logs", "login", "thesis", env=env).finish().stdout.endswith("forty-two\n")
 
 
 def test_waiting_runs_the_login_profile_no_further_and_shows_none_of_its_secrets(rig):

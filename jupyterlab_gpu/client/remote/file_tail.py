@@ -1,7 +1,7 @@
 """Reads what is added to files on the cluster, as `tail -f` does."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...record.snapshot import Record
 from .login_node import LoginNode
@@ -20,6 +20,10 @@ class FileTail:
         self._offsets = dict.fromkeys(names, 0 if whole else -1)
         self._decoders = {name: codecs.getincrementaldecoder("utf-8")("replace") for name in names}
         self._listing = ""
+
+    def lacks(self, sizes: Mapping[str, int]) -> bool:
+        """Whether it has yet to bring some of its files up to these sizes."""
+        return any(offset < sizes.get(name, 0) for name, offset in self._offsets.items())
 
     def next(self, seconds: float) -> tuple[Record | None, str]:
         """Waits up to `seconds` for a change. Returns the folder as a record, and the new text."""

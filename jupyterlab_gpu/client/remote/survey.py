@@ -22,7 +22,6 @@ class Survey:
     now: float
     #: The cluster's name under each scheduler that is installed; empty if it would not say.
     cluster_names: dict[str, str]
-    has_other_scheduler: bool  # it may be one that gpunb does not know
     has_payload: bool
     records: list[Record]  # those that are not closed
     other_scheduler_command: str | None = None  # the first sign of another that it has
@@ -58,7 +57,6 @@ def read_survey(reply: Reply) -> Survey:
         user=reply["user"].strip(),
         now=float(reply["now"]),
         cluster_names={n: _cluster_name(text) for n, text in detected.items() if n != _OTHER},
-        has_other_scheduler=_OTHER in detected,
         has_payload=reply.has("payload"),
         records=reply.records(),
         other_scheduler_command=next(iter(others), None),
