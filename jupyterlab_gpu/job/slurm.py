@@ -40,6 +40,11 @@ class SlurmJob(CurrentJob):
     def limits(self) -> Limits:
         return parse_limits(self._ask("scontrol", "show", "job", self.id), self.environ)
 
+    def is_being_ended(self) -> bool:
+        """With cgroups, a cancellation reaches the script alone, just as `--signal=B:TERM` does."""
+        state = re.search(r"\bJobState=(\w+)", self._ask("scontrol", "show", "job", self.id))
+        return state is not None and state.group(1) not in ("RUNNING", "SIGNALING")
+
     def cancel_command(self) -> List[str]:
         task = [self.environ.get(f"SLURM_ARRAY_{part}_ID", "") for part in ("JOB", "TASK")]
         return ["scancel", "_".join(task) if all(task) else self.id]
