@@ -84,6 +84,10 @@ class CurrentJob(ABC):
         """What the job's processes need to be told of its GPUs, beyond the scheduler's own."""
         return {}
 
+    def is_being_ended(self) -> bool:
+        """Whether a SIGTERM that has come is the scheduler ending the job, and no mere warning."""
+        return False
+
     def why_cannot_cancel(self) -> Optional[str]:
         """What to do instead, if it is known beforehand that `cancel` would be refused."""
         return None
