@@ -1,9 +1,11 @@
 """What users give the scheduler directly, in --scheduler-arg or a script, takes effect."""
 
 import json
+import re
 
 import pytest
 
+from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from tests.waiting import wait_for
 
 ZREK = ("zrek", "--host", "login")
@@ -85,3 +87,32 @@ def test_a_grid_engine_job_may_ask_for_a_load_value_and_keeps_its_gpu(rig, launc
     impossible = rig.connect(*request, "--gres", "k20,k40")
     assert "no suitable queues" in impossible.failure()
     assert len(json.loads(rig.gpunb("list", "login", "--json").stdout)) == 2
+
+
+@pytest.mark.each_slurm
+@pytest.mark.thorough
+def test_each_option_in_slurms_help_is_read_as_it_says(rig):
+    for launcher in ("sbatch", "srun"):
+        text = rig.on("login", f"{launcher} --help")
+        listed = re.findall(r"(?m)^ {2,6}(?:-(\w), +)?--([\w-]+)(=?)", text)
+        wrong = []
+        # The help shows no '=' after these, though the source requires their value.
+        misprinted = ("export", "container", "container-id", "wrap")
+        for letter, name, equals in listed:
+            for word in [f"--{name}", *([f"-{letter}"] if letter else [])]:
+                read = SCHEDULERS["slurm"].read_options([word, "-1"], launcher)[0]
+                if (read.name, read.value) != (name, "-1" if equals or name in misprinted else ""):
+                    wrong.append(word)
+        assert (len(listed) > 80, wrong) == (True, [])
+
+
+@pytest.mark.thorough
+def test_each_option_in_grid_engines_help_is_read_as_it_says(rig):
+    text = rig.on("login", "qsub -help; qrsh -help | grep -v -e -sss")  # which is qconf's
+    listed = re.findall(r"(?m)^ +\[(-\S+?)( \S|\])", text)
+
+    def takes_a_value(name):
+        return bool(SCHEDULERS["gridengine"].read_options([name, "x"], "qsub")[0].value)
+
+    assert len(listed) > 50
+    assert [name for name, rest in listed if takes_a_value(name) == (rest == "]")] == []

@@ -1,12 +1,10 @@
 """The steps from a plan to a job: looking for an equal session, preparing, and submitting."""
 
-import re
 import secrets
-import unicodedata
 from dataclasses import replace
 
 from ...record import files
-from ...record.contents import FORMAT, Description, to_json
+from ...record.contents import FORMAT, Description, id_prefix, to_json
 from ...record.snapshot import Record
 from .. import shell
 from ..errors import Failure
@@ -27,9 +25,7 @@ from .plan import Plan
 def new_session_id(request: Request) -> str:
     """An id that is safe as a folder, in a URL and in a job name, whatever the session's name."""
     label = request.name or request.profile or request.site.rpartition("@")[2].partition(".")[0]
-    plain = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
-    slug = "-".join(re.findall(r"[a-z0-9]+", plain))[:24].rstrip("-")
-    return f"{slug or 'session'}-{secrets.token_hex(2)}"
+    return id_prefix(label) + secrets.token_hex(2)
 
 
 def find_equal(node: LoginNode, plan: Plan) -> Session | None:

@@ -49,7 +49,7 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         self._refuse_devices(resources)
         if resources.gpus and gres.names_gpu(resources.gres):
             raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
-        if same := re.fullmatch(r"gpu(?::([^:,]+))?:([0-9]+)", resources.gres or ""):
+        if same := re.fullmatch(r"gpu(?::([^:,]+))?:([0-9]{1,9})", resources.gres or ""):
             return replace(resources, gres=None, gpus=Gpus(same[1], int(same[2])))
         passed = last_value(read_options(resources.scheduler_args), "gres")
         has_said = resources.gpus or _asks_for_gpus(resources) or passed == "none"

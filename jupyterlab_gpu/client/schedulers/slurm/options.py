@@ -1,4 +1,4 @@
-"""Reads options as sbatch and srun do, with getopt_long. The tables are those of Slurm 26.05."""
+"""Reads options as sbatch and srun do, with getopt_long. The tables span Slurm 22.05 to 26.11."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
