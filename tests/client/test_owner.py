@@ -125,6 +125,15 @@ def test_a_queued_job_is_followed_through_an_outage_of_any_length(slurm, clock):
     assert owner.await_ready(session).record.ready
 
 
+def test_asking_what_the_partition_counts_costs_no_call_of_its_own(slurm):
+    owner, _ = slurm.new_owner()
+
+    owner.start(REQUEST, new=True)
+
+    (asking,) = [call for _, call in slurm.calls if "sinfo" in call]
+    assert "; survey " in asking
+
+
 def test_a_submission_whose_reply_is_lost_makes_one_job(slurm):
     owner, _ = slurm.new_owner()
     connection = owner.login_node().connection

@@ -149,6 +149,15 @@ def test_a_partition_that_slurm_refuses_gets_no_profile_unless_that_may_pass(clu
     assert "not available" in profiles(cluster)[0].doubt.reason
 
 
+def test_a_site_that_wants_a_time_limit_still_gets_a_profile_after_few_trials(cluster):
+    cluster.trial = lambda _: "Requested time limit is invalid (missing or exceeds some limit)"
+
+    (profile,) = profiles(cluster, "physics")
+
+    assert (profile.pool.place, profile.resources.cpus) == ("gpu", 16)
+    assert sum("--test-only" in line for line in cluster.asked) == 9
+
+
 def test_a_profile_names_a_qos_only_if_its_partition_needs_one(cluster):
     cluster.keep_only("gpu")
     assert profiles(cluster)[0].resources.qos is None
@@ -234,6 +243,7 @@ def test_each_trap_of_the_configuration_is_found_alone(cluster, config, name, wo
     found = traps(cluster, cpus=4, mem=16384)
 
     assert list(found) == [name]
+    assert (name in traps(cluster, partition="grete")) == (name == "accounting")
     assert words in found[name]
 
 

@@ -41,10 +41,9 @@ def test_a_whole_node_with_no_gres_gives_its_cards_and_a_counted_node_does_not(r
     assert ([gpu["cuda_index"] for gpu in status["gpus"]], status["problem"]) == ([0, 1, 2], None)
     assert "Slurm counts no GPUs in the partition whole" in client.stderr
     use = f"import sys; sys.path.append('{SOFTWARE}/driver'); import workload; workload.hold(64)"
-    shown = jupyter.run(f"{use}\n%gpuinfo\n%gpuinfo --why")
-    assert "A100" in shown
-    assert "someone else" not in shown
-    assert "did not ask" not in shown
+    seen = json.loads(jupyter.run(f"{use}\n%gpuinfo --json"))
+    assert (len(seen["gpus"]), seen["warnings"]) == (3, [])
+    assert jupyter.run("%gpuinfo --why").startswith("Nothing is wrong")
     assert rig.jupyter(counted).status()["problem"] == "This job did not ask for a GPU."
 
 

@@ -1,6 +1,7 @@
 """Finds what a site has, for `gpunb init`."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,9 @@ from ..schedulers.resources import Resources
 from ..schedulers.scheduler import Scheduler
 from ..sites import settings
 from ..sites.request import Request
+
+# A doubt that several partitions share is likely the whole site's, and each trial is a call.
+_DOUBTS_FOR_A_KIND = 3
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,16 @@ def discover(node: LoginNode, request: Request) -> Discovery:
 def find_profiles(found: Discovery, account: str | None, user: str, ask: Ask) -> list[Profile]:
     """For each kind of GPU, the partition that admits the user and suits a notebook best."""
     ask = functools.cache(ask)
-    best: dict[str, Profile] = {}
-    for pool in sorted(found.gpu_pools, key=_rank):
-        so_far = best.get(pool.kind)
-        if so_far and not so_far.doubt:
-            continue
-        profile = _try_pool(pool, found, account, user, ask)
-        if profile and not (so_far and profile.doubt):
-            best[pool.kind] = profile
-    return sorted(best.values(), key=lambda profile: (bool(profile.doubt), _rank(profile.pool)))
+    ranked, best = sorted(found.gpu_pools, key=_rank), []
+    for kind in dict.fromkeys(pool.kind for pool in ranked):
+        tried = (_try_pool(pool, found, account, user, ask) for pool in ranked if pool.kind == kind)
+        possible = []
+        for profile in itertools.islice(filter(None, tried), _DOUBTS_FOR_A_KIND):
+            possible.append(profile)
+            if not profile.doubt:
+                break
+        best += sorted(possible, key=lambda each: bool(each.doubt))[:1]
+    return sorted(best, key=lambda profile: (bool(profile.doubt), _rank(profile.pool)))
 
 
 def _rank(pool: GpuPool) -> tuple[bool, bool, bool, int, float]:

@@ -57,7 +57,8 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool) -> No
     if shut := sorted({p.kind for p in found.gpu_pools} - {p.pool.kind for p in profiles}):
         whom = f"the account {account}" if account else "you"
         what = f"No partition with {one_of(shut)} admits {whom}"
-        run.view.show(Notice(f"{what}, so there is no profile for that.", warning=True))
+        why = f"To see why: gpunb doctor {name} --partition NAME"
+        run.view.show(Notice(f"{what}, so there is no profile for that. {why}", warning=True))
     in_use = [each for each in found.environments if each.kind in ("path", "private")]
     if not any(each and each.fits_sidebar for each in (choices.environment, *in_use)):
         write(sys.stdout, f"It has no JupyterLab 4 to use. First: gpunb install {name}")

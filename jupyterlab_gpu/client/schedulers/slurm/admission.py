@@ -17,10 +17,10 @@ from ..resources import Resources
 from .accounts import Database, Limits
 from .partitions import Partition
 
-# Slurm's words for a user who may not. Its other refusals can also mean that nodes are down.
+# Slurm's words for a user who may not. Its other refusals may pass, or want only a --time.
 _NOT_ALLOWED = re.compile(
     r"Access/permission denied|group not permitted|Invalid (account|qos|partition|user id)"
-    r"|Invalid (generic resource|feature)|time limit is invalid|PerJob|PerUser|QOSMin",
+    r"|Invalid (generic resource|feature)|PerJob",
     re.I,
 )
 _SINCE_ACCOUNTS_ARE_INHERITED = (23, 2)

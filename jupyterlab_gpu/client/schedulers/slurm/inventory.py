@@ -23,7 +23,7 @@ from .partitions import (
     read_partitions,
 )
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
-from .traps import traps_of_cluster, traps_of_partition, traps_of_variables
+from .traps import traps_of_accounting, traps_of_partition, traps_of_sharing, traps_of_variables
 
 
 class SlurmInventory(Inventory):
@@ -134,14 +134,18 @@ class SlurmInventory(Inventory):
         kind = resources.gpus and resources.gpus.kind
         passed = read_options(arguments)
         is_sized_by_hand = any(re.match("cpus|mem|ntasks|exclusive", each.name) for each in passed)
-        for each in chosen_partitions(obeyed.partition, read_partitions(ask, arguments))[:1]:
+        config, partitions = read_config(ask, arguments), read_partitions(ask, arguments)
+        chosen = chosen_partitions(obeyed.partition, partitions)[:1]
+        for each in chosen:
             there = (pool for pool in pools if pool.place == each.name and pool.per_node)
             pool = next((pool for pool in there if kind in (None, pool.kind)), None)
             traps += traps_of_partition(each, obeyed, None if is_sized_by_hand else pool)
+        if not any(each.gives_whole_nodes for each in chosen):
+            traps += traps_of_sharing(config)
         names = ask(("bash", "-c", "compgen -e")).text.split()
         return [
             *traps,
-            *traps_of_cluster(read_config(ask, arguments)),
+            *traps_of_accounting(config),
             *traps_of_variables([name for name in names if name not in self.unset_variables]),
         ]
 

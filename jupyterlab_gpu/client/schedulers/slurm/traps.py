@@ -17,16 +17,20 @@ _ALTERS_A_REQUEST = re.compile(
 )
 
 
-def traps_of_cluster(config: Config) -> Iterator[Trap]:
-    if not config.values:
-        return
-    if not config.has_database:
+def traps_of_accounting(config: Config) -> Iterator[Trap]:
+    if config.values and not config.has_database:
         meaning = "Slurm keeps no accounts here, so it soon forgets why a job ended."
-        advice = "If a job vanishes while you are away, its log is the best guide: gpunb logs."
+        advice = "If a job vanishes while you are away, see its log with 'gpunb logs'."
         if config.version in _SHOW_INVALID_ACCOUNT:
             meaning += " This version also shows a healthy job as InvalidAccount for a while."
             advice += " Do not cancel a job for InvalidAccount: gpunb waits, and it starts."
         yield Trap("accounting", meaning, advice)
+
+
+def traps_of_sharing(config: Config) -> Iterator[Trap]:
+    """Those for a job that shares its node."""
+    if not config.values:
+        return
     has_cgroups = "cgroup" in config.text("TaskPlugin")
 
     def lacks(constraint: str) -> bool:
