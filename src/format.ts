@@ -64,5 +64,10 @@ export function sumKnown(values: (number | null)[]): number | null {
  * read long after they appear.
  */
 export function formatTimeFromNow(seconds: number): string {
-  return new Date(Date.now() + seconds * 1000).toLocaleTimeString([], { timeStyle: 'short' });
+  return formatTime(Date.now() / 1000 + seconds);
+}
+
+/** The time of day, from seconds since 1970. */
+export function formatTime(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: 'short' });
 }

@@ -17,6 +17,7 @@ import { saveAll } from './documents';
 import { gpuIcon } from './icon';
 import { IdleWarning } from './idle';
 import { MissedOutput } from './missed';
+import { notifyOfMemoryKills } from './outofmemory';
 import { Panel } from './panel/panel';
 import { reconnectAfterOutages } from './reconnect';
 import { RefreshingWidget } from './refreshingwidget';
@@ -70,6 +71,7 @@ function activate(
     release: () => void commands.execute(Command.release)
   });
   new IdleWarning(stream, save);
+  notifyOfMemoryKills(stream, show);
   reconnectAfterOutages(app, documents, stream, translator);
 
   // Wait for the documents and the user's settings, which a warning on loading would need.

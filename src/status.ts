@@ -10,6 +10,8 @@ export interface IStatus {
   advice: string | null;
   inferred: boolean;
   unused_for: number | null;
+  /** The latest process that was killed for lack of memory. `at` counts from 1970. */
+  out_of_memory: { at: number; message: string } | null;
 }
 
 export interface IGpu {

@@ -7,6 +7,7 @@
 
 import io
 import os
+import runpy
 import signal
 import sys
 
@@ -38,13 +39,39 @@ def save_and_end(number, _):  # type: (int, object) -> None
     os._exit(128 + number)  # the reaper ends the kernel
 
 
+kills = None
+if sys.version_info >= (3, 6):
+    runpy.run_path(os.path.join(here, "load_package.py"))
+    from jupyterlab_gpu.job.allocation import Allocation
+    from jupyterlab_gpu.job.memory_kills import MemoryKills
+
+    kills = MemoryKills()
+
+
 class Executor(ExecutePreprocessor):
     def preprocess_cell(self, cell, *details, **options):  # type: ignore[no-untyped-def]
         signal.signal(signal.SIGTERM, save_and_end)  # in place of nbclient's own
+        before = kills and kills.count()
         try:
             return ExecutePreprocessor.preprocess_cell(self, cell, *details, **options)  # type: ignore[no-untyped-call]
         finally:
+            if kills and kills.count() != before:
+                self.explain_kill(cell, kills)
             save()
+
+    def explain_kill(self, cell, kills):  # type: (nbformat.NotebookNode, MemoryKills) -> None
+        """Says under the cell, and in the log, that a process was killed for lack of memory."""
+        has_mem_option = Allocation(os.environ, os.getpid()).supervised
+        # Before jupyter_client 7, the manager holds the process itself.
+        process = getattr(getattr(self.km, "provisioner", None), "process", None) or self.km.kernel  # type: ignore[union-attr]
+        if process.poll() in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            text = kills.explain("The kernel", has_mem_option)
+            error = {"ename": "OutOfMemory", "evalue": text, "traceback": ["OutOfMemory: " + text]}
+            cell.outputs.append(nbformat.NotebookNode(error, output_type="error"))  # type: ignore[no-untyped-call]
+            sys.exit(text)
+        text = kills.explain("While this cell ran, a process", has_mem_option) + "\n"
+        cell.outputs.append(nbformat.NotebookNode(output_type="stream", name="stderr", text=text))  # type: ignore[no-untyped-call]
+        os.write(2, text.encode())
 
     def process_message(self, message, *details):  # type: ignore[no-untyped-def]
         if message["msg_type"] == "stream":

@@ -31,7 +31,8 @@ def run(shell: Any, kernel: KernelGpus, line: str, cell: Optional[str]) -> Any:
         return dict(kernel.status(), frameworks=installed)
 
     if option == "--json":
-        print(json.dumps(dict(status(), job=kernel.job(), unused_for=None), indent=2))
+        report = dict(status(), job=kernel.job(), unused_for=None, out_of_memory=None)
+        print(json.dumps(report, indent=2))
     elif option == "--why":
         print(why.explain(kernel))
     elif option == "--watch":

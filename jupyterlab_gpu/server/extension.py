@@ -10,10 +10,12 @@ from jupyter_server.extension.application import ExtensionApp
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..job.allocation import Allocation
+from .cell_notices import CellNotices
 from .compression import compress_assets
 from .handlers import ReleaseHandler, StatusHandler, StreamHandler
 from .kernels import KernelLookup
 from .monitor import StatusMonitor
+from .out_of_memory import MemoryWatch
 from .recording import handlers as cells
 from .recording.connection import with_recording
 from .recording.other_sessions import OtherSessions
@@ -29,7 +31,9 @@ class GpuExtension(ExtensionApp):
     def initialize_handlers(self) -> None:
         assert self.serverapp is not None
         allocation = Allocation(os.environ, os.getpid())
-        self._monitor = StatusMonitor(allocation, KernelLookup(self.serverapp), self.log)
+        self._memory = MemoryWatch(self.serverapp, allocation.supervised, self.log)
+        kernels = KernelLookup(self.serverapp)
+        self._monitor = StatusMonitor(allocation, kernels, self._memory, self.log)
         routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
         self._add_routes(routes, monitor=self._monitor, allocation=allocation)
         if allocation.in_session:
@@ -39,6 +43,7 @@ class GpuExtension(ExtensionApp):
 
     async def stop_extension(self) -> None:
         self._monitor.close()
+        self._memory.close()
         if self._recorder:
             await self._recorder.close()
 
@@ -50,7 +55,9 @@ class GpuExtension(ExtensionApp):
             self.log.info("Cells' output is not recorded: kernels are reached by %s.", connection)
             return
         self._recorder = Recorder(self.serverapp, folder, self.log)
-        settings[_CONNECTION_SETTING] = with_recording(connection, self._recorder)
+        notices = self._memory.cells = CellNotices(self.serverapp, self._recorder)
+        recording = with_recording(connection, self._recorder)
+        settings[_CONNECTION_SETTING] = notices.reaching(recording, self._memory.follow_kernels)
         settings.setdefault("page_config_data", {})["gpunbRecordsCells"] = True
         routes = {
             "cells/runs": cells.RunsHandler,

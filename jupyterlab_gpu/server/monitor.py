@@ -12,6 +12,7 @@ from ..gpu.report import may_be_in_use
 from ..job.allocation import Allocation
 from .futures import log_failure
 from .kernels import KernelLookup
+from .out_of_memory import MemoryWatch
 from .page import Page
 
 Status = Dict[str, Any]
@@ -27,10 +28,17 @@ _FIRST_TIMEOUT_SECONDS, _TIMEOUT_SECONDS = 10.0, 2.0
 class StatusMonitor:
     """Samples at the fastest rate that any of its `pages` asks for, and sends them the status."""
 
-    def __init__(self, allocation: Allocation, kernels: KernelLookup, log: logging.Logger) -> None:
+    def __init__(
+        self,
+        allocation: Allocation,
+        kernels: KernelLookup,
+        memory: MemoryWatch,
+        log: logging.Logger,
+    ) -> None:
         self.pages: Set[Page] = set()
         self._allocation = allocation
         self._kernels = kernels
+        self._memory = memory
         self._log = log
         self._reader = GpuReader()
         self._latest: Optional[Status] = None
@@ -72,6 +80,8 @@ class StatusMonitor:
         try:
             status = await loop.run_in_executor(None, self._read)
             status["gpus"] = await self._kernels.group_holders(status["gpus"])
+            self._memory.follow_kernels()
+            status["out_of_memory"] = self._memory.latest
             self._add_to_history(status)
             message = json.dumps({"type": "status", "status": status})
             for page in list(self.pages):

@@ -3,6 +3,7 @@
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import * as React from 'react';
 
+import { formatTime } from '../format';
 import { gpuIcon } from '../icon';
 import { MissedOutput } from '../missed';
 import { ISettings } from '../settings';
@@ -43,6 +44,11 @@ export function Panel(props: IPanelProps) {
       <div role="status">
         {state === 'offline' && (
           <Warning>Offline, and trying again. These are the last readings.</Warning>
+        )}
+        {status.out_of_memory && (
+          <Warning>
+            {formatTime(status.out_of_memory.at)}: {status.out_of_memory.message}
+          </Warning>
         )}
       </div>
       <MissedSection missed={props.missed} />
