@@ -144,6 +144,13 @@ def lightning(running_cluster):
     return SOFTWARE / "lightning"
 
 
+@pytest.fixture(scope="session")
+def server_proxy(running_cluster):
+    """A venv with JupyterLab and jupyter-server-proxy, installed in the same way."""
+    Rig.control("software", "server_proxy")
+    return SOFTWARE / "server_proxy"
+
+
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name}")
 

@@ -249,7 +249,7 @@ class Rig:
         return job
 
     def jobs(self):
-        """The names of gpunb's jobs in both schedulers, also of those that a user's script named."""
+        """The names of gpunb's jobs in both schedulers, whatever a script has named them."""
         listing = self.on("login", "squeue -h -o 'job_name: %j|%o %Z'; qstat -j '*' 2>&1 || :")
         jobs = re.findall(r"^job_name: +([^|\n]*)(.*?)(?=^job_name:|\Z)", listing, re.M | re.S)
         signs = r"\bjob\.sh\b|/sessions/"

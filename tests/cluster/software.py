@@ -92,11 +92,15 @@ def lightning(prefix):
     run(prefix / "bin/pip", "install", "torch==2.13.0", "lightning", "accelerate", "ipykernel")
 
 
+def server_proxy(prefix):
+    from_pypi(prefix, "jupyterlab", "jupyter-server-proxy")
+
+
 def slurm2411(prefix):
     newer_slurm.install(prefix)
 
 
-ON_DEMAND = {make.__name__: make for make in (lightning, slurm2411)}
+ON_DEMAND = {make.__name__: make for make in (lightning, server_proxy, slurm2411)}
 
 
 def has_the_release():
