@@ -23,7 +23,7 @@ class OpenSSHAccess(Access):
         return MasterStarter(self._lookup.destination, self._user)
 
     def log_in(self, prompter: Prompter | None) -> Connection:
-        master = self._starter.log_in(prompter.show if prompter else None, self._share_seconds)
+        master = self._starter.log_in(prompter, self._share_seconds)
         self._newest = sockets.made_at(master.socket.path)
         return OpenSSH(master, self._starter)
 

@@ -13,11 +13,12 @@ from pathlib import Path
 
 from ... import shell
 from ...errors import tail
+from ...prompter import Prompter
 from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination, ssh_arguments
 from ..process import feed
 from . import sockets
-from .messages import Echo, Messages
+from .messages import Messages
 from .sockets import ControlSocket
 
 log = logging.getLogger(__name__)
@@ -70,15 +71,15 @@ class MasterStarter:
     destination: Destination
     user: str | None
 
-    def log_in(self, echo: Echo | None, share_seconds: int) -> Master:
+    def log_in(self, prompter: Prompter | None, share_seconds: int) -> Master:
         path = sockets.new_shared(self.destination) if share_seconds else sockets.new_private()
         persist = f"ControlPersist={share_seconds or _PRIVATE_SECONDS}"
         # Without -v, a master discards all that its jump host says, even that its key has changed.
-        flags = ["-v"] if self.destination.is_proxied or not echo else []
+        flags = ["-v"] if self.destination.is_proxied or not prompter else []
         # ssh counts the time that a person spends at a jump host's prompts towards this limit.
         if not (self.destination.is_proxied or self.destination.option("connecttimeout")):
             flags += ["-o", "ConnectTimeout=30"]
-        messages = self._start(path, [*flags, "-o", persist], echo, LOGIN_SECONDS)
+        messages = self._start(path, [*flags, "-o", persist], prompter, LOGIN_SECONDS)
         return Master(ControlSocket(path), messages, private=not share_seconds)
 
     def hop(self, through: Master, node: str, workspace: str) -> Master:
@@ -118,9 +119,11 @@ class MasterStarter:
             return []
         return [f"Ciphers={','.join(sorted(allowed.split(','), key=lambda c: 'gcm' not in c))}"]
 
-    def _start(self, path: str, flags: list[str], echo: Echo | None, seconds: float) -> Messages:
+    def _start(
+        self, path: str, flags: list[str], prompter: Prompter | None, seconds: float
+    ) -> Messages:
         """Runs ssh until it has logged in and gone into the background. Raises Unreachable."""
-        options = [*([] if echo else ["BatchMode=yes"]), *_OPTIONS, *self._ciphers()]
+        options = [*([] if prompter else ["BatchMode=yes"]), *_OPTIONS, *self._ciphers()]
         if self.destination.option("remotecommand"):  # before 7.6, ssh refuses even the name
             options.append("RemoteCommand=none")
         # -E keeps the master's messages coming after it has gone into the background.
@@ -130,21 +133,21 @@ class MasterStarter:
         log.debug("%s", shell.words(command))
         # Only on a terminal does ssh say that a security key is waiting to be touched. Elsewhere
         # it runs SSH_ASKPASS to say so, which ends a login that may not prompt.
-        on_terminal = echo and (os.isatty(2) or not has_askpass())
+        on_terminal = prompter and (prompter.is_attended() or not has_askpass())
         ours, its = os.openpty() if on_terminal else os.pipe()
-        messages = Messages(ours, echo)
+        messages = Messages(ours, prompter.show if prompter else None)
         with open(its, "wb") as stderr:
             ssh = subprocess.Popen(
                 [*_IGNORING_CTRL_C, *command],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
-                env=None if echo else os.environ | _NO_PROMPTS,
-                start_new_session=not echo,
+                env=None if prompter else os.environ | _NO_PROMPTS,
+                start_new_session=not prompter,
             )
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                ssh.wait(None if echo else seconds)
+                ssh.wait(None if prompter else seconds)
         finally:
             if timed_out := ssh.returncode is None:
                 _end(ssh)
