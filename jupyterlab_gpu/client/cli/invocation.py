@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..cancellation import Cancellation
+    from ..launch.whereabouts import Visits
+    from ..remote.caller import Caller
     from ..remote.site_login import SiteLogin
     from ..sites.request import LoginSettings
     from .display import Display
@@ -39,13 +41,20 @@ class Invocation:
         self._catches_signals = True
         cancel_on_signals(self.cancellation)
 
+    @cached_property
+    def visits(self) -> "Visits":
+        from ..launch.whereabouts import Visits
+
+        return Visits(self._new_caller)
+
     def site_login(self, login: "LoginSettings") -> "SiteLogin":
+        return self.visits.site_login(login)
+
+    def _new_caller(self) -> "Caller":
         from ..remote.caller import Caller
-        from ..remote.site_login import SiteLogin
         from .prompts import TerminalPrompter
 
-        prompter = TerminalPrompter(self._ctrl_c_works)
-        return SiteLogin(login, Caller(self.view, prompter, self.cancellation))
+        return Caller(self.view, TerminalPrompter(self._ctrl_c_works), self.cancellation)
 
     def _ctrl_c_works(self) -> bool:
         return self.cancellation.is_allowed or not self._catches_signals

@@ -4,9 +4,9 @@ import difflib
 import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import click
@@ -142,7 +142,8 @@ class SiteCommand(click.Command):
         elif flags:
             ctx.fail(f"--{next(iter(flags))} needs a SITE.")
         try:
-            return super().invoke(ctx)
+            with closing(ctx.obj.visits):
+                return super().invoke(ctx)
         except Unreachable as error:
             name = ctx.params["site"].name if ctx.params["site"] else ""
             near = difflib.get_close_matches(name, self._sites, n=1, cutoff=0.7)
@@ -206,8 +207,15 @@ def site_argument(**options: Any) -> Callable[[F], F]:
     return click.argument("site", shell_complete=completers.sites, **options)
 
 
-def login_settings(site: Site) -> LoginSettings:
-    return site.login(is_alias, _ask_for_host)
+def login_settings(site: Site, ended_too: bool = False) -> LoginSettings:
+    """How this command logs in: also by the options with which a live session was started."""
+    from ..launch.whereabouts import Whereabouts
+
+    ctx = click.get_current_context()
+    run: Invocation = ctx.obj
+    ask_once = cache(_ask_for_host)
+    where = Whereabouts(site, lambda each: each.login(is_alias, ask_once), run.visits, run.view)
+    return where.login(ctx.params.get("session"), ended_too)
 
 
 def _ask_for_host(site: str) -> str:

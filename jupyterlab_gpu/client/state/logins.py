@@ -1,26 +1,50 @@
-"""Remembers where this computer has had sessions, so that `gpunb list` knows where to look."""
+"""Remembers where this computer has had sessions, and the options that led there."""
 
 import contextlib
 from dataclasses import asdict
+from pathlib import Path
 
 from ..sites.request import LoginSettings
 from . import store
 
 
 def remember(login: LoginSettings) -> None:
-    store.save("logins", _place(login), asdict(login))
+    store.forget("logins", _place(login))  # the first release's key
+    store.save("logins", _key(login), asdict(login))
 
 
 def forget(login: LoginSettings) -> None:
+    """Forgets its place, whichever sites led there."""
     store.forget("logins", _place(login))
+    for each in _all():
+        if _place(each) == _place(login):
+            store.forget("logins", _key(each))
 
 
 def remembered() -> list[LoginSettings]:
+    """One login for each place."""
+    return list({tuple(_place(login)): login for login in _all()}.values())
+
+
+def of_site(name: str) -> list[LoginSettings]:
+    return list({tuple(_place(each)): each for each in _all() if each.site == name}.values())
+
+
+def file_of(login: LoginSettings) -> Path:
+    path = store.file_of("logins", _key(login))
+    return path if path.exists() else store.file_of("logins", _place(login))
+
+
+def _all() -> list[LoginSettings]:
     logins = []
     for facts in store.load_all("logins"):
         with contextlib.suppress(TypeError, KeyError):
             logins.append(LoginSettings(**{**facts, "flags": tuple(facts["flags"])}))
     return logins
+
+
+def _key(login: LoginSettings) -> list[str | None]:
+    return [login.site, *_place(login)]
 
 
 def _place(login: LoginSettings) -> list[str | None]:

@@ -16,11 +16,11 @@ import platformdirs
 def save(kind: str, key: object, value: object) -> None:
     with contextlib.suppress(OSError):
         _folder(kind).mkdir(parents=True, exist_ok=True)
-        _file(kind, key).write_text(json.dumps(value))
+        file_of(kind, key).write_text(json.dumps(value))
 
 
 def load(kind: str, key: object) -> Any:
-    return _read(_file(kind, key))
+    return _read(file_of(kind, key))
 
 
 def load_all(kind: str) -> list[Any]:
@@ -29,7 +29,7 @@ def load_all(kind: str) -> list[Any]:
 
 def forget(kind: str, key: object) -> None:
     with contextlib.suppress(OSError):
-        _file(kind, key).unlink()
+        file_of(kind, key).unlink()
 
 
 def forget_older(kind: str, seconds: float) -> None:
@@ -50,5 +50,5 @@ def _folder(kind: str) -> Path:
     return platformdirs.user_state_path("gpunb", appauthor=False) / kind
 
 
-def _file(kind: str, key: object) -> Path:
+def file_of(kind: str, key: object) -> Path:
     return _folder(kind) / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}.json"

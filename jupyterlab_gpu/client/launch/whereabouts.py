@@ -1,0 +1,177 @@
+"""Sends a command to where its site's sessions are, if login options took them somewhere else."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from .. import shell
+from ..errors import Failure, bad_input
+from ..events import Notice, View
+from ..remote.caller import Caller
+from ..remote.login_node import LoginNode
+from ..remote.site_login import SiteLogin
+from ..schedulers.queue import State
+from ..sessions.find import all_sessions
+from ..sessions.past import recent_sessions
+from ..sessions.session import Session
+from ..sites.request import LoginSettings
+from ..sites.settings import Layer
+from ..sites.site import LOCAL, Site
+from ..ssh.connection import Unreachable
+from ..state import logins
+
+
+class Visits:
+    """The logins that are made to look for sessions. The verb borrows one, to prompt only once."""
+
+    def __init__(self, new_caller: Callable[[], Caller]) -> None:
+        self._new_caller = new_caller
+        self._made: dict[LoginSettings, SiteLogin | Failure] = {}
+        self._open = ExitStack()
+
+    def site_login(self, login: LoginSettings) -> SiteLogin:
+        made = self._made.get(replace(login, flags=()))
+        if isinstance(made, Failure):
+            return _FailedLogin(login, self._new_caller(), made)
+        return SiteLogin(login, self._new_caller(), lender=made)
+
+    def visit(self, login: LoginSettings) -> LoginNode:
+        site_login, key = self.site_login(login), replace(login, flags=())
+        self._made.setdefault(key, self._open.enter_context(site_login))
+        try:
+            return site_login.login_node()
+        except Failure as failure:
+            self._made[key] = failure
+            raise
+
+    def close(self) -> None:
+        self._open.close()
+
+
+class _FailedLogin(SiteLogin):
+    """Fails again in the verb, which may have its own way to report that."""
+
+    def __init__(self, login: LoginSettings, caller: Caller, failure: Failure) -> None:
+        super().__init__(login, caller)
+        self._failure = failure
+
+    def login_node(self) -> LoginNode:
+        raise self._failure
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where an earlier command left a session."""
+
+    remembered: LoginSettings
+    given: Layer  # that command's login options
+    inherited: Layer  # those of them that this command does not set itself
+    is_overridden: bool  # whether this command names another user or profile
+
+    @property
+    def options(self) -> str:
+        pairs = ((f"--{key}", value) for key, value in self.inherited.items())
+        return shell.words(word for pair in pairs for word in pair)
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Looks at the places that this computer remembers for a site. With none, it contacts none."""
+
+    site: Site
+    login_of: Callable[[Site], LoginSettings]
+    visits: Visits
+    view: View
+
+    def login(self, wanted: str | None, ended_too: bool) -> LoginSettings:
+        """The login that leads to the session called `wanted`, or else to any that is live.
+
+        A place that does not answer may still have its session, so it is not passed over.
+        """
+        places = self._places()
+        if not any(place.inherited for place in places):
+            return self.login_of(self.site)
+        occupied: list[tuple[_Place, list[Session]]] = []
+        silent = []
+        for place in places:
+            try:
+                sessions = self._sessions_at(place, ended_too)
+            except Unreachable as failure:
+                failure.advice += self._way_round(place)
+                silent.append(place)
+                continue
+            is_named = wanted and any(_is_called(session, wanted) for session in sessions)
+            if is_named or (sessions and not wanted and not place.inherited):
+                return self._go_to(place)
+            if sessions:
+                occupied.append((place, sessions))
+        if occupied and not (wanted and silent):
+            return self._go_to(self._the_only(occupied))
+        return self._go_to(silent[0]) if silent else self.login_of(self.site)
+
+    def _places(self) -> list[_Place]:
+        """Those that this command's own options allow. One that needs no others comes first."""
+        remembered = [] if self.site.name == LOCAL else logins.of_site(self.site.name)
+        asked, places = self.site.asked_for(), []
+        for login in remembered:
+            names, values = login.flags[::2], login.flags[1::2]
+            given = {name[2:]: value for name, value in zip(names, values, strict=False)}
+            is_elsewhere = asked.get("host", login.host) != login.host
+            if is_elsewhere or given.get("profile") not in (None, *self.site.profiles):
+                continue
+            inherited = {key: value for key, value in given.items() if key not in asked}
+            is_overridden = asked.get("user", login.user) != login.user or (
+                "profile" in given and asked.get("profile") not in (None, given["profile"])
+            )
+            places.append(_Place(login, given, inherited, is_overridden))
+        exact = [place for place in places if not place.is_overridden]
+        return sorted(exact or places, key=lambda place: bool(place.inherited))
+
+    def _sessions_at(self, place: _Place, ended_too: bool) -> list[Session]:
+        """Its live sessions. A place with none is forgotten, unless those that ended will do."""
+        own = self.site.flags
+        if place.is_overridden:
+            own = {key: value for key, value in own.items() if key == "ssh"}
+        inherited = place.given if place.is_overridden else place.inherited
+        node = self.visits.visit(self.login_of(replace(self.site, flags={**inherited, **own})))
+        if ended_too:
+            return recent_sessions(node)
+        live = [session for session in all_sessions(node) if session.state is not State.ENDED]
+        if not live:
+            logins.forget(place.remembered)
+            if place.inherited:
+                self.view.show(Notice(f"No session is left with {place.options}."))
+        return live
+
+    def _the_only(self, occupied: list[tuple[_Place, list[Session]]]) -> _Place:
+        """The first, unless another has other sessions. Two login nodes can show the same."""
+        (first, its_sessions), *others = occupied
+        ids = {session.id for session in its_sessions}
+        if first.inherited and any(each.id not in ids for _, found in others for each in found):
+            raise bad_input(
+                f"{self.site.name} has sessions in {len(occupied)} places.",
+                evidence="\n".join(
+                    f"{session.id}  {place.options}"
+                    for place, found in occupied
+                    for session in found
+                ),
+                advice="Give the options of the one that you mean, or a session's id.",
+            )
+        return first
+
+    def _go_to(self, place: _Place) -> LoginSettings:
+        if place.inherited:
+            self.view.show(Notice(f"Using {place.options}, as your session there did."))
+        return self.login_of(replace(self.site, flags={**place.inherited, **self.site.flags}))
+
+    def _way_round(self, place: _Place) -> str:
+        if not place.inherited:
+            return ""
+        return (
+            f"\nA session was left there with {place.options}. Options of your own replace those. "
+            f"To have gpunb forget them, remove {logins.file_of(place.remembered)}."
+        )
+
+
+def _is_called(session: Session, wanted: str) -> bool:
+    return wanted in (session.id, session.record.asked.name, session.job_id)
