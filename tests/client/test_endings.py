@@ -140,5 +140,7 @@ def test_a_job_that_never_started_has_the_likeliest_cause():
     read_only = "gpunb: cannot write in the session folder: Read-only file system\n"
     assert "folder: Read-only file system." in why(texts={files.LAUNCHER_LOG: read_only})
     assert "no folder /x/logs." in why(description={**BATCH, "missing_folder": "/x/logs"})
-    assert "failed on besso before it had written" in why(node="besso")
+    assert "failed on besso before it had written" in why(
+        node="besso", texts={files.LAUNCHER_EXIT: "0"}
+    )
     assert why() == "The job ended before it could start."

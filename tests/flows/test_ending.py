@@ -93,6 +93,7 @@ def test_under_nohup_a_hangup_changes_nothing(rig):
     assert client.event("ended")["reason"] == "stopped"  # it was still attached
 
 
+@pytest.mark.each_slurm
 def test_slurms_cancellation_is_named(rig):
     client = rig.connect("login")
 
@@ -101,6 +102,7 @@ def test_slurms_cancellation_is_named(rig):
     assert ending(client) == ("cancelled", 1)
 
 
+@pytest.mark.each_slurm
 def test_slurms_preemption_is_named(rig):
     client = rig.connect("login", "-p", "scavenge")
     client.event("ready")
@@ -111,6 +113,7 @@ def test_slurms_preemption_is_named(rig):
 
 
 @pytest.mark.long
+@pytest.mark.each_slurm
 def test_the_time_limit_is_named_on_both_schedulers(rig):
     slurm = rig.connect("login", "--time", "10m")
     ready = slurm.event("ready")

@@ -23,6 +23,7 @@ import pytest
     ],
 )
 @pytest.mark.thorough(after=2)
+@pytest.mark.each_slurm
 def test_a_rejection_has_the_schedulers_words_and_what_exists(rig, arguments, words, offer):
     said = rig.connect(*arguments, "--host", "login").failure()
 
@@ -31,6 +32,7 @@ def test_a_rejection_has_the_schedulers_words_and_what_exists(rig, arguments, wo
     assert rig.jobs() == []
 
 
+@pytest.mark.each_slurm
 def test_a_queued_job_shows_why_and_when_and_then_starts(rig):
     blocker = rig.take_all_a100s()
     client = rig.connect("grete", "--host", "login")
@@ -58,6 +60,7 @@ def test_a_jupyter_that_is_slow_to_import_is_waited_for(rig):
     assert client.event("ready")["node"] == "besso"
 
 
+@pytest.mark.each_slurm
 def test_a_job_over_the_partitions_time_limit_is_cancelled(rig):
     said = rig.connect("grete", "--host", "login", "--time", "3d").failure()
 
@@ -137,6 +140,7 @@ def test_ctrl_c_at_any_step_leaves_no_job(rig, step):
     assert rig.jobs() == []
 
 
+@pytest.mark.each_slurm
 def test_a_job_cancelled_while_queued_is_reported(rig):
     client = rig.connect("login", "--scheduler-arg=--hold")
 

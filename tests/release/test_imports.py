@@ -28,9 +28,9 @@ ALLOWED = {
     "gpu": "proc job.gpu_grant",
     "gpu.nvidia": "gpu.child gpu.model gpu.vendor job.gpu_grant pynvml",
     "node": "proc record wire job gpu",
-    # These run inside the user's Jupyter, and import nothing of ours.
+    # These run inside the user's Jupyter, and import nothing of ours, unless they load the package.
     "hooks": "",
-    "hooks.run_notebook": "nbconvert nbformat traitlets jupyter_client",
+    "hooks.run_notebook": "job nbconvert nbformat traitlets jupyter_client",
     "hooks.kernelspec": "ipykernel",
     "hooks.server_config": "traitlets",
     "hooks.sidebar": "traitlets",

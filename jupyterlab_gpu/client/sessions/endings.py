@@ -194,7 +194,8 @@ def _why_it_never_started(record: Record, listed: Closed) -> tuple[str, str]:
     if folder := record.description.missing_folder:
         what = f"The job could not open its output file, as there was no folder {folder}."
         return what, "Make that folder first."
-    if listed.node and listed.ending == "error":
+    # For a launcher that stays with its job, a scheduler may list the login node as the node.
+    if listed.node and listed.ending == "error" and record.launcher_exit == 0:
         what = (
             f"The job failed on {listed.node} before it had written anything. Its files' folder "
             "is probably read-only on that node, or missing there, or full."
@@ -203,9 +204,9 @@ def _why_it_never_started(record: Record, listed: Closed) -> tuple[str, str]:
     return "The job ended before it could start.", "Fix what its log shows."
 
 
-def has_run(record: Record, listed: Closed) -> bool:
+def has_run(record: Record) -> bool:
     """Whether there is any sign that the job reached a node, and so was not rejected."""
-    return bool(record.started or listed.node or _CANNOT_WRITE.search(record.launcher_log))
+    return bool(record.started or _CANNOT_WRITE.search(record.launcher_log))
 
 
 def _signal_name(number: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from ...record.snapshot import Record
+from ..events import Notice
 from ..remote.file_tail import FileTail
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
@@ -12,6 +13,9 @@ from .find import observe_one
 from .session import Session, scheduler_of
 from .stop import await_end
 from .wait import never_starts, query_interval
+
+# NFS keeps a file's size for up to a minute.
+_CACHE_SECONDS = 70
 
 T = TypeVar("T")
 #: Waits up to some seconds for news, and gives it with the session's record.
@@ -21,7 +25,28 @@ Source = Callable[[float], tuple[Record | None, T]]
 def follow_logs(
     node: LoginNode, session: Session, names: Sequence[str], show: Callable[[str], None]
 ) -> Session:
-    return follow(node, session, FileTail(node, node.folder(session.id), names).next, show)
+    tail = FileTail(node, node.folder(session.id), names)
+    session = follow(node, session, tail.next, show)
+    if session.record.ended:
+        _catch_up(node, session.record, tail, show)
+    return session
+
+
+def _catch_up(node: LoginNode, record: Record, tail: FileTail, show: Callable[[str], None]) -> None:
+    """Reads on to the sizes that the job left, as the login node may have older ones cached."""
+    assert record.ended
+    sizes = record.ended.output_sizes
+    seconds = min(_CACHE_SECONDS, record.ended.at + _CACHE_SECONDS - record.read_at)
+    if seconds <= 0:  # a file that is shorter by now has been written over
+        return
+    deadline = time.monotonic() + seconds
+    with node.caller.patiently():
+        while tail.lacks(sizes) and time.monotonic() < deadline:
+            show(tail.next(2)[1])
+    if tail.lacks(sizes):
+        again = node.login.command_line("logs", record.id)
+        warning = f"The last of its output has yet to reach the login node. Later, try: {again}"
+        node.caller.view.show(Notice(warning, warning=True))
 
 
 def follow(

@@ -7,7 +7,7 @@ from ...record.snapshot import LauncherState, Record
 from ..schedulers import SCHEDULERS
 from ..schedulers.queue import Job, State
 from ..schedulers.scheduler import Scheduler
-from .endings import Ending, ending_of, has_run
+from .endings import Ending, ending_of
 
 # How long a launcher that we cannot see, on another login node, may take to submit its job.
 _SUBMIT_SECONDS = 120
@@ -78,10 +78,6 @@ class Session:
     def ending(self) -> Ending:
         """Why it ended. Of use only once it has."""
         return ending_of(self.record, self._as_listed)
-
-    @property
-    def has_run(self) -> bool:
-        return has_run(self.record, self._as_listed)
 
     @property
     def exit_status(self) -> int | None:

@@ -11,6 +11,7 @@ from ..events import Notice, Queued, Starting, Submitted, View
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import Job, State
 from .damage import check_usable
+from .endings import has_run
 from .find import observe_one
 from .restart import what_next
 from .session import Session, scheduler_of
@@ -127,7 +128,7 @@ class StartWatcher:
         # A scheduler may list a job that it rejects, as failed.
         if session.job and session.state is not State.ENDED:
             self._accept(session)
-        elif not (self._accepted or session.has_run):
+        elif not (self._accepted or has_run(record)):
             if record.launcher_exit:
                 self._raise_if_rejected(record)
             elif record.launcher_exit is None and record.launcher_state is LauncherState.ALIVE:
