@@ -12,7 +12,7 @@ from ..schedulers.queue import State
 from .find import observe_one
 from .session import Session, scheduler_of
 from .stop import await_end
-from .wait import never_starts, query_interval
+from .wait import never_starts, query_interval, suspended
 
 # NFS keeps a file's size for up to a minute.
 _CACHE_SECONDS = 70
@@ -55,13 +55,17 @@ def follow(
     """Shows the source's news, and returns the session once it has ended or can never start."""
     began = time.monotonic()
     next_query = began + query_interval(0)
+    if session.suspension:
+        node.caller.view.show(Notice(suspended(session), warning=True))
     with node.caller.patiently():
         while not (session.state is State.ENDED or session.record.ended):
             seen, news = source(next_query - time.monotonic())
             show(news)
             record = seen or node.read(session.id)  # which says that the folder has gone
             if record.ended or time.monotonic() >= next_query:
-                session = observe_one(node, record)
+                before, session = session, observe_one(node, record)
+                if session.suspension and not before.suspension:
+                    node.caller.view.show(Notice(suspended(session), warning=True))
                 if session.can_never_start:
                     return session
                 next_query = time.monotonic() + query_interval(time.monotonic() - began)

@@ -38,7 +38,7 @@ def command(run: Invocation, site: Site, session: str | None, cells: bool, follo
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
-    with run.site_login(login_settings(site)) as site_login:
+    with run.site_login(login_settings(site, ended_too=True)) as site_login:
         node = site_login.login_node()
         if cells:
             chosen = choose(node, "logs", session, site.flags.get("profile"), _has_jupyter)
