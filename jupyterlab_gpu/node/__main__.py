@@ -14,6 +14,6 @@ if sys.argv[1:] == ["--gpus"]:
     print(json.dumps(reader.read(HUNG_SECONDS)))
     reader.close()
 else:
-    from jupyterlab_gpu.node.supervisor import main
+    from jupyterlab_gpu.node.main import main
 
     sys.exit(main(sys.argv[1:]))

@@ -16,13 +16,13 @@ from ..job.current import CurrentJob
 from ..job.usage import ProcessTree
 from ..record.contents import Asked
 from .jupyter import Jupyter
+from .work import SAMPLER
 
 Sign = Callable[[], Optional[str]]
 
 # Shares of a core. A waiting kernel takes about 0.1%, and a server with a tab open about 1%.
 _WORKING, _SERVING = 0.02, 0.25
 _LEAST_TICKS = 3
-_SAMPLER = "jupyterlab_gpu.gpu.sampler"
 
 
 class Change:
@@ -89,7 +89,7 @@ class CpuUse:
         return None
 
     def _is_ours(self, pid: int) -> bool:
-        return pid in self._servers or _SAMPLER in proc.read(f"/proc/{pid}/cmdline")
+        return pid in self._servers or SAMPLER in proc.read(f"/proc/{pid}/cmdline")
 
 
 class GpuUse:

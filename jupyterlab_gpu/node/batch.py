@@ -2,44 +2,78 @@
 
 import contextlib
 import os
+import shutil
 import signal
-import subprocess
-from typing import Dict
+import time
+from typing import Dict, Optional
 
+from ..job.current import CurrentJob
 from ..record import files, variables
 from ..record.folder import Folder
-from . import reaper
 from .environment import Environment
 from .exceptions import SessionOver
+from .signals import GroupWitness, Signals
+from .work import PATIENT, Work
 
 # The descriptors on which job.sh keeps the output that a user's own job script asked for.
 _SCRIPTS_OUTPUT = {files.STDOUT: 3, files.STDERR: 4}
+# For a signal that a scheduler sends to many processes to have reached them all.
+_SPREAD_SECONDS = 0.25
 
 
 class Batch:
-    def __init__(self, folder: Folder, runtime: str, environment: Environment) -> None:
+    """Stands in for the job's script: a signal does to the work what it would do by hand."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        runtime: str,
+        environment: Environment,
+        signals: Signals,
+        job: Optional[CurrentJob],
+    ) -> None:
         output = _link_to_output(folder) if folder.has(files.USERS_SCRIPT) else {}
-        command = [*environment.wrapper, environment.shell, folder.path(files.RUN_SCRIPT)]
-        self._reaper = subprocess.Popen(
-            reaper.command(command, [runtime, *folder.secret_paths()], "--patient"),
+        self._folder = folder
+        self._runtime = runtime
+        self._signals = signals
+        self._job = job
+        self._is_being_ended = False
+        self._witness = GroupWitness()
+        self._work = Work(
+            [*environment.wrapper, environment.shell, folder.path(files.RUN_SCRIPT)],
+            [runtime, *folder.secret_paths()],
+            PATIENT,
             # Or `logs -f` would show nothing until a buffer had filled.
             env={"PYTHONUNBUFFERED": "1", **os.environ, variables.RUNTIME: runtime},
-            stdin=subprocess.PIPE,
             stdout=output.get(files.STDOUT),
             stderr=output.get(files.STDERR),
-            start_new_session=True,
         )
-        for number in reaper.PASSED_ON:
-            signal.signal(number, lambda number, _: self._reaper.send_signal(number))
 
     def raise_if_over(self) -> None:
-        status = self._reaper.poll()
-        if status is not None:
-            raise SessionOver("exited", status if status >= 0 else 128 - status)
+        code = self._work.poll("the job's command")
+        if self._signals.caught:
+            self._pass_signals_on()
+        if code is not None:
+            raise SessionOver("signal") if self._is_being_ended else SessionOver("exited", code)
 
     def stop(self) -> None:
-        self._reaper.terminate()
-        self._reaper.wait()
+        """Ends the work. It may take until the scheduler kills us all, so our files go first."""
+        self._folder.remove_secrets()
+        shutil.rmtree(self._runtime, ignore_errors=True)
+        self._witness.close()
+        self._work.stop()
+
+    def _pass_signals_on(self) -> None:
+        time.sleep(_SPREAD_SECONDS)
+        caught, to_all = self._signals.take(), self._work.take_signals_to_all()
+        to_group = self._witness.take()
+        for number in sorted(caught - to_all):
+            self._work.send_signal(number, to_group=number in to_group)
+        if signal.SIGTERM in caught and (
+            signal.SIGTERM in to_all or (self._job and self._job.is_being_ended())
+        ):
+            self._is_being_ended = True
+            shutil.rmtree(self._runtime, ignore_errors=True)  # the KILL to come leaves no time
 
 
 def _link_to_output(folder: Folder) -> Dict[str, int]:

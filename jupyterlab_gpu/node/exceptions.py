@@ -8,15 +8,17 @@ from ..record.contents import Problem
 class SessionFailed(Exception):
     """A failure for the user to read: what went wrong, and what to do next."""
 
-    def __init__(self, what: str, advice: str) -> None:
+    def __init__(self, what: str, advice: str, code: Optional[int] = None) -> None:
+        """`code` is the return code of the work, if its death is the failure."""
         super().__init__(what)
         self.problem = Problem(what, advice)
+        self.code = code
 
 
 class SessionOver(Exception):
-    """An end that is no failure of ours. Its `reason` and `status` go in ended.json."""
+    """An end that is no failure of ours. `code` is a batch job's: minus a signal that killed it."""
 
-    def __init__(self, reason: str, status: Optional[int] = None) -> None:
+    def __init__(self, reason: str, code: Optional[int] = None) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.status = status
+        self.code = code

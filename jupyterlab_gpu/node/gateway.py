@@ -11,6 +11,7 @@ from typing import Callable, Mapping
 
 from ..wire import protocol
 from ..wire.relay import send_promptly
+from .threads import keep_running, log
 
 Target = Callable[[socket.socket, protocol.Header], None]
 
@@ -26,18 +27,19 @@ class Gateway:
     """
 
     def __init__(
-        self, listener: socket.socket, key_file: str, targets: Mapping[str, Target]
+        self, listener: socket.socket, context: ssl.SSLContext, targets: Mapping[str, Target]
     ) -> None:
         self._listener = listener
-        self._context = protocol.tls_context(key_file, server_side=True)
+        self._context = context
         self._targets = targets
         self._selector = selectors.DefaultSelector()
         self._deadlines: "OrderedDict[ssl.SSLSocket, float]" = OrderedDict()
+        self._quiet_until = 0.0
 
     def start(self) -> None:
         self._listener.setblocking(False)
         self._selector.register(self._listener, selectors.EVENT_READ)
-        threading.Thread(target=self._admit, daemon=True).start()
+        keep_running("The gateway", self._admit)
 
     def _admit(self) -> None:
         while True:
@@ -74,7 +76,16 @@ class Gateway:
         except OSError:
             self._forget(stream).close()
         else:
-            threading.Thread(target=self._serve, args=(self._forget(stream),), daemon=True).start()
+            self._hand_over(self._forget(stream))
+
+    def _hand_over(self, stream: ssl.SSLSocket) -> None:
+        try:
+            threading.Thread(target=self._serve, args=(stream,), daemon=True).start()
+        except RuntimeError:
+            stream.close()
+            if time.monotonic() > self._quiet_until:
+                self._quiet_until = time.monotonic() + 60
+                log("A connection was refused, as the job is at its limit on processes.")
 
     def _drop_oldest(self) -> None:
         for stream, deadline in list(self._deadlines.items()):

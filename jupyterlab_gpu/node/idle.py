@@ -1,12 +1,10 @@
 """The clock that ends a session once nobody has used it for its idle timeout."""
 
-import contextlib
-import os
-import threading
 import time
 from typing import Callable, List, Optional, Set
 
 from ..job.idle_files import IdleFiles
+from .threads import keep_running, log
 
 WARNING_SECONDS = 300
 _LOOK_SECONDS = 10
@@ -25,7 +23,7 @@ class IdleClock:
         self._logged: Set[str] = set()
 
     def start(self) -> None:
-        threading.Thread(target=self._run, daemon=True).start()
+        keep_running("The idle clock", self._run)
 
     def _run(self) -> None:
         pause = max(0.5, min(_LOOK_SECONDS, self._timeout / 10))
@@ -49,7 +47,6 @@ class IdleClock:
                 seen.add(f"a sign of use cannot be read ({type(error).__name__})")
         reasons = set(filter(None, seen))
         for reason in reasons - self._logged:
-            with contextlib.suppress(OSError):
-                os.write(1, f"gpunb: not idle while {reason}.\n".encode())
+            log(f"not idle while {reason}.")
         self._logged |= reasons
         return bool(reasons)

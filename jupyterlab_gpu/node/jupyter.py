@@ -14,9 +14,10 @@ from ..record import variables
 from ..record.contents import Description
 from ..record.folder import Folder
 from ..wire import ports
-from . import reaper
+from . import loopback
 from .environment import Environment
 from .exceptions import SessionFailed, SessionOver
+from .work import Work
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _START_SCRIPT = os.path.join(_PACKAGE, "scripts", "start-jupyter.sh")
@@ -38,20 +39,18 @@ class Jupyter:
         environ = {**os.environ, variables.RUNTIME: runtime}
         if self._session.asked.container and os.path.isdir(folder.path("../../jupyter")):
             environ[variables.OUTSIDE_CONTAINER] = "1"  # the script may prefer `gpunb install`'s
-        self._reaper = subprocess.Popen(
-            reaper.command(start, [runtime, *folder.secret_paths()]),
-            env=environ,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
+        leftovers = [runtime, *folder.secret_paths()]
+        self._work = Work(
+            start, leftovers, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
-        self._logger = threading.Thread(target=self._log, args=(self._reaper.stdout,), daemon=True)
+        self._logger = threading.Thread(target=self._log, args=(self._work.output,), daemon=True)
         self._logger.start()
         importlib.import_module("http.client")  # slow, so while Jupyter starts and not before
 
     def exit_status(self) -> Optional[int]:
-        return self._reaper.poll()
+        """As a shell gives it, or None while it runs."""
+        status = self._work.poll("Jupyter")
+        return 128 - status if status and status < 0 else status
 
     def raise_if_over(self) -> None:
         status = self.exit_status()
@@ -61,16 +60,16 @@ class Jupyter:
             raise SessionFailed(
                 f"Jupyter died with status {status}.",
                 "If it ran out of memory (status 137), ask for more with --mem.",
+                self._work.status,
             )
 
     def stop(self) -> None:
-        self._reaper.terminate()
-        self._reaper.wait()
+        self._work.stop()
         self._logger.join(1)
 
     def is_ready(self) -> bool:
         """Whether our server, and not a rival for its port, answers to the token and only to it."""
-        if not glob.glob(self._server_files()) or ports.owners(self.port) - {os.getuid()}:
+        if not glob.glob(self._server_files()):
             return False
         # Another session has another base URL, so it says 404 and never sees our token.
         anonymous, _ = self._ask("api/kernels", {})
@@ -83,8 +82,6 @@ class Jupyter:
 
     def listing(self, path: str) -> Optional[List[Dict[str, Any]]]:
         """What an API path lists, or None if Jupyter does not answer. It may lack the path."""
-        if self.exit_status() is not None:
-            return None  # the port may be someone else's by now
         status, body = self._ask_as_owner(path)
         return list(json.loads(body.decode())) if status == 200 else [] if status == 404 else None
 
@@ -107,6 +104,7 @@ class Jupyter:
 
         server = http.client.HTTPConnection(ports.LOOPBACK, self.port, timeout=5)
         try:
+            server.sock = loopback.connect(self.port)
             server.request("GET", f"/{self._session.id}/{path}", headers=headers)
             response = server.getresponse()
             return response.status, response.read()

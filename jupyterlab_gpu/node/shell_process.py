@@ -22,6 +22,7 @@ from ..wire.relay import CHUNK
 _USERS_SHELL = '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo sh); exec "$SHELL"'
 # Once the command has exited, more than a pipe can hold is from a program that it left running.
 _LAST_CHUNKS = 256
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, struct.error)
 
 
 class Command:
@@ -85,23 +86,24 @@ class Client:
             self._stream.flush()
 
 
-def _pass_input(frames: Iterator[Tuple[bytes, bytes]], command: Command, client: Client) -> None:
+def _write_input(typed: "queue.Queue[bytes]", command: Command, client: Client) -> None:
+    with contextlib.suppress(OSError):  # the command has closed its input, or the client gone
+        while True:
+            command.write_input(typed.get())
+            client.send(protocol.TAKEN)
+
+
+def _pass_input(
+    frames: Iterator[Tuple[bytes, bytes]], typed: "queue.Queue[bytes]", command: Command
+) -> None:
     """Applies the client's frames until it goes. Input waits in a queue, so that we notice that."""
-    typed: "queue.Queue[bytes]" = queue.Queue()
-
-    def write_input() -> None:
-        with contextlib.suppress(OSError):  # the command has closed its input, or the client gone
-            while True:
-                command.write_input(typed.get())
-                client.send(protocol.TAKEN)
-
-    threading.Thread(target=write_input, daemon=True).start()
     with contextlib.suppress(OSError):
         for kind, data in frames:
             if kind == protocol.INPUT:
                 typed.put(data)
             elif kind == protocol.RESIZE:
-                command.resize(json.loads(data.decode()))
+                with contextlib.suppress(OSError, *_MALFORMED):  # no reason to end a shell
+                    command.resize(json.loads(data.decode()))
     _hang_up(command)
 
 
@@ -133,14 +135,26 @@ def _hang_up(command: Command) -> None:
 
 
 def main() -> None:
-    incoming, client = open(os.dup(1), "rb"), Client(open(os.dup(1), "wb"))  # noqa: SIM115
+    incoming, outgoing = open(os.dup(1), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(2, 1)
     frames = protocol.read_frames(incoming)
     kind, start = next(frames, (None, b""))
     if kind != protocol.START:
         return
-    command = Command(json.loads(start.decode()))
-    threading.Thread(target=_pass_input, args=(frames, command, client), daemon=True).start()
+    client = Client(outgoing)
+    typed: "queue.Queue[bytes]" = queue.Queue()
+    command = None
+    try:
+        command = Command(json.loads(start.decode()))
+        threading.Thread(target=_write_input, args=(typed, command, client), daemon=True).start()
+        threading.Thread(target=_pass_input, args=(frames, typed, command), daemon=True).start()
+    except (OSError, RuntimeError, *_MALFORMED) as error:
+        with contextlib.suppress(OSError):
+            outgoing.write(protocol.refusal(error))
+            outgoing.flush()
+        if command:
+            _hang_up(command)
+        return
     with contextlib.suppress(OSError):
         client.send(protocol.EXIT, b"%d" % _pass_output(command, client))
     _hang_up(command)

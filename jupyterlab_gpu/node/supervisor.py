@@ -1,28 +1,33 @@
-"""The job's main process: starts its work, opens the gateway, and cleans up however it ends."""
+"""The job's main process: starts its work, opens the gateway, and watches for the end."""
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import socket
+import ssl
 import threading
 import time
-from typing import Iterator, List, Optional
+from typing import Iterator, List, Optional, Tuple
 
 from .. import job
+from ..job.current import Limits
 from ..job.idle_files import IdleFiles
-from ..record import files, variables
-from ..record.contents import BATCH, SHELL, Ended, Problem, Ready, Started
+from ..record import files
+from ..record.contents import BATCH, SHELL, Ready, Started
 from ..record.folder import Folder
-from ..wire import ports
+from ..wire import ports, protocol
 from .batch import Batch
 from .environment import environment_of
 from .exceptions import SessionFailed, SessionOver
 from .gateway import Gateway
 from .idle import IdleClock
 from .jupyter import Jupyter
+from .out_of_memory import MemoryWatch
 from .runtime_folder import make_runtime_folder
 from .shells import Shells
+from .signals import ENDING, Signals
 from .targets import Targets
 
 START_SECONDS = 15 * 60
@@ -33,11 +38,13 @@ PORT_ATTEMPTS = 10
 class Supervisor:
     """Runs one session inside its job."""
 
-    def __init__(self, folder: Folder, activated: bool) -> None:
+    def __init__(self, folder: Folder, activated: bool, memory: MemoryWatch) -> None:
         """`activated` says that this process already runs inside the user's environment."""
         self._folder = folder
+        self._memory = memory
         self._description = folder.description
-        self._token = folder.read_token()
+        self._signals = Signals()
+        self._token, self._tls = _read_secrets(folder)
         self._environment = environment_of(folder, activated)
         self._job = job.find(os.environ, self._description.scheduler)
         job_type = job.JOB_TYPES.get(self._description.scheduler)
@@ -45,14 +52,14 @@ class Supervisor:
         self._started = time.time()
         self._limit = self._description.asked.time
         self._ends_at: Optional[float] = self._limit and self._started + self._limit
-        self._signalled = False
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._note_signal)
+        self._limits = Limits()
+        self._batch: Optional[Batch] = None
 
     def run(self, cleanup: contextlib.ExitStack) -> None:
         """Serves until the session ends, which is always by an exception."""
         node = job.node_name(self._job)
         self._folder.write_started(Started(self._job.id if self._job else None, node, time.time()))
+        os.environ.update(self._job.variables_for_children() if self._job else {})
         asking = threading.Thread(target=self._ask_for_limit, daemon=True)
         asking.start()
         runtime = make_runtime_folder()
@@ -65,17 +72,21 @@ class Supervisor:
         asking.join(2)
         self._open_gateway(node, jupyter, targets)
         # After the gateway, so that a failure to open that cannot kill work that has begun.
-        batch = Batch(self._folder, runtime, self._environment) if kind == BATCH else None
-        if batch:
-            cleanup.callback(batch.stop)
+        if kind == BATCH:
+            self._raise_if_told_to_end()
+            self._signals.take()
+            self._batch = Batch(self._folder, runtime, self._environment, self._signals, self._job)
+            cleanup.callback(self._batch.stop)
         idle = self._start_idle_clock(jupyter, targets, runtime, cleanup)
         findable_at = time.monotonic()
         for _ in self._ticks(0.5):
-            (jupyter or batch or shells).raise_if_over()
+            shells.tend()
+            if not self._batch:
+                (jupyter or shells).raise_if_over()
             if idle and idle.expired:
                 raise SessionOver("idle")
             # With its folder deleted and no client attached, nobody could reach or stop the job.
-            if batch or not self._folder.is_gone():
+            if self._batch or not self._folder.is_gone():
                 findable_at = time.monotonic()
             if time.monotonic() - max(findable_at, targets.last_heartbeat_at) > ABANDONED_SECONDS:
                 raise SessionOver("stopped")
@@ -86,7 +97,7 @@ class Supervisor:
         plain = not self._description.has_scheduler
         first_port = jupyter.port + 1 if jupyter else self._description.first_port
         listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
-        Gateway(listener, self._folder.path(files.KEY), targets.by_name()).start()
+        Gateway(listener, self._tls, targets.by_name()).start()
         names = [socket.gethostname(), node]
         ready = Ready(
             gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
@@ -98,6 +109,8 @@ class Supervisor:
             time_limit=self._limit,
             ends_at=self._ends_at,
             at=time.time(),
+            cpus=self._limits.cpus,
+            memory=self._limits.memory,
         )
         self._folder.write_ready(ready)
 
@@ -161,51 +174,56 @@ class Supervisor:
     def _ticks(self, seconds: float) -> Iterator[None]:
         """Yields at intervals, and raises SessionOver once the session is told to end."""
         while True:
-            if self._folder.has(files.STOP):
-                raise SessionOver("stopped")
-            if self._signalled:
-                raise SessionOver("signal")
-            if self._about_to_be_killed():
-                raise SessionOver("time-limit")
+            if self._batch:  # first, as work that has finished was not stopped
+                self._batch.raise_if_over()
+            self._raise_if_told_to_end()
+            self._memory.look()
             yield
             time.sleep(seconds)
+
+    def _raise_if_told_to_end(self) -> None:
+        if self._folder.has(files.STOP):
+            raise SessionOver("stopped")
+        if self._about_to_be_killed():
+            raise SessionOver("time-limit")
+        if self._signals.caught & ENDING and not self._batch:
+            raise SessionOver("signal")
+        if not (self._description.has_scheduler or _wake_launcher()):
+            raise SessionOver("signal")
 
     def _about_to_be_killed(self) -> bool:
         """Whether the time limit is near, under a scheduler that would leave no time to say so."""
         if not (self._gets_no_warning and self._limit and self._ends_at):
             return False
-        return time.time() > self._ends_at - min(30, self._limit / 4)
+        margin = min(30, self._limit / 4)
+        if self._batch and self._limits.margin is not None:
+            margin = self._limits.margin
+        return time.time() > self._ends_at - margin
 
     def _ask_for_limit(self) -> None:
-        limits = self._job.limits() if self._job else None
-        if limits and limits.time:
+        limits = self._limits = self._job.limits() if self._job else Limits()
+        if limits.time:
             self._limit, self._ends_at = limits.time, limits.ends_at or self._started + limits.time
 
-    def _note_signal(self, *_: object) -> None:
-        self._signalled = True
+
+def _wake_launcher() -> bool:
+    """Returns whether it is alive. With no scheduler it is the job, and it leads our group.
+
+    Clients take its end for the session's, so we must neither outlive it nor leave it stopped.
+    """
+    try:
+        os.kill(os.getpgrp(), signal.SIGCONT)
+    except ProcessLookupError:
+        return False
+    return True
 
 
-def main(arguments: List[str]) -> int:
-    """Runs the session, records how it ended, and returns the job's exit status."""
-    folder = Folder(os.environ[variables.SESSION_DIR])
-    reason, status = "failed", None
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(folder.remove_secrets)
-        try:
-            if not folder.description.is_readable:
-                path = folder.path(files.DESCRIPTION)
-                raise SessionFailed(f"The job cannot read {path}.", "Start a new session.")
-            Supervisor(folder, activated="--activated" in arguments).run(cleanup)
-        except SessionOver as over:
-            reason, status = over.reason, over.status
-        except SessionFailed as failed:
-            folder.write_problem(failed.problem)
-        except OSError as error:
-            advice = "Check your disk quota and the node's /tmp, then try again."
-            folder.write_problem(Problem(f"The job could not go on: {error}.", advice))
-    with contextlib.suppress(OSError):
-        folder.write_ended(Ended(reason, status, time.time()))
-    job_type = job.JOB_TYPES.get(folder.description.scheduler)
-    if reason == "failed" or (job_type and status in job_type.reserved_statuses):
-        return 1  # ended.json has the real one
-    return status or 0
+def _read_secrets(folder: Folder) -> Tuple[str, ssl.SSLContext]:
+    """The token, and the gateway's key."""
+    name = files.TOKEN
+    with contextlib.suppress(ssl.SSLError):
+        token = folder.read_token()
+        if re.fullmatch("[0-9a-f]{48}", token):
+            name = files.KEY
+            return token, protocol.tls_context(folder.path(name), server_side=True)
+    raise SessionFailed(f"The file {folder.path(name)} is damaged.", "Start a new session.")

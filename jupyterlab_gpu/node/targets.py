@@ -1,16 +1,17 @@
 """Serves each kind of stream that a client can ask the gateway for. See wire/protocol.py."""
 
-import os
 import re
 import socket
 import time
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
-from ..wire import ports, protocol
+from ..wire import open_files, ports, protocol
 from ..wire.protocol import Header
-from ..wire.relay import relay, send_promptly
+from ..wire.relay import relay
+from . import loopback
 from .gateway import Target
 from .shells import Shells
+from .threads import log
 
 # After that many, the client is asleep. Data for it would only make its connection time out.
 _UNASKED_BEATS = 30
@@ -24,17 +25,38 @@ class Targets:
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
         self._jupyter_port = jupyter_port
         self._shells = shells
+        self._room = open_files.Room()
+        self._warnings: List[str] = []
 
     def by_name(self) -> Dict[str, Target]:
         return {
             protocol.CONTROL: self._control,
-            protocol.PORT: self._port,
-            protocol.EXEC: self._exec,
-            **({protocol.JUPYTER: self._jupyter} if self._jupyter_port else {}),
+            protocol.PORT: self._counted(self._port),
+            protocol.EXEC: self._counted(self._exec),
+            **({protocol.JUPYTER: self._counted(self._jupyter)} if self._jupyter_port else {}),
         }
 
+    def _counted(self, target: Target) -> Target:
+        """The same target, for as long as there are files to spare."""
+
+        def serve(stream: socket.socket, header: Header) -> None:
+            if not self._room.enter():
+                self._warn(self._room.warning("on the node"))
+                return
+            try:
+                target(stream, header)
+            finally:
+                self._room.leave()
+
+        return serve
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warnings:
+            self._warnings.append(text)
+            log(text)
+
     def _control(self, stream: socket.socket, _: Header) -> None:
-        unasked = 0
+        unasked = told = 0
         while True:
             stream.settimeout(protocol.BEAT_SECONDS * 1.5 if unasked < _UNASKED_BEATS else None)
             try:
@@ -44,6 +66,9 @@ class Targets:
             except socket.timeout:
                 unasked += 1
             stream.sendall(protocol.PONG)
+            for text in self._warnings[told:]:
+                stream.sendall(protocol.WARNING + text.encode() + b"\n")
+                told += 1
 
     def _jupyter(self, stream: socket.socket, _: Header) -> None:
         """Relays to Jupyter, and notes a saved file as a sign of use."""
@@ -60,24 +85,25 @@ class Targets:
                 self._note_use()
             saving = False
 
-        with socket.create_connection((ports.LOOPBACK, self._jupyter_port)) as jupyter:
-            send_promptly(jupyter)
+        assert self._jupyter_port
+        with loopback.connect(self._jupyter_port) as jupyter:
             relay(stream, jupyter, notice, notice_reply)
 
     def _port(self, stream: socket.socket, header: Header) -> None:
         """Relays to another port of the node's loopback, or says why not."""
-        port = int(header["port"])
-        # Whoever took the port first would get the user's cookies, and a page in their browser.
-        if ports.owners(port) - {os.getuid()}:
-            stream.sendall(b"another user's program is listening there\n")
+        port = header.get("port")
+        if type(port) is not int or not 0 < port < 65536:
+            stream.sendall(b"that is not the number of a port\n")
             return
         for host in (ports.LOOPBACK, "::1"):
             try:
-                service = socket.create_connection((host, port))
+                service = loopback.connect(port, host)
+            except loopback.NotOurs:
+                stream.sendall(b"another user's program is listening there\n")
+                return
             except OSError:
                 continue
             with service:
-                send_promptly(service)
                 stream.sendall(protocol.OPEN)
                 relay(stream, service)
             return

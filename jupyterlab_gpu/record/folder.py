@@ -3,10 +3,14 @@
 import contextlib
 import errno
 import os
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from . import files
 from .contents import Description, Ended, Problem, Ready, Started, read_json, to_json
+
+# How the session ends is written in these. A disk that has filled meanwhile must not prevent that.
+_LAST_WORDS = (files.ENDED, files.PROBLEM)
+_SET_ASIDE_BYTES = 4096
 
 
 class Folder:
@@ -33,7 +37,7 @@ class Folder:
         return False
 
     def read_token(self) -> str:
-        with open(self.path(files.TOKEN), encoding="ascii") as file:
+        with open(self.path(files.TOKEN), encoding="ascii", errors="replace") as file:
             return file.read()
 
     def secret_paths(self) -> List[str]:
@@ -46,6 +50,22 @@ class Folder:
 
     def read_ready(self) -> Optional[Ready]:
         return read_json(Ready, self._read(files.READY))
+
+    def output_sizes(self) -> Dict[str, int]:
+        """The size of each file that the job has printed to."""
+        paths = {name: self.path(name) for name in files.OUTPUT}
+        return {name: os.path.getsize(path) for name, path in paths.items() if os.path.isfile(path)}
+
+    def set_space_aside(self) -> None:
+        """Takes the room for the last files now, as drafts that are later written over."""
+        for name in _LAST_WORDS:
+            with open(self.path("." + name), "wb") as file:
+                file.write(os.urandom(_SET_ASIDE_BYTES))  # which no file system can compress
+
+    def give_space_back(self) -> None:
+        for name in _LAST_WORDS:
+            with contextlib.suppress(OSError):
+                os.unlink(self.path("." + name))
 
     def write_started(self, started: Started) -> None:
         self._write(files.STARTED, to_json(started))
@@ -74,6 +94,8 @@ class Folder:
     def _write(self, name: str, text: str) -> None:
         """Makes the file appear whole."""
         draft = self.path("." + name)
-        with open(draft, "w", encoding="utf-8", errors="surrogateescape") as file:
-            file.write(text)
+        # Not truncated first, or a program that is filling the disk could take its room.
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(text.encode("utf-8", "surrogateescape"))
+            file.truncate()
         os.rename(draft, self.path(name))

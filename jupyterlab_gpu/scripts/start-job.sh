@@ -13,6 +13,10 @@ gpunb_skip_profile=1
 . "$scripts/problem.sh"
 
 for end in stop ended.json closed.json; do [[ ! -e $GPUNB_SESSION_DIR/$end ]] || exit 0; done
+if ! why=$(LC_ALL=C && { : >>"$GPUNB_SESSION_DIR/log"; } 2>&1); then
+    echo "gpunb: cannot write in the session folder: ${why##*: }" >&2
+    exit 1
+fi
 exec </dev/null >>"$GPUNB_SESSION_DIR/log" 2>&1
 
 # shellcheck source=find-python.sh

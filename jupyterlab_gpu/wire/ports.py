@@ -2,13 +2,17 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import re
 import socket
-from typing import Iterator, Set
+from typing import Iterator, List, Optional, Set
 
 LOOPBACK = "127.0.0.1"
 EVERYWHERE = ""
+
+_TABLES = ("/proc/net/tcp", "/proc/net/tcp6")
+_LISTENING = "0A"
 
 # Every address, 127.0.0.1 (also as IPv6 writes it) or ::1, in /proc's hex of either byte order.
 _ON_LOOPBACK = re.compile(r"0*(?:(?:FFFF0*)?(?:100007F|7F000001)|1000000|1)?")
@@ -52,18 +56,38 @@ def is_free(port: int, host: str = LOOPBACK) -> bool:
 
 def owners(port: int) -> Set[int]:
     """The uids that listen on a loopback port: none if the system won't say."""
-    found = set()
-    for name in ("tcp", "tcp6"):
-        with contextlib.suppress(OSError), open(f"/proc/net/{name}") as table:
-            for fields in map(str.split, table):
-                address, _, number = fields[1].partition(":")
-                if (
-                    number == f"{port:04X}"
-                    and fields[3] == "0A"
-                    and _ON_LOOPBACK.fullmatch(address)
-                ):
-                    found.add(int(fields[7]))
-    return found
+    return {
+        int(row[7])
+        for table in _TABLES
+        # Listeners come first, and a busy node has many thousands of other sockets.
+        for row in itertools.takewhile(lambda row: row[3] == _LISTENING, _rows(table))
+        if _is_on_loopback(row[1], port)
+    }
+
+
+def far_ends(port: int, from_port: int) -> Set[Optional[int]]:
+    """The uid that holds the far end of a loopback connection, or None until it is accepted."""
+    return {
+        int(row[7]) if int(row[9]) else None
+        for table in _TABLES
+        for row in _rows(table)
+        if _is_on_loopback(row[1], port) and _is_on_loopback(row[2], from_port)
+    }
+
+
+def shows_owners() -> bool:
+    """Whether this system lists its sockets. Ask while one is open."""
+    return any(row for table in _TABLES for row in _rows(table))
+
+
+def _rows(table: str) -> Iterator[List[str]]:
+    with contextlib.suppress(FileNotFoundError, PermissionError), open(table) as lines:
+        yield from map(str.split, itertools.islice(lines, 1, None))
+
+
+def _is_on_loopback(field: str, port: int) -> bool:
+    address, _, number = field.partition(":")
+    return number == f"{port:04X}" and bool(_ON_LOOPBACK.fullmatch(address))
 
 
 def _listen_on(host: str, port: int) -> socket.socket:

@@ -5,6 +5,7 @@ A stream is mutual TLS with the session's one certificate, then a header line th
 - `jupyter`: the rest of the stream belongs to the Jupyter server.
 - `control`: the gateway answers each `PING` with `PONG` for as long as the session lives. It may
   send more of them, so that an upload which holds the pings up does not look like silence.
+  After the first, it may also send a line for the user, which begins with `WARNING`.
 - `port`, with a `port`: the gateway says `OPEN`, and the rest belongs to that port on the node's
   loopback. Any other line says why not.
 - `exec`: frames, each a kind, a length and that many bytes. The client sends `START`, then `INPUT`
@@ -24,6 +25,7 @@ from typing import IO, Any, Dict, Iterator, Tuple
 VERSION = 1
 JUPYTER, CONTROL, PORT, EXEC = "jupyter", "control", "port", "exec"
 PING, PONG, OPEN = b"ping\n", b"pong\n", b"open\n"
+WARNING = b"warning "
 BEAT_SECONDS = 2
 
 START, INPUT, RESIZE = b"s", b"i", b"r"
@@ -32,6 +34,7 @@ OUTPUT, ERRORS, TAKEN, EXIT = b"o", b"e", b"t", b"x"
 Header = Dict[str, Any]
 
 _LONGEST_LINE = 1024
+_LONGEST_FRAME = 16 * 2**20
 _FRAME_HEAD = struct.Struct("!cI")
 
 
@@ -56,7 +59,7 @@ def read_header(stream: socket.socket) -> Header:
     try:
         fields = json.loads(read_line(stream).decode())
         return dict(fields, target=str(fields["target"])) if fields["version"] == VERSION else {}
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return {}
 
 
@@ -75,14 +78,20 @@ def frame(kind: bytes, data: bytes) -> bytes:
     return _FRAME_HEAD.pack(kind, len(data)) + data
 
 
+def refusal(why: object) -> bytes:
+    """The frames that end an `exec` stream whose command could not be started."""
+    words = f"gpunb: the job could not start the command: {why}\r\n"
+    return frame(ERRORS, words.encode(errors="replace")) + frame(EXIT, b"126")
+
+
 def read_frames(stream: IO[bytes]) -> Iterator[Tuple[bytes, bytes]]:
-    """Each whole frame, until the stream ends."""
+    """Each whole frame, until the stream ends or stops making sense."""
     while True:
         head = stream.read(_FRAME_HEAD.size)
         if len(head) < _FRAME_HEAD.size:
             return
         kind, length = _FRAME_HEAD.unpack(head)
-        data = stream.read(length)
+        data = stream.read(length) if length <= _LONGEST_FRAME else b""
         if len(data) < length:
             return
         yield kind, data

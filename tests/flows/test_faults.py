@@ -1,6 +1,8 @@
-"""A fault at a random moment of each step from login to stop. --fault-rounds says how often.
+"""Seeded faults. --fault-rounds says how many rounds, and a round's number is its seed.
 
-The pauses here choose when a fault strikes and how long it lasts. No result depends on them.
+One round in eight strikes the client and its link, at a random moment of each step from login to
+stop. The others strike the node: see node_faults.py. The pauses here choose when a fault strikes
+and how long it lasts. No result depends on them.
 """
 
 import hashlib
@@ -12,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import requests
 
+from tests.flows import node_faults
 from tests.waiting import wait_for
 
 SITES = [("grete", "--host", "login"), ("zrek", "--host", "login"), ("solo",)]
@@ -74,7 +77,16 @@ def download(jupyter):
     return digest.hexdigest()
 
 
-def test_no_fault_leaks_a_job_loses_a_kernel_or_spoils_a_download(rig, fault_seed):
+def test_no_fault_leaks_or_loses_anything_or_misreports_an_ending(rig, fault_seed):
+    lap, place = divmod(fault_seed, 16)
+    if place < 2:
+        strike_the_link(rig, 2 * lap + place)
+    else:
+        node_faults.play(rig, 14 * lap + place - 2)
+
+
+def strike_the_link(rig, fault_seed):
+    """No job is leaked, the kernel survives, and a download is whole or reported as failed."""
     this = Round(rig, fault_seed)
     block = this.random.randbytes(1 << 20)
     whole = hashlib.sha1()

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from jupyterlab_gpu.job import find, gridengine, slurm
-from jupyterlab_gpu.job.current import parse_limit
+from jupyterlab_gpu.job.current import Limits, parse_limit
 
 
 @pytest.mark.parametrize(
@@ -26,20 +26,37 @@ def test_slurms_limits():
     record = "TimeLimit=01:00:00 TimeMin=N/A\n StartTime=1000 EndTime=4600 Deadline=N/A"
     endless = record.replace("01:00:00", "UNLIMITED")
 
-    assert slurm.parse_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20, True)
+    assert slurm.parse_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20, True, None)
     assert slurm.parse_limits("unreachable", environ).ends_at == 9
     assert slurm.parse_limits(endless, environ).ends_at is None
-    assert slurm.parse_limits("", {"SLURM_MEM_PER_NODE": "0"}) == (None, None, None, None, False)
+    assert slurm.parse_limits("", {"SLURM_MEM_PER_NODE": "0"}) == Limits()
 
 
 def test_grid_engines_limits(tmp_path):
     (tmp_path / "pid").touch()
     os.utime(tmp_path / "pid", (1000, 1000))
     environ = {"SGE_JOB_SPOOL_DIR": str(tmp_path), "NSLOTS": "2"}
-    records = "job_number: 1\nhard resource_list: s_rt=600,h_vmem=1.5G\nh_rt 12:00:00\nh_vmem   64G"
+    records = "job_number: 1\nhard resource_list: h_rt=600,h_vmem=1.5G\nh_rt 12:00:00\nh_vmem   64G"
 
-    assert gridengine.parse_limits(records, environ) == (600, 1600, 2, 3 * 2**30, True)
-    assert gridengine.parse_limits("", {}) == (None, None, None, None, False)
+    assert gridengine.parse_limits(records, environ) == (600, 1600, 2, 3 * 2**30, True, None)
+    assert gridengine.parse_limits("", {}) == Limits()
+
+
+@pytest.mark.parametrize(
+    ("job", "limit", "margin"),
+    [
+        ("notify: FALSE\nhard resource_list: s_rt=3600,h_rt=7200", 7200, 30),
+        ("notify: FALSE\nhard resource_list: s_rt=7180,h_rt=7200", 7200, 5),
+        ("notify:      TRUE\nhard resource_list: h_rt=7200", 7200, -45),
+        ("notify: FALSE\nhard resource_list: s_rt=3600", 3660, float("-inf")),
+    ],
+)
+def test_grid_engines_warnings_come_before_the_job_is_ended(job, limit, margin):
+    queue = "notify                00:00:60\ns_rt        INFINITY\nh_rt        INFINITY"
+
+    limits = gridengine.parse_limits(f"{job}\n{queue}", {})
+
+    assert (limits.time, limits.margin) == (limit, margin)
 
 
 def test_a_job_id_alone_is_no_sign_of_grid_engine():

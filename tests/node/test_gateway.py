@@ -1,21 +1,24 @@
 """The gateway in this process, in front of a server that echoes."""
 
 import contextlib
+import json
 import os
 import socket
 import ssl
+import subprocess
+import sys
 import threading
 
 import pytest
 
 from jupyterlab_gpu.client.launch.credentials import new_key
-from jupyterlab_gpu.node import gateway
+from jupyterlab_gpu.node import gateway, loopback
 from jupyterlab_gpu.node.environment import Environment
 from jupyterlab_gpu.node.shells import Shells
 from jupyterlab_gpu.node.targets import Targets
 from jupyterlab_gpu.wire import protocol
 from jupyterlab_gpu.wire.relay import relay
-from tests.waiting import PATIENCE
+from tests.waiting import PATIENCE, wait_for
 
 
 def echo(server):
@@ -38,7 +41,7 @@ def address(key):
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=echo, args=(server,), daemon=True).start()
         targets = Targets(server.getsockname()[1], Shells(Environment([], "bash"), []))
-        gateway.Gateway(listener, key, targets.by_name()).start()
+        gateway.Gateway(listener, protocol.tls_context(key, True), targets.by_name()).start()
         yield listener.getsockname()
 
 
@@ -84,7 +87,9 @@ def test_each_end_refuses_another_sessions_certificate(address, key, tmp_path):
     assert ping(address, protocol.tls_context(key, False)) == protocol.PONG
 
 
-@pytest.mark.parametrize("header", [b'{"version": 2, "target": "control"}\n', b"[]\n", b"\xff\n"])
+@pytest.mark.parametrize(
+    "header", [b'{"version": 2, "target": "control"}\n', b"[]\n", b"\xff\n", b"[" * 1023 + b"\n"]
+)
 def test_a_header_that_cannot_be_read_ends_the_stream(address, key, header):
     with open_stream(address, protocol.tls_context(key, False), header) as stream:
         assert stream.recv(1) == b""
@@ -104,3 +109,138 @@ def test_a_handshake_has_a_deadline(address, monkeypatch):
 
     with socket.create_connection(address, PATIENCE) as stranger:
         assert stranger.recv(1) == b""
+
+
+def test_a_stream_that_gets_no_thread_fails_alone(address, key, monkeypatch):
+    context = protocol.tls_context(key, False)
+
+    def at_the_limit(_):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", at_the_limit)
+        with context.wrap_socket(socket.create_connection(address, PATIENCE)) as stream:
+            assert stream.recv(1) == b""
+
+    assert ping(address, context) == protocol.PONG
+
+
+def test_a_fault_in_the_accepting_thread_is_logged_and_it_goes_on(address, key, monkeypatch, capfd):
+    faults = [MemoryError("once")]
+    drop_oldest = gateway.Gateway._drop_oldest
+
+    def fail_once(self):
+        if faults:
+            raise faults.pop()
+        drop_oldest(self)
+
+    monkeypatch.setattr(gateway.Gateway, "_drop_oldest", fail_once)
+
+    assert ping(address, protocol.tls_context(key, False)) == protocol.PONG
+    assert "The gateway failed, and starts again" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("port", [None, "80", "x", -1, 0, 65536, 1e400, True, [1]])
+def test_a_malformed_port_is_declined_in_words(address, key, port):
+    header = protocol.header("port", port=port)
+
+    with open_stream(address, protocol.tls_context(key, False), header) as stream:
+        assert protocol.read_line(stream) == b"that is not the number of a port\n"
+
+
+def run_command(address, key, start, *frames):
+    """What the command printed, and its status."""
+    with open_stream(address, protocol.tls_context(key, False), protocol.header("exec")) as stream:
+        stream.sendall(b"".join(protocol.frame(*each) for each in [(b"s", start), *frames]))
+        printed = b""
+        for kind, data in protocol.read_frames(stream.makefile("rb")):
+            if kind == protocol.EXIT:
+                return printed.decode(), int(data)
+            printed += data
+    return printed.decode(), None
+
+
+def test_a_malformed_resize_is_passed_over(address, key):
+    start = {"command": ["sh", "-c", "read x; stty size"], "term": "dumb", "size": [24, 80]}
+    sizes = [b"[30, 90]", b"", b"\xff", b"null", b"[1]", b"[-1, 70000]", b'"ab"', b"[" * 99999]
+    frames = [*((protocol.RESIZE, size) for size in sizes), (protocol.INPUT, b"\n")]
+
+    printed, status = run_command(address, key, json.dumps(start).encode(), *frames)
+
+    assert (printed.strip(), status) == ("30 90", 0)
+
+
+@pytest.mark.parametrize("start", [b"", b"[]", b"{}", b'{"command": [1], "size": null}'])
+def test_a_malformed_command_is_declined_in_words(address, key, start):
+    printed, status = run_command(address, key, start)
+
+    assert ("could not start the command" in printed, status) == (True, 126)
+
+
+LISTENER = """
+import os, socket, sys
+host, port, uid, then = sys.argv[1:]
+os.setuid(int(uid))
+server = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+server.bind((host, int(port)))
+server.listen()
+print(server.getsockname()[1], flush=True)
+peer = server.accept()[0]
+if then == "closes":
+    server.close()
+print(peer.recv(100), flush=True)
+"""
+
+
+@pytest.fixture
+def listen():
+    """Starts a program that takes one connection, and prints its port and then what it is sent."""
+    if sys.platform != "linux" or os.getuid():
+        pytest.skip("needs root on Linux, to be another user")
+    with contextlib.ExitStack() as stack:
+
+        def start(uid, then="listens", host="127.0.0.1", port=0):
+            command = [sys.executable, "-c", LISTENER, host, str(port), str(uid), then]
+            program = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            stack.callback(program.kill)
+            return int(program.stdout.readline()), program.stdout
+
+        yield start
+
+
+@pytest.fixture
+def slow_check(monkeypatch):
+    """The owner is looked for only when the listener has closed."""
+    owners = loopback.ports.owners
+
+    def once_closed(port):
+        wait_for(lambda: not owners(port), "the listener to close")
+        return set()
+
+    monkeypatch.setattr(loopback.ports, "owners", once_closed)
+
+
+@pytest.mark.parametrize("then", ["listens", "closes"])
+@pytest.mark.parametrize("target", ["jupyter", "port"])
+def test_another_user_on_the_port_is_sent_nothing(listen, request, target, then):
+    if then == "closes":
+        request.getfixturevalue("slow_check")
+    port, received = listen(2002, then)
+    browser, stream = socket.socketpair()
+    browser.sendall(b"the token")
+    serve = Targets(port, Shells(Environment([], "bash"), [])).by_name()[target]
+
+    with browser, stream, contextlib.suppress(loopback.NotOurs):
+        browser.shutdown(socket.SHUT_WR)
+        serve(stream, {"port": port})
+
+    assert received.readline() == b"b''\n"
+
+
+def test_our_own_program_is_reached_though_it_has_stopped_listening(listen, slow_check):
+    port, received = listen(0, "closes")
+
+    with loopback.connect(port) as stream:
+        stream.sendall(b"hello")
+
+    assert received.readline() == b"b'hello'\n"

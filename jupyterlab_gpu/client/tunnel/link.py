@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ...wire import protocol
 from ...wire.relay import relay, send_promptly
 from ..cancellation import Cancellation
+from ..errors import Failure
 from ..threads import in_background
 
 SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
@@ -27,6 +28,8 @@ class Route:
     name: str
     dial: Callable[[], socket.socket]
     close: Callable[[], None] = lambda: None
+    #: Whether a socket on the way has been removed. Open streams, such as the heartbeat's, go on.
+    is_gone: Callable[[], bool] = lambda: False
 
 
 class Link:
@@ -36,6 +39,8 @@ class Link:
         """Opens the heartbeat's stream. Raises OSError unless our own gateway answers in time."""
         self.route = route
         self.closed_at: float | None = None
+        #: What the gateway has had to tell the user.
+        self.warn: Callable[[str], None] = lambda _: None
         self._context = context
         self._streams: weakref.WeakSet[ssl.SSLSocket] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -67,7 +72,12 @@ class Link:
 
     def open(self, target: str, **details: object) -> ssl.SSLSocket:
         """Opens a stream to a target of the gateway. Only our gateway gets past the handshake."""
-        return self._open(protocol.header(target, **details), _OPEN_SECONDS)
+        try:
+            return self._open(protocol.header(target, **details), _OPEN_SECONDS)
+        except OSError:
+            if self.alive and self.route.is_gone():
+                self.close()
+            raise
 
     def carry(self, stream: ssl.SSLSocket, local: socket.socket) -> None:
         """Copies both ways. Its bytes count as heartbeats, which a download can hold up."""
@@ -105,11 +115,15 @@ class Link:
             control.settimeout(protocol.BEAT_SECONDS)
             while True:
                 try:
-                    if not control.recv(1024):
-                        break
-                    self._note_life(b"")
+                    line = protocol.read_line(control)
                 except TimeoutError:
                     control.sendall(protocol.PING)
+                    continue
+                if not line:
+                    break
+                self._note_life(line)
+                if line.startswith(protocol.WARNING):
+                    self.warn(line.removeprefix(protocol.WARNING).decode(errors="replace").strip())
         self._note_end()
 
     def _note_life(self, _: bytes) -> None:
@@ -124,6 +138,12 @@ def tls_context(key: str) -> ssl.SSLContext:
     """The client's TLS context. ssl loads keys only from files, so one is made for a moment."""
     with tempfile.TemporaryDirectory(prefix="gpunb-") as folder:
         path = os.path.join(folder, "key.pem")
-        with open(path, "w", encoding="ascii") as file:
+        with open(path, "w", encoding="ascii", errors="replace") as file:
             file.write(key)
-        return protocol.tls_context(path, server_side=False)
+        try:
+            return protocol.tls_context(path, server_side=False)
+        except ssl.SSLError as error:
+            raise Failure(
+                "The session's key.pem is damaged, so nothing can connect to it.",
+                advice="End it with 'gpunb stop', and start a new one.",
+            ) from error

@@ -1,6 +1,7 @@
 """Listens on a port of this computer. It outlives any SSH connection, so its URL survives sleep."""
 
 import contextlib
+import logging
 import socket
 import time
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from ...wire import ports
 from ...wire.relay import send_promptly
 from ..errors import Failure
 from ..threads import in_background
+
+log = logging.getLogger(__name__)
 
 Carry = Callable[[socket.socket], None]
 
@@ -40,7 +43,11 @@ class Listener:
             except OSError:
                 time.sleep(0.05)  # out of descriptors, perhaps: do not spin
                 continue
-            in_background(_hand_over, local, carry, expect=(OSError,))
+            try:
+                in_background(_hand_over, local, carry, expect=(OSError,))
+            except RuntimeError as error:  # at the limit on processes, which may pass
+                log.debug("A connection was refused: %s", error)
+                local.close()
 
 
 def _hand_over(local: socket.socket, carry: Carry) -> None:

@@ -80,7 +80,8 @@ class Routes:
         errors = []
         for host in hosts:
             try:
-                route = Route(DIRECT, partial(connection.dial, host, port))
+                dial = partial(connection.dial, host, port)
+                route = Route(DIRECT, dial, is_gone=connection.is_cut_off)
                 return Link(route, self._context, seconds)
             except OSError as error:
                 errors.append(error)
@@ -113,14 +114,15 @@ class Routes:
             return None
         except Unreachable as error:
             raise _Closed(f"no ssh server answers at {node}:22") from error
-        return Route(NODE_SSH, partial(hop.dial, LOOPBACK, port), hop.close)
+        return Route(NODE_SSH, partial(hop.dial, LOOPBACK, port), hop.close, hop.is_cut_off)
 
     def _ssh_from_login_node(self, connection: Connection, node: str, port: int) -> Route | None:
         if "the login node" in self._refusals or not connection.reaches_sockets:
             return None
         hop = self._hop_from_login(node, port)
         if hop.socket:
-            return Route(NODE_SSH, partial(connection.dial_socket, hop.socket))
+            is_gone = partial(connection.has_lost_socket, hop.socket)
+            return Route(NODE_SSH, partial(connection.dial_socket, hop.socket), is_gone=is_gone)
         if not re.search("denied|verification|authentication|closed by", hop.said, re.I):
             raise _Closed(tail(hop.said, 1))
         self._refusals["the login node"] = tail(hop.said, 1)

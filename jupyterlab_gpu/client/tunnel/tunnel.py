@@ -1,12 +1,13 @@
 """Carries this computer's connections over whichever link is current."""
 
+import contextlib
 import logging
 import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from ...wire import protocol
+from ...wire import open_files, protocol
 from .link import Link
 
 log = logging.getLogger(__name__)
@@ -21,10 +22,14 @@ class Tunnel:
     """Holds the current link, so that the ports which it serves outlive any one SSH connection."""
 
     def __init__(self, link: Link) -> None:
-        self.link = link
+        #: Tells the user of a warning from either end. It may be given the same one many times.
+        self.warn: Callable[[str], None] = log.debug
+        self._room = open_files.Room()
+        self._use(link)
 
     def switch(self, link: Link) -> None:
-        old, self.link = self.link, link
+        old = self.link
+        self._use(link)
         old.close()
         if old.route is not link.route:
             old.route.close()
@@ -35,20 +40,40 @@ class Tunnel:
 
     def to_jupyter(self, browser: socket.socket) -> None:
         """Carries a connection to Jupyter, unchanged, as Jupyter checks Host against Origin."""
-        if opened := self._open(protocol.JUPYTER):
-            link, stream = opened
-            link.carry(stream, browser)
+        with self._stream(protocol.JUPYTER) as opened:
+            if opened:
+                link, stream = opened
+                link.carry(stream, browser)
 
     def to_port(self, port: int, declined: Callable[[str], None], local: socket.socket) -> None:
         """Carries a connection to a port of the node, or tells `declined` why not."""
-        if opened := self._open(protocol.PORT, port=port):
-            link, stream = opened
-            with stream:
+        with self._stream(protocol.PORT, port=port) as opened:
+            if opened:
+                link, stream = opened
                 answer = protocol.read_line(stream)
                 if answer == protocol.OPEN:
                     link.carry(stream, local)
                 elif answer:
                     declined(answer.decode(errors="replace").strip())
+
+    def _use(self, link: Link) -> None:
+        link.warn = lambda text: self.warn(text)
+        self.link = link
+
+    @contextlib.contextmanager
+    def _stream(
+        self, target: str, **details: object
+    ) -> Iterator[tuple[Link, ssl.SSLSocket] | None]:
+        """A stream for the length of the block, if there are files to spare and it opens."""
+        if not self._room.enter():
+            self.warn(self._room.warning("on this computer"))
+            yield None
+            return
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._room.leave)
+            if opened := self._open(target, **details):
+                stack.enter_context(opened[1])
+            yield opened
 
     def _open(self, target: str, **details: object) -> tuple[Link, ssl.SSLSocket] | None:
         """Opens a stream, waiting for a link if need be. Nothing has been read, so it can retry."""

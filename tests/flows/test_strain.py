@@ -1,0 +1,148 @@
+"""A session under strain: short of files or disk, or with its own files or processes damaged."""
+
+import contextlib
+import http.client
+import resource
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.cluster.rig import STATE
+from tests.waiting import PATIENCE, wait_for
+
+
+def running(rig, *words):
+    return [line for _, line in rig.processes() if any(word in line for word in words)]
+
+
+def test_killing_the_reapers_ends_all_that_ran_under_them(rig):
+    client = rig.connect("solo")
+    jupyter = rig.jupyter(client)
+    jupyter.run("import subprocess; subprocess.run(['setsid', '-f', 'sleep', '601'])")
+    work = rig.start("submit", "solo", "--wait", "--", "sh", "-c", "setsid sleep 602; :")
+    session = client.event("ready")["session"]
+    rig.gpunb("shell", "solo", session, "--", "sh", "-c", "setsid -f sleep 603 >/dev/null 2>&1")
+    wait_for(lambda: len([1 for _, line in rig.processes() if line[:8] == "sleep 60"]) == 3, "all")
+
+    assert rig.kill("reaper.py --linger")
+    wait_for(lambda: not running(rig, "sleep 603"), "the shell's program to end")
+    assert jupyter.evaluate("1 + 1") == 2
+    assert len(rig.kill("reaper.py")) == 2
+
+    assert (client.finish().status, work.finish().status) == (1, 1)
+    assert "watches over Jupyter was killed by signal 9" in client.events()[-1]["message"]
+    assert "watches over the job's command was killed" in work.stderr
+    assert running(rig, "jupyter-lab", "ipykernel", "sleep 60") == []
+
+
+def hold_connections(rig, stack, url, count):
+    """Opens that many, and returns how many of them Jupyter answers."""
+    address = urlsplit(url)
+    with rig.network("laptop"):
+        streams = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", address.port), PATIENCE))
+            for _ in range(count)
+        ]
+    request = f"GET /{address.path.split('/')[1]}/api HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
+    answered = 0
+    for stream in streams:
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            stream.sendall(request.encode())
+            answered += b" 200 " in stream.recv(1000)
+    return answered
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+def test_both_ends_raise_their_limit_on_open_files_and_the_work_keeps_its_own(rig, ssh):
+    rig.write("alice", ".bashrc", "ulimit -Sn 256\n")
+    limit = ["prlimit", f"--nofile=256:{resource.getrlimit(resource.RLIMIT_NOFILE)[1]}"]
+    client = rig.start("connect", "solo", "--ssh", ssh, "--json", "--no-browser", env=limit)
+
+    with contextlib.ExitStack() as stack:
+        assert hold_connections(rig, stack, client.event("ready")["url"], 300) == 300
+
+    assert rig.gpunb("shell", "solo", "--", "sh", "-c", "ulimit -Sn").stdout == "256\n"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("where", ["on this computer", "on the node"])
+def test_past_the_hard_limit_on_open_files_there_is_a_warning_and_it_recovers(rig, where):
+    if where == "on the node":
+        rig.write("alice", ".bashrc", "ulimit -n 128\n")
+    limit = ["prlimit", "--nofile=128:128"] if where == "on this computer" else []
+    client = rig.start("connect", "solo", "--json", "--no-browser", env=limit)
+    jupyter = rig.jupyter(client)
+
+    with contextlib.ExitStack() as stack:
+        assert hold_connections(rig, stack, jupyter.url, 70) == 48
+        wait_for(lambda: f"128 open files {where}" in str(client), client)
+
+    def answers():
+        with contextlib.ExitStack() as stack:
+            return hold_connections(rig, stack, jupyter.url, 20) == 20
+
+    wait_for(answers, "room for connections")
+    assert [event["event"] for event in client.events()].count("ready") == 1
+
+
+def shrink(rig, machine, folder):
+    """Gives a machine a folder with no room, until the end of the test."""
+    rig.on(machine, f"mount -t tmpfs -o size=4k full {folder}; echo >{folder}/filler")
+    rig.undo.callback(rig.on, machine, f"umount --lazy {folder}")
+
+
+@pytest.mark.thorough
+def test_a_full_tmp_on_the_node_is_passed_over_and_named_if_nothing_else_will_do(rig):
+    shrink(rig, "solo", "/tmp")
+    client = rig.connect("solo")
+    folder = rig.jupyter(client).evaluate("os.environ['GPUNB_RUNTIME']")
+    assert folder.startswith(("/var/tmp/", "/dev/shm/"))
+    assert rig.gpunb("stop", "solo").status == 0
+
+    shrink(rig, "solo", "/dev/shm")
+    rig.on("solo", "mount --rbind /var/tmp /var/tmp && mount -o remount,bind,ro /var/tmp")
+    rig.undo.callback(rig.on, "solo", "umount --lazy /var/tmp")
+
+    said = " ".join(rig.connect("solo").failure().split())
+    assert "/tmp: No space left on device; /var/tmp: Read-only file system; /dev/shm: No" in said
+
+
+@pytest.mark.parametrize(
+    "site", [("zrek", "--host", "login"), ("solo",), ("login",)], ids=lambda site: site[0]
+)
+@pytest.mark.thorough(after=1)
+def test_a_job_that_fills_the_disk_of_its_record_still_ends_with_its_own_status(rig, site):
+    small = STATE / "small"
+    rig.on("login", f"install -d -o alice -m 700 {small}/alice")
+    rig.configure(f"[sites.{site[0]}]\nstate_dir = '{small}/alice'\n")
+    # What it leaves running takes any room that comes free, to the last.
+    fill = f"trap '' TERM; while :; do cat /dev/zero >>{small}/alice/filler; sleep 0.01; done"
+    work = f'timeout -s KILL 2 sh -c "{fill}" 2>/dev/null & sleep 1; exit 0'
+
+    done = rig.gpunb("submit", *site, "--wait", "--", "sh", "-c", work)
+
+    assert done.status == 0, str(done)
+    (ended,) = small.glob("alice/sessions/*/ended.json")
+    assert '"status": 0' in ended.read_text()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["key.pem", "token"])
+def test_a_secret_that_is_cut_before_the_job_starts_is_named(rig, name):
+    rig.wrap("sbatch", f'[[ ! -e {name} ]] || truncate -s 20 {name}; exec "$real" "$@"')
+
+    assert f"/{name} is damaged" in "".join(rig.connect("login").failure().split("\n"))
+
+
+@pytest.mark.thorough
+def test_a_key_that_is_cut_later_is_named_and_stop_still_works(rig):
+    client = rig.connect("solo")
+    key = rig.folder(client.event("ready")["session"]) / "key.pem"
+    key.write_text(key.read_text()[:-100])
+
+    done = rig.gpunb("shell", "solo", "--", "true")
+
+    assert (done.status != 0, "key.pem" in done.stderr, "damaged" in done.stderr) == (True,) * 3
+    assert rig.gpunb("stop", "solo").status == 0
