@@ -34,6 +34,8 @@ ALLOWED = {
     "hooks.kernelspec": "ipykernel",
     "hooks.server_config": "traitlets",
     "hooks.sidebar": "traitlets",
+    "hooks.container_kernels": "jupyter_client",
+    "hooks.proxy_links": "tornado traitlets",
     "server": f"proc record job gpu cells {SERVER}",
     "magics": "proc record job gpu IPython ipywidgets",
     "magics.torch_probe": "gpu.child torch",

@@ -76,6 +76,7 @@ class AttachedSession:
         self._forwards: list[Forwarded] = []
         self._began = time.time()
         self._warned_of: set[str] = set()
+        tunnel.warn = self._warn
 
     def open_forwards(self, forwards: tuple[Forward, ...], stack: ExitStack) -> None:
         """Serves other ports of the job's node too, until the stack closes."""

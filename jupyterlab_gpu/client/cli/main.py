@@ -8,6 +8,7 @@ from functools import partial
 import click
 
 from ... import __version__
+from ...wire import open_files
 from ..cancellation import Cancelled
 from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
 from .invocation import Invocation
@@ -87,6 +88,7 @@ def gpunb() -> None:
 
 def main() -> int:
     """Runs the command line, reports any error, and returns the exit status."""
+    open_files.raise_limit()  # before ssh starts, which inherits it
     invocation = Invocation()
     threading.excepthook = partial(_report_thread_error, invocation)
     try:
