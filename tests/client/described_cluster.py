@@ -19,6 +19,7 @@ class DescribedCluster:
         #: For each partition, its node's gres, used gres, features, cores and memory.
         self.nodes = {name: NO_GRES if name == "whole" else BESSO for name in self.partitions}
         self.accounts = ["art", "physics"]
+        self.groups = ["alice"]
         self.qos = ["normal||||||", "short||00:30:00||gres/gpu=1||"]
         self.variables = ["HOME", "SLURM_CONF"]
         #: Given sbatch's words as one line, returns its complaint if it has one.
@@ -52,6 +53,8 @@ class DescribedCluster:
             yield from self.partitions.values()
         if "show config" in line:
             yield self.config
+        if line == "id -Gn":
+            yield " ".join(self.groups)
         if "compgen" in line:
             yield from self.variables
         if "show user" in line:

@@ -71,7 +71,7 @@ def test_every_question_goes_to_the_cluster_that_the_site_names(cluster):
     SLURM.describe_choices(cluster, arguments)
     SLURM.uncounted_places(cluster, arguments)
 
-    of_no_cluster = ("compgen", "show qos")
+    of_no_cluster = ("compgen", "show qos", "id -Gn")
     assert [q for q in cluster.asked if not any(w in q for w in ("other", *of_no_cluster))] == []
 
 
@@ -142,8 +142,11 @@ def test_a_profile_is_where_the_account_or_one_above_it_is_admitted(
 
 def test_a_partition_that_slurm_refuses_gets_no_profile_unless_that_may_pass(cluster):
     cluster.keep_only("joneslab")
+    assert profiles(cluster) == []  # though its trial passes, as on 24.11
 
-    cluster.trial = lambda _: "User's group not permitted to use this partition"
+    cluster.groups.append("joneslab")
+    assert len(profiles(cluster)) == 1
+    cluster.trial = lambda _: "Access/permission denied"
     assert profiles(cluster) == []
     cluster.trial = lambda _: "Requested node configuration is not available"
     assert "not available" in profiles(cluster)[0].doubt.reason

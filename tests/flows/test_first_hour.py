@@ -117,7 +117,8 @@ def test_init_asks_only_what_it_cannot_find_and_keeps_the_rest_of_the_config(rig
     }
     assert {"jupyterlab", "tensorflow", "science"} <= site["environments"].keys()
     plan = rig.gpunb("connect", "login", "--1g.10gb", "--dry-run").stdout
-    assert "--partition=gpu --gres=gpu:1g.10gb:1 --account=physics" in plan
+    share = "--cpus-per-task=8 --mem=31G"
+    assert f"--partition=gpu --gres=gpu:1g.10gb:1 {share} --account=physics" in plan
     again = rig.gpunb("init", "alice@login", "--yes")
     assert (again.status, "already a site called login" in again.stderr) == (2, True)
     assert rig.gpunb("init", "login", "--name", "second", "--yes").status == 0

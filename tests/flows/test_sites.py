@@ -105,7 +105,7 @@ def test_a_site_that_names_another_cluster_has_that_one_described(rig):
 def test_doctor_finds_the_traps_that_a_site_has_and_leaves_nothing_behind(rig):
     assert traps(rig, "login").keys() - {"memory", "devices"} == {"defaults"}
     assert "failed: The partition funded" in traps(rig, "login", "-p", "funded")["request"]
-    assert "group not permitted" in traps(rig, "login", "-p", "joneslab")["request"]
+    assert "only the group joneslab" in traps(rig, "login", "-p", "joneslab")["request"]
     assert "QOS short allows 1" in traps(rig, "login", "--qos", "short", "-G", "2")["request"]
     grid = ("login", "--scheduler", "gridengine", "--gres", "k40")
     assert traps(rig, *grid) == {}

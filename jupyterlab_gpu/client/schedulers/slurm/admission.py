@@ -1,7 +1,7 @@
 """Finds whether Slurm would run a job, without submitting one.
 
 `sbatch --test-only` cannot say alone. Unless the site sets EnforcePartLimits and DenyOnLimit, it
-passes a job that a partition's accounts, or a limit, will keep waiting for ever.
+passes a job that a partition's accounts or groups, or a limit, will keep waiting for ever.
 """
 
 import re
@@ -45,6 +45,7 @@ class PartitionRules:
     def __init__(self, partition: Partition, resources: Resources, user: str, ask: Ask) -> None:
         self._partition, self._config = partition, partition.config
         self._database = Database(partition.config, ask, resources.scheduler_args)
+        self._ask = ask
         self._accounts = self._database.accounts(user)
         self._account = (resources.account or next(iter(self._accounts), "")).lower()
         self._association = self._database.association(user, self._account, partition.name)
@@ -87,6 +88,10 @@ class PartitionRules:
         place = f"The partition {partition.name}"
         # A site's plugin may choose an account or a QOS for a job that names none.
         is_unaltered = not self._config.text("JobSubmitPlugins")
+        if not self._allows_groups():
+            groups = one_of(partition.text("AllowGroups").split(","))
+            advice = "Choose another partition, or ask the site to add you."
+            yield Refusal(f"{place} admits only the group {groups}.", advice)
         enforced = self._config.names("AccountingStorageEnforce")
         if "associations" in enforced and self._accounts and self._account not in self._accounts:
             advice = f"Give --account {one_of(self._accounts)}."
@@ -143,6 +148,12 @@ class PartitionRules:
         if line is None:
             return account not in denied
         return not set(line).isdisjoint(allowed) if allowed else set(line).isdisjoint(denied)
+
+    def _allows_groups(self) -> bool:
+        allowed = self._partition.names("AllowGroups")
+        return not allowed or not set(allowed).isdisjoint(
+            self._ask(("id", "-Gn")).text.lower().split()
+        )
 
     def _allows_qos(self, qos: str) -> bool:
         """True of one that is not known."""
