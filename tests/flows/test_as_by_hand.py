@@ -139,6 +139,7 @@ wait; exit 7
 """
 
 
+@pytest.mark.each_slurm
 @pytest.mark.thorough
 @pytest.mark.parametrize("whom", ["--batch", "--full"])
 def test_signals_reach_the_same_processes(rig, whom):
