@@ -1,6 +1,7 @@
 import collections
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -61,12 +62,19 @@ def beyond_ci(items):
             yield item
 
 
+def repeats_without_slurm(item):
+    """Whether each_slurm has doubled a case that is for Grid Engine's site or the plain server."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    return given.get("slurm") == "24.11" and re.search("'(zrek|solo)'", repr(given))
+
+
 def variants_of(item):
     marked = {name for mark in item.iter_markers("variant") for name in mark.args}
     return sorted(marked.union(item.config.getoption("--variant")))
 
 
 def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if not repeats_without_slurm(item)]
     if not config.getoption("--thorough"):
         left_out = list(beyond_ci(items))
         config.hook.pytest_deselected(items=left_out)

@@ -250,7 +250,10 @@ class Rig:
 
     def jobs(self):
         """The names of gpunb's jobs in both schedulers, whatever a script has named them."""
-        listing = self.on("login", "squeue -h -o 'job_name: %j|%o %Z'; qstat -j '*' 2>&1 || :")
+        slurms = "squeue -h -o 'job_name: %j|%o %Z'"
+        # Asked for by its number, a job of Grid Engine's outlasts its line in the listing.
+        grid_engines = "qstat -u '*' | awk 'NR > 2 {print $1}' | uniq | xargs -rn1 qstat -j"
+        listing = self.on("login", f"{slurms}; {grid_engines} 2>&1 || :")
         jobs = re.findall(r"^job_name: +([^|\n]*)(.*?)(?=^job_name:|\Z)", listing, re.M | re.S)
         signs = r"\bjob\.sh\b|/sessions/"
         return [name for name, rest in jobs if name.startswith("gpunb-") or re.search(signs, rest)]

@@ -23,6 +23,7 @@ JUPYTERLAB = ("--module", "jupyterlab")  # in place of zrek's own, which has the
     ids=["zrek", "zrek-qsub", "grete", "grete-mig", "cwru"],
 )
 @pytest.mark.thorough(after=3)
+@pytest.mark.each_slurm
 def test_a_preset_reaches_jupyterlab_on_its_gpus(rig, arguments, launcher, node, devices):
     rig.wrap(launcher, 'touch ~/launched; exec "$real" "$@"')
     client = rig.connect(*arguments, "--host", "login")
@@ -74,12 +75,13 @@ def test_local_runs_on_this_computer_in_the_current_folder(rig):
     assert jupyter.evaluate("(os.getcwd(), sys.prefix)") == ("/home/dev", str(SOFTWARE / "gpunb"))
 
 
+@pytest.mark.each_slurm
 def test_an_unknown_destination_gets_slurm_first_and_one_gpu_with_one_login(rig):
     logins = rig.watch_logins()
     client = rig.connect("alice@login")
 
     assert client.event("ready")["cuda_visible_devices"] == "0"
-    assert rig.on("login", "squeue -h -o %b") == "gres:gpu:1"
+    assert rig.on("login", "squeue -h -o %b") in ("gres:gpu:1", "gres/gpu:1")  # by version
     client.signal(signal.SIGINT)
     client.finish()
     assert logins() == 1

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.cluster.rig import SOFTWARE
 from tests.waiting import wait_for
 
@@ -13,12 +15,14 @@ def counts(rig, *site):
     return {(each["type"], each["partition"]): (each["free"], each["total"]) for each in offers}
 
 
+@pytest.mark.each_slurm
 def test_slurms_counts_follow_its_jobs_and_a_name_needs_no_capitals(rig):
     before = counts(rig, "login")
     assert (before["A100", "gpu"], before["1g.10gb", "grete:interactive"]) == ((4, 4), (2, 2))
 
     assert rig.gpunb("submit", "login", "-G", "a100:3", "--", "sleep", "600").status == 0
-    wait_for(lambda: rig.on("login", "squeue -h -t running -o %b") == "gres:gpu:A100:3", "the job")
+    running = "squeue -h -t running -o %b"
+    wait_for(lambda: rig.on("login", running) in ("gres:gpu:A100:3", "gres/gpu:A100:3"), "the job")
     rig.on("login", "scontrol update node=kaiju1 state=drain reason=test")
     rig.undo.callback(rig.on, "login", "scontrol update node=kaiju1 state=resume")
 

@@ -17,6 +17,7 @@ def running(rig, text):
     ("site", "environment", "job"),
     [("grete", "jupyter", "SLURM_JOB_ID"), ("zrek", "python36", "JOB_ID")],
 )
+@pytest.mark.each_slurm
 def test_a_command_runs_in_the_sessions_job_with_its_gpus_and_environment(
     rig, site, environment, job
 ):
