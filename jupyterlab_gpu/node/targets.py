@@ -25,7 +25,7 @@ class Targets:
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
         self._jupyter_port = jupyter_port
         self._shells = shells
-        self._room = open_files.Room()
+        self._room = open_files.Room(files_each=2)
         self._warnings: List[str] = []
 
     def by_name(self) -> Dict[str, Target]:

@@ -1,4 +1,4 @@
-"""Keeps each end of the tunnel within its limit on open files. A connection takes two of them."""
+"""Keeps each end of the tunnel within its limit on open files."""
 
 import contextlib
 import sys
@@ -37,9 +37,9 @@ ORIGINAL = limit()
 class Room:
     """Counts connections, so that they never take the files that the process itself needs."""
 
-    def __init__(self) -> None:
+    def __init__(self, files_each: int) -> None:
         self._limit = limit() if limit() > 0 else _MOST
-        self._size = (self._limit - min(_SPARE, self._limit // 4)) // 2
+        self._size = (self._limit - min(_SPARE, self._limit // 4)) // files_each
         self._free = threading.Semaphore(self._size)
 
     def enter(self) -> bool:

@@ -36,7 +36,7 @@ PLACES = {
         Place(("login",), ("-p", "grete:shared"), "besso", *SLURM),
         Place(("login",), ("-p", "whole", "--scheduler-arg=-wwhole1"), "whole1", *SLURM),
     ],
-    "gridengine": [Place(("zrek", "--host", "login"), ("--k40",), "besso", *GRID_ENGINE)],
+    "gridengine": [Place(("grid",), ("--gres", "k40"), "besso", *GRID_ENGINE)],
     "plain": [Place(("solo",), (), "solo")],
 }
 #: The launchers that stay on the login node, and so can be struck.
@@ -111,6 +111,13 @@ class Session:
         self.place = self.random.choice(PLACES[scheduler])
         self.needs_launcher = whom == "launcher"
         self.shell = None
+        settings = f"[sites.{self.place.site[0]}]\n"
+        if scheduler == "gridengine":
+            settings += "host = 'login'\nscheduler = 'gridengine'\n"
+        if whom == "home":
+            rig.on("login", f"install -d -o alice -m 700 {STATE}/small/alice")
+            settings += f"state_dir = '{STATE}/small/alice'\n"
+        rig.configure(settings)
         self.has_begun = False
 
     # ------------------------------------------------------------ the faults
@@ -130,10 +137,9 @@ class Session:
     def kill_early(self, whom):
         self.start()
         self.send(whom, signal.SIGKILL)
-        last = self.client.finish().events()[-1]
-        assert self.client.status not in (0, None), str(self.client)
-        assert last["event"] == "error" or last["reason"] == FATAL[whom][0], str(self.client)
-        assert self.listed()["reason"] in ("killed", "failed")
+        assert self.client.finish().status == 1, str(self.client)
+        had_started = any(self.rig.home().glob(".gpunb/sessions/*/started.json"))
+        assert self.listed()["reason"] == (FATAL[whom][0] if had_started else "failed")
         self.clear_up_after(whom)
 
     def freeze(self, whom):
@@ -163,9 +169,6 @@ class Session:
             self.end(by_itself=isinstance(self, Batch))
 
     def fill(self, disk):
-        if disk == "home":
-            self.rig.on("login", f"install -d -o alice -m 700 {STATE}/small/alice")
-            self.rig.configure(f"[sites.{self.place.site[0]}]\nstate_dir = '{STATE}/small/alice'\n")
         self.begin()
         self.fill_disk(disk)
         self.check_intact()
@@ -260,6 +263,7 @@ class Notebook(Session):
     def await_work(self):
         self.jupyter = self.rig.jupyter(self.client)
         self.jupyter.run(KERNEL)
+        assert self.jupyter.status()  # which starts the sampler
 
     def ask_in_vain(self):
         with contextlib.suppress(requests.ConnectionError):

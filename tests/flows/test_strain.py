@@ -76,7 +76,7 @@ def test_past_the_hard_limit_on_open_files_there_is_a_warning_and_it_recovers(ri
     jupyter = rig.jupyter(client)
 
     with contextlib.ExitStack() as stack:
-        assert hold_connections(rig, stack, jupyter.url, 70) == 48
+        assert hold_connections(rig, stack, jupyter.url, 70) == (32 if limit else 48)
         wait_for(lambda: f"128 open files {where}" in str(client), client)
 
     def answers():

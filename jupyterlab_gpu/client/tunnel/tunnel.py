@@ -24,7 +24,7 @@ class Tunnel:
     def __init__(self, link: Link) -> None:
         #: Tells the user of a warning from either end. It may be given the same one many times.
         self.warn: Callable[[str], None] = log.debug
-        self._room = open_files.Room()
+        self._room = open_files.Room(files_each=3)  # with paramiko's pair of sockets
         self._use(link)
 
     def switch(self, link: Link) -> None:
