@@ -77,7 +77,8 @@ def test_the_manual_states_each_difference():
 def test_a_command_on_slurm(rig, probe, launcher, options, passed):
     program = ["sh", "-c", PROBE, "probe", *WORDS]
     rest = [*WITH_PROFILE, *program]
-    rest = ["-W", "-o", "out", "--wrap", shlex.join(rest)] if launcher == "sbatch" else rest
+    in_a_batch = ["-W", "-o", "out", "--wrap", shlex.join(rest)]
+    rest = in_a_batch if launcher == "sbatch" else ["-n1", *rest]
     theirs = by_hand(rig, launcher, "-N1", *options.split(), *passed.split(), *rest)
 
     request = ("-G", "A100:2", "-c", 2, "--mem", "1G", "-t", "5m", "--launch", launcher)
@@ -141,15 +142,16 @@ wait; exit 7
 
 @pytest.mark.each_slurm
 @pytest.mark.thorough
-@pytest.mark.parametrize("whom", ["--batch", "--full"])
+@pytest.mark.parametrize("whom", ["--batch", "--full", None], ids=["batch", "full", "cancel"])
 def test_signals_reach_the_same_processes(rig, whom):
     rig.write("alice", "work/job.sh", TRAPS)
     heard, finish = rig.home() / "work/heard", rig.home() / "work/finish"
 
     def signalled():
         rig.wait_for_file(heard, lambda text: text.count("listens") == 2)
-        for name in ("USR1", "TERM", "INT", "HUP", "USR2"):
-            rig.on("login", f"scancel {whom} --signal={name} --name=job.sh", "alice")
+        for name in ("USR1", "TERM", "INT", "HUP", "USR2") if whom else ["TERM"]:
+            how = f"{whom} --signal={name}" if whom else ""
+            rig.on("login", f"scancel {how} --name=job.sh", "alice")
             rig.wait_for_file(heard, lambda text, name=name: f"shell {name}" in text)
         finish.touch()
         wait_for(lambda: not rig.on("login", "squeue -h"), "the job to end")
@@ -162,4 +164,4 @@ def test_signals_reach_the_same_processes(rig, whom):
     theirs = signalled()
     waiting = rig.start("submit", "login", "--script", "work/job.sh", "--wait")
 
-    assert (signalled(), waiting.finish().status) == (theirs, 7)
+    assert (signalled(), waiting.finish().status) == (theirs, 7 if whom else 1)
