@@ -233,7 +233,9 @@ def test_the_scheduler_is_not_asked_while_a_job_starts_as_quickly_as_usual(slurm
     assert slurm.query_times == [0]
 
 
-@pytest.mark.parametrize("reason", ["InvalidAccount", "PartitionNodeLimit", "PartitionConfig"])
+@pytest.mark.parametrize(
+    "reason", ["InvalidAccount", "PartitionNodeLimit", "InvalidQOS", "BadConstraints"]
+)
 def test_a_reason_that_sounds_final_and_passes_does_not_end_the_wait(slurm, clock, reason):
     watch = Watch(slurm)
     slurm.list_job(watch.session, "PENDING", reason)
@@ -251,14 +253,22 @@ def test_a_first_guess_at_the_reason_is_given_a_second_look_before_the_job_is_le
         watch.until_accepted()
 
 
-def test_a_first_guess_that_has_stood_for_minutes_is_final(slurm):
+def test_a_first_guess_is_waited_out_if_the_next_pass_corrects_it(slurm, clock):
     watch = Watch(slurm)
     slurm.list_job(watch.session, "PENDING", "PartitionConfig")
-    old = watch.session.record.description._replace(created=watch.session.record.created - 200)
-    slurm.write(watch.session, files.DESCRIPTION, to_json(old))
+    clock.at(4, slurm.list_job, watch.session, "PENDING", "PartitionNodeLimit")
+    run_at(60, slurm, watch.session)
+
+    assert watch.until_ready().record.ready
+
+
+def test_a_first_guess_that_stands_through_a_pass_is_final(slurm, clock):
+    watch = Watch(slurm)
+    slurm.list_job(watch.session, "PENDING", "PartitionConfig")
 
     with pytest.raises(Failure, match="can never start"):
-        watch.until_ready()
+        watch.until_accepted()
+    assert 8 < clock.now < 20
 
 
 def test_what_the_submit_command_says_beyond_its_usual_line_is_shown_once(slurm):

@@ -27,6 +27,8 @@ import pytest
 def test_a_rejection_has_the_schedulers_words_and_what_exists(rig, arguments, words, offer):
     said = rig.connect(*arguments, "--host", "login").failure()
 
+    if "funded" in arguments and rig.slurm_version >= (24, 11):  # which gives no sentence for it
+        words = "closed to its account"
     assert words in said
     assert offer in said
     assert rig.jobs() == []

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...record import files
 from ...record.snapshot import LauncherState, Record
 from ..errors import Failure, tail
 from ..events import Notice, Queued, Starting, Submitted, View
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import Job, State
-from .damage import check_usable
+from .damage import check_usable, damaged_file
 from .endings import has_run
 from .find import observe_one
 from .restart import what_next
@@ -21,8 +22,9 @@ from .stop import await_end
 _USUAL_START_SECONDS = 5
 # A launcher's first try gives up sooner than this, unless its job is held.
 _FIRST_TRY_SECONDS = 10
-# A scheduler's first guess at why a job waits usually gives way to the true reason this soon.
-_SECOND_LOOK_SECONDS = 10
+# A scheduler's first guess at why a job waits is corrected by its next pass. A batch job's
+# submission brings that about, and any other job waits for the periodic one.
+_BATCH_PASS_SECONDS, _PERIODIC_PASS_SECONDS = 8, 70
 
 
 def query_interval(waited: float) -> float:
@@ -67,6 +69,7 @@ class StartWatcher:
         self._accepted = not is_new
         self._first_try_ends = time.monotonic() + _FIRST_TRY_SECONDS
         self._warned_of: set[str] = set()
+        self._doubted_since: float | None = None
 
     def until_ready(self, session: Session) -> Session:
         def is_ready(now: Session) -> bool:
@@ -78,11 +81,9 @@ class StartWatcher:
 
     def until_accepted(self, session: Session) -> Session:
         """Waits until the scheduler has taken the job, and has not said that it can never start."""
-        deadline = time.monotonic() + _SECOND_LOOK_SECONDS
 
         def is_settled(now: Session) -> bool:
-            in_doubt = now.job and now.job.doubtful and time.monotonic() < deadline
-            return self._accepted and not in_doubt
+            return self._accepted and not (now.job and now.job.doubtful and not now.record.started)
 
         try:
             return self._until(session, is_settled)
@@ -99,6 +100,8 @@ class StartWatcher:
         asked_at_exit, seen_starting = None, False
         while True:
             record = session.record
+            if record.is_damaged:
+                raise damaged_file(self._node, record.id, files.DESCRIPTION)
             if record.started or not record.description.has_scheduler:
                 self._report_start(session)
             if record.is_finishing:
@@ -188,7 +191,7 @@ class StartWatcher:
         scheduler = scheduler_of(record)
         if job:
             job = scheduler.explain_wait(job, self._node.ask)
-            if session.can_never_start:
+            if session.can_never_start or self._has_outlasted_doubt(record, job):
                 raise never_starts(self._node, record, job)
             reason = job.waiting_for
         elif session.answered:
@@ -199,6 +202,16 @@ class StartWatcher:
         starts_in = start - record.read_at if start and start > record.read_at else None
         waited = record.read_at - record.created
         self._view.show(Queued(session.id, session.job_id, reason, waited, starts_in))
+
+    def _has_outlasted_doubt(self, record: Record, job: Job) -> bool:
+        """Whether a first guess at its reason has stood through one of the scheduler's passes."""
+        now = time.monotonic()
+        if not job.doubtful or self._doubted_since is None:
+            self._doubted_since = now if job.doubtful else None
+            return False
+        is_batch = record.asked.launch == scheduler_of(record).batch_launcher
+        seconds = _BATCH_PASS_SECONDS if is_batch else _PERIODIC_PASS_SECONDS
+        return now - self._doubted_since > seconds
 
     def _raise_if_rejected(self, record: Record) -> None:
         # A job that ran and failed, with its files still on their way, has printed nothing.

@@ -61,7 +61,10 @@ _PASSING = {
     "PartitionNodeLimit": (
         "the nodes that it needs are down, or the partition does not allow that number of nodes"
     ),
-    "PartitionConfig": "it seems to ask for more time or resources than the partition allows",
+    "PartitionConfig": (
+        "the partition seems closed to its account or QOS, or it asks for more time or resources "
+        "than the partition allows"
+    ),
     "BadConstraints": "no node meets its constraints, unless the nodes' features change",
     "Constraints": "no node meets its constraints just now",
     r"uid \d+ not in group permitted.*": "the partition does not admit your groups just now",

@@ -63,7 +63,7 @@ def read_job(
             State.QUEUED,
             waiting_for=words if why == "None" else f"{words} ({why})",
             can_never_start=wait.is_final and is_whole_story,
-            # At submission this stands in for any reason of the partition's, even one that passes.
+            # At submission this also stands in for reasons that pass, until the next pass.
             doubtful=why == "PartitionConfig" and is_whole_story,
             expected_start=float(start) if start.isdecimal() else None,
         )
