@@ -82,6 +82,17 @@ def test_a_file_that_leads_to_the_session_is_named_and_never_waited_for(slurm, r
     assert slurm.jobs == {"17": "RUNNING"}
 
 
+def test_a_record_that_is_damaged_during_the_wait_is_named_and_its_job_cancelled(slurm, clock):
+    owner = slurm.new_owner()[0]
+    session = owner.start(REQUEST, new=True)
+    clock.at(20, slurm.write, session, files.DESCRIPTION, "{}")
+
+    with pytest.raises(Failure, match=r"session\.json is damaged"), owner.cleaning_up():
+        owner.await_ready(session)
+
+    assert slurm.jobs == {"17": "CANCELLED"}
+
+
 def test_a_damaged_record_is_not_closed_while_its_scheduler_is_down(slurm, ready):
     slurm.write(ready, files.DESCRIPTION, "")
     slurm.go_down()

@@ -22,6 +22,7 @@ def check_usable(node: LoginNode, record: Record) -> None:
     """Raises if one of the files that lead to a ready session is damaged."""
     token, key = record.secret(files.TOKEN), record.secret(files.KEY)
     faults = {
+        files.DESCRIPTION: record.is_damaged,
         files.READY: record.has_damaged_ready,
         files.TOKEN: token is not None and not re.fullmatch("[0-9a-f]{48,}", token),
         files.KEY: key is not None and not _WHOLE_KEY.fullmatch(key),

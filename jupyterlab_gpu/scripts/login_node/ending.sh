@@ -22,6 +22,11 @@ end_launcher() {
     done
 }
 
+wake_launcher() {
+    local pid
+    [[ $(launcher_state) == alive ]] && read -r _ pid _ <launcher && kill -CONT -- "-$pid"
+}
+
 # close_records STATE_DIR [ID JSON]...: removes each one's secrets, and writes its closed.json.
 close_records() {
     local sessions=$1/sessions
@@ -29,6 +34,8 @@ close_records() {
     while (($#)); do
         if cd "$sessions/$1" 2>/dev/null; then
             [[ ! -e token && ! -e key.pem ]] || rm -f token key.pem
+            # A launcher that has been stopped would outlast its job for good.
+            [[ -e launcher.exit ]] || wake_launcher
             [[ -e closed.json ]] || { printf %s "$2" >".$mark" && mv -f ".$mark" closed.json; }
             [[ ! -e .$mark ]] || rm -f ".$mark"
         fi
