@@ -95,7 +95,9 @@ class Rig:
     def on(self, machine, script, user="root"):
         become = []
         if user != "root":
-            ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", "--init-groups")
+            # On the laptop, the site's users are strangers with no account.
+            groups = "--clear-groups" if machine == "laptop" else "--init-groups"
+            ids = (f"--reuid={UIDS[user]}", f"--regid={UIDS[user]}", groups)
             become = ["setpriv", *ids, "env", f"HOME=/home/{user}"]
             script = f"cd 2>/dev/null; {script}"
         return self.control("on", machine, *become, "bash", "-c", script).strip()
