@@ -1,0 +1,191 @@
+"""What the user is told of a job that is suspended, fails, lingers or is too small."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from tests.waiting import wait_for
+
+ZREK = ("zrek", "--host", "login")
+
+
+def listed(rig, *site):
+    return json.loads(rig.gpunb("list", *site, "--json").stdout)[-1]
+
+
+@pytest.mark.parametrize(
+    ("site", "suspend", "resume"),
+    [
+        (("login",), "scontrol suspend", "scontrol resume"),
+        ((*ZREK, "--launch", "qsub"), "qmod -sj", "qmod -usj"),
+    ],
+    ids=["slurm", "gridengine"],
+)
+@pytest.mark.thorough
+def test_a_suspended_job_is_called_that_and_is_waited_for(rig, site, suspend, resume):
+    first = rig.connect(*site)
+    rig.jupyter(first).run("answer = 42")
+    job, site = first.event("ready")["job_id"], site[:3]
+
+    rig.on("login", f"{suspend} {job}")
+
+    wait_for(lambda: f"Job {job} is suspended" in first.stderr, first)
+    assert re.search(rf" suspended +{job} ", rig.gpunb("list", *site).stdout)
+    assert (listed(rig)["state"], listed(rig)["suspended"]) == ("running", True)
+    second = rig.start("attach", *site, "--json", "--no-browser")
+    shell = rig.start("shell", *site, "--", "echo", "awake")
+    told = (second, shell, rig.start("logs", *site, "-f"))
+    wait_for(lambda: all(f"Job {job} is suspended" in each.stderr for each in told), second)
+
+    rig.on("login", f"{resume} {job}")
+
+    first.event("ready", number=2)
+    assert rig.jupyter(second).evaluate("answer") == 42
+    assert shell.finish().stdout == "awake\n"
+    assert "No route" not in first.stderr + second.stderr
+
+    rig.on("login", f"{suspend} {job}")
+    assert "Its job has ended" in rig.gpunb("stop", *site).stdout
+    assert first.event("ended")["reason"] == "stopped"
+    if site == ("login",):  # Slurm kills all of a suspended job at once, so nothing can tidy up
+        rig.on("besso", "rm -rf /tmp/gpunb-????????")
+
+
+@pytest.mark.thorough
+@pytest.mark.each_slurm
+def test_a_small_job_is_warned_of_and_an_ending_offers_the_whole_request_again(rig):
+    rig.wrap("sbatch", 'echo "sbatch: your allocation is 90% used" >&2; exec "$real" "$@"')
+    options = (
+        "--mig",
+        "--launch",
+        "sbatch",
+        "--time",
+        "1h30m",
+        "--name",
+        "my work",
+        "--scheduler-arg=--nice=5",
+    )
+    client = rig.connect("grete", "--host", "login", *options)
+    ready = client.event("ready")
+
+    assert (ready["cpus"], ready["memory"]) == (1, 1000 * 2**20)
+    assert "may starve its GPU. Ask for more with: --cpus 4 --mem 16G" in client.stderr
+    assert "Warning: sbatch: your allocation is 90% used" in client.stderr
+    assert "Submitted batch job" not in client.stderr
+    missing = rig.gpunb("shell", "grete", "--host", "login", "--", "nvidia-smi -L")
+    assert (missing.status, "there is no program 'nvidia-smi -L'" in missing.stderr) == (127, True)
+
+    rig.on("login", f"scancel {ready['job_id']}")
+
+    offered = client.event("ended")["advice"].partition("again: ")[2]
+    assert {"--mig", "1h30m", "my work", "--scheduler-arg=--nice=5"} < set(shlex.split(offered))
+    # Under this name the site has no preset, as on a computer with another config file.
+    said = rig.start("attach", "login", "--json").failure()
+    again = rig.start(*shlex.split(said.partition("again: gpunb ")[2]), "--detach", "--json")
+    records = [rig.folder(s["session"]) / "session.json" for s in (ready, again.event("submitted"))]
+    assert len({json.loads(path.read_text())["fingerprint"] for path in records}) == 1
+    assert rig.gpunb("stop", "login").status == 0
+
+
+@pytest.mark.thorough
+def test_a_failed_batch_job_has_its_signal_or_its_last_error(rig):
+    crash = "import ctypes; ctypes.string_at(0)"
+    crashed = rig.gpunb("submit", "login", "--wait", "--", "python3", "-c", crash)
+    raised = rig.gpunb("submit", "login", "--wait", "--", "python3", "-c", "{}['lr']")
+
+    assert (crashed.status, raised.status) == (139, 1)
+    table = rig.gpunb("list", "login").stdout
+    assert all("killed by SIGSEGV" in text for text in (crashed.stderr, table))
+    logs = rig.gpunb("logs", "login", "-f")
+    assert all("log says: KeyError: 'lr'" in text for text in (raised.stderr, table, logs.stderr))
+
+
+def test_stop_all_ends_what_runs_and_what_waits_at_every_site(rig):
+    for site in (("login", "--scheduler-arg=--hold"), ("login",), ("solo",)):
+        assert rig.gpunb("submit", *site, "--", "sleep", "600").status == 0
+
+    done = rig.gpunb("stop", "--all")
+
+    assert (done.status, done.stdout.count("Its job has ended")) == (0, 3)
+    assert rig.jobs() == []
+    assert rig.gpunb("stop", "login", "--all").stdout == "No session is live.\n"
+
+
+@pytest.mark.each_slurm
+@pytest.mark.thorough
+def test_memory_is_blamed_only_for_an_end_that_it_brought_about(rig, cgroups):
+    hog = "python3 -c 'b = b\"x\" * 2**31'"
+    client = rig.connect("login")
+    client.event("ready")
+    assert rig.gpunb("shell", "login", "--", *shlex.split(hog)).status == 137
+
+    assert rig.gpunb("stop", "login").status == 0
+
+    assert (client.event("ended")["reason"], client.finish().status) == ("stopped", 0)
+    survived = rig.gpunb("submit", "login", "--wait", "--", "sh", "-c", f"{hog}; true")
+    assert (survived.status, listed(rig, "login")["reason"]) == (0, "completed")
+    died = rig.gpunb("submit", "login", "--wait", "--", *shlex.split(hog))
+    assert (died.status, listed(rig, "login")["reason"]) == (137, "out-of-memory")
+    assert "It had 1000M. Ask for more, as with --mem 2G." in died.stderr
+    assert "To start it again: gpunb submit login --gpus 1 -- python3 -c" in died.stderr
+
+
+@pytest.mark.each_slurm
+@pytest.mark.thorough
+def test_a_spent_allocation_is_called_that_and_keeps_its_place(rig):
+    client = rig.connect("login", "--qos", "spent")
+
+    queued = client.event("queued", lambda event: "QOSGrpBillingMinutes" in event["reason"])
+
+    assert "used up, or too low for this job" in queued["reason"]
+    assert listed(rig)["state"] == "queued"
+
+
+@pytest.mark.parametrize(
+    ("site", "directive"), [(("login",), "#SBATCH -o"), (ZREK, "#$ -cwd -o")], ids=["slurm", "grid"]
+)
+@pytest.mark.thorough
+def test_a_missing_folder_for_a_scripts_output_is_named(rig, site, directive):
+    rig.write("alice", "job.sh", f"#!/bin/sh\n{directive} logs/job.out\necho hello\n")
+
+    done = rig.gpunb("submit", *site, "--script", "job.sh", "--wait")
+
+    warning, _, ending = done.stderr.partition("Submitted")
+    assert "There is no folder /home/alice/logs" in warning
+    assert (done.status, "/home/alice/logs" in ending) == (1, True)
+    assert "/home/alice/logs" in rig.gpunb("list", *site).stdout
+
+
+@pytest.mark.thorough
+def test_a_home_folder_that_is_read_only_on_the_nodes_is_named(rig):
+    rig.on("besso", "mount --bind -o ro /home/alice /home/alice")
+    rig.undo.callback(rig.on, "besso", "umount -l /home/alice")
+    grete = ("grete", "--host", "login", "--launch")
+    launches = [(*grete, "sbatch"), (*grete, "srun"), (*ZREK, "--k40"), (*ZREK, "--launch", "qsub")]
+
+    for launch in launches:
+        said = rig.connect(*launch).failure()
+
+        assert "read-only" in said.lower(), said
+        assert "did not accept" not in said
+        assert "Traceback" not in said
+
+
+@pytest.mark.long
+@pytest.mark.thorough
+@pytest.mark.each_slurm
+def test_stop_says_when_the_node_has_not_let_go(rig):
+    client = rig.connect("grete", "--host", "login")
+    job = client.event("ready")["job_id"]
+    daemon = rig.on("besso", "cat /run/slurmd.pid")
+    rig.on("besso", f"kill -STOP {daemon}")
+    rig.undo.callback(rig.on, "besso", f"kill -CONT {daemon}")
+
+    done = rig.gpunb("stop", "grete", "--host", "login")
+
+    assert f"besso has not let go of job {job} yet" in done.stdout
+    assert "has not let go" in rig.gpunb("list", "grete", "--host", "login").stdout
+    rig.undo.close()
+    wait_for(lambda: not rig.jobs(), "the node to let go")
