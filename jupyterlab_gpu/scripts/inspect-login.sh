@@ -16,7 +16,11 @@ after_profile() {
 is_an_agent_in() { grep -qx "${agent:-none}" <<<"$1"; }
 
 # Through a file, which something that the profile leaves running may keep open.
-facts=$(mktemp) || exit
+# Either disk may be full.
+for pattern in "${TMPDIR:-/tmp}/tmp.XXXXXX" "$1/payload/.draft-XXXXXX"; do
+    facts=$(mktemp "$pattern") && echo >"$facts" && break
+    rm -f "$facts"
+done
 agents_before=$(pgrep -u "$UID" ssh-agent)
 SECONDS=0
 (after_profile) >"$facts"

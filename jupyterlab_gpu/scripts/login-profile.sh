@@ -31,8 +31,10 @@ if [[ -z ${gpunb_skip_profile-} ]]; then
     set -- "${gpunb_arguments[@]}"
     cd "$gpunb_folder" || :
     # Debian's profile resets PATH, which loses what the site's job set-up or tcsh had put there.
-    IFS=: read -ra gpunb_path <<<"$gpunb_path"
-    for gpunb_folder in "${gpunb_path[@]}"; do
+    # It is split without a here-string, which bash before 5.1 writes to a /tmp that may be full.
+    while [[ $gpunb_path ]]; do
+        gpunb_folder=${gpunb_path%%:*}
+        gpunb_path=${gpunb_path:${#gpunb_folder}+1}
         [[ :$PATH: == *":$gpunb_folder:"* ]] || PATH=$PATH:$gpunb_folder
     done
 fi
