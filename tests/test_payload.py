@@ -14,6 +14,8 @@ SCRIPTS = (
     "hooks/kernelspec.py",
     "hooks/server_config.py",
     "hooks/sidebar.py",
+    "hooks/container_kernels.py",
+    "hooks/proxy_links.py",
     "hooks/startup.py",
     "hooks/lab_version.py",
 )

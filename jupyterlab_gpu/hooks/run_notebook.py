@@ -91,6 +91,8 @@ if os.environ.get("GPUNB_KERNEL_IPC"):
     config.KernelManager.ip = os.path.join(os.environ["GPUNB_RUNTIME"], "kernel")
 os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
 os.environ["PYTHONSTARTUP"] = os.path.join(here, "startup.py")
+with open(os.path.join(here, "container_kernels.py")) as hook:
+    exec(compile(hook.read(), hook.name, "exec"), {"__name__": "container_kernels"})
 
 executor = Executor(kernel_name=kernel, timeout=-1, startup_timeout=900, config=config)  # type: ignore[no-untyped-call]
 try:

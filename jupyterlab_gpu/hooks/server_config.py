@@ -7,14 +7,13 @@ line or environment. It serves every server from notebook 4 on, and so runs on P
 import json
 import os
 import re
-import runpy
 import sys
 
-from traitlets.config import Application
+from traitlets.config import Application, Config
 
 app = Application.instance()
-folder = os.environ["GPUNB_SESSION_DIR"]
-with open(os.path.join(os.environ["GPUNB_RUNTIME"], "settings.json")) as file:
+folder, runtime = os.environ["GPUNB_SESSION_DIR"], os.environ["GPUNB_RUNTIME"]
+with open(os.path.join(runtime, "settings.json")) as file:
     settings = json.load(file)  # from node/jupyter.py
 with open(os.path.join(folder, "token")) as file:
     token = file.read()
@@ -52,6 +51,41 @@ for name in filter(app.has_trait, list(ours)):
     ours[name] = getattr(app, name)
     app.observe(lambda change: setattr(app, change["name"], ours[change["name"]]), name)
 
+# The server's parts have settings too, and there a section for a subclass would beat ours.
+folders = ["root_dir", "notebook_dir", "preferred_dir", "file_to_run"]
+overruled = folders if settings["has_own_root"] else []
+for_kernels = {}  # type: dict[str, tuple[str, str]]
+if settings["kernel_ipc"]:
+    # Anyone on the node could read a kernel's output from a loopback port.
+    for_kernels["transport"] = ("KernelManager", "ipc")
+default_kernel = os.environ.get("GPUNB_KERNEL", "python3")
+if default_kernel != "python3" or os.path.exists(os.path.join(runtime, "kernel-was-asked-for")):
+    for_kernels["default_kernel_name"] = ("MultiKernelManager", default_kernel)
+
+
+def drop_overruled(config, name=""):  # type: (Config, str) -> None
+    keys = list(overruled) if name.endswith(("App", "Manager")) else []
+    if name.endswith(("KernelManager", "ConnectionFileMixin")):
+        keys += list(for_kernels) + (["ip"] if settings["kernel_ipc"] else [])
+    for key, value in list(config.items()):
+        if key in keys:
+            del config[key]
+        elif isinstance(value, Config):
+            drop_overruled(value, key)
+
+
+def update_config(config):  # type: (Config) -> None
+    """Drops them before they are checked: the folder that one names may not be on this node."""
+    drop_overruled(config)
+    type(app).update_config(app, config)
+    drop_overruled(app.config)  # extensions share its sections, and load their own files into them
+    for key, (section, value) in for_kernels.items():
+        app.config[section][key] = value
+
+
+app.update_config = update_config  # type: ignore[method-assign]
+update_config(Config())
+
 # --config stands in for the user's main file, so load that here.
 Application.load_config_file(
     app, getattr(app, "config_file_name", ""), path=getattr(app, "config_file_paths", None)
@@ -66,12 +100,6 @@ if "token" in ours:
 
 app.config["IdentityProvider"]["token"] = token
 app.config["PasswordIdentityProvider"]["token"] = token
-if settings["kernel_ipc"]:
-    # Anyone on the node could read a kernel's output from a loopback port.
-    app.config["KernelManager"]["transport"] = "ipc"
-    app.config["KernelManager"].pop("ip", None)
-if os.environ.get("GPUNB_KERNEL", "python3") != "python3":
-    app.config["MultiKernelManager"]["default_kernel_name"] = os.environ["GPUNB_KERNEL"]
 
 hooks = os.path.abspath(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gpu", "hooks"))
 
@@ -81,9 +109,12 @@ if not re.search(r"/jupyterlab_gpu/\w+/startup\.py$", os.environ.get("PYTHONSTAR
     os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
 os.environ["PYTHONSTARTUP"] = os.path.join(hooks, "startup.py")
 if settings["watches_for_idle"]:
-    os.environ["GPUNB_BUSY_FILE"] = os.path.join(os.environ["GPUNB_RUNTIME"], "busy-")
+    os.environ["GPUNB_BUSY_FILE"] = os.path.join(runtime, "busy-")
 # A kernel can then tell the job's GPUs from those that its kernelspec or its code has set.
 devices = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 os.environ["GPUNB_JOB_DEVICES"] = json.dumps({name: os.environ.get(name) for name in devices})
 
-runpy.run_path(os.path.join(hooks, "sidebar.py"))
+for hook in ("sidebar.py", "container_kernels.py", "proxy_links.py"):
+    # On Python 2.7, runpy would empty the globals of the functions that these leave behind.
+    with open(os.path.join(hooks, hook)) as file:
+        exec(compile(file.read(), file.name, "exec"), {"__name__": hook})

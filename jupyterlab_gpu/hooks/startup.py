@@ -44,6 +44,18 @@ def _gpunb_show_when_busy():  # type: () -> None
     shell.events.register("post_execute", lambda: fcntl.flock(file, fcntl.LOCK_UN))
 
 
+def _gpunb_drop_mounts():  # type: () -> None
+    """Takes back what container_kernels.py added, which was only for starting this kernel."""
+    import os
+
+    ours = [os.environ[name] for name in ("GPUNB_RUNTIME", "GPUNB_PAYLOAD") if name in os.environ]
+    ends = tuple(os.path.basename(folder) + '"' for folder in ours)
+    for name in ("APPTAINER_MOUNT", "SINGULARITY_MOUNT"):
+        kept = [line for line in os.environ.pop(name, "").splitlines() if not line.endswith(ends)]
+        if kept:
+            os.environ[name] = "\n".join(kept)
+
+
 def _gpunb_run_users_file():  # type: () -> None
     import os
     import sys
@@ -69,9 +81,10 @@ def _gpunb_run_users_file():  # type: () -> None
 
 
 try:
+    _gpunb_drop_mounts()
     if not _gpunb_is_in_older_session():
         _gpunb_show_when_busy()
         _gpunb_load_magics()
 finally:
-    del _gpunb_is_in_older_session, _gpunb_load_magics, _gpunb_show_when_busy
+    del _gpunb_drop_mounts, _gpunb_is_in_older_session, _gpunb_load_magics, _gpunb_show_when_busy
     globals().pop("_gpunb_run_users_file")()

@@ -30,6 +30,8 @@ else
     choose_server || fail_for_no_jupyter
     kernel=$(add_own_kernel "$1")
 fi
+# server_config.py then lets it beat a default kernel in the user's configuration.
+[ -z "$kernel" ] || [ "${GPUNB_OWN_KERNEL-}" != expected ] || : >"$1/kernel-was-asked-for"
 add_kernels "$1" "$kernel"
 case $server in *-lab) : >"$1/lab" ;; esac
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
+from tests.cluster.rig import SOFTWARE, STATE
 
 NASTY = "my 'é\" $(touch pwned) `touch pwned`; *"
 
@@ -162,3 +162,40 @@ def test_a_jupyter_too_old_for_tokens_is_refused(rig):
     said = rig.connect("zrek", "--host", "login", "--environment", "tf-0.10.0-py27").failure()
 
     assert "Jupyter Notebook 4.2.3 is too old to ask for a token" in said
+
+
+@pytest.mark.thorough
+def test_conda_and_a_module_whose_scripts_end_false_are_activated(rig):
+    ends_false = "export {}=yes; [ -d /missing ] && export X=1".format
+    rig.write("alice", "proj/env/conda-meta/history", "")
+    rig.write("alice", "proj/env/etc/conda/activate.d/own.sh", ends_false("BY_CONDA"))
+    module = f'execute{{cmd="{ends_false("BY_MODULE")}", modeA={{"load"}}}}\n'
+    rig.write("alice", "modules/own/1.lua", module)
+    pre = f"module use ~/modules; PATH={SOFTWARE}/conda/bin:$PATH"
+    options = ("--pre", pre, "-m", "own", "--dir", "proj", "--conda", "env")
+
+    code = "echo $BY_MODULE $BY_CONDA $CONDA_PREFIX"
+    done = rig.gpunb("submit", "solo", "--wait", *options, "--", "sh", "-c", code)
+
+    assert (done.status, done.stdout.splitlines()[-1:]) == (0, ["yes yes /home/alice/proj/env"])
+
+
+def test_work_runs_on_the_cards_that_grid_engine_names_in_its_own_way(rig):
+    # This fork has no resource maps, so the site's starter sets what they would.
+    starter = STATE / "sge/cell/starter"
+    usual = starter.read_text()
+    rig.undo.callback(starter.write_text, usual)
+    grant = "unset CUDA_VISIBLE_DEVICES; export SGE_HGR_gpu='GPU2 GPU3'"
+    starter.write_text(usual.replace("export CUDA_VISIBLE_DEVICES", grant))
+    rig.write("alice", ".profile", "export CUDA_VISIBLE_DEVICES=0\n")
+    site, show = ("login", "--scheduler", "gridengine", "--gres", "k40"), "CUDA_VISIBLE_DEVICES"
+
+    client = rig.connect(*site)
+    jupyter = rig.jupyter(client)
+
+    assert jupyter.where() == ("besso", "2,3")
+    assert client.event("ready")["cuda_visible_devices"] == "2,3"
+    for report in (jupyter.status(), json.loads(jupyter.run("%gpuinfo --json"))):
+        assert [gpu["smi_index"] for gpu in report["gpus"]] == [2, 3]
+    assert rig.gpunb("shell", "login", "--", "printenv", show).stdout == "2,3\n"
+    assert "2,3" in rig.gpunb("submit", *site, "--wait", "--", "printenv", show).stdout.split()

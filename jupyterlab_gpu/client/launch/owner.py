@@ -15,6 +15,7 @@ from ..ssh.connection import Unreachable
 from ..state import logins
 from ..units import format_duration
 from . import credentials, submit
+from .environment_check import EnvironmentCheck
 from .plan import Plan, early_questions, fit_to_cluster, make_plan
 
 _SUBMIT_ATTEMPTS = 5
@@ -33,6 +34,7 @@ class SessionOwner:
         self._view = site.caller.view
         self._cancellation = site.caller.cancellation
         self._session_id: str | None = None
+        self._check: EnvironmentCheck | None = None
 
     @contextmanager
     def cleaning_up(self) -> Iterator[None]:
@@ -52,7 +54,11 @@ class SessionOwner:
         self._site.early_questions += early_questions(request)
         with self._cancellation.allowed():
             plan = fit_to_cluster(make_plan(request, self.login_node), self.login_node())
-        return self._find_or_submit(plan, new)
+        session = self._find_or_submit(plan, new)
+        if plan.scheduler.has_queue:
+            node, stop_it = self.login_node(), self._command("stop")
+            self._check = EnvironmentCheck(node, plan.request, self._view, stop_it)
+        return session
 
     def adopt(self, session: Session) -> Session:
         """Takes on a session that an earlier command started."""
@@ -61,15 +67,16 @@ class SessionOwner:
 
     def await_acceptance(self, session: Session) -> Session:
         with self._cancellation.allowed():
-            return StartWatcher(self.login_node(), self._view, self.submitted_it).until_accepted(
-                session
-            )
+            watcher = StartWatcher(self.login_node(), self._view, self.submitted_it)
+            session = watcher.until_accepted(session)
+            if self._check and not session.record.started:
+                self._check.make()
+            return session
 
     def await_ready(self, session: Session) -> Session:
         with self._caller.patiently():
-            return StartWatcher(self.login_node(), self._view, self.submitted_it).until_ready(
-                session
-            )
+            view = self._check or self._view
+            return StartWatcher(self.login_node(), view, self.submitted_it).until_ready(session)
 
     def stop(self) -> None:
         assert self._session_id

@@ -1,13 +1,20 @@
 """Makes the text of environment.sh, which runs a command in the user's environment.
 
-Each step that it calls is a function in scripts/activate.sh.
+Each step that it calls is a function in scripts/activate.sh. A second script only looks for the
+environment's parts, with scripts/check-environment.sh.
 """
+
+import posixpath
+import re
 
 from ...record import variables
 from .. import shell
 from ..schedulers import PLAIN
 from ..sites.request import Environment, Request
 from .payload import SCRIPTS
+
+# Signs that --pre changes which modules or conda environments there are.
+_MAY_ADD_NAMES = re.compile(r"module|\bml\b|PATH|conda|mamba|source|eval|(^|[\s;&])\.\s", re.I)
 
 
 def environment_script(request: Request) -> str:
@@ -34,6 +41,44 @@ def environment_script(request: Request) -> str:
         expected = environment.conda or environment.venv
         lines.append(f"export {variables.OWN_KERNEL}={'expected' if expected else 'possible'}")
     return "\n".join([*lines, "gpunb_run", ""])
+
+
+def check_script(request: Request) -> str | None:
+    """Shell that lists what the login node lacks of the environment. None if it could tell nothing.
+
+    It does not run --pre, and so leaves out whatever that may provide.
+    """
+    environment, folder = request.environment, request.dir or ""
+    pre = environment.pre or ""
+
+    def check(part: str, path: str | None) -> list[str]:
+        if not path or (pre and posixpath.basename(path.rstrip("/")) in pre):
+            return []
+        is_relative = not path.startswith(("/", "~", "$"))
+        names = shell.variables(path) + (shell.variables(folder) if is_relative else [])
+        if (is_relative and re.search(r"\b(cd|pushd)\b", pre)) or any(n in pre for n in names):
+            return []
+        # A variable that is not set here may be one of the job's own.
+        are_set = [f"[[ ${{{name}-}} ]]" for name in names]
+        return [" && ".join([*are_set, f"gpunb_check_{part} {shell.path(path)}"])]
+
+    checks = [f"gpunb_check_module {shell.word(module)}" for module in environment.modules]
+    paths = [
+        *check("dir", folder),
+        *check("conda", environment.conda),
+        *check("venv", environment.venv),
+        *check("container", environment.container),
+    ]
+    if not (checks or paths):
+        return None
+    lines = [
+        "gpunb_skip_profile=1",  # the call has what it exports
+        f". {SCRIPTS}/activate.sh",
+        f". {SCRIPTS}/check-environment.sh",
+        f"cd {shell.word(request.start_in or '.')} || exit",
+        f"gpunb_unsure={'1' if _MAY_ADD_NAMES.search(pre) else ''}",
+    ]
+    return "\n".join([*lines, *checks, f"gpunb_note_dir {shell.path(folder)}", *paths, ""])
 
 
 def _step_with_paths(step: str, first: str | None, *others: str) -> list[str]:

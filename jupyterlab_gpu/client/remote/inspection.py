@@ -15,7 +15,7 @@ from .. import shell
 from ..errors import Failure, tail
 from ..sites.request import Request
 from . import payload
-from .environment import environment_script
+from .environment import check_script, environment_script
 from .login_node import LoginNode
 
 _Row = list[str]
@@ -83,6 +83,18 @@ def find_jupyter(node: LoginNode, request: Request) -> FoundJupyter | None:
     """Looks inside the request's environment. None if that ends before it can be asked."""
     rows, warnings = _ask_inside(node, request, f"/bin/sh {payload.SCRIPTS}/inspect-jupyter.sh")
     return next((FoundJupyter(path, lab, notebook, warnings) for path, lab, notebook in rows), None)
+
+
+def find_missing(node: LoginNode, request: Request, seconds: int) -> list[str]:
+    """The parts of the request's environment that the login node finds missing in that time."""
+    script = check_script(request)
+    if script is None:
+        return []
+    node.ensure_payload()
+    place = (node.survey.state_dir, payload.digest())
+    wrapper = shell.encode(f'exec timeout -s KILL {seconds} "$@"\n')
+    reply = node.call("inside", *place, "bash", script, login_shell=True, data=wrapper)
+    return (reply.get(files.WARNINGS) or "").splitlines()
 
 
 def find_gpus(node: LoginNode, python: str | None) -> list[dict[str, Any]]:
