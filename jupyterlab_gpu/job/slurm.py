@@ -93,6 +93,11 @@ def parse_limits(record: str, environ: Mapping[str, str]) -> Limits:
         text = environ.get(f"SLURM_{name}", "")
         return int(text) if text.isdecimal() else 0
 
+    def listed(name: str) -> int:
+        """Mebibytes from the record, as srun sets no variable for a site's default."""
+        size = re.search(rf"\b{name}=([\d.]+)([MGT])", record)
+        return round(float(size.group(1)) * 2 ** (10 * "MGT".index(size.group(2)))) if size else 0
+
     time = parse_limit(record, "TimeLimit")
     end = re.search(r"\bEndTime=(\d+)\s", record)
     # Slurm gives a job with no limit an end a year away.
@@ -102,6 +107,8 @@ def parse_limits(record: str, environ: Mapping[str, str]) -> Limits:
         number("MEM_PER_NODE")
         or number("MEM_PER_CPU") * cpus
         or number("MEM_PER_GPU") * number("GPUS_ON_NODE")
+        or listed("MinMemoryNode")
+        or listed("MinMemoryCPU") * cpus
     )
     ends_at = number("JOB_END_TIME") if ends_at is None else ends_at
     return Limits(

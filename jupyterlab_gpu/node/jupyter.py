@@ -102,9 +102,9 @@ class Jupyter:
     def _ask(self, path: str, headers: Dict[str, str]) -> Tuple[Optional[int], bytes]:
         import http.client
 
-        server = http.client.HTTPConnection(ports.LOOPBACK, self.port, timeout=5)
+        server = http.client.HTTPConnection(ports.LOOPBACK, self.port)
         try:
-            server.sock = loopback.connect(self.port)
+            server.sock = loopback.connect(self.port, seconds=5)
             server.request("GET", f"/{self._session.id}/{path}", headers=headers)
             response = server.getresponse()
             return response.status, response.read()

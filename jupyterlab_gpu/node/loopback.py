@@ -8,6 +8,7 @@ the owner is checked once the connection is made, when it can no longer change, 
 import os
 import socket
 import time
+from typing import Optional
 
 from ..wire import ports
 from ..wire.relay import send_promptly
@@ -19,8 +20,10 @@ class NotOurs(ConnectionError):
     """Another user's program listens on the port."""
 
 
-def connect(port: int, host: str = ports.LOOPBACK) -> socket.socket:
-    stream = socket.create_connection((host, port), _ACCEPT_SECONDS)
+def connect(
+    port: int, host: str = ports.LOOPBACK, seconds: Optional[float] = None
+) -> socket.socket:
+    stream = socket.create_connection((host, port), seconds)
     try:
         if not _leads_to_us(stream, port):
             raise NotOurs(f"another user listens on port {port}")
@@ -33,6 +36,8 @@ def connect(port: int, host: str = ports.LOOPBACK) -> socket.socket:
 
 def _leads_to_us(stream: socket.socket, port: int) -> bool:
     us = {os.getuid()}
+    if stream.family == socket.AF_INET and ports.owner_at_loopback(port) in us:
+        return True
     listeners = ports.owners(port)
     if listeners == us or not ports.shows_owners():
         return True

@@ -56,13 +56,14 @@ def is_free(port: int, host: str = LOOPBACK) -> bool:
 
 def owners(port: int) -> Set[int]:
     """The uids that listen on a loopback port: none if the system won't say."""
-    return {
-        int(row[7])
-        for table in _TABLES
-        # Listeners come first, and a busy node has many thousands of other sockets.
-        for row in itertools.takewhile(lambda row: row[3] == _LISTENING, _rows(table))
-        if _is_on_loopback(row[1], port)
-    }
+    rows = (row for table in _TABLES for row in _listeners(table))
+    return {int(row[7]) for row in rows if _is_on_loopback(row[1], port)}
+
+
+def owner_at_loopback(port: int) -> Optional[int]:
+    """The uid that listens on 127.0.0.1 itself, and so gets what is sent there. It is quicker."""
+    wanted = (f"0100007F:{port:04X}", f"7F000001:{port:04X}")
+    return next((int(row[7]) for row in _listeners(_TABLES[0]) if row[1] in wanted), None)
 
 
 def far_ends(port: int, from_port: int) -> Set[Optional[int]]:
@@ -80,9 +81,14 @@ def shows_owners() -> bool:
     return any(row for table in _TABLES for row in _rows(table))
 
 
+def _listeners(table: str) -> Iterator[List[str]]:
+    return itertools.takewhile(lambda row: row[3] == _LISTENING, _rows(table))  # they come first
+
+
 def _rows(table: str) -> Iterator[List[str]]:
-    with contextlib.suppress(FileNotFoundError, PermissionError), open(table) as lines:
-        yield from map(str.split, itertools.islice(lines, 1, None))
+    # In small reads, or the kernel would search all of its sockets to fill one.
+    with contextlib.suppress(FileNotFoundError, PermissionError), open(table, "rb", 160) as lines:
+        yield from (line.decode().split() for line in itertools.islice(lines, 1, None))
 
 
 def _is_on_loopback(field: str, port: int) -> bool:

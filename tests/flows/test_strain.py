@@ -7,6 +7,7 @@ import socket
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from tests.cluster.rig import STATE
 from tests.waiting import PATIENCE, wait_for
@@ -34,6 +35,35 @@ def test_killing_the_reapers_ends_all_that_ran_under_them(rig):
     assert "watches over Jupyter was killed by signal 9" in client.events()[-1]["message"]
     assert "watches over the job's command was killed" in work.stderr
     assert running(rig, "jupyter-lab", "ipykernel", "sleep 60") == []
+
+
+@pytest.mark.thorough
+def test_jupyter_and_its_kernels_end_when_all_of_our_own_processes_are_killed_at_once(rig):
+    client = rig.connect("solo")
+    folder = rig.jupyter(client).evaluate("os.environ['GPUNB_RUNTIME']")
+    ours = "pgrep -u alice -f '^[^ ]+ -I .*/payload/'"
+
+    rig.on("solo", f"pids=$({ours}); kill -STOP $pids; kill -KILL $pids")
+
+    wait_for(lambda: not running(rig, "jupyter-lab", "ipykernel"), "Jupyter to end")
+    assert client.event("ended")["reason"] == "killed"
+    rig.on("solo", f"rm -r {folder}")
+
+
+def test_at_the_limit_on_processes_only_the_requests_of_that_time_fail(rig):
+    client = rig.connect("solo")
+    jupyter = rig.jupyter(client)
+    jupyter.run("kept = 42")
+    # The limit counts alice's processes in every test cluster, so no cell could be sure to fill it.
+    limit = "prlimit --pid $(pgrep -f '^[^ ]+ -I [^ ]+/payload/[^/]+$') --nproc={}:".format
+
+    rig.on("solo", limit(1), "alice")
+    with pytest.raises(requests.ConnectionError):
+        jupyter.request("GET", "api")
+    rig.on("solo", limit("$(ulimit -Hu)"), "alice")
+
+    assert jupyter.evaluate("kept") == 42
+    assert "at its limit on processes" in rig.gpunb("logs", "solo").stdout
 
 
 def hold_connections(rig, stack, url, count):

@@ -28,6 +28,7 @@ def test_slurms_limits():
 
     assert slurm.parse_limits(record, environ) == (3600, 4600, 4, 4000 * 2**20, True, None)
     assert slurm.parse_limits("unreachable", environ).ends_at == 9
+    assert slurm.parse_limits("MinMemoryNode=1.50G", {}).memory == 1536 * 2**20
     assert slurm.parse_limits(endless, environ).ends_at is None
     assert slurm.parse_limits("", {"SLURM_MEM_PER_NODE": "0"}) == Limits()
 

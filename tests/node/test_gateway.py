@@ -215,9 +215,8 @@ def slow_check(monkeypatch):
 
     def once_closed(port):
         wait_for(lambda: not owners(port), "the listener to close")
-        return set()
 
-    monkeypatch.setattr(loopback.ports, "owners", once_closed)
+    monkeypatch.setattr(loopback.ports, "owner_at_loopback", once_closed)
 
 
 @pytest.mark.parametrize("then", ["listens", "closes"])
