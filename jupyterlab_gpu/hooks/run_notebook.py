@@ -86,6 +86,7 @@ if wanted not in (kernel, None, "python3"):
     os.write(2, "There is no kernel {!r} here, so {} runs it.\n".format(wanted, kernel).encode())
 
 config = Config()
+config.KernelManager.connection_file = os.path.join(os.environ["GPUNB_RUNTIME"], "kernel.json")
 if os.environ.get("GPUNB_KERNEL_IPC"):
     config.KernelManager.transport = "ipc"
     config.KernelManager.ip = os.path.join(os.environ["GPUNB_RUNTIME"], "kernel")
