@@ -37,7 +37,7 @@ def pytest_addoption(parser):
     parser.addoption("--keep-cluster", action="store_true", help="use one that is up, and leave it")
     parser.addoption("--thorough", action="store_true", help="also what CI has no time for")
     parser.addoption("--variant", action="append", default=[], help="of the cluster, for all tests")
-    parser.addoption("--fault-rounds", type=int, default=2, help="of tests/flows/test_faults.py")
+    parser.addoption("--fault-rounds", type=int, default=4, help="of tests/flows/test_faults.py")
 
 
 def pytest_generate_tests(metafunc):

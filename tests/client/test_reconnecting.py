@@ -361,7 +361,7 @@ def test_shares_of_a_login_make_it_once_and_leave_its_closing_to_its_owner(monke
     access, arrivals = FakeAccess(), []
     access.prompted = lambda: wait_for(lambda: len(arrivals) == 3, "the other threads")
     monkeypatch.setattr(ssh, "access_to", lambda login: access)
-    monkeypatch.setattr(site_login, "LoginNode", lambda keeper, caller, login: keeper)
+    monkeypatch.setattr(site_login, "LoginNode", lambda keeper, *_: keeper)
 
     def use(share):
         with share:

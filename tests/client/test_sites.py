@@ -2,6 +2,7 @@
 
 import pytest
 
+from jupyterlab_gpu.client.schedulers.resources import gres_names_gpu
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import LAUNCHERS
 from jupyterlab_gpu.client.schedulers.resources import Gpus
@@ -59,7 +60,8 @@ def test_a_named_environment_replaces_the_one_beneath_it():
 def test_every_presets_profiles_and_environments_make_a_request():
     for name, known in known_sites().items():
         for profile in known.profiles:
-            assert site(name, profile=profile).request().resources.names_gpu
+            resources = site(name, profile=profile).request().resources
+            assert resources.gpus or (resources.gres and gres_names_gpu(resources.gres))
         for environment in known.environments:
             chosen = site(name, environment=environment).request().environment
             assert chosen.modules or chosen.container

@@ -57,16 +57,8 @@ def test_a_suspended_job_is_called_that_and_is_waited_for(rig, site, suspend, re
 @pytest.mark.each_slurm
 def test_a_small_job_is_warned_of_and_an_ending_offers_the_whole_request_again(rig):
     rig.wrap("sbatch", 'echo "sbatch: your allocation is 90% used" >&2; exec "$real" "$@"')
-    options = (
-        "--mig",
-        "--launch",
-        "sbatch",
-        "--time",
-        "1h30m",
-        "--name",
-        "my work",
-        "--scheduler-arg=--nice=5",
-    )
+    options = ("--mig", "--launch", "sbatch", "--time", "1h30m")
+    options += ("--name", "my work", "--scheduler-arg=--nice=5")
     client = rig.connect("grete", "--host", "login", *options)
     ready = client.event("ready")
 

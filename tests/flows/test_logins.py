@@ -36,7 +36,6 @@ def test_each_prompt_comes_once_with_codes_on_a_jump_host_and_behind_it(rig, ssh
 
     terminal.sendline(f"gpunb connect kaiju1 --no-browser --ssh {ssh}")
     jump.log_in(terminal)
-    terminal.expect_exact("Have your token ready.")
     cluster.log_in(terminal)
 
     assert rig.jupyter_at(terminal.url()).request("GET", "api/kernels").ok
@@ -44,6 +43,8 @@ def test_each_prompt_comes_once_with_codes_on_a_jump_host_and_behind_it(rig, ssh
     terminal.answer(r"\(Enter\)\? ", "stop")
     assert terminal.exit_status() == 0
     assert prompts(terminal) == 3
+    # gpunb relays the banner, while ssh writes its prompt to the terminal, so either can be first.
+    assert terminal.count("Have your token ready") == 1
 
 
 def test_commands_soon_afterwards_share_the_login_and_take_turns_at_one_session(rig):

@@ -46,10 +46,10 @@ def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(r
     rig.write("alice", ".ipython/profile_default/startup/also.py", "also += 1\n")
     science = SOFTWARE / "conda/envs/science/bin/python"
     add_kernel(
-        rig, "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "3"}
+        rig, "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "2"}
     )
     add_kernel(rig, "ancient", [SOFTWARE / "python27/bin/python"])
-    jupyter = rig.jupyter(rig.connect("grete", "--host", "login"))
+    jupyter = rig.jupyter(rig.connect("solo", "--devices", "0"))  # no cgroup hides the others
     isolated, ancient = start(jupyter, "isolated"), start(jupyter, "ancient")
     look = """
 ours = [n for n in list(globals()) if "gpunb" in n]

@@ -96,12 +96,12 @@ def test_each_option_in_slurms_help_is_read_as_it_says(rig):
         text = rig.on("login", f"{launcher} --help")
         listed = re.findall(r"(?m)^ {2,6}(?:-(\w), +)?--([\w-]+)(=?)", text)
         wrong = []
-        # The help shows no '=' after these, though the source requires their value.
-        misprinted = ("export", "container", "container-id", "wrap")
+        # The source requires a value where the help shows no '=' for these, and the reverse.
+        misprinted = ("export", "container", "container-id", "wrap", "bcast")
         for letter, name, equals in listed:
             for word in [f"--{name}", *([f"-{letter}"] if letter else [])]:
                 read = SCHEDULERS["slurm"].read_options([word, "-1"], launcher)[0]
-                if (read.name, read.value) != (name, "-1" if equals or name in misprinted else ""):
+                if (read.name, read.value) != (name, "-1" if bool(equals) != (name in misprinted) else ""):
                     wrong.append(word)
         assert (len(listed) > 80, wrong) == (True, [])
 

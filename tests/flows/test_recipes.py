@@ -63,6 +63,8 @@ def test_the_scheduler_gets_the_same_request(rig, site):
         submit = "sbatch --hold -J" if on_slurm else "qsub -N"
         rig.on("login", f"{submit} guide{number} {number}/job.sh", "alice")
         ours = ["--name", f"row{number}", "--dir", number, *["--scheduler-arg=--hold"] * on_slurm]
+        if "--script" in rest:  # its job would be called job.sh
+            ours += [f"--scheduler-arg={word}" for word in (submit.split()[-1], f"row{number}")]
         clients.append(rig.start(verb, site, "--host", "login", *ours, *rest))
     wait_for(lambda: len(requests(rig)) == 2 * len(rows), lambda: list(map(str, clients)))
 

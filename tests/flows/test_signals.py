@@ -120,6 +120,10 @@ def test_cancelling_tells_the_same_processes_as_by_hand_and_is_no_success(rig, p
 def test_grid_engines_warnings_are_delivered_and_its_hard_limit_ends_the_job(rig):
     rig.on("login", "qconf -rattr queue notify 00:00:08 gpu.q")
     rig.undo.callback(rig.on, "login", "qconf -rattr queue notify 00:00:60 gpu.q")
+    # The site's starter puts a shell before a command, and a warning kills that, as by hand.
+    starter = rig.on("login", "qconf -sq gpu.q | awk '/^starter_method/ {print $2}'")
+    rig.on("login", "qconf -rattr queue starter_method NONE gpu.q")
+    rig.undo.callback(rig.on, "login", f"qconf -rattr queue starter_method {starter} gpu.q")
     soft = Script(rig, "soft", "#$ -l s_rt=12,h_rt=20").submit(*GRID_ENGINE)
     notified = Script(rig, "notified", "#$ -notify -l h_rt=12").submit(*GRID_ENGINE)
     limits = ("--scheduler-arg=-l", "--scheduler-arg=s_rt=15,h_rt=3600", "--launch", "qsub")

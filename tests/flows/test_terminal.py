@@ -99,7 +99,7 @@ def test_without_a_terminal_the_steps_are_plain_lines(rig):
         "Asking Slurm (sbatch): gpus A100:1, partition grete, modules miniforge3",
     ]
     assert "Ready on besso." in lines
-    assert any(line.startswith("  Time limit  2d") for line in lines)
+    assert any(line.startswith("  Time limit   2d") for line in lines)
     assert "\x1b" not in client.stdout
     assert "billed for every GPU" in client.stderr
 
