@@ -21,6 +21,8 @@ gpunb_drop_missing_folders
 . "$gpunb_scripts/login-profile.sh"
 # shellcheck source=problem.sh
 . "$gpunb_scripts/problem.sh"
+# shellcheck source=require-program.sh
+. "$gpunb_scripts/require-program.sh"
 gpunb_drop_missing_folders
 
 # A line in .bashrc must not move the session onto someone else's card.
@@ -201,18 +203,6 @@ gpunb_use_container() {
 }
 
 gpunb_container=() gpunb_start='' gpunb_dir=''
-
-# A slip in a shell must not end the session, so this is no gpunb_fail.
-gpunb_require_program() {
-    [[ $1 == */* && -e $1 ]] || type -P -- "$1" >/dev/null && return
-    echo "gpunb: there is no program '$1' in the job's environment." >&2
-    if [[ $1 == *[[:space:]]* ]]; then
-        echo "Give its words apart, or put sh -c before a whole command line." >&2
-    else
-        echo "Check its name, or start the session with the --module, --conda or --venv that has it." >&2
-    fi
-    exit 127
-}
 
 gpunb_run() {
     gpunb_plain_shell

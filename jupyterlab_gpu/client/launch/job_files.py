@@ -49,7 +49,8 @@ def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: s
         program = shell.words(scheduler.script_shell(request.resources, text) or _interpreter(text))
         script = f'"${variables.SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
         return f'cd "${variables.JOB_DIR}" && exec {program} {script}\n'
-    return f"exec {shell.words(work.words)}\n"
+    check = f". {SCRIPTS}/require-program.sh\ngpunb_require_program {shell.word(work.words[0])}"
+    return f"{check}\nexec {shell.words(work.words)}\n"
 
 
 def _interpreter(script: str) -> list[str]:
