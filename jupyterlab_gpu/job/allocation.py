@@ -4,6 +4,7 @@ The sidebar and `%gpuinfo` both show this.
 """
 
 import contextlib
+import shutil
 import threading
 import time
 from typing import Any, Dict, Mapping, Optional
@@ -24,6 +25,7 @@ class Allocation:
     def __init__(self, environ: Mapping[str, str], server_pid: int) -> None:
         root, runtime = environ.get(variables.SESSION_DIR), environ.get(variables.RUNTIME)
         self._folder = Folder(root) if root else None
+        self._runtime = runtime
         self._session = self._folder.description if self._folder else Description()
         self.in_session = self._session.is_readable
         records_cells = self.in_session and self._session.asked.record_cells
@@ -71,6 +73,13 @@ class Allocation:
         if self._folder:
             with contextlib.suppress(OSError):
                 self._folder.request_stop()
+
+    def remove_secrets(self) -> None:
+        """Does the session's tidying now, as its processes may be killed before they can."""
+        if self._folder:
+            self._folder.remove_secrets()
+        if self._runtime:
+            shutil.rmtree(self._runtime, ignore_errors=True)
 
     def _refresh_limits(self) -> None:
         if time.monotonic() >= self._next_question:

@@ -104,20 +104,29 @@ class ReleaseHandler(_Handler, APIHandler):
         self.set_status(202)
         await self.finish()
         if self.allocation.in_session:
-            self.allocation.mark_stopped()
-            self.settings["serverapp"].stop()
+            self._end_session()
         return None
 
     async def _cancel(self, job: CurrentJob) -> Optional[str]:
         """Cancels a job that gpunb did not submit. Returns the reason if that is refused."""
         loop = asyncio.get_event_loop()
         obstacle = await loop.run_in_executor(None, job.why_cannot_cancel)
-        if obstacle or not job.kills_without_warning:
+        in_session = self.allocation.in_session
+        if obstacle or not (job.kills_without_warning or in_session):
             return obstacle or await loop.run_in_executor(None, job.cancel)
-        # It would leave busy kernels running, so they go first.
+        # It would leave busy kernels running and a session's secrets behind, so they go first.
         await ensure_async(self.kernel_manager.shutdown_all())
+        if in_session:
+            self.allocation.remove_secrets()
         refusal = await loop.run_in_executor(None, job.cancel)
+        if refusal is not None and in_session:
+            loop.call_soon(self._end_session)
+            return f"{refusal.strip()} The session has been stopped."
         return refusal and f"{refusal} The kernels have been shut down."
+
+    def _end_session(self) -> None:
+        self.allocation.mark_stopped()
+        self.settings["serverapp"].stop()
 
     def _refuse(self, status: int, message: str, **details: object) -> None:
         self.set_status(status)

@@ -196,3 +196,21 @@ def test_releasing_a_local_session_inside_a_job_ends_that_job(rig):
         Jupyter(url, lambda: rig.network("besso")).request("POST", "jupyterlab-gpu/v1/release")
 
     wait_for(lambda: not rig.on("login", "squeue -h"), "the job to end")
+
+
+@pytest.mark.thorough
+def test_a_local_session_ends_even_if_the_job_around_it_cannot_be_cancelled(rig):
+    rig.write("alice", "bin/scancel", "#!/bin/sh\necho Access denied; exit 1\n", 0o755)
+    connect = f"PATH=~/bin:$PATH {SOFTWARE}/gpunb/bin/gpunb connect local --json --no-browser"
+    rig.on("login", f"sbatch -G A100:1 --wrap '{connect} >events'", "alice")
+    rig.wait_for_file(rig.home() / "events", lambda text: "token=" in text)
+    url = re.search(r"http://[^\"]+", (rig.home() / "events").read_text())[0]
+
+    refused = Jupyter(url, lambda: rig.network("besso")).request(
+        "POST", "jupyterlab-gpu/v1/release"
+    )
+
+    assert refused.status_code == 500
+    assert refused.json()["message"].endswith("Access denied The session has been stopped.")
+    rig.wait_for_file(rig.home() / "events", lambda text: '"reason": "stopped"' in text)
+    wait_for(lambda: not rig.on("login", "squeue -h"), "the job to end")
