@@ -21,8 +21,11 @@ SCRIPTS = (
 )
 # Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
 NEED_THE_SERVER = (
+    "server/cell_notices.py",
     "server/extension.py",
     "server/handlers.py",
+    "server/monitor.py",
+    "server/out_of_memory.py",
     "server/recording/connection.py",
     "server/recording/handlers.py",
     "server/recording/recorder.py",

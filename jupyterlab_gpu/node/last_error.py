@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from typing import List, Optional
 
 from ..record import files
@@ -12,20 +13,26 @@ _LONGEST = 200
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # The most telling first: an exception as Python, Julia and Java print one, then any complaint.
 _SIGNS = (
+    r"^gpunb: (there is no program|'.*' is (a folder|not executable))",
     r"^(\[\w+\]: )?[\w.]*(Error|Exception)\b: ",
     r"(?i)\b(error|fatal|not found|no such file|denied|no space|quota|killed|segmentation fault)\b",
     r"\S",
 )
+# What a crash prints. An exception kills by no signal, so one in the log is not the cause.
+_SIGNS_OF_A_CRASH = (
+    r"^what\(\): |Assertion .* failed|double free|invalid (pointer|size)|corrupted (size|double)",
+    r"^(Fatal Python error|terminate called)|\b(Segmentation fault|Bus error|Illegal instruction)",
+)
 
 
-def last_error(folder: Folder) -> Optional[str]:
+def last_error(folder: Folder, status: int) -> Optional[str]:
     """The last error near the end of its output, or else its last line."""
     names = (files.LOG, files.STDOUT, files.STDERR)
-    return pick([line for name in names for line in _last_lines(folder.path(name))])
+    return pick([line for name in names for line in _last_lines(folder.path(name))], status)
 
 
-def pick(lines: List[str]) -> Optional[str]:
-    for sign in _SIGNS:
+def pick(lines: List[str], status: int = 1) -> Optional[str]:
+    for sign in _SIGNS_OF_A_CRASH if 128 < status < 128 + signal.NSIG else _SIGNS:
         for line in reversed(lines):
             # A launcher such as torchrun ends with an error of its own, which has no message.
             if re.search(sign, line) and not line.endswith("Error:"):

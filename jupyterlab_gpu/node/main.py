@@ -40,7 +40,7 @@ def main(arguments: List[str]) -> int:
 
 def _record(folder: Folder, ended: Ended) -> None:
     if ended.status:
-        ended = ended._replace(last_error=last_error(folder))
+        ended = ended._replace(last_error=last_error(folder, ended.status))
     with contextlib.suppress(OSError):
         if not folder.has(files.ENDED):
             folder.write_ended(ended._replace(at=time.time(), output_sizes=folder.output_sizes()))

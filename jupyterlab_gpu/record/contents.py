@@ -90,6 +90,11 @@ class Description(NamedTuple):
         return self._replace(job_name=name, cluster=self.cluster + _OWN_NAME_MARK)
 
     @property
+    def runs_script(self) -> bool:
+        """Whether it is a user's job script, whose own directives add to the request."""
+        return "--script" in self.work[:1]
+
+    @property
     def has_scheduler(self) -> bool:
         return self.scheduler not in ("", NO_SCHEDULER)
 

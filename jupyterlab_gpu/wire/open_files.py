@@ -3,11 +3,12 @@
 import contextlib
 import sys
 import threading
+from importlib.util import find_spec
 
 _MOST = 10240  # macOS refuses more, whatever its hard limit says
 _SPARE = 192  # for all else that the process opens, such as the gateway's handshakes
 
-if sys.platform == "win32":
+if sys.platform == "win32" or not find_spec("resource"):
 
     def limit() -> int:
         return _MOST

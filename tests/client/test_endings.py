@@ -144,3 +144,17 @@ def test_a_job_that_never_started_has_the_likeliest_cause():
         node="besso", texts={files.LAUNCHER_EXIT: "0"}
     )
     assert why() == "The job ended before it could start."
+
+
+@pytest.mark.parametrize(
+    ("last_words", "picked"),
+    [
+        ([], None),
+        (["terminate called after throwing", "what():  CUDA error", "frame #0"], 1),
+        (["Fatal Python error: Segmentation fault", 'File "a.py", line 1 in f'], 0),
+    ],
+)
+def test_a_crash_is_not_blamed_on_an_error_that_was_handled(last_words, picked):
+    lines = ["ValueError: bad batch, skipped", "epoch 2", *last_words]
+
+    assert pick(lines, 139) == (None if picked is None else last_words[picked])

@@ -2,10 +2,9 @@
 
 import pytest
 
-from jupyterlab_gpu.client.schedulers.resources import gres_names_gpu
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import LAUNCHERS
-from jupyterlab_gpu.client.schedulers.resources import Gpus
+from jupyterlab_gpu.client.schedulers.resources import Gpus, gres_names_gpu
 from jupyterlab_gpu.client.sites import settings
 from jupyterlab_gpu.client.sites.site import find_site, known_sites
 

@@ -121,7 +121,9 @@ def test_memory_is_blamed_only_for_an_end_that_it_brought_about(rig, cgroups):
     died = rig.gpunb("submit", "login", "--wait", "--", *shlex.split(hog))
     assert (died.status, listed(rig, "login")["reason"]) == (137, "out-of-memory")
     assert "It had 1000M. Ask for more, as with --mem 2G." in died.stderr
-    assert "To start it again: gpunb submit login --gpus 1 -- python3 -c" in died.stderr
+    assert (
+        "To start it again: gpunb submit login --gpus 1 --mem 2G --wait -- python3" in died.stderr
+    )
 
 
 @pytest.mark.each_slurm
@@ -181,3 +183,69 @@ def test_stop_says_when_the_node_has_not_let_go(rig):
     assert "has not let go" in rig.gpunb("list", "grete", "--host", "login").stdout
     rig.undo.close()
     wait_for(lambda: not rig.jobs(), "the node to let go")
+
+
+@pytest.mark.each_slurm
+@pytest.mark.thorough
+@pytest.mark.parametrize("qos", ["short", "strict"], ids=["kept waiting", "rejected"])
+def test_a_refusal_gives_the_limit_that_was_passed(rig, qos):
+    done = rig.gpunb("submit", "login", "--qos", qos, "-t", "45m", "--wait", "--", "true")
+
+    assert done.status == 1
+    assert f"It asks for --time 45m, and the QOS {qos} allows 30m." in done.stderr
+    assert rig.jobs() == []
+
+
+@pytest.mark.thorough
+def test_on_a_terminal_submit_says_why_its_job_waits_and_when_it_runs(rig):
+    terminal = rig.terminal()
+    terminal.sendline("gpunb submit login --scheduler-arg=--hold -- true")
+    terminal.expect("It is queued: it is on hold")
+    assert terminal.exit_status() == 0
+    work = "sh -c 'echo $((6 * 7))th; until [ -e go ]; do sleep 0.1; done'"
+
+    terminal.sendline(f"gpunb submit login --scheduler-arg=--hold --wait -- {work}")
+    terminal.expect("Queued for .*it is on hold")
+    rig.on("login", "scontrol release $(squeue -ho %i | paste -sd,)")
+    terminal.expect("Running on (besso|kaiju1)")
+    terminal.expect("42th")
+    rig.write("alice", "go", "")
+    terminal.expect("The job finished")
+
+    assert "Queued" not in terminal.before
+    assert terminal.exit_status() == 0
+
+
+@pytest.mark.thorough
+def test_a_program_that_cannot_run_is_named_with_the_next_step(rig):
+    rig.write("alice", "train.py", "print(1)\n")
+    assert rig.gpunb("submit", "solo", "--name", "up", "--", "sleep", "600").status == 0
+    slips = {
+        "pyton": (127, "there is no program 'pyton' in the job's environment. Check its name"),
+        "train.py": (127, "put its interpreter or ./ first"),
+        "./train.py": (126, "'./train.py' is not executable"),
+        "/tmp": (126, "'/tmp' is a folder"),
+    }
+
+    for program, (status, words) in slips.items():
+        in_shell = rig.gpunb("shell", "solo", "--", program)
+        as_job = rig.gpunb("submit", "solo", "--wait", "--", program)
+
+        assert (in_shell.status, as_job.status) == (status, status)
+        assert words in in_shell.stderr
+        assert words in as_job.stderr.partition("Its log says")[2]
+        assert ".sh" not in in_shell.stderr + as_job.stdout
+    assert rig.gpunb("stop", "solo").status == 0
+
+
+@pytest.mark.thorough
+def test_the_list_counts_a_scripts_gpus_and_puts_a_long_note_under_its_row(rig):
+    rig.write("alice", "job.sh", "#!/bin/sh\n#SBATCH -G 2\necho KeyError: lr; exit 1\n")
+    assert rig.gpunb("submit", "login", "--script", "job.sh", "--wait").status == 1
+    terminal = rig.terminal()
+    terminal.setwinsize(40, 80)
+
+    terminal.sendline("gpunb list login")
+
+    terminal.expect(r" 2 +-\r\n    The job failed with status 1. Its log says: KeyError: lr")
+    assert listed(rig, "login")["gpus"] == "2"

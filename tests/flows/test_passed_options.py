@@ -101,7 +101,10 @@ def test_each_option_in_slurms_help_is_read_as_it_says(rig):
         for letter, name, equals in listed:
             for word in [f"--{name}", *([f"-{letter}"] if letter else [])]:
                 read = SCHEDULERS["slurm"].read_options([word, "-1"], launcher)[0]
-                if (read.name, read.value) != (name, "-1" if bool(equals) != (name in misprinted) else ""):
+                if (read.name, read.value) != (
+                    name,
+                    "-1" if bool(equals) != (name in misprinted) else "",
+                ):
                     wrong.append(word)
         assert (len(listed) > 80, wrong) == (True, [])
 

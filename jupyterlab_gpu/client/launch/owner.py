@@ -73,6 +73,15 @@ class SessionOwner:
                 self._check.make()
             return session
 
+    def await_start(self, session: Session) -> Session:
+        """Follows a batch job through the queue. Ctrl-C leaves it there."""
+        try:
+            with self._caller.patiently():
+                return StartWatcher(self.login_node(), self._view, False).until_started(session)
+        except Failure as failure:
+            self._clean_up_after_failure(failure)
+            raise
+
     def await_ready(self, session: Session) -> Session:
         with self._caller.patiently():
             view = self._check or self._view

@@ -68,6 +68,10 @@ class Inventory:
         """The user's accounts, with the default first. Empty where the site keeps none."""
         return []
 
+    def broken_rule(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
+        """The limit or the rule of access that keeps this user's job from running, if one does."""
+        return None
+
     def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
         """Finds whether this user's job could run, and submits nothing."""
         return None

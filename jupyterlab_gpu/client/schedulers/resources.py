@@ -1,8 +1,9 @@
 """What a job asks a scheduler for, in terms that suit them all."""
 
 import re
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 
 class Gpus(NamedTuple):
@@ -30,6 +31,16 @@ class Resources:
     account: str | None = None
     qos: str | None = None
     scheduler_args: tuple[str, ...] = ()
+
+    @classmethod
+    def from_request(cls, request: Mapping[str, Any]) -> "Resources":
+        """From a request as a session's record holds it."""
+        values = {each.name: request[each.name] for each in fields(cls) if each.name in request}
+        if gpus := values.get("gpus"):
+            kind, _, number = gpus.rpartition(":")
+            values["gpus"] = Gpus(kind or None, int(number))
+        values["scheduler_args"] = tuple(values.get("scheduler_args", ()))
+        return cls(**values)
 
 
 def gres_names_gpu(gres: str) -> bool:

@@ -136,12 +136,17 @@ def _died_for_memory(record: Record, listed: Closed) -> bool:
     return own.signal == _KILL or own.status == 128 + _KILL or killed_jupyter
 
 
-def _more_memory(record: Record) -> str:
+def memory_to_try(record: Record) -> int | None:
+    """Twice what the job had, in mebibytes and rounded up to a gibibyte."""
     limit = record.ready.memory if record.ready else None
-    if not limit:
+    return -(-2 * limit // 2**30) * 1024 if limit else None
+
+
+def _more_memory(record: Record) -> str:
+    limit, more = record.ready.memory if record.ready else None, memory_to_try(record)
+    if not (limit and more):
         return "Ask for more with --mem."
-    had, twice = format_size(limit // 2**20), format_size(-(-2 * limit // 2**30) * 1024)
-    return f"It had {had}. Ask for more, as with --mem {twice}."
+    return f"It had {format_size(limit // 2**20)}. Ask for more, as with --mem {format_size(more)}."
 
 
 def _of_command(own: Ended, listed: Closed, guessed: bool = False) -> Ending:

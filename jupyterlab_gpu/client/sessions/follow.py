@@ -10,9 +10,10 @@ from ..remote.file_tail import FileTail
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from .find import observe_one
-from .session import Session, scheduler_of
+from .refusals import never_starts
+from .session import Session
 from .stop import await_end
-from .wait import never_starts, query_interval, suspended
+from .wait import query_interval, suspended
 
 # NFS keeps a file's size for up to a minute.
 _CACHE_SECONDS = 70
@@ -79,5 +80,4 @@ def follow(
 def check_could_start(node: LoginNode, session: Session) -> None:
     """Raises, with the reason, if `follow` gave up on a job that can never start."""
     if session.job and session.can_never_start:
-        job = scheduler_of(session.record).explain_wait(session.job, node.ask)
-        raise never_starts(node, session.record, job)
+        raise never_starts(node, session.record, session.job)

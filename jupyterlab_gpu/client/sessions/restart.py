@@ -1,14 +1,25 @@
 """Tells the user what to do about a session that has ended."""
 
+from ...record.contents import Description
 from ..remote.login_node import LoginNode
 from ..schedulers import QUEUEING
 from ..sites.restart import restart_command
+from .endings import memory_to_try
 from .session import Session
 
 
 def what_next(node: LoginNode, session: Session, *options: str) -> str:
     """The advice for its ending, and how to start it again, with `options` that no record holds."""
     detected = next((s.name for s in QUEUEING if node.survey.cluster_names.get(s.name)), None)
-    again = restart_command(node.login, session.record.description, detected, *options)
+    again = restart_command(node.login, _next_request(session), detected, *options)
     advice = node.login.fill_in(session.ending.advice)
     return "\n".join(filter(None, [advice, f"To start it again: {again}"]))
+
+
+def _next_request(session: Session) -> Description:
+    """The session's own, with more memory if it ran out, since it would only do so again."""
+    description, more = session.record.description, memory_to_try(session.record)
+    is_sized_by_hand = any("mem" in word for word in session.record.asked.scheduler_args)
+    if session.ending.reason != "out-of-memory" or not more or is_sized_by_hand:
+        return description
+    return description._replace(request={**description.request, "mem": more})

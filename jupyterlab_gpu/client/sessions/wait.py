@@ -14,6 +14,7 @@ from ..schedulers.queue import Job, State
 from .damage import check_usable, damaged_file
 from .endings import has_run
 from .find import observe_one
+from .refusals import never_starts, rejected
 from .restart import what_next
 from .session import Session, scheduler_of
 from .stop import await_end
@@ -35,21 +36,23 @@ def query_interval(waited: float) -> float:
     return min(max(waited / 2, 1.5), 40)
 
 
-def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
-    return Failure(
-        f"Job {job.id} can never start: {job.waiting_for}.",
-        evidence=_choices(node, record),
-        advice="Change the request, or mend what it names, and try again.",
-    )
+def queued(node: LoginNode, session: Session) -> Queued:
+    """Why the job waits, and since when."""
+    record, job = session.record, session.job
+    scheduler = scheduler_of(record)
+    if job:
+        reason = scheduler.explain_wait(job, node.ask).waiting_for
+    elif session.answered:
+        reason = f"waiting for {scheduler.title} to take the job"
+    else:
+        reason = f"{scheduler.title} is not answering just now"
+    start = job.expected_start if job else None
+    starts_in = start - record.read_at if start and start > record.read_at else None
+    return Queued(session.id, session.job_id, reason, record.read_at - record.created, starts_in)
 
 
 def suspended(session: Session) -> str:
     return f"Job {session.job_id} is suspended: {session.suspension}."
-
-
-def _choices(node: LoginNode, record: Record) -> str:
-    choices = scheduler_of(record).describe_choices(node.ask, tuple(record.asked.scheduler_args))
-    return f"This cluster offers:\n{choices}" if choices else ""
 
 
 class _EndedEarly(Failure):
@@ -91,6 +94,13 @@ class StartWatcher:
             if early.session.exit_status is None:
                 raise
             self._accept(early.session)  # a batch job can be that quick
+            return early.session
+
+    def until_started(self, session: Session) -> Session:
+        """Waits until the job is on its node, or has ended without."""
+        try:
+            return self._until(session, lambda now: now.record.started is not None)
+        except _EndedEarly as early:
             return early.session
 
     def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
@@ -188,20 +198,9 @@ class StartWatcher:
 
     def _report_queue(self, session: Session) -> None:
         record, job = session.record, session.job
-        scheduler = scheduler_of(record)
-        if job:
-            job = scheduler.explain_wait(job, self._node.ask)
-            if session.can_never_start or self._has_outlasted_doubt(record, job):
-                raise never_starts(self._node, record, job)
-            reason = job.waiting_for
-        elif session.answered:
-            reason = f"waiting for {scheduler.title} to take the job"
-        else:
-            reason = f"{scheduler.title} is not answering just now"
-        start = job.expected_start if job else None
-        starts_in = start - record.read_at if start and start > record.read_at else None
-        waited = record.read_at - record.created
-        self._view.show(Queued(session.id, session.job_id, reason, waited, starts_in))
+        if job and (session.can_never_start or self._has_outlasted_doubt(record, job)):
+            raise never_starts(self._node, record, job)
+        self._view.show(queued(self._node, session))
 
     def _has_outlasted_doubt(self, record: Record, job: Job) -> bool:
         """Whether a first guess at its reason has stood through one of the scheduler's passes."""
@@ -216,12 +215,7 @@ class StartWatcher:
     def _raise_if_rejected(self, record: Record) -> None:
         # A job that ran and failed, with its files still on their way, has printed nothing.
         if words := tail(self._node.log(record.id)):
-            raise Failure(
-                f"{scheduler_of(record).title} did not accept the job.",
-                evidence=f"{words}\n\n{_choices(self._node, record)}",
-                advice="Change the request and try again. --dry-run shows what is submitted, and "
-                f"'{self._node.login.command_line('gpus')}' what is free.",
-            )
+            raise rejected(self._node, record, words)
 
     def _never_ready(self, record: Record) -> Failure:
         """Waits for the job to go, and says why it did."""
@@ -229,7 +223,10 @@ class StartWatcher:
         ended = await_end(node, record)
         ending = ended.ending
         advice, evidence = [what_next(node, ended)], tail(node.log(record.id))
-        if ending.guessed and ending.exit_status is None:
+        is_unexplained = ending.reason == "failed" and not (
+            ended.record.started or ended.record.problem or ended.record.stop_request
+        )
+        if (ending.guessed or is_unexplained) and ending.exit_status is None:
             node.check_writable(node.folder(record.id))  # a job on a full disk cannot say so
             if not (ended.record.started or record.description.missing_folder):
                 unseen = f"If the nodes cannot see {node.survey.state_dir}, or cannot write there,"

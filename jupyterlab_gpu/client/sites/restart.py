@@ -65,7 +65,7 @@ def _outcome(site: Site, description: Description, detected: str | None) -> dict
     """What the same verb would ask for with this site's settings."""
     request, kind = site.request(), description.asked.kind
     values = {"scheduler": detected, **request.identity()}
-    if "--script" in description.work[:1]:  # a script gets none of the site's usual resources
+    if description.runs_script:  # a script gets none of the site's usual resources
         usual = {each.name for each in fields(Resources)} - site.asked_for().keys()
         values = {key: value for key, value in values.items() if key not in usual}
     if scheduler := SCHEDULERS.get(description.scheduler):

@@ -1,7 +1,9 @@
 """`gpunb list`: shows the user's sessions."""
 
 import json
+import shutil
 import sys
+import textwrap
 
 import click
 
@@ -41,8 +43,8 @@ def command(run: Invocation, site: Site | None, as_json: bool) -> int:
     if as_json:
         write(sys.stdout, json.dumps([_fields(*pair) for pair in found], indent=2))
     elif found:
-        heading = ("SITE", "SESSION", "STATE", "JOB", "NODE", "GPUS", "TIME LEFT", "NOTE")
-        write(sys.stdout, columns([heading, *(_row(*pair) for pair in found)]))
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        write(sys.stdout, _table([_row(*pair) for pair in found], width))
     elif status == 0:
         write(
             sys.stdout, "No sessions." if site else "No sessions known here. Try 'gpunb list SITE'."
@@ -81,6 +83,20 @@ def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
     }
 
 
+def _table(rows: list[tuple[str, ...]], width: int | None) -> str:
+    """A note that does not fit in `width` goes under its row."""
+    heading = ("SITE", "SESSION", "STATE", "JOB", "NODE", "GPUS", "TIME LEFT", "NOTE")
+    top, *lines = columns(row[:-1] for row in (heading, *rows)).split("\n")
+    table = [f"{top}  NOTE"]
+    for line, (*_, note) in zip(lines, rows, strict=True):
+        whole = f"{line:{len(top)}}  {note}".rstrip()
+        if width and len(whole) > width:
+            table += [line, *(f"    {part}" for part in textwrap.wrap(note, max(width - 4, 20)))]
+        else:
+            table.append(whole)
+    return "\n".join(table)
+
+
 def _row(login: LoginSettings, session: Session) -> tuple[str, ...]:
     left = _time_left(session)
     facts = (
@@ -108,8 +124,11 @@ def _nodes(session: Session) -> str | None:
 
 
 def _gpus(session: Session) -> str | None:
-    """The GPUs as they were requested."""
-    asked = session.record.asked
+    """The GPUs as they were requested. For a script that asked by itself, how many it got."""
+    asked, ready = session.record.asked, session.record.ready
+    given = ready.cuda_visible_devices if ready and session.record.description.runs_script else None
+    if given and not (asked.gpus or asked.gres or asked.devices):
+        return str(len(given.split(",")))
     return asked.gpus or asked.gres or (f"devices {asked.devices}" if asked.devices else None)
 
 

@@ -11,9 +11,11 @@ from ...errors import FAILED, bad_input
 from ...events import Ended, Notice, View
 from ...launch.batch_request import batch_request, with_notebook, with_script
 from ...launch.owner import SessionOwner
+from ...schedulers.queue import State
 from ...sessions.follow import check_could_start, follow_logs
 from ...sessions.restart import what_next
 from ...sessions.session import Session
+from ...sessions.wait import queued
 from ...sites import settings
 from ...sites.request import Work
 from ...sites.site import Site
@@ -90,6 +92,9 @@ def command(
             run.view.show(Notice(f"Its output goes in {request.work.copy_for(session.id)}"))
         if wait:
             return _wait(run.view, owner, session, as_json)
+        if session.job and session.state is State.QUEUED:
+            reason = queued(site_login.login_node(), session).reason
+            run.view.show(Notice(f"It is queued: {reason}."))
         follow_it = login.command_line("logs", session.id, "-f")
         run.view.show(Notice(f"To follow it: {follow_it}"))
         return 0
@@ -99,6 +104,11 @@ def _wait(view: View, owner: SessionOwner, session: Session, as_json: bool) -> i
     """Shows the job's output until it ends, and returns its status."""
     stream = sys.stderr if as_json else sys.stdout
     try:
+        if not session.record.started:
+            session = owner.await_start(session)
+        # This also ends the line of progress, which the output would run into.
+        where = f"Running on {session.node}." if session.record.started else "It left the queue."
+        view.show(Notice(where))
         session = follow_logs(
             owner.login_node(), session, OUTPUT, lambda text: write_log(stream, text)
         )
@@ -109,6 +119,7 @@ def _wait(view: View, owner: SessionOwner, session: Session, as_json: bool) -> i
         check_could_start(owner.login_node(), session)
     ending, status = session.ending, session.exit_status
     is_its_own_doing = ending.reason == "failed" and status is not None
-    advice = None if ending.wanted or is_its_own_doing else what_next(owner.login_node(), session)
+    needs_advice = not (ending.wanted or is_its_own_doing)
+    advice = what_next(owner.login_node(), session, "--wait") if needs_advice else None
     view.show(Ended(session.id, ending.reason, ending.message, advice, status))
     return FAILED if status is None else status

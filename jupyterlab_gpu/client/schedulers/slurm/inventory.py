@@ -110,11 +110,14 @@ class SlurmInventory(Inventory):
     def accounts(self, user: str, ask: Ask, arguments: Command = ()) -> list[str]:
         return Database(read_config(ask, arguments), ask, arguments).accounts(user)
 
-    def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
+    def broken_rule(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
         obeyed = _as_obeyed(resources)
         refusals = [rules.refusal(obeyed) for rules in _rules(obeyed, user, ask)]
         # Of several partitions, one that admits the job is enough.
-        by_rules = refusals[0] if refusals and all(refusals) else None
+        return refusals[0] if refusals and all(refusals) else None
+
+    def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
+        by_rules = self.broken_rule(resources, user, ask)
         if by_rules and by_rules.is_certain:
             return by_rules
         _, *options, _ = self.submit_command(resources, "sbatch", "gpunb-trial")

@@ -1,0 +1,41 @@
+"""Explains a job that the scheduler has rejected, or will never start."""
+
+from ...record.snapshot import Record
+from ..errors import Failure
+from ..remote.login_node import LoginNode
+from ..schedulers.queue import Job
+from ..schedulers.resources import Resources
+from .session import scheduler_of
+
+
+def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
+    why = scheduler_of(record).explain_wait(job, node.ask).waiting_for
+    return Failure(
+        f"Job {job.id} can never start: {why}.",
+        evidence=_what_is_allowed(node, record),
+        advice="Change the request, or mend what it names, and try again.",
+    )
+
+
+def rejected(node: LoginNode, record: Record, words: str) -> Failure:
+    """`words` are the scheduler's own."""
+    return Failure(
+        f"{scheduler_of(record).title} did not accept the job.",
+        evidence=f"{words}\n\n{_what_is_allowed(node, record)}",
+        advice="Change the request and try again. --dry-run shows what is submitted, and "
+        f"'{node.login.command_line('gpus')}' what is free.",
+    )
+
+
+def _what_is_allowed(node: LoginNode, record: Record) -> str:
+    """The rule that the request breaks, if that can be found, and what the cluster offers."""
+    scheduler, description = scheduler_of(record), record.description
+    resources, lines = Resources.from_request(description.request), []
+    # A script's directives are not in the record, and they may choose other rules.
+    if not description.runs_script and (
+        rule := scheduler.broken_rule(resources, node.survey.user, node.ask)
+    ):
+        lines.append(f"{rule.reason} {rule.advice}")
+    if choices := scheduler.describe_choices(node.ask, resources.scheduler_args):
+        lines.append(f"This cluster offers:\n{choices}")
+    return "\n\n".join(lines)
