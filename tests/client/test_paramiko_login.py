@@ -104,3 +104,31 @@ def test_a_security_keys_file_is_named_when_the_login_is_refused(log_in, tmp_pat
         log_in(keys=["id_ed25519_sk"])
 
     assert "id_ed25519_sk, a security key's file. OpenSSH can." in refusal.value.evidence
+
+
+class DeadChannel(paramiko.Channel):
+    """One through a jump host whose own connection has just been lost."""
+
+    def send(self, data):
+        return len(data)
+
+    def recv(self, _):
+        return b""
+
+    def close(self):
+        raise EOFError
+
+    def __del__(self):
+        pass
+
+
+def test_a_jump_host_that_has_gone_ends_the_transport_behind_it_quietly(monkeypatch):
+    unexpected = []
+    monkeypatch.setattr(threading, "excepthook", unexpected.append)
+    transport = login.transport_on(DeadChannel(1))
+
+    with pytest.raises(paramiko.SSHException):
+        transport.start_client(timeout=5)
+    transport.join()
+
+    assert unexpected == []

@@ -4,7 +4,8 @@ import contextlib
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import paramiko
@@ -67,10 +68,19 @@ def open_stream(
 
 
 def transport_on(wire: Any) -> paramiko.Transport:
+    if isinstance(wire, paramiko.Channel):
+        # The transport's thread closes it before it wakes those who wait, and a dead jump host
+        # makes that raise.
+        wire.close = partial(_close_quietly, wire.close)  # type: ignore[method-assign]
     transport = Transport(wire, WINDOW, _PACKET)
     options = transport.get_security_options()
     options.ciphers = sorted(options.ciphers, key=lambda cipher: "gcm" not in cipher)
     return transport
+
+
+def _close_quietly(close: Callable[[], None]) -> None:
+    with contextlib.suppress(*ERRORS):
+        close()
 
 
 def keep_alive(transport: paramiko.Transport) -> None:
