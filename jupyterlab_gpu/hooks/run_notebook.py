@@ -39,6 +39,13 @@ def save_and_end(number, _):  # type: (int, object) -> None
     os._exit(128 + number)  # the reaper ends the kernel
 
 
+def fail(cell, name, text):  # type: (nbformat.NotebookNode, str, str) -> None
+    line = "{}: {}".format(name, text)
+    error = {"output_type": "error", "ename": name, "evalue": text, "traceback": [line]}
+    cell.outputs.append(nbformat.NotebookNode(error))  # type: ignore[no-untyped-call]
+    sys.exit(line)
+
+
 kills = None
 if sys.version_info >= (3, 6):
     runpy.run_path(os.path.join(here, "load_package.py"))
@@ -55,23 +62,29 @@ class Executor(ExecutePreprocessor):
         try:
             return ExecutePreprocessor.preprocess_cell(self, cell, *details, **options)  # type: ignore[no-untyped-call]
         finally:
-            if kills and kills.count() != before:
-                self.explain_kill(cell, kills)
+            if kills:
+                self.explain_deaths(cell, kills, kills.count() != before)
             save()
 
-    def explain_kill(self, cell, kills):  # type: (nbformat.NotebookNode, MemoryKills) -> None
-        """Says under the cell, and in the log, that a process was killed for lack of memory."""
-        has_mem_option = Allocation(os.environ, os.getpid()).supervised
+    def explain_deaths(self, cell, kills, ran_out):  # type: (nbformat.NotebookNode, MemoryKills, bool) -> None
+        """Says under the cell, and in the log, that the kernel or another process was killed."""
         # Before jupyter_client 7, the manager holds the process itself.
-        process = getattr(getattr(self.km, "provisioner", None), "process", None) or self.km.kernel  # type: ignore[union-attr]
-        if process.poll() in (-signal.SIGKILL, 128 + signal.SIGKILL):
-            text = kills.explain("The kernel", has_mem_option)
-            error = {"ename": "OutOfMemory", "evalue": text, "traceback": ["OutOfMemory: " + text]}
-            cell.outputs.append(nbformat.NotebookNode(error, output_type="error"))  # type: ignore[no-untyped-call]
-            sys.exit(text)
-        text = kills.explain("While this cell ran, a process", has_mem_option) + "\n"
-        cell.outputs.append(nbformat.NotebookNode(output_type="stream", name="stderr", text=text))  # type: ignore[no-untyped-call]
-        os.write(2, text.encode())
+        process = getattr(getattr(self.km, "provisioner", None), "process", None)
+        process = process or getattr(self.km, "kernel", None)
+        code = process.poll() if process else None
+        if ran_out:
+            has_mem_option = Allocation(os.environ, os.getpid()).supervised
+            if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+                fail(cell, "OutOfMemory", kills.explain("The kernel", has_mem_option))
+            text = kills.explain("While this cell ran, a process", has_mem_option) + "\n"
+            stream = {"output_type": "stream", "name": "stderr", "text": text}
+            cell.outputs.append(nbformat.NotebookNode(stream))  # type: ignore[no-untyped-call]
+            os.write(2, text.encode())
+        if code:
+            names = {-each.value: "was killed by " + each.name for each in signal.Signals}
+            how = names.get(code, "exited with status {}".format(code))
+            number = [each is cell for each in notebook.cells].index(True) + 1
+            fail(cell, "DeadKernelError", "The kernel {} in cell {}.".format(how, number))
 
     def process_message(self, message, *details):  # type: ignore[no-untyped-def]
         if message["msg_type"] == "stream":

@@ -12,16 +12,20 @@ import struct
 import subprocess
 import termios
 import threading
-from typing import IO, Any, Dict, Iterator, List, Tuple
+from typing import IO, Any, Dict, Iterator, List, Optional, Tuple
 
+from ..job.allocation import Allocation
+from ..job.memory_kills import MemoryKills
 from ..record import variables
 from ..wire import protocol
 from ..wire.relay import CHUNK
+from .out_of_memory import MemoryWatch
 
 # A container may lack the user's own shell.
 _USERS_SHELL = '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo sh); exec "$SHELL"'
 # Once the command has exited, more than a pipe can hold is from a program that it left running.
 _LAST_CHUNKS = 256
+_CRASHES = [getattr(signal, f"SIG{name}") for name in ("ILL", "ABRT", "BUS", "FPE", "KILL", "SEGV")]
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, struct.error)
 
 
@@ -36,6 +40,7 @@ class Command:
         with contextlib.suppress(KeyError):  # a scheduler may have set its queue's shell
             os.environ["SHELL"] = pwd.getpwuid(os.getuid()).pw_shell
         self._on_terminal = bool(start["size"])
+        self.newline = "\r\n" if self._on_terminal else "\n"
         if self._on_terminal:
             os.environ["TERM"] = start["term"]
             self._input, its_input = os.openpty()
@@ -109,8 +114,9 @@ def _pass_input(
 
 def _pass_output(command: Command, client: Client) -> int:
     """Sends the command's output until it exits, and returns its status."""
-    outputs, allowance = dict(command.outputs), _LAST_CHUNKS
+    outputs, allowance, memory = dict(command.outputs), _LAST_CHUNKS, MemoryWatch()
     while outputs and allowance:
+        memory.look()
         exited = command.process.poll() is not None
         ready, _, _ = select.select(list(outputs), [], [], 0.05 if exited else 0.25)
         allowance = (allowance - 1 if ready else 0) if exited else allowance
@@ -122,8 +128,18 @@ def _pass_output(command: Command, client: Client) -> int:
                 client.send(outputs[descriptor], data)
             else:
                 del outputs[descriptor]
-    status = command.process.wait()
-    return 128 - status if status < 0 else status
+    code = command.process.wait()
+    why = _why_it_died(code, memory)
+    if why:
+        client.send(protocol.ERRORS, f"gpunb: {why}{command.newline}".encode())
+    return 128 - code if code < 0 else code
+
+
+def _why_it_died(code: int, memory: MemoryWatch) -> Optional[str]:
+    """What a shell would have said of it, had there been one."""
+    if memory.explains(code):
+        return MemoryKills().explain("The command", Allocation(os.environ, os.getpid()).supervised)
+    return f"The command was killed by {signal.Signals(-code).name}." if -code in _CRASHES else None
 
 
 def _hang_up(command: Command) -> None:

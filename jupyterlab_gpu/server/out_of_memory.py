@@ -23,6 +23,8 @@ from .futures import log_failure
 _TICK_MILLISECONDS = 500
 # A script or a container's runtime ends a moment after the kernel that it started.
 _WRAPPER_SECONDS = 1.5
+# One shortage can take several processes. The kernels are the news, as their variables are lost.
+_SHORTAGE_SECONDS = 30
 _SIGKILL = 9
 
 
@@ -40,6 +42,7 @@ class MemoryWatch:
         self._count = self._kills.count()
         self._looked_at = time.time()
         self._unexplained_since: Optional[float] = None
+        self._kernel_killed_at = float("-inf")
         self._followed: Set[str] = set()  # kernel ids
         self._known_dead: "WeakSet[Any]" = WeakSet()  # kernels' processes
         self._ticker = PeriodicCallback(self._look, _TICK_MILLISECONDS)
@@ -84,6 +87,7 @@ class MemoryWatch:
         return killed
 
     def _report_kernel(self, kernel_id: str) -> None:
+        self._kernel_killed_at = time.monotonic()
         if self.cells:
             self.cells.fail_running_cell(kernel_id, "OutOfMemory", self._explain("The kernel"))
         naming = asyncio.ensure_future(self._announce_by_name(kernel_id))
@@ -92,7 +96,8 @@ class MemoryWatch:
     def _report_other_process(self, since: float) -> None:
         if self.cells:
             self.cells.warn_cells(since, self._explain("While this cell ran, a process"))
-        self._announce("A process other than a kernel")
+        if time.monotonic() - self._kernel_killed_at > _SHORTAGE_SECONDS:
+            self._announce("A process other than a kernel")
 
     async def _announce_by_name(self, kernel_id: str) -> None:
         victim = "A kernel"

@@ -111,3 +111,29 @@ def test_a_submitted_notebook_has_the_reason_under_each_cell(rig, module):
     child, fine, killed = (cell["outputs"] for cell in json.loads(copy.read_text())["cells"])
     assert child[-1]["text"] == [f"While this cell ran, a process {CAUSE} {ADVICE}\n"]
     assert (fine, killed[-1]["evalue"]) == ([], f"The kernel {CAUSE} {ADVICE}")
+
+
+@pytest.mark.thorough
+def test_a_killed_kernel_stays_in_the_sidebar_when_a_child_is_killed_just_after_it(rig):
+    jupyter = connect(rig)
+    jupyter.run(HOG, until="")
+    wait_for(lambda: restarts(rig), "the kernel to restart")
+    first = wait_for(lambda: latest(jupyter), "the news")
+
+    jupyter.run(CHILD.replace("True", "False"))
+
+    cells = ("logs", "grete", "--host", "login", "--cells")
+    wait_for(lambda: "While this cell ran" in rig.gpunb(*cells).stdout, "the child's kill")
+    assert latest(jupyter) == first
+
+
+@pytest.mark.thorough
+def test_a_kill_is_told_under_shell_and_in_a_job_that_goes_on_to_succeed(rig):
+    small, hog = ("login", "--mem", "600M"), ("python3", "-c", HOG)
+
+    killed = rig.gpunb("shell", *small, "--new", "--", *hog)
+    went_on = rig.gpunb("submit", *small, "--wait", "--", "sh", "-c", '"$@"; :', "sh", *hog)
+
+    assert (killed.status, went_on.status) == (137, 0)
+    assert f"gpunb: The command {CAUSE} {ADVICE}" in killed.stderr
+    assert "The job finished. At some point, one of its processes was killed" in went_on.stderr

@@ -31,6 +31,7 @@ _OTHER_TIME_LIMITS = {
         "Choose another --account or --qos, or ask the site for more.",
     ),
 }
+_LOST_A_PROCESS = " At some point, one of its processes was killed for lack of memory."
 _ENDED_BY_ITSELF = ("completed", "error", "out-of-memory")
 _CANNOT_WRITE = re.compile(r"^gpunb: cannot write in the session folder: (.*)", re.M)
 
@@ -152,16 +153,16 @@ def _more_memory(record: Record) -> str:
 def _of_command(own: Ended, listed: Closed, guessed: bool = False) -> Ending:
     """The ending of a batch job whose command exited, or was killed."""
     status = own.status
+    lost_a_process = _LOST_A_PROCESS if listed.ending == "out-of-memory" else ""
     if not status:
-        return Ending("completed", "The job finished.", "", guessed, 0)
+        return Ending("completed", f"The job finished.{lost_a_process}", "", guessed, 0)
     message, advice = f"The job failed with status {status}", "See its log."
     if own.signal:
         message += f": it was killed by {_signal_name(own.signal)}"
     elif status - 128 in _SIGNALS:
         message += f", which is how a shell reports {_signal_name(status - 128)}"
-    message += "."
-    if listed.ending == "out-of-memory":
-        message += " At some point, one of its processes was killed for lack of memory."
+    message += f".{lost_a_process}"
+    if lost_a_process:
         advice = "If that was the cause, ask for more with --mem."
     if own.last_error:
         message += f" Its log says: {own.last_error}"
@@ -184,6 +185,8 @@ def _unexplained(record: Record, listed: Closed) -> Ending:
         message = "The job's main process was told to end by a signal, and not by the scheduler."
     elif listed.ending in _ENDED_BY_ITSELF:
         message = "The job's main process was killed, or ended when its disk was full."
+    elif not record.description.has_scheduler:
+        message = "The job was killed, and nothing says why. Its machine may have restarted."
     else:
         message = (
             "The job was killed, and nothing says why. It may have passed one of its limits, or "
