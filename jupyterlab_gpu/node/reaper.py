@@ -56,6 +56,7 @@ class Reaper:
         for number in JOB_SIGNALS:
             signal.signal(number, self._note_signal)
         adopt_orphans()
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)  # if we are stopped then, nobody else wakes us
         self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=_prepare_child)
         os.dup2(2, 1)  # so that whoever reads the command's output sees it end
 

@@ -93,6 +93,15 @@ def test_a_record_that_is_damaged_during_the_wait_is_named_and_its_job_cancelled
     assert slurm.jobs == {"17": "CANCELLED"}
 
 
+def test_a_damaged_description_is_met_with_the_command_that_stops_its_job(slurm, ready):
+    slurm.write(ready, files.DESCRIPTION, "")
+
+    with pytest.raises(Failure, match=r"session\.json is damaged") as failure:
+        choose_live(new_node(slurm), "attach", None, None)
+
+    assert "gpunb stop lab" in failure.value.advice
+
+
 def test_a_damaged_record_is_not_closed_while_its_scheduler_is_down(slurm, ready):
     slurm.write(ready, files.DESCRIPTION, "")
     slurm.go_down()

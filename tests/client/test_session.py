@@ -1,6 +1,7 @@
 """A session's state and ending, from a record in format 1 and the scheduler's answer."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -85,3 +86,10 @@ def test_the_most_telling_reason_for_an_ending_wins(files, schedulers_reason, re
 )
 def test_an_id_is_plain_whatever_the_name(name, slug):
     assert new_session_id(Request("site", name=name)).rpartition("-")[0] == slug
+
+
+def test_the_login_node_is_not_taken_for_the_node_of_an_srun_that_never_got_one():
+    job = replace(ended_job("cancelled"), node="login")
+
+    assert session({"launcher.exit": "1"}, job).node is None
+    assert session({"launcher.exit": "0"}, job).node == "login"

@@ -249,3 +249,41 @@ def test_the_list_counts_a_scripts_gpus_and_puts_a_long_note_under_its_row(rig):
 
     terminal.expect(r" 2 +-\r\n    The job failed with status 1. Its log says: KeyError: lr")
     assert listed(rig, "login")["gpus"] == "2"
+
+
+@pytest.mark.thorough
+def test_a_crash_under_shell_or_in_a_submitted_notebook_gives_its_signal(rig):
+    empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [{**empty, "source": each} for each in ("import os", "os.kill(os.getpid(), 11)")]
+    notebook = {"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": cells}
+    rig.write("alice", "a.ipynb", json.dumps(notebook))
+
+    shell = rig.gpunb("shell", "solo", "--new", "--", "sh", "-c", "kill -SEGV $$")
+    job = rig.gpunb("submit", "login", "-m", "jupyterlab", "--wait", "--", "a.ipynb")
+
+    assert (shell.status, job.status) == (139, 1)
+    assert "gpunb: The command was killed by SIGSEGV." in shell.stderr
+    why = "The kernel was killed by SIGSEGV in cell 2."
+    assert f"Its log says: DeadKernelError: {why}" in job.stderr
+    (copy,) = rig.home().glob("a.*.ipynb")
+    assert json.loads(copy.read_text())["cells"][1]["outputs"][-1]["evalue"] == why
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("launch", ["sbatch", "srun"])
+@pytest.mark.parametrize("how", ["stopped", "cancelled"])
+def test_a_queued_session_that_is_ended_from_elsewhere_is_listed_as_that(rig, launch, how):
+    request = ("login", "--launch", launch, "--qos", "spent")
+    client = rig.connect(*request)
+    client.event("submitted")
+    assert "Submitted" not in rig.gpunb("connect", *request, "--detach").stdout
+
+    if how == "stopped":
+        assert rig.gpunb("stop", "login").status == 0
+        assert "stopped before it was ready.\nTo start it again" in client.failure()
+    else:
+        rig.on("login", "scancel -u alice")
+        assert "cancelled outside gpunb" in client.failure()
+
+    session = listed(rig, "login")
+    assert (session["reason"], session["node"]) == (how, None)

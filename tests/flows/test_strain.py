@@ -176,3 +176,56 @@ def test_a_key_that_is_cut_later_is_named_and_stop_still_works(rig):
 
     assert (done.status != 0, "key.pem" in done.stderr, "damaged" in done.stderr) == (True,) * 3
     assert rig.gpunb("stop", "solo").status == 0
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("damage", ["truncate -s 0", "truncate -s 5", "echo a b c >", "rm"])
+def test_a_plain_servers_job_is_found_and_stopped_when_its_launcher_file_is_damaged(rig, damage):
+    assert rig.gpunb("submit", "solo", "--", "sleep", "600").status == 0
+    wait_for(lambda: list(rig.home().glob(".gpunb/sessions/*/ready.json")), "the job to start")
+
+    rig.on("solo", f"cd .gpunb/sessions/* && {damage} launcher", "alice")
+
+    assert '"state": "running"' in rig.gpunb("list", "solo", "--json").stdout
+    assert "Its job has ended" in rig.gpunb("stop", "solo").stdout
+    assert running(rig, "sleep 600") == []
+
+
+@pytest.mark.thorough
+def test_a_frozen_reaper_still_clears_up_when_the_supervisor_is_killed(rig):
+    assert rig.gpunb("submit", "solo", "--", "sleep", "600").status == 0
+    wait_for(lambda: [1 for _, line in rig.processes() if line[:9] == "sleep 600"], "the work")
+    supervisor = "$(pgrep -u alice -f '^[^ ]+ -I [^ ]+/payload/[^/]+$')"
+    reaper = "$(pgrep -u alice -f 'reaper.p[y] --patient')"
+
+    rig.on("solo", f"kill -STOP {supervisor} {reaper}; kill -KILL {supervisor}")
+
+    wait_for(lambda: not running(rig, "sleep 600", "reaper.py"), "the work to end")
+    assert "Its machine may have restarted" in rig.gpunb("list", "solo").stdout
+
+
+@pytest.mark.thorough
+def test_submit_waits_out_a_login_node_that_cannot_start_a_process(rig):
+    refuse = "[ ! -e ~/full ] || { echo 'bash: fork: Resource temporarily unavailable' >&2; exit; }"
+    rig.write("alice", ".bashrc", f"{refuse}\n")
+    work = "echo begun; until [ -e go ]; do sleep 0.1; done; exit 3"
+    client = rig.start("submit", "solo", "--wait", "--", "sh", "-c", work)
+    wait_for(lambda: "begun\n" in client.stdout, client)
+
+    rig.write("alice", "full", "")
+    wait_for(lambda: "cannot start a process. Still trying" in client.stderr, client)
+    assert "at your limit there (ulimit -u)" in rig.gpunb("list", "solo").stderr
+    (rig.home() / "full").unlink()
+    rig.write("alice", "go", "")
+
+    assert client.finish().status == 3
+
+
+@pytest.mark.thorough
+def test_a_start_record_that_is_damaged_costs_only_the_nodes_name(rig):
+    session = rig.connect("solo").event("ready")["session"]
+    (rig.folder(session) / "started.json").write_text("[]")
+
+    client = rig.start("attach", "solo", "--no-browser")
+
+    wait_for(lambda: "Ready on its node." in client.stdout + client.stderr, client)

@@ -74,12 +74,14 @@ class Display:
                 self._line(f"Connected again at {_clock()}, on the same URL.", "green")
             case events.Ready():
                 self._was_ready = True
-                self._line(f"Ready on {event.node}.", "bold green")
+                self._line(f"Ready on {event.node or 'its node'}.", "bold green")
                 self._line(event_text.ready(event))
                 if has_the_terminal():
                     self._line("Ctrl-C stops or detaches. A closed terminal leaves it running.")
             case events.Ended(message=message, advice=advice):
-                self._line(f"{message} {advice}" if advice else message, "yellow" if advice else "")
+                self._line(
+                    f"{message}\n{advice}" if advice else message, "yellow" if advice else ""
+                )
 
     def _progress(self, step: Step) -> None:
         now = time.monotonic()

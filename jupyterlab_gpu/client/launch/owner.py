@@ -9,7 +9,7 @@ from ..events import Ended, Notice
 from ..remote.site_login import SiteLogin
 from ..sessions.session import Session
 from ..sessions.stop import stop, stop_for_user
-from ..sessions.wait import StartWatcher
+from ..sessions.wait import EndedEarly, StartWatcher
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
 from ..state import logins
@@ -160,7 +160,7 @@ class SessionOwner:
 
         A lost connection is no fault of the job, which keeps its place in the queue.
         """
-        if self._session_id is None:
+        if self._session_id is None or (isinstance(error, EndedEarly) and error.session.is_gone):
             return
         if self.submitted_it and not isinstance(error, Unreachable):
             why = error.what if isinstance(error, Failure) else "gpunb itself failed."

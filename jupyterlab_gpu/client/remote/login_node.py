@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _CALL_SECONDS = 180
 # Under MaxSessions 1, this is how long another command may have to wait for its first turn.
 _LONGEST_WATCH_SECONDS = 8
+_LONGEST_PAUSE_SECONDS = 30
 _FIRST_PAGE = 10  # of records
 
 
@@ -225,20 +226,28 @@ class LoginNode:
             run_profile, exports = False, self._exports[1]
         steps = filter(None, ["show_exports" if run_profile else "", first, call])
         script = call_format.script_for("; ".join(steps), mark, run_profile, exports)
-        output = self._keeper.run(script + data, _CALL_SECONDS, self.caller)
-        reply = call_format.read_reply(output.stdout, mark)
-        if reply is None:
-            raise Failure(
-                f"The shell on {self.login.host or 'this computer'} did not run gpunb's commands.",
-                evidence=tail(output.stderr, 8) or tail(output.stdout.partition(mark)[0], 8),
-                advice="Check that bash is there, and that your start-up files do not exit, read "
-                "input or start another shell when the login is not interactive.",
-            )
+        reply = self._reply_to(script + data, mark)
         if run_profile:
             self._exports = (self.connection, call_format.read_exports(reply))
         if error := reply.get("unwritable"):
             raise _unwritable(self.survey.state_dir, error)
         return reply
+
+    def _reply_to(self, script: bytes, mark: str) -> Reply:
+        """A caller that waits out outages also waits out a shell that has stopped working."""
+        pause = 0
+        while True:
+            output = self._keeper.run(script, _CALL_SECONDS, self.caller)
+            if (reply := call_format.read_reply(output.stdout, mark)) is not None:
+                return reply
+            said = tail(output.stderr, 8) or tail(output.stdout.partition(mark)[0], 8)
+            failure = _did_not_run(self.login.host or "this computer", said)
+            if self.caller.patience < math.inf:
+                raise failure
+            if not pause:
+                self.caller.report_obstacle(failure)
+            pause = min(2 * pause + 1, _LONGEST_PAUSE_SECONDS)
+            self.caller.cancellation.sleep(pause)
 
     def _discard_expired(self, ages: Reply) -> None:
         entries = pruning.read_entries(ages)
@@ -262,6 +271,19 @@ def _answers(reply: Reply) -> list[Answer]:
     texts = (text for heading, text in reply.sections if heading == "answer")
     statuses = (int(text) for heading, text in reply.sections if heading == "status")
     return list(map(Answer, statuses, texts))
+
+
+def _did_not_run(host: str, said: str) -> Failure:
+    if "fork: " in said:
+        what = f"The shell on {host} cannot start a process."
+        advice = "You are probably at your limit there (ulimit -u). End some, and try again."
+    else:
+        what = f"The shell on {host} did not run gpunb's commands."
+        advice = (
+            "Check that bash is there, and that your start-up files do not exit, read input or "
+            "start another shell when the login is not interactive."
+        )
+    return Failure(what, evidence=said, advice=advice)
 
 
 def _unwritable(state_dir: str, error: str) -> Failure:

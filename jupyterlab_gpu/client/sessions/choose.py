@@ -38,6 +38,8 @@ def choose(
             advice=f"See what there is with: {login.command_line('list')}",
         )
     if not any(session.record.is_readable for session in sessions):
+        if damaged and not damaged[-1].record.closed:
+            check_usable(node, damaged[-1].record)
         raise Failure(
             f"The record of {sessions[-1].id} is damaged, or needs a newer gpunb.",
             advice="If the scheduler lists its job, cancel it. Unless you named it, that is "

@@ -71,8 +71,10 @@ class Session:
 
     @property
     def node(self) -> str | None:
-        started = self.record.started
-        return (started.node if started else None) or (self.job.node if self.job else None)
+        started, job = self.record.started, self.job
+        if not started and job and job.state is State.ENDED and self.record.launcher_exit != 0:
+            return None  # for srun that never got one, Slurm lists the login node
+        return (started.node if started else None) or (job.node if job else None)
 
     @property
     def ending(self) -> Ending:

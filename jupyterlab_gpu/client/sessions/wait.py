@@ -55,10 +55,12 @@ def suspended(session: Session) -> str:
     return f"Job {session.job_id} is suspended: {session.suspension}."
 
 
-class _EndedEarly(Failure):
+class EndedEarly(Failure):
     """The job ended before it was ready, which for a batch job need not be a failure."""
 
-    session: Session
+    def __init__(self, session: Session, what: str, advice: str, evidence: str = "") -> None:
+        super().__init__(what, evidence=evidence, advice=advice)
+        self.session = session
 
 
 class StartWatcher:
@@ -90,7 +92,7 @@ class StartWatcher:
 
         try:
             return self._until(session, is_settled)
-        except _EndedEarly as early:
+        except EndedEarly as early:
             if early.session.exit_status is None:
                 raise
             self._accept(early.session)  # a batch job can be that quick
@@ -100,7 +102,7 @@ class StartWatcher:
         """Waits until the job is on its node, or has ended without."""
         try:
             return self._until(session, lambda now: now.record.started is not None)
-        except _EndedEarly as early:
+        except EndedEarly as early:
             return early.session
 
     def _until(self, session: Session, done: Callable[[Session], bool]) -> Session:
@@ -222,6 +224,9 @@ class StartWatcher:
         node, login = self._node, self._node.login
         ended = await_end(node, record)
         ending = ended.ending
+        if ending.reason == "stopped":
+            what = "The session was stopped before it was ready."
+            return EndedEarly(ended, what, what_next(node, ended))
         advice, evidence = [what_next(node, ended)], tail(node.log(record.id))
         is_unexplained = ending.reason == "failed" and not (
             ended.record.started or ended.record.problem or ended.record.stop_request
@@ -233,6 +238,4 @@ class StartWatcher:
                 advice = [f"{unseen} set the site's state_dir."]
         if evidence:
             advice.append(f"The whole log: {login.command_line('logs', record.id)}")
-        failure = _EndedEarly(ending.message, evidence=evidence, advice="\n".join(advice))
-        failure.session = ended
-        return failure
+        return EndedEarly(ended, ending.message, "\n".join(advice), evidence)

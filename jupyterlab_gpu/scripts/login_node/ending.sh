@@ -24,7 +24,7 @@ end_launcher() {
 
 wake_launcher() {
     local pid
-    [[ $(launcher_state) == alive ]] && read -r _ pid _ <launcher && kill -CONT -- "-$pid"
+    [[ $(launcher_state) == alive ]] && launcher_state >/dev/null && kill -CONT -- "-$pid"
 }
 
 # close_records STATE_DIR [ID JSON]...: removes each one's secrets, and writes its closed.json.

@@ -62,14 +62,26 @@ process_start() {
 # Prints alive, dead, or elsewhere (on another login node), and leaves the pid in $pid.
 launcher_state() {
     local host start
-    { read -r host pid start <launcher; } 2>/dev/null || return
-    if [[ -n $start && $(process_start "$pid") == "$start" ]]; then
+    if ! { read -r host pid start <launcher; } 2>/dev/null || [[ $pid != [1-9]* || $pid == *[!0-9]* ]]; then
+        [[ -e started.json && ! -e launcher.exit ]] && find_launcher && echo alive
+    elif [[ -n $start && $(process_start "$pid") == "$start" ]]; then
         echo alive
     elif [[ $host != "$(uname -n)" ]]; then
         echo elsewhere
     else
         echo dead
     fi
+}
+
+# For when its file is damaged: finds the launcher by its folder, and leaves its pid in $pid.
+find_launcher() {
+    local process script
+    for process in /proc/[0-9]*; do
+        [[ $process/cwd -ef . ]] || continue
+        { read -r -d '' _ && read -r -d '' script; } <"$process/cmdline" || continue
+        [[ $script == */launcher.sh ]] && pid=${process#/proc/} && return
+    done 2>/dev/null
+    return 1
 }
 
 # show_records FOLDER...: each one's listing and $record_files, and $secret_files if it is ready.

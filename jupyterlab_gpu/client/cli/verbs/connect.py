@@ -57,14 +57,14 @@ def command(
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login)
         if detach:
-            _queue(run.view, owner, request, new)
+            _queue(run.view, owner, request, new, as_json)
             return 0
         return stay_attached(run, owner, lambda: owner.start(request, new), request, request.port)
 
 
-def _queue(view: View, owner: SessionOwner, request: Request, new: bool) -> None:
+def _queue(view: View, owner: SessionOwner, request: Request, new: bool, as_json: bool) -> None:
     with owner.cleaning_up():
         session = owner.await_acceptance(owner.start(request, new))
-    if not owner.submitted_it:
+    if as_json and not owner.submitted_it:  # a program learns the session from this event
         view.show(Submitted(session.id, session.job_id))
     view.show(Notice(owner.next_steps()))
