@@ -280,8 +280,9 @@ def _did_not_run(host: str, said: str) -> Failure:
     else:
         what = f"The shell on {host} did not run gpunb's commands."
         advice = (
-            "Check that bash is there, and that your start-up files do not exit, read input or "
-            "start another shell when the login is not interactive."
+            "Check that bash is there, that you are not at your limit on processes, and that your "
+            "start-up files do not exit, read input or start another shell when the login is not "
+            "interactive."
         )
     return Failure(what, evidence=said, advice=advice)
 

@@ -73,7 +73,7 @@ class Session:
     def node(self) -> str | None:
         started, job = self.record.started, self.job
         if not started and job and job.state is State.ENDED and self.record.launcher_exit != 0:
-            return None  # for srun that never got one, Slurm lists the login node
+            return None  # a launcher that waited in vain may be listed with the login node
         return (started.node if started else None) or (job.node if job else None)
 
     @property
