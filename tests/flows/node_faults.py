@@ -166,6 +166,8 @@ class Session:
             self.check_intact()
             self.end()
         else:
+            # On a plain server it struck the login too, which a real limit would not do for good.
+            self.limit_processes("$(ulimit -Hu)", "sshd")
             self.end(by_itself=isinstance(self, Batch))
 
     def fill(self, disk):
@@ -197,9 +199,10 @@ class Session:
 
         return wait_for(found, lambda: f"{pattern} in {self.rig.processes()}")
 
-    def limit_processes(self, number):
+    def limit_processes(self, number, name=""):
         each = f"[[ $pid == $$ ]] || prlimit --pid $pid --nproc={number}: || :"
-        self.rig.on(self.place.node, f"for pid in $(pgrep -u alice); do {each}; done", "alice")
+        script = f"for pid in $(pgrep -u alice {name}); do {each}; done"
+        self.rig.on(self.place.node, script, "alice")
 
     def fill_disk(self, disk):
         folder, node = f"{STATE}/small" if disk == "home" else "/tmp", self.place.node

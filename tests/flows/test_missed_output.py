@@ -89,7 +89,8 @@ def test_a_killed_jobs_cells_are_printed_to_the_last_moment(rig):
     wait_for(lambda: follower.stdout.count("\n1") > 40, follower)
 
     rig.undo.callback(rig.on, "besso", "rm -r /tmp/gpunb-*")  # nothing is left alive to do so
-    killed_at = float(rig.on("besso", "pkill -STOP -u alice; pkill -KILL -u alice; date +%s.%N"))
+    kill = "pkill -STOP -u alice; pkill -KILL -u alice -f reaper.py; pkill -KILL -u alice"
+    killed_at = float(rig.on("besso", f"{kill}; date +%s.%N"))
 
     client.finish()
     printed = rig.gpunb("logs", "login", "--cells").stdout

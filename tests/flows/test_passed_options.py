@@ -96,15 +96,13 @@ def test_each_option_in_slurms_help_is_read_as_it_says(rig):
         text = rig.on("login", f"{launcher} --help")
         listed = re.findall(r"(?m)^ {2,6}(?:-(\w), +)?--([\w-]+)(=?)", text)
         wrong = []
-        # The source requires a value where the help shows no '=' for these, and the reverse.
-        misprinted = ("export", "container", "container-id", "wrap", "bcast")
+        # Whether the source requires a value, where the help says otherwise.
+        misprinted = dict.fromkeys(("export", "container", "container-id", "wrap"), True)
+        misprinted["bcast"] = False
         for letter, name, equals in listed:
             for word in [f"--{name}", *([f"-{letter}"] if letter else [])]:
                 read = SCHEDULERS["slurm"].read_options([word, "-1"], launcher)[0]
-                if (read.name, read.value) != (
-                    name,
-                    "-1" if bool(equals) != (name in misprinted) else "",
-                ):
+                if (read.name, read.value) != (name, "-1" if misprinted.get(name, equals) else ""):
                     wrong.append(word)
         assert (len(listed) > 80, wrong) == (True, [])
 

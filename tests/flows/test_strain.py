@@ -47,7 +47,7 @@ def test_jupyter_and_its_kernels_end_when_all_of_our_own_processes_are_killed_at
 
     wait_for(lambda: not running(rig, "jupyter-lab", "ipykernel"), "Jupyter to end")
     assert client.event("ended")["reason"] == "killed"
-    rig.on("solo", f"rm -r {folder}")
+    rig.on("solo", f"rm -rf {folder}")
 
 
 def test_at_the_limit_on_processes_only_the_requests_of_that_time_fail(rig):
