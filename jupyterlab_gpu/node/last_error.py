@@ -16,7 +16,7 @@ _SIGNS = (
     r"^gpunb: (there is no program|'.*' is (a folder|not executable))",
     r"^(\[\w+\]: )?[\w.]*(Error|Exception)\b: ",
     r"(?i)\b(error|fatal|not found|no such file|denied|no space|quota|killed|segmentation fault)\b",
-    r"\S",
+    r"\w",
 )
 # What a crash prints. An exception kills by no signal, so one in the log is not the cause.
 _SIGNS_OF_A_CRASH = (

@@ -86,6 +86,7 @@ def test_a_failed_command_has_its_signal_or_its_last_error(ended, words):
         (["[rank1]: torch.OutOfMemoryError: CUDA", "ChildFailedError:", "error_file: -"], 0),
         (["run.sh: 1: exec: pyton: not found", "bye"], 0),
         (["epoch 1", "epoch 2", ""], "epoch 2"),
+        (["traceback : Signal 6 (SIGABRT) received by PID 666", "=" * 53], 0),
         (["x" * 999], "x" * 197 + "..."),
         ([""], None),
     ],

@@ -29,10 +29,12 @@ def train(strategy):
     trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 1)))
 """
 ACCELERATE = """
-import accelerate, torch
+import accelerate, os, torch
 accelerator = accelerate.Accelerator(cpu=True)
 with open("workers", "a") as file:
     print(accelerator.num_processes, int(accelerator.reduce(torch.ones(1), "sum")), file=file)
+accelerator.wait_for_everyone()
+os._exit(0)  # gloo's threads sometimes abort a Python that is shutting down
 """
 TWO_WORKERS = "2 2\n2 2\n"
 
