@@ -5,7 +5,7 @@ import { showErrorMessage } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
 import { confirm } from './dialogs';
-import { SaveAll } from './documents';
+import { Documents } from './documents';
 import { release } from './release';
 import { StatusStream } from './statusstream';
 
@@ -22,7 +22,7 @@ const OPEN_SETTINGS = 'settingeditor:open';
 
 export function addCommands(
   { commands, shell, serviceManager }: JupyterFrontEnd,
-  { stream, panel, save }: { stream: StatusStream; panel: Widget; save: SaveAll }
+  { stream, panel, documents }: { stream: StatusStream; panel: Widget; documents: Documents }
 ): void {
   commands.addCommand(Command.show, {
     label: 'Show GPUs',
@@ -32,8 +32,8 @@ export function addCommands(
   commands.addCommand(Command.release, {
     label: 'Release GPUs…',
     caption: 'Save open documents and end the job',
-    isEnabled: () => !!stream.status?.job && stream.state !== 'released',
-    execute: () => release(stream, save)
+    isEnabled: () => !!stream.status?.job && stream.state !== 'ended',
+    execute: () => release(stream, documents)
   });
 
   commands.addCommand(Command.settings, {

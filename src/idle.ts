@@ -3,7 +3,7 @@
 import { Notification } from '@jupyterlab/apputils';
 
 import { dismissNotification } from './dialogs';
-import { SaveAll } from './documents';
+import { Documents } from './documents';
 import { formatTimeFromNow } from './format';
 import { now, StatusStream } from './statusstream';
 
@@ -17,7 +17,7 @@ export class IdleWarning {
 
   constructor(
     private readonly stream: StatusStream,
-    private readonly save: SaveAll
+    private readonly documents: Documents
   ) {
     for (const type of INPUT_EVENTS) {
       window.addEventListener(type, event => this.onUserInput(event), {
@@ -56,7 +56,7 @@ export class IdleWarning {
         `This session is idle, and its GPUs will be released at ${formatTimeFromNow(left)}.`,
         { autoClose: false, actions: [{ label: 'Keep', callback: () => this.reportActivity() }] }
       );
-      void this.save();
+      void this.documents.saveAll();
     }
   }
 }

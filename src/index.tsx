@@ -13,7 +13,7 @@ import { ITranslator } from '@jupyterlab/translation';
 import * as React from 'react';
 
 import { addCommands, Command, PLUGIN_ID } from './commands';
-import { saveAll } from './documents';
+import { Documents } from './documents';
 import { gpuIcon } from './icon';
 import { IdleWarning } from './idle';
 import { MissedOutput } from './missed';
@@ -24,11 +24,12 @@ import { RefreshingWidget } from './refreshingwidget';
 import { DEFAULTS, ISettings } from './settings';
 import { StatusItem } from './statusitem';
 import { StatusStream } from './statusstream';
+import { reportVariables } from './variables';
 import { JobWarnings } from './warnings';
 
 function activate(
   app: JupyterFrontEnd,
-  documents: IDocumentManager,
+  manager: IDocumentManager,
   registry: ISettingRegistry | null,
   palette: ICommandPalette | null,
   statusBar: IStatusBar | null,
@@ -38,15 +39,16 @@ function activate(
 ): void {
   const { commands, shell } = app;
   const settings = { ...DEFAULTS };
-  const save = () => saveAll(shell, documents);
-  const stream = new StatusStream(app.serviceManager.serverSettings, save);
+  const stream = new StatusStream(app.serviceManager.serverSettings, () => documents.saveAll());
   const show = () => void commands.execute(Command.show);
-  const missed = new MissedOutput(app, notebooks, show);
+  const documents: Documents = new Documents(app, manager, { stream, settings, showSidebar: show });
+  const missed = new MissedOutput(app, notebooks, stream, show);
 
   const panel = new RefreshingWidget(stream, () => (
-    <Panel {...{ stream, settings, commands, missed }} />
+    <Panel {...{ stream, settings, commands, missed, documents }} />
   ));
   missed.list.changed.connect(() => panel.update());
+  documents.changed.connect(() => panel.update());
   panel.id = 'jupyterlab-gpu';
   panel.title.icon = gpuIcon;
   panel.title.caption = 'GPUs';
@@ -57,7 +59,7 @@ function activate(
   shell.add(panel, 'left', { rank: 250 });
   restorer?.add(panel, panel.id);
 
-  addCommands(app, { stream, panel, save });
+  addCommands(app, { stream, panel, documents });
   for (const command of [Command.show, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
@@ -66,13 +68,15 @@ function activate(
     align: 'left',
     rank: 2
   });
-  new JobWarnings(stream, settings, {
-    save,
-    release: () => void commands.execute(Command.release)
+  new JobWarnings(stream, settings, documents, {
+    release: () => void commands.execute(Command.release),
+    renew: () => undefined,
+    mayRenew: () => false
   });
-  new IdleWarning(stream, save);
+  new IdleWarning(stream, documents);
   notifyOfMemoryKills(stream, show);
-  reconnectAfterOutages(app, documents, stream, translator);
+  reconnectAfterOutages(app, manager, stream, translator);
+  reportVariables(app, notebooks);
 
   // Wait for the documents and the user's settings, which a warning on loading would need.
   void Promise.allSettled([app.restored, followSettings(registry, settings, stream)]).then(() =>

@@ -7,8 +7,8 @@ import { Kernel, Terminal } from '@jupyterlab/services';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 import { Widget } from '@lumino/widgets';
 
-import { openWidgets } from './documents';
 import { StatusStream } from './statusstream';
+import { openWidgets } from './widgets';
 
 type Connection = Kernel.IKernelConnection | Terminal.ITerminalConnection;
 

@@ -7,11 +7,11 @@ import * as React from 'react';
 
 import { API_PATH } from './api';
 import { confirm } from './dialogs';
-import { SaveAll } from './documents';
+import { Documents } from './documents';
 import { StatusStream } from './statusstream';
 
 /** Asks the user, has every tab save, and ends the job. If a save fails, it asks again. */
-export async function release(stream: StatusStream, save: SaveAll): Promise<void> {
+export async function release(stream: StatusStream, documents: Documents): Promise<void> {
   const body =
     'This saves your open documents and ends the job. Every kernel and terminal stops, ' +
     'and what they hold in memory is lost.';
@@ -21,7 +21,7 @@ export async function release(stream: StatusStream, save: SaveAll): Promise<void
   const progress = Notification.emit('Saving and releasing…', 'in-progress', { autoClose: false });
   try {
     // The server asks every other tab to save. Ours goes first, in case its stream is down.
-    let failures = await save();
+    let failures = await documents.saveAll();
     failures = failures.length ? failures : await requestRelease(stream.server, '');
     if (failures.length) {
       if (

@@ -16,7 +16,7 @@ export function StatusItem(props: { stream: StatusStream; settings: ISettings; s
     return null;
   }
   const texts = state === 'live' ? summarise(status.gpus) : [`GPUs ${state}`];
-  if (timeLeft !== null && state !== 'released') {
+  if (timeLeft !== null && state !== 'ended') {
     texts.push(`${formatCountdown(timeLeft)} left`);
   }
   return (

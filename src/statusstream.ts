@@ -8,7 +8,6 @@ import { ServerConnection } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
 import { API_PATH } from './api';
-import { SaveAll } from './documents';
 import { IStatus } from './status';
 
 /** How far back the charts go. */
@@ -28,11 +27,11 @@ export interface ISample {
 }
 
 type ServerMessage =
-  | { type: 'history'; samples: { age: number; gpus: GpuReading[] }[] }
+  | { type: 'history'; samples: { age: number; gpus: GpuReading[] }[]; record?: string | null }
   | { type: 'status'; status: IStatus }
   | { type: 'save' };
 
-export type StreamState = 'connecting' | 'live' | 'offline' | 'released';
+export type StreamState = 'connecting' | 'live' | 'offline' | 'waiting' | 'ended';
 
 /** The time in seconds. Unlike `performance.now`, it goes on while a laptop sleeps. */
 export function now(): number {
@@ -48,6 +47,8 @@ export class StatusStream {
   readonly changed = new Signal<this, void>(this);
   /** Emitted when the server answers again after an outage. */
   readonly reconnected = new Signal<this, void>(this);
+  /** Emitted, before `reconnected`, when it is the session's next job that answers. */
+  readonly moved = new Signal<this, void>(this);
   state: StreamState = 'connecting';
   status: IStatus | null = null;
   history: ISample[] = [];
@@ -61,7 +62,7 @@ export class StatusStream {
 
   constructor(
     readonly server: ServerConnection.ISettings,
-    private readonly save: SaveAll
+    private readonly save: () => Promise<string[]>
   ) {}
 
   /**
@@ -91,7 +92,7 @@ export class StatusStream {
 
   /** Disconnects for good, because the job is ending. */
   closeAfterRelease(): void {
-    this.disconnect('released');
+    this.disconnect('ended');
   }
 
   /** The seconds between statuses that this tab asks for. */

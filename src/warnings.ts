@@ -3,7 +3,7 @@
 import { Notification } from '@jupyterlab/apputils';
 
 import { dismissNotification } from './dialogs';
-import { SaveAll } from './documents';
+import { Documents } from './documents';
 import { formatMinutes, formatTimeFromNow } from './format';
 import { ISettings } from './settings';
 import { StatusStream } from './statusstream';
@@ -31,7 +31,8 @@ export class JobWarnings {
   constructor(
     private readonly stream: StatusStream,
     private readonly settings: ISettings,
-    private readonly actions: { save: SaveAll; release: () => void }
+    private readonly documents: Documents,
+    private readonly actions: { release: () => void; renew: () => void; mayRenew: () => boolean }
   ) {
     stream.changed.connect(() => {
       if (stream.state === 'live') {
@@ -58,7 +59,7 @@ export class JobWarnings {
 
   private async saveAndWarn(left: number): Promise<void> {
     const end = formatTimeFromNow(left);
-    const failures = this.settings.saveAtWarnings ? await this.actions.save() : null;
+    const failures = this.settings.saveAtWarnings ? await this.documents.saveAll() : null;
     const saved = failures?.length === 0 ? ' Open documents are saved.' : '';
     dismissNotification(this.timeNotificationId);
     this.timeNotificationId = Notification.warning(

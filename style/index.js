@@ -1,1 +1,3 @@
 import './base.css';
+import './documents.css';
+import './variables.css';

@@ -4,13 +4,14 @@ The sidebar and `%gpuinfo` both show this.
 """
 
 import contextlib
+import os
 import shutil
 import threading
 import time
 from typing import Any, Dict, Mapping, Optional
 
 from .. import proc
-from ..record import variables
+from ..record import files, variables
 from ..record.contents import Description
 from ..record.folder import Folder
 from . import find, node_name, usage
@@ -26,19 +27,20 @@ class Allocation:
         root, runtime = environ.get(variables.SESSION_DIR), environ.get(variables.RUNTIME)
         self._folder = Folder(root) if root else None
         self._runtime = runtime
-        self._session = self._folder.description if self._folder else Description()
-        self.in_session = self._session.is_readable
-        records_cells = self.in_session and self._session.asked.record_cells
+        self.session = self._folder.description if self._folder else Description()
+        self.in_session = self.session.is_readable
+        records_cells = self.in_session and self.session.asked.record_cells
+        self.folder_for_variables = os.path.join(root, files.VARIABLES) if root else None
         self.folder_for_cells = root if records_cells else None
         #: Whether the job ends with the session. `connect local` can run inside another job.
-        self.supervised = self._session.has_scheduler
-        self.job = find(environ, self._session.scheduler if self.supervised else None)
+        self.supervised = self.session.has_scheduler
+        self.job = find(environ, self.session.scheduler if self.supervised else None)
         self._node = node_name(self.job)
         self._processes = usage.ProcessTree(server_pid)
         self._group = self.job and usage.memory_group(self.job, proc.read("/proc/self/cgroup"))
         self._limits = Limits()
         self._next_question = 0.0
-        self._idle = IdleFiles(runtime) if runtime and self._session.idle_timeout else None
+        self._idle = IdleFiles(runtime) if runtime and self.session.idle_timeout else None
 
     def describe(self) -> Optional[Dict[str, Any]]:
         """The status JSON's `job`. The first call waits a little for the scheduler."""
@@ -48,8 +50,8 @@ class Allocation:
         limits, used = self._limits, self._processes.usage()
         counted = self._group.usage() if self._group else used
         return {
-            "site": self._session.site or (self.job and self.job.cluster),
-            "session": self._session.id or None,
+            "site": self.session.site or (self.job and self.job.cluster),
+            "session": self.session.session_id or None,
             "scheduler": self.job and self.job.scheduler,
             "id": self.job and self.job.id,
             "node": self._node,
@@ -59,7 +61,7 @@ class Allocation:
             "cpus_limit": limits.cpus,
             "memory_used": counted.memory,
             "memory_limit": counted.memory_limit or limits.memory,
-            "idle_timeout": self._session.idle_timeout,
+            "idle_timeout": self.session.idle_timeout,
             "idle_left": self._idle and self._idle.seconds_left(),
         }
 

@@ -65,6 +65,11 @@ class Description(NamedTuple):
     work: Sequence[str] = ()
     #: A folder for a job script's output that was not there when it was submitted.
     missing_folder: Optional[str] = None
+    keep_variables: int = 0  # the most bytes of notebooks' variables to save
+
+    @property
+    def session_id(self) -> str:
+        return session_of(self.id)
 
     @property
     def is_readable(self) -> bool:
@@ -167,6 +172,11 @@ def read_problem(text: str) -> Optional[Problem]:
 
 def to_json(value: NamedTuple) -> str:
     return json.dumps(value._asdict(), indent=2) + "\n"
+
+
+def session_of(record_id: str) -> str:
+    """A session's first record has the session's id, and later ones add `.2`, `.3` and so on."""
+    return record_id.partition(".")[0]
 
 
 def job_name(session_id: str) -> str:

@@ -31,6 +31,7 @@ WARNINGS = "warnings"  # one a line
 LOG = "log"
 STDOUT = "stdout"  # these two are links to the output files that the user's job script named
 STDERR = "stderr"
+VARIABLES = "variables"  # a folder, which each job takes over from the one before
 # The record of cells, which cells/journal.py names, is its own session's to write. So a later
 # session notes here the runs whose output the user has restored or dismissed.
 HANDLED_CELLS = "cells.dealt-with"

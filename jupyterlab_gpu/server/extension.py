@@ -10,9 +10,10 @@ from jupyter_server.extension.application import ExtensionApp
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..job.allocation import Allocation
+from . import handlers
 from .cell_notices import CellNotices
 from .compression import compress_assets
-from .handlers import ReleaseHandler, StatusHandler, StreamHandler
+from .documents import guard_documents
 from .kernels import KernelLookup
 from .monitor import StatusMonitor
 from .out_of_memory import MemoryWatch
@@ -20,6 +21,7 @@ from .recording import handlers as cells
 from .recording.connection import with_recording
 from .recording.other_sessions import OtherSessions
 from .recording.recorder import Recorder
+from .variables import carry_variables
 
 _CONNECTION_SETTING = "kernel_websocket_connection_class"
 
@@ -34,12 +36,17 @@ class GpuExtension(ExtensionApp):
         self._memory = MemoryWatch(self.serverapp, allocation.supervised, self.log)
         kernels = KernelLookup(self.serverapp)
         self._monitor = StatusMonitor(allocation, kernels, self._memory, self.log)
-        routes = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
-        self._add_routes(routes, monitor=self._monitor, allocation=allocation)
+        self._add_routes(handlers.ROUTES, monitor=self._monitor, allocation=allocation)
+        guard_documents(self.serverapp, self._monitor, allocation)
         if allocation.in_session:
             compress_assets(self.serverapp.web_app, self.serverapp.base_url)
+            page_config = self.serverapp.web_app.settings.setdefault("page_config_data", {})
+            page_config["gpunbSession"] = allocation.session.session_id
         if allocation.folder_for_cells:
             self._record_cells(allocation.folder_for_cells, self.serverapp.web_app.settings)
+        if allocation.in_session:
+            routes, arguments = carry_variables(self.serverapp, allocation, self._memory.cells)
+            self._add_routes(routes, **arguments)
 
     async def stop_extension(self) -> None:
         self._monitor.close()
@@ -59,13 +66,8 @@ class GpuExtension(ExtensionApp):
         recording = with_recording(connection, self._recorder)
         settings[_CONNECTION_SETTING] = notices.reaching(recording, self._memory.follow_kernels)
         settings.setdefault("page_config_data", {})["gpunbRecordsCells"] = True
-        routes = {
-            "cells/runs": cells.RunsHandler,
-            "cells/earlier": cells.OtherSessionsHandler,
-            "cells/output": cells.OutputHandler,
-            "cells/marks": cells.MarksHandler,
-        }
-        self._add_routes(routes, recorder=self._recorder, other_sessions=OtherSessions(folder))
+        other_sessions = OtherSessions(folder)
+        self._add_routes(cells.ROUTES, recorder=self._recorder, other_sessions=other_sessions)
 
     def _add_routes(self, routes: Dict[str, Any], **arguments: object) -> None:
         self.handlers += [

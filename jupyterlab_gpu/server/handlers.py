@@ -58,7 +58,8 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
         super().open(*args, **kwargs)
         self._page = Page(self._send, self.allocation.keep)
         self.monitor.pages.add(self._page)
-        self._send(json.dumps({"type": "history", "samples": self.monitor.history()}))
+        samples, record = self.monitor.history(), self.allocation.session.id or None
+        self._send(json.dumps({"type": "history", "samples": samples, "record": record}))
 
     def on_message(self, message: Union[str, bytes]) -> None:
         try:
@@ -131,3 +132,6 @@ class ReleaseHandler(_Handler, APIHandler):
     def _refuse(self, status: int, message: str, **details: object) -> None:
         self.set_status(status)
         self.finish(json.dumps({"message": message, **details}))
+
+
+ROUTES = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}

@@ -12,6 +12,7 @@ import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 
 import { dismissNotification } from '../dialogs';
+import type { StatusStream } from '../statusstream';
 import { CatchUp } from './catchup';
 import { isBusy, NotebookCells, setPrompt } from './cells';
 import { IListedRun, MissedList } from './list';
@@ -29,6 +30,7 @@ export class MissedOutput {
   constructor(
     private readonly app: JupyterFrontEnd,
     tracker: INotebookTracker | null,
+    readonly stream: StatusStream,
     private readonly showSidebar: () => void
   ) {
     this.record = new RecordClient(app.serviceManager.serverSettings);

@@ -3,6 +3,7 @@
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import * as React from 'react';
 
+import { Documents } from '../documents';
 import { formatTime } from '../format';
 import { gpuIcon } from '../icon';
 import { MissedOutput } from '../missed';
@@ -14,17 +15,19 @@ import { Section, Warning } from './components';
 import { HoldersSection } from './holders';
 import { JobSection } from './job';
 import { MissedSection } from './missed';
+import { UnsavedSection } from './unsaved';
 
 interface IPanelProps {
   stream: StatusStream;
   settings: ISettings;
   commands: JupyterFrontEnd['commands'];
   missed: MissedOutput;
+  documents: Documents;
 }
 
 export function Panel(props: IPanelProps) {
   const { status, state } = props.stream;
-  if (state === 'released') {
+  if (state === 'ended') {
     return (
       <EmptyState cause="The GPUs were released." advice="The job has ended. Close this tab." />
     );
@@ -51,6 +54,7 @@ export function Panel(props: IPanelProps) {
           </Warning>
         )}
       </div>
+      <UnsavedSection documents={props.documents} />
       <MissedSection missed={props.missed} />
       <div data-link={state}>
         {status.job && <JobSection {...props} job={status.job} />}

@@ -18,8 +18,8 @@ from tests.waiting import wait_for
 SCRIPT = str(Path(__file__).with_name("cluster"))
 ROOT = Path(os.environ.get("RIG_DIR", "/var/tmp/gpunb-cluster"))
 SOFTWARE = ROOT / "software"
-# Each of pytest's workers has a cluster of its own.
-NAME = os.environ["RIG_NAME"] = os.environ.get("PYTEST_XDIST_WORKER", "")
+# Each of pytest's workers has a cluster of its own. Two checkouts need a RIG_NAME and RIG_DIR each.
+NAME = os.environ["RIG_NAME"] = os.getenv("RIG_NAME", "") + os.getenv("PYTEST_XDIST_WORKER", "")
 STATE = ROOT / f"state{NAME}"
 MACHINES = ("laptop", "login", "besso", "kaiju1", "whole1", "whole2", "solo")
 UIDS = {"dev": 2000, "alice": 2001, "bob": 2002, "carol": 2003, "dave": 2004}

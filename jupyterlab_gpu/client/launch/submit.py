@@ -112,6 +112,7 @@ def _describe(plan: Plan, session_id: str, survey: Survey) -> Description:
         created=survey.now,
         devices=plan.devices,
         missing_folder=plan.missing_folder,
+        keep_variables=request.keep_variables * 2**20,
         nonce=secrets.token_hex(8),
         work=request.work.arguments() if request.work else (),
     ).with_job_name(plan.own_job_name)

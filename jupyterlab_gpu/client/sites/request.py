@@ -10,6 +10,7 @@ from .. import shell, units
 from ..schedulers.resources import Gpus, Resources
 
 FIRST_PORT = 7777
+KEEP_VARIABLES = 1024  # mebibytes
 
 
 class Forward(NamedTuple):
@@ -105,6 +106,7 @@ class Request:
     python: str | None = None
     kernel_ipc: bool = True
     record_cells: bool = True
+    keep_variables: int = KEEP_VARIABLES
     port: int = FIRST_PORT
     no_browser: bool = False
     check_forwarding: bool = True

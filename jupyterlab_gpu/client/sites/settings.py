@@ -73,6 +73,10 @@ def _duration_or_off(text: str) -> int:
     return 0 if text.strip().lower() in ("off", "0") else units.parse_duration(text)
 
 
+def _size_or_off(text: str) -> int:
+    return 0 if text.strip().lower() in ("off", "0") else units.parse_size(text)
+
+
 def _choice(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:
@@ -160,6 +164,7 @@ WORKSPACE = (
     Setting("python", metavar="PATH"),
     Setting("kernel_ipc"),
     Setting("record_cells"),
+    Setting("keep_variables", metavar="SIZE", parse=_size_or_off),
 )
 SESSION = (
     Setting("name", "--name", "NAME", "A name for the session."),

@@ -12,7 +12,7 @@ from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
 from .config import Definition
-from .request import FIRST_PORT, Environment, LoginSettings, Request
+from .request import FIRST_PORT, KEEP_VARIABLES, Environment, LoginSettings, Request
 from .settings import Layer
 
 LOCAL = "local"
@@ -101,6 +101,7 @@ class Site:
             python=chosen.get("python"),
             kernel_ipc=chosen.get("kernel_ipc", True),
             record_cells=chosen.get("record_cells", True),
+            keep_variables=chosen.get("keep_variables", KEEP_VARIABLES),
             port=chosen.get("port", FIRST_PORT),
             no_browser=chosen.get("no_browser", False),
             check_forwarding=chosen.get("check_forwarding", True),

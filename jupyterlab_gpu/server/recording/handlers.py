@@ -103,6 +103,14 @@ class MarksHandler(_Handler):
         await self.finish("{}")
 
 
+ROUTES = {
+    "cells/runs": RunsHandler,
+    "cells/earlier": OtherSessionsHandler,
+    "cells/output": OutputHandler,
+    "cells/marks": MarksHandler,
+}
+
+
 def _summary(run: Run, session: Optional[str] = None) -> Dict[str, Any]:
     """A run as the page gets it, without its output. `session` is None for this session."""
     derived = {"changed": run.changed, "size": run.size, "isCut": run.is_cut}

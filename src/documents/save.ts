@@ -4,14 +4,12 @@ import { JupyterFrontEnd } from '@jupyterlab/application';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { DocumentRegistry } from '@jupyterlab/docregistry';
 import { Contents, ServerConnection } from '@jupyterlab/services';
-import { Widget } from '@lumino/widgets';
+
+import { openWidgets } from '../widgets';
 
 const SAVE_TIMEOUT_SECONDS = 25;
 // JupyterLab's own allowance for file systems that round a file's time.
 const CLOCK_MARGIN_MS = 500;
-
-/** `saveAll`, bound to this tab. */
-export type SaveAll = () => Promise<string[]>;
 
 /** Saves every open document that has changed. Returns "path: reason" for each that failed. */
 export async function saveAll(
@@ -31,17 +29,6 @@ export async function saveAll(
     }
   });
   return (await Promise.all(outcomes)).flat();
-}
-
-/** The widgets in the main area, the side bars and the bottom panel. */
-export function openWidgets(shell: JupyterFrontEnd.IShell): Widget[] {
-  return ['main', 'left', 'right', 'down'].flatMap(area => {
-    try {
-      return [...shell.widgets(area)];
-    } catch {
-      return []; // not every shell has every area
-    }
-  });
 }
 
 /** Saves one document, but throws if that would overwrite a newer file. */
