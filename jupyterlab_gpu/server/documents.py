@@ -3,8 +3,10 @@
 from typing import Any
 
 from ..job.allocation import Allocation
+from .farewell import say_before_stopping
 from .monitor import StatusMonitor
 
 
 def guard_documents(server: Any, monitor: StatusMonitor, allocation: Allocation) -> None:
-    pass
+    if allocation.in_session or allocation.job:
+        say_before_stopping(server, monitor.farewell, allocation)

@@ -1,4 +1,4 @@
-"""The sidebar's routes: `status`, `stream` and `release`.
+"""The sidebar's routes: `status`, `stream`, `release` and `farewell`.
 
 Each refuses a caller who is not logged in, and none counts as user activity.
 """
@@ -18,6 +18,8 @@ from ..job.current import CurrentJob
 from .futures import log_failure
 from .monitor import StatusMonitor
 from .page import Page
+
+_RELEASE_SAVE_SECONDS = 30.0
 
 
 class _Handler(JupyterHandler):
@@ -94,14 +96,17 @@ class ReleaseHandler(_Handler, APIHandler):
     async def post(self) -> None:
         if not (self.allocation.in_session or self.allocation.job):
             return self._refuse(404, "This server runs in no job.")
-        saved = await asyncio.gather(*(page.save() for page in self.monitor.pages))
-        failures = sorted({failure for page in saved for failure in page})
+        farewell = self.monitor.farewell
+        failures = await farewell.save(_RELEASE_SAVE_SECONDS)
         if failures and self.get_query_argument("unsaved", "") != "discard":
             return self._refuse(409, "Not everything could be saved.", failures=failures)
         job = None if self.allocation.supervised else self.allocation.job
+        farewell.reason = "stopped"  # in case the scheduler's signal comes before its answer
         refusal = await self._cancel(job) if job else None
         if refusal is not None:
+            farewell.reason = None
             return self._refuse(500, f"The scheduler did not end the job: {refusal.strip()}")
+        await farewell.tell("stopped")
         self.set_status(202)
         await self.finish()
         if self.allocation.in_session:
@@ -118,6 +123,7 @@ class ReleaseHandler(_Handler, APIHandler):
         # It would leave busy kernels running and a session's secrets behind, so they go first.
         await ensure_async(self.kernel_manager.shutdown_all())
         if in_session:
+            await self.monitor.farewell.tell("stopped")
             self.allocation.remove_secrets()
         refusal = await loop.run_in_executor(None, job.cancel)
         if refusal is not None and in_session:
@@ -134,4 +140,26 @@ class ReleaseHandler(_Handler, APIHandler):
         self.finish(json.dumps({"message": message, **details}))
 
 
-ROUTES = {"status": StatusHandler, "stream": StreamHandler, "release": ReleaseHandler}
+class FarewellHandler(_Handler, APIHandler):
+    """POST farewell: the supervisor is about to stop the server. Pages save, and are told why."""
+
+    auth_resource = "server"
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        body = self.get_json_body()
+        fields = body if isinstance(body, dict) else {}
+        reason, seconds = fields.get("reason"), fields.get("seconds")
+        if not (isinstance(reason, str) and isinstance(seconds, (int, float)) and seconds >= 0):
+            raise web.HTTPError(400, "A farewell needs a reason and seconds.")
+        await self.monitor.farewell.save_and_tell(reason, seconds)
+        await self.finish("{}")
+
+
+ROUTES = {
+    "status": StatusHandler,
+    "stream": StreamHandler,
+    "release": ReleaseHandler,
+    "farewell": FarewellHandler,
+}

@@ -10,6 +10,7 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
 from ..job.allocation import Allocation
+from .farewell import Farewell
 from .futures import log_failure
 from .kernels import KernelLookup
 from .out_of_memory import MemoryWatch
@@ -36,6 +37,7 @@ class StatusMonitor:
         log: logging.Logger,
     ) -> None:
         self.pages: Set[Page] = set()
+        self.farewell = Farewell(self.pages)
         self._allocation = allocation
         self._kernels = kernels
         self._memory = memory

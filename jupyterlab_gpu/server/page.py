@@ -1,6 +1,7 @@
 """One open page, and what it and the server say to each other over the stream.
 
-The server sends `history` once, then each `status` that is due, and `save` before a release.
+The server sends `history` once, then each `status` that is due, and `save` and then `ending`
+before it stops.
 The page sends `interval`, `active` while its user is there, and `saved` in answer to `save`.
 src/statusstream.ts is the other end.
 """
@@ -9,7 +10,7 @@ import asyncio
 import json
 from typing import Callable, List, Optional
 
-SAVE_SECONDS = 30.0
+_NO_ANSWER = "A browser tab did not answer, so it may have unsaved work."
 _FASTEST_SECONDS, _SLOWEST_SECONDS = 0.5, 60.0
 
 Send = Callable[[str], "asyncio.Future[None]"]
@@ -20,11 +21,13 @@ class Page:
 
     def __init__(self, send: Send, on_active: Callable[[], None]) -> None:
         self.interval = _SLOWEST_SECONDS
+        self.knows_ending = False
         self._send = send
         self._on_active = on_active
         self._sent: "Optional[asyncio.Future[None]]" = None
         self._sent_at = float("-inf")
-        self._saved: "Optional[asyncio.Future[List[str]]]" = None
+        # One for each `save`, oldest first, so that a late answer is not taken for a later one's.
+        self._answers: "List[asyncio.Future[List[str]]]" = []
 
     def send_status_if_due(self, message: str, now: float) -> None:
         """Sends the status if the page's interval has passed, and the last one has been sent.
@@ -53,19 +56,23 @@ class Page:
         self._sent_at = float("-inf")
         return True
 
-    async def save(self) -> List[str]:
+    async def save(self, seconds: float) -> List[str]:
         """Has the page save its documents, and returns a reason for each failure."""
-        if self._saved is None or self._saved.done():
-            self._saved = asyncio.get_event_loop().create_future()
-            self._send(json.dumps({"type": "save"}))
-        saved = self._saved
-        await asyncio.wait([saved], timeout=SAVE_SECONDS)
-        self._finish_saving(["A browser tab did not answer, so it may have unsaved work."])
-        return saved.result()
+        answer = asyncio.get_event_loop().create_future()
+        self._answers.append(answer)
+        self._send(json.dumps({"type": "save"}))
+        await asyncio.wait([answer], timeout=seconds)
+        return answer.result() if answer.done() else [_NO_ANSWER]
+
+    def tell_ending(self, reason: str) -> "asyncio.Future[None]":
+        """Says why the server is about to stop. The future ends once that is sent."""
+        self.knows_ending = True
+        return self._send(json.dumps({"type": "ending", "reason": reason}))
 
     def closed(self) -> None:
-        self._finish_saving(["A browser tab lost its connection while it was saving."])
+        while self._answers:
+            self._finish_saving(["A browser tab lost its connection while it was saving."])
 
     def _finish_saving(self, failures: List[str]) -> None:
-        if self._saved and not self._saved.done():
-            self._saved.set_result(failures)
+        if self._answers:
+            self._answers.pop(0).set_result(failures)

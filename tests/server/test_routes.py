@@ -12,6 +12,7 @@ from tests.waiting import wait_for
 
 STREAM = "jupyterlab-gpu/v1/stream"
 RELEASE = "jupyterlab-gpu/v1/release"
+FAREWELL = "jupyterlab-gpu/v1/farewell"
 
 
 def open_stream(lab):
@@ -56,7 +57,8 @@ def test_every_route_refuses_a_caller_who_is_not_logged_in(gpus, start_lab):
 
     for headers in (past_xsrf, {**past_xsrf, "Authorization": "token wrong"}):
         assert lab.request("GET", "jupyterlab-gpu/v1/status", headers=headers).status_code == 403
-        assert lab.request("POST", RELEASE, headers=headers).status_code == 403
+        for route in (RELEASE, FAREWELL, "api/shutdown"):
+            assert lab.request("POST", route, headers=headers).status_code == 403
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
             lab.websocket(STREAM, header=headers)
     assert lab.status()["job"]["site"] == "local"
