@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from enum import Enum
 from typing import Any
 
 _CHECK_SECONDS = 0.25
@@ -12,6 +13,18 @@ _CHECK_SECONDS = 0.25
 
 class Cancelled(BaseException):
     """Raised in the work that was cancelled. `except Exception` does not catch it."""
+
+
+class LeftRunning(Cancelled):
+    """The work was cancelled, and its session goes on as the user wishes."""
+
+
+class Choice(Enum):
+    """What to do with a session, once the work on it has been cancelled."""
+
+    STOP = "stop"
+    DETACH = "detach"
+    GO_ON = "go on"
 
 
 class Cancellation:

@@ -4,6 +4,7 @@ The server runs this itself, so the token goes from its file into memory, and is
 line or environment. It serves every server from notebook 4 on, and so runs on Python 2.7 too.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -36,6 +37,8 @@ ours = {
     "keyfile": "",
     "client_ca": "",
     "base_url": "/{}/".format(settings["session_id"]),
+    # So that a tab stays logged in from one of the session's jobs to the next.
+    "cookie_secret": hashlib.sha256(b"cookie " + token.encode()).digest(),
     "open_browser": False,
     "allow_root": True,
 }
@@ -108,8 +111,7 @@ hooks = os.path.abspath(os.path.join(os.environ["GPUNB_PAYLOAD"], "jupyterlab_gp
 if not re.search(r"/jupyterlab_gpu/\w+/startup\.py$", os.environ.get("PYTHONSTARTUP", "")):
     os.environ["GPUNB_USER_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
 os.environ["PYTHONSTARTUP"] = os.path.join(hooks, "startup.py")
-if settings["watches_for_idle"]:
-    os.environ["GPUNB_BUSY_FILE"] = os.path.join(runtime, "busy-")
+os.environ["GPUNB_BUSY_FILE"] = os.path.join(runtime, "busy-")
 # A kernel can then tell the job's GPUs from those that its kernelspec or its code has set.
 devices = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 os.environ["GPUNB_JOB_DEVICES"] = json.dumps({name: os.environ.get(name) for name in devices})

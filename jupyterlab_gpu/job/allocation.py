@@ -15,11 +15,9 @@ from ..record import files, variables
 from ..record.contents import Description
 from ..record.folder import Folder
 from . import find, node_name, usage
-from .current import Limits
+from .current import ASK_AGAIN_SECONDS, Limits
 from .idle_files import IdleFiles
-
-# An administrator may move the time limit, and sites limit how often a scheduler is asked.
-_ASK_AGAIN_SECONDS = 300
+from .limits_file import read_limits
 
 
 class Allocation:
@@ -84,9 +82,12 @@ class Allocation:
             shutil.rmtree(self._runtime, ignore_errors=True)
 
     def _refresh_limits(self) -> None:
-        if time.monotonic() >= self._next_question:
+        supervisors = read_limits(self._runtime) if self._runtime and self.supervised else None
+        if supervisors:
+            self._limits = supervisors
+        elif time.monotonic() >= self._next_question:
             first = not self._next_question
-            self._next_question = time.monotonic() + _ASK_AGAIN_SECONDS
+            self._next_question = time.monotonic() + ASK_AGAIN_SECONDS
             asking = threading.Thread(target=self._ask_for_limits, daemon=True)
             asking.start()
             asking.join(2 if first else 0)

@@ -14,6 +14,8 @@ from .. import proc
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _LOGIN_PROFILE = os.path.join(_PACKAGE, "scripts", "login-profile.sh")
 _SIGKILL, _SIGTERM = 9, 15
+#: An administrator may move the time limit, and sites limit how often a scheduler is asked.
+ASK_AGAIN_SECONDS = 300
 
 
 class GpuGrant(NamedTuple):
@@ -80,6 +82,10 @@ class CurrentJob(ABC):
     def cancel_command(self) -> List[str]:
         """The command that ends this job. Of an array, it ends only our own task."""
 
+    @abstractmethod
+    def cancel_by_name_command(self, name: str) -> List[str]:
+        """The command that ends another of the user's jobs."""
+
     def variables_for_children(self) -> Dict[str, str]:
         """What the job's processes need to be told of its GPUs, beyond the scheduler's own."""
         return {}
@@ -103,6 +109,10 @@ class CurrentJob(ABC):
         """Ends the job. Returns the scheduler's words if it refuses."""
         worked, said = self._run(self.cancel_command())
         return None if worked else said
+
+    def cancel_another(self, name: str) -> None:
+        """Ends the user's job of that name, if this node may."""
+        self._run(self.cancel_by_name_command(name))
 
     def _ask(self, *command: str) -> str:
         return self._run(list(command))[1]

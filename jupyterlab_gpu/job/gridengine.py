@@ -40,6 +40,9 @@ class GridEngineJob(CurrentJob):
         task = self.environ.get("SGE_TASK_ID", "")
         return ["qdel", f"{self.id}.{task}" if task.isdecimal() else self.id]
 
+    def cancel_by_name_command(self, name: str) -> List[str]:
+        return ["qdel", name]
+
     def why_cannot_cancel(self) -> Optional[str]:
         """Only a submit host may change a job."""
         submit_hosts = [host.partition(".")[0] for host in self._ask("qconf", "-ss").split()]

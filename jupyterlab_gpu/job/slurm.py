@@ -1,5 +1,6 @@
 """A Slurm job, from inside."""
 
+import os
 import re
 from typing import Dict, List, Mapping, Optional, Tuple
 
@@ -48,6 +49,9 @@ class SlurmJob(CurrentJob):
     def cancel_command(self) -> List[str]:
         task = [self.environ.get(f"SLURM_ARRAY_{part}_ID", "") for part in ("JOB", "TASK")]
         return ["scancel", "_".join(task) if all(task) else self.id]
+
+    def cancel_by_name_command(self, name: str) -> List[str]:
+        return ["scancel", f"--user={os.getuid()}", f"--name={name}"]
 
     def cgroup_pattern(self) -> str:
         # Newer versions name it by another id, but it is still the parent of the steps.

@@ -3,8 +3,6 @@
 One that cannot be read says so, and so counts as use.
 """
 
-import fcntl
-import glob
 import os
 import time
 from typing import Callable, Dict, Optional
@@ -15,6 +13,7 @@ from ..gpu.report import may_be_in_use
 from ..job.current import CurrentJob
 from ..job.usage import ProcessTree
 from ..record.contents import Asked
+from .busy import is_any_locked
 from .jupyter import Jupyter
 from .work import SAMPLER
 
@@ -45,7 +44,7 @@ class KernelUse:
 
     def __init__(self, jupyter: Jupyter, runtime: str) -> None:
         self._jupyter = jupyter
-        self._locks = os.path.join(glob.escape(runtime), "busy-*")
+        self._runtime = runtime
         self._last: object = None
 
     def __call__(self) -> Optional[str]:
@@ -57,7 +56,7 @@ class KernelUse:
         states = [kernel.get("execution_state") for kernel in kernels]
         if None in times + states:
             return "this Jupyter does not say when its kernels or terminals were last used"
-        if "busy" in states or any(map(_is_locked, glob.glob(self._locks))):
+        if "busy" in states or is_any_locked(self._runtime):
             return "a kernel is busy"
         return "a kernel or terminal was used" if times != before else None
 
@@ -107,16 +106,3 @@ class GpuUse:
         if not reader.has_answered(report) or (self._asked_for and not report["gpus"]):
             return "the GPUs cannot be read"
         return "a GPU may be in use" if any(map(may_be_in_use, report["gpus"])) else None
-
-
-def _is_locked(path: str) -> bool:
-    """Whether hooks/startup.py holds this lock, as it does while a cell runs.
-
-    Older servers forget that a kernel is busy when a page reconnects.
-    """
-    with open(path) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return True
-    return False

@@ -78,12 +78,19 @@ class Jupyter:
                 "Jupyter answered without its token, so anyone on the node could have used it.",
                 "Remove the setting that turns authentication off from your Jupyter configuration.",
             )
-        return anonymous in (302, 401, 403) and self._ask_as_owner("api/kernels")[0] == 200
+        return anonymous in (302, 401, 403) and self.ask("api/kernels")[0] == 200
 
     def listing(self, path: str) -> Optional[List[Dict[str, Any]]]:
         """What an API path lists, or None if Jupyter does not answer. It may lack the path."""
-        status, body = self._ask_as_owner(path)
+        status, body = self.ask(path)
         return list(json.loads(body.decode())) if status == 200 else [] if status == 404 else None
+
+    def ask(
+        self, path: str, post: Optional[Dict[str, Any]] = None, seconds: float = 5
+    ) -> Tuple[Optional[int], bytes]:
+        """The status and the body of its answer to the owner. No status if there is none."""
+        body = None if post is None else json.dumps(post)
+        return self._ask(path, {"Authorization": "token " + self._token}, body, seconds)
 
     def server_pid(self) -> Optional[int]:
         with contextlib.suppress(ValueError, IndexError, KeyError):
@@ -96,16 +103,16 @@ class Jupyter:
     def _server_files(self) -> str:
         return os.path.join(glob.escape(self._runtime), "??server-*.json")
 
-    def _ask_as_owner(self, path: str) -> Tuple[Optional[int], bytes]:
-        return self._ask(path, {"Authorization": "token " + self._token})
-
-    def _ask(self, path: str, headers: Dict[str, str]) -> Tuple[Optional[int], bytes]:
+    def _ask(
+        self, path: str, headers: Dict[str, str], body: Optional[str] = None, seconds: float = 5
+    ) -> Tuple[Optional[int], bytes]:
         import http.client
 
         server = http.client.HTTPConnection(ports.LOOPBACK, self.port)
         try:
-            server.sock = loopback.connect(self.port, seconds=5)
-            server.request("GET", f"/{self._session.id}/{path}", headers=headers)
+            server.sock = loopback.connect(self.port, seconds=seconds)
+            method = "GET" if body is None else "POST"
+            server.request(method, f"/{self._session.session_id}/{path}", body, headers)
             response = server.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException):
@@ -124,10 +131,9 @@ class Jupyter:
 def _write_settings(session: Description, runtime: str) -> None:
     """Leaves hooks/server_config.py what it needs of the record, which it cannot import."""
     settings = {
-        "session_id": session.id,
+        "session_id": session.session_id,
         "has_own_root": session.asked.dir is not None,
         "kernel_ipc": session.asked.kernel_ipc,
-        "watches_for_idle": bool(session.idle_timeout),
     }
     with open(os.path.join(runtime, "settings.json"), "w") as file:
         json.dump(settings, file)

@@ -48,6 +48,10 @@ class Shells:
             if self._shells:
                 self._used_at = time.monotonic()
 
+    def expect_one(self) -> None:
+        """Starts the wait for a shell again."""
+        self._used_at = time.monotonic()
+
     def raise_if_over(self) -> None:
         """Ends a session that is only a shell, once neither a shell nor its programs are left."""
         if time.monotonic() - self._used_at > UNUSED_SECONDS:

@@ -7,21 +7,20 @@ import shutil
 import signal
 import socket
 import ssl
-import threading
 import time
 from typing import Iterator, List, Optional, Tuple
 
 from .. import job
-from ..job.current import Limits
 from ..job.idle_files import IdleFiles
 from ..record import files
-from ..record.contents import BATCH, SHELL, Ready, Started
+from ..record.contents import BATCH, SHELL, Ended, Ready, Started, ends_session
 from ..record.folder import Folder
 from ..wire import ports, protocol
 from .batch import Batch
 from .environment import environment_of
 from .exceptions import SessionFailed, SessionOver
 from .gateway import Gateway
+from .handover import BEAT_SECONDS, NextJobs, PreviousJob
 from .idle import IdleClock
 from .jupyter import Jupyter
 from .out_of_memory import MemoryWatch
@@ -29,6 +28,8 @@ from .runtime_folder import make_runtime_folder
 from .shells import Shells
 from .signals import ENDING, Signals
 from .targets import Targets
+from .time_limit import TimeLimit
+from .wind_up import WindUp
 
 START_SECONDS = 15 * 60
 ABANDONED_SECONDS = 30
@@ -47,30 +48,45 @@ class Supervisor:
         self._token, self._tls = _read_secrets(folder)
         self._environment = environment_of(folder, activated)
         self._job = job.find(os.environ, self._description.scheduler)
-        job_type = job.JOB_TYPES.get(self._description.scheduler)
-        self._gets_no_warning = job_type is not None and job_type.kills_without_warning
         self._started = time.time()
-        self._limit = self._description.asked.time
-        self._ends_at: Optional[float] = self._limit and self._started + self._limit
-        self._limits = Limits()
+        self._limit = TimeLimit(self._job, self._description)
+        self._previous = PreviousJob(folder, self._job)
+        self._next_jobs = NextJobs(folder, self._job)
         self._batch: Optional[Batch] = None
+        self._wind_up: Optional[WindUp] = None
 
     def run(self, cleanup: contextlib.ExitStack) -> None:
         """Serves until the session ends, which is always by an exception."""
+        try:
+            self._serve(cleanup)
+        except SessionOver as over:
+            if self._wind_up:
+                self._wind_up.say_farewell(over.reason)
+                if ends_session(self._folder.read_stop(), Ended(over.reason)):
+                    self._next_jobs.withdraw()
+            raise
+
+    def _serve(self, cleanup: contextlib.ExitStack) -> None:
         node = job.node_name(self._job)
         self._folder.write_started(Started(self._job.id if self._job else None, node, time.time()))
+        self._previous.raise_if_session_ended()
         os.environ.update(self._job.variables_for_children() if self._job else {})
-        asking = threading.Thread(target=self._ask_for_limit, daemon=True)
-        asking.start()
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
+        self._limit.start(runtime)
         kind = self._description.asked.kind
         jupyter = None if kind in (SHELL, BATCH) else self._start_jupyter(runtime, cleanup)
         shells = Shells(self._environment, [runtime, *self._folder.secret_paths()])
         cleanup.callback(shells.close)
-        targets = Targets(jupyter.port if jupyter else None, shells)
-        asking.join(2)
-        self._open_gateway(node, jupyter, targets)
+        targets = Targets(jupyter.port if jupyter else None, shells, self._next_jobs)
+        self._limit.await_first_answer(2)
+        ready = self._open_gateway(node, jupyter, targets)
+        if jupyter:
+            self._previous.take_over(self._ticks_on_standby(jupyter))
+            self._wind_up = WindUp(self._folder, jupyter, runtime, self._limit, self._next_jobs)
+            self._wind_up.start()
+            ready = ready._replace(hands_over=True, carries_variables=self._wind_up.can_save())
+        self._folder.write_ready(ready._replace(at=time.time()))
         # After the gateway, so that a failure to open that cannot kill work that has begun.
         if kind == BATCH:
             self._raise_if_told_to_end()
@@ -78,9 +94,21 @@ class Supervisor:
             self._batch = Batch(self._folder, runtime, self._environment, self._signals, self._job)
             cleanup.callback(self._batch.stop)
         idle = self._start_idle_clock(jupyter, targets, runtime, cleanup)
+        self._watch(jupyter, shells, targets, idle)
+
+    def _watch(
+        self,
+        jupyter: Optional[Jupyter],
+        shells: Shells,
+        targets: Targets,
+        idle: Optional[IdleClock],
+    ) -> None:
+        """Raises once the session is over."""
         findable_at = time.monotonic()
         for _ in self._ticks(0.5):
             shells.tend()
+            if not targets.last_heartbeat_at and self._is_waiting_for_user():
+                shells.expect_one()
             if not self._batch:
                 (jupyter or shells).raise_if_over()
             if idle and idle.expired:
@@ -91,28 +119,39 @@ class Supervisor:
             if time.monotonic() - max(findable_at, targets.last_heartbeat_at) > ABANDONED_SECONDS:
                 raise SessionOver("stopped")
 
-    def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> None:
-        """Starts the gateway, and writes ready.json."""
+    def _is_waiting_for_user(self) -> bool:
+        """Whether it was left to start with nobody attached. Raises once it has waited enough."""
+        seconds = self._folder.read_unattended()
+        if seconds is not None and time.time() - self._started > seconds:
+            raise SessionOver("unattended")
+        return seconds is not None
+
+    def _ticks_on_standby(self, jupyter: Jupyter) -> Iterator[None]:
+        for _ in self._ticks(BEAT_SECONDS):
+            jupyter.raise_if_over()
+            self._previous.raise_if_session_ended()
+            self._is_waiting_for_user()
+            yield
+
+    def _open_gateway(self, node: str, jupyter: Optional[Jupyter], targets: Targets) -> Ready:
         # A machine with no scheduler is its own login node, so its gateway can be on loopback.
         plain = not self._description.has_scheduler
         first_port = jupyter.port + 1 if jupyter else self._description.first_port
         listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
         Gateway(listener, self._tls, targets.by_name()).start()
-        names = [socket.gethostname(), node]
-        ready = Ready(
+        names, limits = [socket.gethostname(), node], self._limit.limits
+        return Ready(
             gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
             gateway_port=listener.getsockname()[1],
             targets=sorted(targets.by_name()),
             jupyter_port=jupyter.port if jupyter else None,
             front_page=jupyter.front_page() if jupyter else None,
             cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
-            time_limit=self._limit,
-            ends_at=self._ends_at,
-            at=time.time(),
-            cpus=self._limits.cpus,
-            memory=self._limits.memory,
+            time_limit=limits.time,
+            ends_at=limits.ends_at,
+            cpus=limits.cpus,
+            memory=limits.memory,
         )
-        self._folder.write_ready(ready)
 
     def _start_idle_clock(
         self,
@@ -179,31 +218,21 @@ class Supervisor:
             self._raise_if_told_to_end()
             self._memory.look()
             yield
-            time.sleep(seconds)
+            if not self._wind_up:
+                time.sleep(seconds)
+            elif self._wind_up.may_move.wait(seconds):
+                self._raise_if_told_to_end()
+                raise SessionOver("renewed")
 
     def _raise_if_told_to_end(self) -> None:
         if self._folder.has(files.STOP):
             raise SessionOver("stopped")
-        if self._about_to_be_killed():
+        if self._limit.is_reached():
             raise SessionOver("time-limit")
         if self._signals.caught & ENDING and not self._batch:
             raise SessionOver("signal")
         if not (self._description.has_scheduler or _wake_launcher()):
             raise SessionOver("signal")
-
-    def _about_to_be_killed(self) -> bool:
-        """Whether the time limit is near, under a scheduler that would leave no time to say so."""
-        if not (self._gets_no_warning and self._limit and self._ends_at):
-            return False
-        margin = min(30, self._limit / 4)
-        if self._batch and self._limits.margin is not None:
-            margin = self._limits.margin
-        return time.time() > self._ends_at - margin
-
-    def _ask_for_limit(self) -> None:
-        limits = self._limits = self._job.limits() if self._job else Limits()
-        if limits.time:
-            self._limit, self._ends_at = limits.time, limits.ends_at or self._started + limits.time
 
 
 def _wake_launcher() -> bool:

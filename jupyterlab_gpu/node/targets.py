@@ -10,6 +10,7 @@ from ..wire.protocol import Header
 from ..wire.relay import relay
 from . import loopback
 from .gateway import Target
+from .handover import NextJobs
 from .shells import Shells
 from .threads import log
 
@@ -17,14 +18,16 @@ from .threads import log
 _UNASKED_BEATS = 30
 # No other request shows a user: an open page also polls with PUT and POST.
 _SAVE = re.compile(rb"PUT /[^/ ]+/api/contents/")
+_AUTOMATIC = re.compile(rb"\r\nx-gpunb-automatic:", re.I)
 
 
 class Targets:
-    def __init__(self, jupyter_port: Optional[int], shells: Shells) -> None:
+    def __init__(self, jupyter_port: Optional[int], shells: Shells, next_jobs: NextJobs) -> None:
         self.last_heartbeat_at = 0.0  # from any client
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
         self._jupyter_port = jupyter_port
         self._shells = shells
+        self._next_jobs = next_jobs
         self._room = open_files.Room(files_each=2)
         self._warnings: List[str] = []
 
@@ -55,8 +58,9 @@ class Targets:
             self._warnings.append(text)
             log(text)
 
-    def _control(self, stream: socket.socket, _: Header) -> None:
+    def _control(self, stream: socket.socket, header: Header) -> None:
         unasked = told = 0
+        progress: object = []
         while True:
             stream.settimeout(protocol.BEAT_SECONDS * 1.5 if unasked < _UNASKED_BEATS else None)
             try:
@@ -69,14 +73,17 @@ class Targets:
             for text in self._warnings[told:]:
                 stream.sendall(protocol.WARNING + text.encode() + b"\n")
                 told += 1
+            if header.get("news") and progress != self._next_jobs.progress:
+                progress = self._next_jobs.progress
+                stream.sendall(protocol.NEWS)
 
     def _jupyter(self, stream: socket.socket, _: Header) -> None:
-        """Relays to Jupyter, and notes a saved file as a sign of use."""
+        """Relays to Jupyter, and notes a file that the user saved as a sign of use."""
         saving = False
 
         def notice(chunk: bytes) -> None:
             nonlocal saving
-            saving = saving or bool(_SAVE.match(chunk))
+            saving = saving or bool(_SAVE.match(chunk) and not _AUTOMATIC.search(chunk))
 
         def notice_reply(chunk: bytes) -> None:
             """Counts only a save that worked: a page with nobody at it retries one that fails."""

@@ -65,7 +65,10 @@ class Description(NamedTuple):
     work: Sequence[str] = ()
     #: A folder for a job script's output that was not there when it was submitted.
     missing_folder: Optional[str] = None
-    keep_variables: int = 0  # the most bytes of notebooks' variables to save
+    keep_variables: int = 2**30  # the most bytes of notebooks' variables to save
+    #: The record of the job that was live when this one was queued, and from which it takes over.
+    previous: Optional[str] = None
+    at_once: bool = False  # whether it may start before that one has ended
 
     @property
     def session_id(self) -> str:
@@ -126,12 +129,15 @@ class Ready(NamedTuple):
     at: float = 0
     cpus: Optional[int] = None
     memory: Optional[int] = None  # bytes
+    hands_over: bool = False  # whether it makes way for a next job that has started
+    carries_variables: bool = False  # whether its Jupyter can save them
 
 
 class Ended(NamedTuple):
     """ended.json: why the supervisor ended, if it had the chance to say."""
 
-    #: One of those in docs/sessions.md; or `signal`; or `exited`, for a batch job's command.
+    #: One of those in docs/sessions.md; or `signal`, `renewed` or `unattended`; or `exited`, for a
+    #: batch job's command.
     reason: Optional[str] = None
     status: Optional[int] = None  # of that command
     at: float = 0
@@ -176,12 +182,27 @@ def to_json(value: NamedTuple) -> str:
 
 def session_of(record_id: str) -> str:
     """A session's first record has the session's id, and later ones add `.2`, `.3` and so on."""
-    return record_id.partition(".")[0]
+    return record_id.partition(".")[0] if number_of(record_id) > 1 else record_id
 
 
-def job_name(session_id: str) -> str:
-    """The name of a session's job, unless its description has another."""
-    return f"gpunb-{session_id}"
+def number_of(record_id: str) -> int:
+    """The place of a record's job among its session's, from 1."""
+    number = re.fullmatch(r"[^.]+\.([0-9]{1,9})", record_id)
+    return int(number.group(1)) if number else 1
+
+
+def record_id_of(session_id: str, number: int) -> str:
+    return f"{session_id}.{number}" if number > 1 else session_id
+
+
+def ends_session(stop_request: Optional[str], ended: Optional[Ended]) -> bool:
+    """Whether a job's ending is meant for its whole session, so that no next job should run."""
+    return stop_request == "" or (ended is not None and ended.reason in ("shutdown", "idle"))
+
+
+def job_name(record_id: str) -> str:
+    """The name of a record's job, unless its description has another."""
+    return f"gpunb-{record_id}"
 
 
 def id_prefix(label: str) -> str:

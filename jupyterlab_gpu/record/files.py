@@ -1,7 +1,8 @@
 """The names of the files in a session's folder, `<state_dir>/sessions/<id>/`.
 
-Apart from the logs, the warnings and the cells, which only grow, each file appears whole and never
-changes. So a network file system cannot serve a stale version of one.
+Each later job of the session has a folder like it, `<id>.2/` and so on. Apart from the logs, the
+warnings, the heartbeat and the cells, which only grow, each file appears whole and never changes.
+So a network file system cannot serve a stale version of one.
 
 Shell scripts and hooks cannot import this, and spell some of the names out. A test compares them.
 """
@@ -14,6 +15,7 @@ JOB_SCRIPT = "job.sh"
 ENVIRONMENT_SCRIPT = "environment.sh"  # runs a command in the session's environment
 RUN_SCRIPT = "run.sh"  # a batch job's work
 USERS_SCRIPT = "script"  # the copy of a job script that the user wrote
+UNATTENDED = "unattended"  # the seconds after its start at which it ends, if nobody has come
 
 # Written by the launcher, which runs the submit command on the login node.
 LAUNCHER = "launcher"  # its host, process id and start time
@@ -31,14 +33,20 @@ WARNINGS = "warnings"  # one a line
 LOG = "log"
 STDOUT = "stdout"  # these two are links to the output files that the user's job script named
 STDERR = "stderr"
+HEARTBEAT = "heartbeat"  # grows while the job waits to take over from another, or to hand over
 VARIABLES = "variables"  # a folder, which each job takes over from the one before
 # The record of cells, which cells/journal.py names, is its own session's to write. So a later
 # session notes here the runs whose output the user has restored or dismissed.
 HANDLED_CELLS = "cells.dealt-with"
 
 # Written by whoever ends the session, or first sees that it has ended.
-STOP = "stop"  # empty, or the failure that made a client give up
+STOP = "stop"  # empty; or WITHDRAWN; or the failure that made a client give up
 CLOSED = "closed.json"
+
+#: In a stop file: this one job is not wanted, which says nothing of its session.
+WITHDRAWN = "The job was no longer needed."
+#: With a record's id after it, an empty file by which a job knows that that one is to follow it.
+NEXT = "next-"
 
 SECRETS = (TOKEN, KEY)
 #: What the job has printed.

@@ -23,10 +23,17 @@ class Folder:
 
     def has(self, name: str) -> bool:
         """Whether a file is there. It lists the folder, which gets past NFS's cached "no"."""
+        return name in self.names()
+
+    def names(self) -> List[str]:
         try:
-            return name in os.listdir(self.root)
+            return os.listdir(self.root)
         except OSError:
-            return False
+            return []
+
+    def beside(self, record_id: str) -> "Folder":
+        """The folder of another job."""
+        return Folder(os.path.join(os.path.dirname(self.root), record_id))
 
     def is_gone(self) -> bool:
         """Whether it has been deleted. A file server's outage gives other errors, or hangs."""
@@ -50,6 +57,20 @@ class Folder:
 
     def read_ready(self) -> Optional[Ready]:
         return read_json(Ready, self._read(files.READY))
+
+    def read_ended(self) -> Optional[Ended]:
+        return read_json(Ended, self._read(files.ENDED)) if self.has(files.ENDED) else None
+
+    def read_stop(self) -> Optional[str]:
+        return self._read(files.STOP) if self.has(files.STOP) else None
+
+    def read_unattended(self) -> Optional[int]:
+        seconds = self._read(files.UNATTENDED).strip() if self.has(files.UNATTENDED) else ""
+        return int(seconds[:9]) if seconds.isdecimal() else None
+
+    def count_heartbeats(self) -> int:
+        """Opens the file, which gets past NFS's cached size."""
+        return len(self._read(files.HEARTBEAT)) if self.has(files.HEARTBEAT) else 0
 
     def output_sizes(self) -> Dict[str, int]:
         """The size of each file that the job has printed to."""
@@ -83,8 +104,16 @@ class Folder:
 
     def request_stop(self) -> None:
         """Tells the supervisor to end the job."""
-        with open(self.path(files.STOP), "a"):
-            pass
+        self.add_to(files.STOP)
+
+    def withdraw(self) -> None:
+        """Tells the job to end, and to leave its session to another."""
+        if not self.has(files.STOP):
+            self._write(files.STOP, files.WITHDRAWN)
+
+    def add_to(self, name: str, data: bytes = b"") -> None:
+        with open(self.path(name), "ab") as file:
+            file.write(data)
 
     def _read(self, name: str) -> str:
         with contextlib.suppress(OSError), open(self.path(name), "rb") as file:

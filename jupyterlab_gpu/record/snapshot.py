@@ -5,7 +5,18 @@ from enum import Enum
 from typing import List, Mapping, Optional, Tuple, Type
 
 from . import files
-from .contents import NO_SCHEDULER, Closed, Description, Ended, Ready, Started, read_problem
+from .contents import (
+    NO_SCHEDULER,
+    Closed,
+    Description,
+    Ended,
+    Ready,
+    Started,
+    ends_session,
+    number_of,
+    read_problem,
+    session_of,
+)
 from .typed_json import T, read_json
 
 _HOST = re.compile(r"[\w:%-]{1,63}(\.[\w%-]{1,63})*\.?", re.A)
@@ -34,6 +45,7 @@ class Record:
         Files never change, so two records with the same listing are the same.
         """
         self.id = id
+        self.session_id, self.number = session_of(id), number_of(id)
         self.read_at = read_at  # by the cluster's clock
         self.listing = listing
         self.launcher_state = launcher_state
@@ -63,7 +75,7 @@ class Record:
         return files.READY in self._texts and self.ready is None
 
     def secret(self, name: str) -> Optional[str]:
-        """The text of one of the secrets. None unless the session is ready and has not ended."""
+        """The text of one of the secrets. See `secrets` for when there is one."""
         return self._texts.get(name)
 
     @property
@@ -76,7 +88,7 @@ class Record:
 
     @property
     def secrets(self) -> Tuple[str, str]:
-        """The token and the key; empty unless the session is ready and has not ended."""
+        """The token and the key; empty once its job has ended, and until a first job is ready."""
         return self._text(files.TOKEN), self._text(files.KEY)
 
     @property
@@ -85,8 +97,26 @@ class Record:
 
     @property
     def stop_request(self) -> Optional[str]:
-        """Empty if the user asked for a stop; otherwise the failure that made a client give up."""
+        """Empty if the user asked for a stop. files.py has its other texts."""
         return self._texts.get(files.STOP)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.stop_request == files.WITHDRAWN
+
+    @property
+    def ends_session(self) -> bool:
+        return ends_session(self.stop_request, self.ended)
+
+    @property
+    def is_one_of_several(self) -> bool:
+        """Whether its session has, or has had, other jobs."""
+        return self.number > 1 or any(name.startswith(files.NEXT) for name in self.file_names)
+
+    @property
+    def is_on_standby(self) -> bool:
+        """Whether its Jupyter is up, and waits for the previous job to hand over."""
+        return files.HEARTBEAT in self.file_names and not self.ready
 
     @property
     def is_finishing(self) -> bool:

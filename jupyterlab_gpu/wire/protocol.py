@@ -5,7 +5,8 @@ A stream is mutual TLS with the session's one certificate, then a header line th
 - `jupyter`: the rest of the stream belongs to the Jupyter server.
 - `control`: the gateway answers each `PING` with `PONG` for as long as the session lives. It may
   send more of them, so that an upload which holds the pings up does not look like silence.
-  After the first, it may also send a line for the user, which begins with `WARNING`.
+  After the first, it may also send a line for the user, which begins with `WARNING`. With
+  `news` in the header, it sends `NEWS` whenever a next job is queued, starts or ends.
 - `port`, with a `port`: the gateway says `OPEN`, and the rest belongs to that port on the node's
   loopback. Any other line says why not.
 - `exec`: frames, each a kind, a length and that many bytes. The client sends `START`, then `INPUT`
@@ -25,7 +26,7 @@ from typing import IO, Any, Dict, Iterator, Tuple
 VERSION = 1
 JUPYTER, CONTROL, PORT, EXEC = "jupyter", "control", "port", "exec"
 PING, PONG, OPEN = b"ping\n", b"pong\n", b"open\n"
-WARNING = b"warning "
+WARNING, NEWS = b"warning ", b"news\n"
 BEAT_SECONDS = 2
 
 START, INPUT, RESIZE = b"s", b"i", b"r"

@@ -3,14 +3,15 @@
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
 from ...wire import protocol
-from ..errors import tail
+from ..errors import Failure, tail
 from ..events import Ended, Forwarded, Notice, Ready
 from ..launch.owner import SessionOwner
-from ..sessions.endings import Ending
+from ..sessions.endings import STOPPED, Ending
+from ..sessions.next_job import await_next_job, next_job_after
 from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..sites.request import Forward, Request
@@ -18,8 +19,14 @@ from ..ssh.connection import Unreachable
 from ..state import ports as remembered_ports
 from ..tunnel.listener import Listener
 from .address import base_url
+from .pages import ENDED, RECONNECTING, SERVING, SUSPENDED, WAITING, page_state
+from .renewals import Renewals
+from .session_port import SessionPort
 from .session_tunnel import SessionTunnel
+from .side_login import SideLogin
 from .starving import starved_gpus
+
+_GOING_ON = "The session goes on in its next job."
 
 
 @contextmanager
@@ -31,18 +38,24 @@ def attach(
     `get` has the `owner` start the session or adopt it. `request` gives the route and forwards.
     """
     with ExitStack() as stack:
+        side = SideLogin(owner.share_login, owner.caller)
         # Taken first, so that for `local` the first port is the user's and not Jupyter's.
-        listener = stack.enter_context(closing(Listener(first_port)))
+        port = stack.enter_context(closing(SessionPort(first_port, side.why_ended)))
         with owner.cleaning_up():
-            session = owner.await_ready(get())
-            node = owner.login_node()
+            session, node = get(), owner.login_node()
+            port.start()
+            if session.record.number > 1 and not session.record.ready:
+                phase = page_state(node.login, session, WAITING)
+                port.pages.belong_to(session.id, session.record.secrets[0], phase)
+            renewals = Renewals(side, session.id, port.pages, node.caller.view)
+            stack.enter_context(closing(renewals)).start(session)
+            session = owner.await_ready(session)
             with node.caller.patiently():
                 tunnel = SessionTunnel(node, session, request.route)
             stack.enter_context(closing(tunnel))
-            attached = AttachedSession(owner, session, tunnel, listener.port, request)
+            attached = AttachedSession(owner, session, tunnel, port, renewals, request)
             attached.open_forwards(request.forwards, stack)
-        listener.serve(tunnel.to_jupyter)
-        remembered_ports.remember(session.id, listener.port)
+        remembered_ports.remember(session.id, port.number)
         yield attached
 
 
@@ -62,7 +75,8 @@ class AttachedSession:
         owner: SessionOwner,
         session: Session,
         tunnel: SessionTunnel,
-        port: int,
+        port: SessionPort,
+        renewals: Renewals,
         request: Request,
     ) -> None:
         self._owner = owner
@@ -71,12 +85,18 @@ class AttachedSession:
         self._view = self._caller.view
         self._session = session
         self._tunnel = tunnel
-        self._port = port
+        self._port, self._pages = port.number, port.pages
+        self._renewals = renewals
         self._options = _tunnel_options(request)
         self._forwards: list[Forwarded] = []
         self._began = time.time()
         self._warned_of: set[str] = set()
+        self._had_outage = False
+        self._next: Session | None = None  # a job that the tunnel is aimed at, and has yet to reach
         tunnel.warn = self._warn
+        tunnel.on_suspension = lambda: self._pages.update(phase=SUSPENDED)
+        port.tunnel = renewals.tunnel = tunnel
+        self._serve(session)
 
     def open_forwards(self, forwards: tuple[Forward, ...], stack: ExitStack) -> None:
         """Serves other ports of the job's node too, until the stack closes."""
@@ -135,18 +155,62 @@ class AttachedSession:
         ending = ended.ending
         if ending.reason == "failed":
             with self._caller.cancellation.allowed():
-                self._view.show(Notice(tail(self._node.log(ended.id))))
+                self._view.show(Notice(tail(self._node.log(ended.record.id))))
         advice = None if ending.wanted else what_next(self._node, ended, *self._options)
         self._view.show(Ended(ended.id, ending.reason, ending.message, advice))
+        self._tell_pages_of_end(ending)
         return ending
 
+    def stop(self) -> None:
+        self._owner.stop()
+        self._tell_pages_of_end(STOPPED)
+
     def _keep_connected(self) -> Session:
+        """Returns the session once its last job has ended."""
         while True:
             self._tunnel.link.wait_until_lost(self._caller.cancellation)
-            if ended := self._tunnel.reconnect():
-                return ended
-            if self._caller.clear_loss():
+            self._pages.update(phase=RECONNECTING)
+            self._had_outage = not self._tunnel.link.closed_at
+            while ended := self._tunnel.reconnect():
+                following = self._next_job_after(ended)
+                if not following.is_live:
+                    return following
+                self._next = following
+            had_loss, moved_to, self._next = self._caller.clear_loss(), self._next, None
+            if moved_to:
+                self._serve(moved_to)
+            self._pages.update(phase=SERVING)
+            if had_loss or moved_to:
                 self.announce()
+
+    def _next_job_after(self, ended: Session) -> Session:
+        """Waits for it, and aims the tunnel at it. With none, it returns the ended session."""
+        while (session := next_job_after(self._node, ended)).is_live:
+            self._pages.update(phase=WAITING)
+            self._renewals.look_soon()
+            ending = ended.ending.message
+            self._view.show(Notice(ending if ended.ending.wanted else f"{ending} {_GOING_ON}"))
+            session = ended = await_next_job(self._node, session)
+            if session.is_live:
+                with suppress(Failure):  # it has ended just now
+                    self._tunnel.aim_at(session)
+                    return session
+        return session
+
+    def _serve(self, session: Session) -> None:
+        self._session, self._began = session, time.time()
+        state = page_state(self._node.login, session, SERVING)
+        self._pages.belong_to(session.id, self._tunnel.token, state)
+        if session.record.is_one_of_several:
+            self._renewals.look_soon()
+
+    def _tell_pages_of_end(self, ending: Ending) -> None:
+        self._renewals.close()
+        advice = self._node.login.fill_in(ending.advice) or None
+        words = {"reason": ending.reason, "message": ending.message, "advice": advice}
+        self._pages.update(phase=ENDED, next=None, ending=words)
+        if self._had_outage:
+            self._pages.let_a_page_hear()
 
     def _warn_of_port(self, port: int, why: str) -> None:
         self._warn(f"Port {port} on {self._session.node} was not opened: {why}.")

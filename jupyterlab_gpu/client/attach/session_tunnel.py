@@ -2,6 +2,7 @@
 
 import ssl
 import time
+from collections.abc import Callable
 
 from ...record import files
 from ..errors import Failure
@@ -14,7 +15,7 @@ from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..sessions.stop import await_end
 from ..sessions.wait import suspended
-from ..ssh.connection import Lost, Refused, Unreachable
+from ..ssh.connection import Connection, Lost, Refused, Unreachable
 from ..state import routes as remembered_routes
 from ..tunnel.link import Link
 from ..tunnel.routes import DIRECT, NODE_SSH, Gateway, Routes
@@ -30,24 +31,33 @@ class SessionTunnel(Tunnel):
         """With no `route`, it takes whichever is open."""
         self._node = node
         self._caller = node.caller
-        self._session_id = session.id
         self._wanted = route
         self._obstacle: Failure | None = None
         #: In words, if the job was suspended when the scheduler was last asked.
         self._suspension: str | None = None
-        ready, (self.token, key) = session.record.ready, session.record.secrets
-        if not (ready and self.token and key):
-            raise Failure("The session ended just now.", advice="Run the same command again.")
-        try:
-            self._routes = Routes(Gateway(ready.gateway_hosts, ready.gateway_port, key), node.hop)
-        except ssl.SSLError:
-            raise damaged_file(node, session.id, files.KEY) from None
+        #: Is told whenever the job is found to be suspended.
+        self.on_suspension: Callable[[], None] = lambda: None
+        self.aim_at(session)
         super().__init__(self._first_link())
         self._caller.clear_loss()
         self._caller.has_tunnel = True
 
+    def aim_at(self, session: Session) -> None:
+        """Makes that job the one to which the next link leads."""
+        record = session.record
+        ready, (token, key) = record.ready, record.secrets
+        if not (ready and token and key):
+            raise Failure("The session ended just now.", advice="Run the same command again.")
+        gateway = Gateway(ready.gateway_hosts, ready.gateway_port, key)
+        try:
+            self._routes = Routes(gateway, self._node.hop)
+        except ssl.SSLError:
+            raise damaged_file(self._node, record.id, files.KEY) from None
+        self.token, self._record_id = token, record.id
+        self._linked_over: Connection | None = None
+
     def reconnect(self) -> Session | None:
-        """Returns None once a lost link works again, or the session once it has ended."""
+        """Returns None once a lost link works again, or the session once its job has ended."""
         old, pause, told = self.link, 0.0, None
         self._suspension = None
         cancellation = self._caller.cancellation
@@ -61,6 +71,7 @@ class SessionTunnel(Tunnel):
                 return ended
             if self._suspension and self._suspension != told:
                 told = self._suspension
+                self.on_suspension()
                 self._caller.report_loss()
                 self._caller.view.show(Notice(f"{told} Waiting for it to resume.", warning=True))
             if pause:  # a scheduler may need a moment to notice that its job has gone
@@ -74,9 +85,11 @@ class SessionTunnel(Tunnel):
             cancellation.sleep(deadline - time.monotonic())
 
     def session_if_ended(self) -> Session | None:
-        """Asks the cluster whether the session has ended, and returns it only if so."""
+        """Asks the cluster whether the job has ended, and returns it only if so."""
         try:
-            record = self._node.read(self._session_id)
+            record = self._node.read(self._record_id)
+            if record.ended and record.ended.reason == "renewed":
+                return Session(record)  # the next job is ready, so nobody waits for the scheduler
             if not record.is_finishing:
                 session = observe_one(self._node, record)
                 self._suspension = suspended(session) if session.suspension else None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ...wire import protocol
 from ..errors import Failure
 from ..launch.owner import SessionOwner
+from ..sessions.find import with_all_jobs
 from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..tunnel.link import Link
@@ -35,6 +36,10 @@ class ShellLink:
     def why_cut_short(self) -> Failure:
         """For a command that gave no exit status: the session has ended, or the link was lost."""
         if self._node.connection.answers(2) and (ended := self._tunnel.session_if_ended()):
+            if (now := with_all_jobs(self._node, ended)).is_live:
+                again = self._node.login.command_line("shell", now.id)
+                what = f"Job {ended.job_id} has ended, and the session goes on in its next job."
+                return Failure(what, advice=f"For a shell there: {again}")
             return Failure(ended.ending.message, advice=what_next(self._node, ended))
         return Failure(
             f"The connection to {self.session.id} was lost, and the shell with it.",

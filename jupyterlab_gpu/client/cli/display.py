@@ -35,7 +35,7 @@ class Display:
         self._live: Live | None = None
         self._step: Step | None = None
         self._step_at = self._reported_at = 0.0
-        self._was_ready = False
+        self._last_ready: events.Ready | None = None
         self._lock = threading.RLock()
 
     def show(self, event: Event) -> None:
@@ -43,7 +43,7 @@ class Display:
             self._show(event)
 
     def fail(self, failure: Failure) -> None:
-        self._end_progress()
+        self.end_progress()
         self._line(f"Error: {failure.what}", "bold red", sys.stderr)
         if failure.evidence:
             self._line(textwrap.indent(failure.evidence, "    "), stream=sys.stderr)
@@ -53,7 +53,7 @@ class Display:
         if isinstance(event, Step):
             self._progress(event)
             return
-        self._end_progress()
+        self.end_progress()
         match event:
             case events.LoggingIn(host):
                 self._line(f"Logging in to {host}...")  # no live display: ssh may prompt
@@ -70,11 +70,13 @@ class Display:
                 self._line(f"Submitted {session} as job {job_id}.")
             case events.Reconnecting():
                 self._line(f"The connection was lost at {_clock()}. Reconnecting...", "yellow")
-            case events.Ready() if self._was_ready:
+            case events.Ready() if self._last_ready and self._last_ready.job_id == event.job_id:
                 self._line(f"Connected again at {_clock()}, on the same URL.", "green")
             case events.Ready():
-                self._was_ready = True
-                self._line(f"Ready on {event.node or 'its node'}.", "bold green")
+                is_same = self._last_ready and self._last_ready.url == event.url
+                self._last_ready, where = event, event.node or "its node"
+                where += ", at the same URL" if is_same else ""
+                self._line(f"Ready on {where}.", "bold green")
                 self._line(event_text.ready(event))
                 if has_the_terminal():
                     self._line("Ctrl-C stops or detaches. A closed terminal leaves it running.")
@@ -111,7 +113,7 @@ class Display:
             return textwrap.shorten(self._step.text, 76, placeholder="...")
         return event_text.starting(self._step, since) if self._step else ""
 
-    def _end_progress(self) -> None:
+    def end_progress(self) -> None:
         if self._live:
             with unless_gone(self._stream):
                 self._live.stop()

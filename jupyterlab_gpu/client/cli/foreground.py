@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from ..attach.attached_session import attach
-from ..cancellation import Cancellation
+from ..cancellation import Choice
 from ..errors import FAILED
 from ..launch.owner import SessionOwner
 from ..sessions.session import Session
 from ..sites.request import Request
 from . import browser
 from .invocation import Invocation
-from .prompts import Choice, ask_what_next, has_the_terminal
+from .signal_choice import SignalChoice
 from .signals import Interrupt
 
 
@@ -25,22 +25,9 @@ def stay_attached(
             try:
                 return 0 if it.run().wanted else FAILED
             except Interrupt as interrupt:
-                choice = _choose(interrupt, owner.submitted_it, run.cancellation)
+                choice = SignalChoice(run).when_ready(interrupt, owner.submitted_it)
         if choice is Choice.STOP:
-            owner.stop()
+            it.stop()
         else:
             owner.leave()
         return 0
-
-
-def _choose(interrupt: Interrupt, submitted_it: bool, cancellation: Cancellation) -> Choice:
-    """What a signal means once the session is ready. docs/sessions.md has the table."""
-    if not interrupt.by_user:
-        return Choice.DETACH
-    if not has_the_terminal():
-        return Choice.STOP if submitted_it else Choice.DETACH
-    try:
-        with cancellation.allowed():
-            return ask_what_next()
-    except Interrupt as second:
-        return Choice.STOP if second.by_user else Choice.DETACH

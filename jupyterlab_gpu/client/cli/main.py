@@ -9,7 +9,7 @@ import click
 
 from ... import __version__
 from ...wire import open_files
-from ..cancellation import Cancelled
+from ..cancellation import Cancelled, LeftRunning
 from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
 from .invocation import Invocation
 
@@ -17,6 +17,7 @@ from .invocation import Invocation
 VERBS = {
     "connect": "Get a GPU node, start Jupyter there, and open it here.",
     "attach": "Open a session that is running or queued.",
+    "renew": "Queue a session's next job, with its address and variables.",
     "shell": "Open a terminal inside a job, or run one command there.",
     "submit": "Run a command, a notebook or a job script as a batch job.",
     "url": "Print a session's address, for VS Code and other clients.",
@@ -35,6 +36,7 @@ VERBS = {
 _OTHER_NAMES = {
     "connect": ("start", "new", "up", "launch", "lab", "notebook", "jupyter", "create"),
     "attach": ("reconnect", "resume", "join"),
+    "renew": ("extend", "prolong", "continue", "restart", "move", "resize"),
     "shell": ("ssh", "exec", "sh", "bash", "terminal", "console"),
     "submit": ("run", "batch"),
     "list": ("ls", "ps", "status", "jobs", "queue", "sessions"),
@@ -99,6 +101,8 @@ def main() -> int:
     except click.UsageError as error:
         usage = f"See '{error.ctx.command_path if error.ctx else 'gpunb'} --help'."
         failure = Failure(error.format_message(), advice=usage, status=BAD_INPUT)
+    except LeftRunning:
+        return 0
     except (Cancelled, KeyboardInterrupt, click.Abort):
         return CANCELLED
     except Exception as error:

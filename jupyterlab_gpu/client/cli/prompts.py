@@ -4,21 +4,13 @@ import getpass
 import os
 import sys
 from collections.abc import Callable
-from enum import Enum
 
+from ..cancellation import Choice
 from ..errors import Failure, printable
 from .output import write
 
-
-class Choice(Enum):
-    """What to do with a session that is ready, after a signal."""
-
-    STOP = "stop"
-    DETACH = "detach"
-    GO_ON = "go on"
-
-
 _WHAT_NEXT = "Stop the session and give its GPUs back (s), detach (d), or go on (Enter)? "
+_WHAT_OF_QUEUED = "Stop the queued job (s), detach and keep its place (d), or go on (Enter)? "
 _ANSWERS = {"s": Choice.STOP, "d": Choice.DETACH, "g": Choice.GO_ON, "": Choice.GO_ON}
 
 
@@ -66,10 +58,19 @@ def has_the_terminal() -> bool:
     return in_front and os.isatty(0) and sys.stderr.isatty()
 
 
-def ask_what_next() -> Choice:
+def has_a_terminal() -> bool:
+    """Whether it runs under one at all, if only in the background."""
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return True
+
+
+def ask_what_next(is_queued: bool) -> Choice:
     """Asks what to do with a session after Ctrl-C."""
     write(sys.stderr, "")
-    while answer := _read_answer(_WHAT_NEXT):
+    while answer := _read_answer(_WHAT_OF_QUEUED if is_queued else _WHAT_NEXT):
         if choice := _ANSWERS.get(answer.strip().lower()[:1]):
             if choice is Choice.GO_ON:
                 write(sys.stderr, "Going on.")

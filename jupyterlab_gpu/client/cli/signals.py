@@ -13,6 +13,7 @@ class Interrupt(Cancelled):
         super().__init__(number)
         self.number = number
         self.by_user = number == signal.SIGINT
+        self.is_hang_up = number == getattr(signal, "SIGHUP", None)
 
 
 def cancel_on_signals(cancellation: Cancellation) -> None:

@@ -1,9 +1,9 @@
 """Starts or adopts one session, and leaks no job if the work fails or is cancelled."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
-from ..cancellation import Cancelled
+from ..cancellation import Cancelled, Choice, LeftRunning
 from ..errors import Failure
 from ..events import Ended, Notice
 from ..remote.site_login import SiteLogin
@@ -20,17 +20,25 @@ from .plan import Plan, early_questions, fit_to_cluster, make_plan
 
 _SUBMIT_ATTEMPTS = 5
 
+#: Chooses for a session that is not ready, given whether its job is still queued. With None, only
+#: a job that this command submitted is ended.
+Decide = Callable[[Cancelled, bool], Choice | None]
+
 
 class SessionOwner:
     """One command's hold on a session: it gets one, waits for it, and stops or leaves it."""
 
-    def __init__(self, site: SiteLogin) -> None:
+    def __init__(self, site: SiteLogin, decide: Decide = lambda *_: None) -> None:
         #: Whether it submitted the job itself. It never cancels any other unasked.
         self.submitted_it = False
         #: The login node. The first call logs in.
         self.login_node = site.login_node
+        #: The same login, for another thread.
+        self.share_login = site.share
         self._site = site
-        self._caller = site.caller
+        self._decide = decide
+        self._choice: Choice | None = None
+        self.caller = site.caller
         self._view = site.caller.view
         self._cancellation = site.caller.cancellation
         self._session_id: str | None = None
@@ -41,7 +49,11 @@ class SessionOwner:
         """If the block fails or is cancelled, ends a job that we submitted, and no other."""
         try:
             yield
-        except Cancelled:
+        except Cancelled as cancelled:
+            self._choice = self._choice or self._decide(cancelled, False)
+            if self._session_id and self._choice is Choice.DETACH:
+                self._leave_unready()
+                raise LeftRunning from None
             self._clean_up_after_cancellation()
             raise
         except Exception as error:
@@ -76,16 +88,23 @@ class SessionOwner:
     def await_start(self, session: Session) -> Session:
         """Follows a batch job through the queue. Ctrl-C leaves it there."""
         try:
-            with self._caller.patiently():
+            with self.caller.patiently():
                 return StartWatcher(self.login_node(), self._view, False).until_started(session)
         except Failure as failure:
             self._clean_up_after_failure(failure)
             raise
 
     def await_ready(self, session: Session) -> Session:
-        with self._caller.patiently():
-            view = self._check or self._view
-            return StartWatcher(self.login_node(), view, self.submitted_it).until_ready(session)
+        watcher = StartWatcher(self.login_node(), self._check or self._view, self.submitted_it)
+        while True:
+            try:
+                with self.caller.patiently():
+                    return watcher.until_ready(session)
+            except Cancelled as cancelled:
+                self._choice = self._decide(cancelled, not watcher.has_seen_start)
+                if self._choice is not Choice.GO_ON:
+                    raise
+                self._choice = None
 
     def stop(self) -> None:
         assert self._session_id
@@ -114,7 +133,8 @@ class SessionOwner:
                     return self.adopt(session)
                 if not attempt:
                     plan = submit.prepare(node, plan)
-                    self._show_request(plan)
+                    for notice in plan.announcement():
+                        self._view.show(notice)
             # This cannot be cancelled, so we always know whether there is a job to end.
             session_id = submit.new_session_id(plan.request)
             self._hold(session_id, submitted_it=True)
@@ -134,21 +154,21 @@ class SessionOwner:
 
     def _hold(self, session_id: str, submitted_it: bool) -> None:
         self._session_id, self.submitted_it = session_id, submitted_it
-        self._caller.session_id = session_id
+        self.caller.session_id = session_id
         logins.remember(self._site.login)
 
-    def _show_request(self, plan: Plan) -> None:
-        request = plan.request
-        how = f"Asking {plan.scheduler.title} ({request.launch})" if request.launch else None
-        words = [how or "Starting with no scheduler", request.describe()]
-        self._view.show(Notice(": ".join(filter(None, words))))
-        if plan.picked:
-            self._view.show(Notice(f"The idlest, by nvidia-smi's numbers: {plan.picked}"))
-        for warning in request.warnings:
-            self._view.show(Notice(warning, warning=True))
+    def _leave_unready(self) -> None:
+        """A job that we submitted keeps its place, but will not hold its GPUs for nobody."""
+        assert self._session_id
+        if self.submitted_it:
+            with suppress(Failure):
+                self.login_node().leave_unattended(self._session_id, submit.UNATTENDED_SECONDS)
+                wait = format_duration(submit.UNATTENDED_SECONDS)
+                self._view.show(Notice(f"Its job ends {wait} after it starts, unless you attach."))
+        self.leave()
 
     def _clean_up_after_cancellation(self) -> None:
-        if self._session_id and self.submitted_it:
+        if self._session_id and (self.submitted_it or self._choice is Choice.STOP):
             self.stop()
         elif self._session_id:
             self.leave()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ...record import files
 from ...record.contents import job_name
 from ..errors import Failure, bad_input
+from ..events import Notice
 from ..remote import payload
 from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
@@ -27,6 +28,7 @@ class Plan:
     #: On a plain server, the cards that were the idlest. They are no part of the request.
     picked: str | None = None
     missing_folder: str | None = None  # for a job script's output
+    after: str | None = None  # the id of a job that must end first
 
     @property
     def devices(self) -> str | None:
@@ -43,24 +45,36 @@ class Plan:
             return script.file_name
         return name or None
 
-    def command(self, session_id: str) -> Command:
+    def announcement(self) -> list[Notice]:
+        """What the user is told just before it is submitted."""
+        request = self.request
+        how = f"Asking {self.scheduler.title} ({request.launch})" if request.launch else None
+        lines = [": ".join(filter(None, [how or "Starting with no scheduler", request.describe()]))]
+        if self.picked:
+            lines.append(f"The idlest, by nvidia-smi's numbers: {self.picked}")
+        return [*map(Notice, lines), *(Notice(each, warning=True) for each in request.warnings)]
+
+    def command(self, record_id: str) -> Command:
         """The submit command, which runs in the session's folder."""
-        request, name = self.request, self.own_job_name or job_name(session_id)
+        request, name = self.request, self.own_job_name or job_name(record_id)
         if script := request.script:
-            path = f"{script.sessions}/{session_id}/{files.JOB_SCRIPT}"
+            path = f"{script.sessions}/{record_id}/{files.JOB_SCRIPT}"
             submit = self.scheduler.submit_script_command(
                 request.resources, name, path, script.text
             )
             return ("/bin/sh", "-c", 'cd "$0" && exec "$@"', script.folder, *submit)
-        return self.scheduler.submit_command(request.resources, request.launch, name)
+        held = self.scheduler.start_after(self.after) if self.after else ()
+        arguments = (*request.resources.scheduler_args, *held)
+        resources = replace(request.resources, scheduler_args=arguments)
+        return self.scheduler.submit_command(resources, request.launch, name)
 
-    def scripts(self, session_id: str) -> dict[str, str]:
+    def scripts(self, record_id: str) -> dict[str, str]:
         """The text of each script in the session's folder, by its name."""
         request, scheduler = self.request, self.scheduler
-        job = job_files.job_script(request, scheduler, payload.digest(), self.devices, session_id)
+        job = job_files.job_script(request, scheduler, payload.digest(), self.devices, record_id)
         scripts = {files.JOB_SCRIPT: job, files.ENVIRONMENT_SCRIPT: environment_script(request)}
         if work := request.work:
-            scripts[files.RUN_SCRIPT] = job_files.run_script(request, scheduler, work, session_id)
+            scripts[files.RUN_SCRIPT] = job_files.run_script(request, scheduler, work, record_id)
         return scripts | ({files.USERS_SCRIPT: request.script.text} if request.script else {})
 
 

@@ -11,8 +11,8 @@ from ..errors import Failure
 from ..remote import payload
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
+from ..schedulers.asking import Command
 from ..schedulers.plain.cards import idlest
-from ..schedulers.queue import State
 from ..sessions.find import all_sessions
 from ..sessions.session import Session
 from ..sites.request import Request
@@ -20,6 +20,9 @@ from . import credentials
 from .free_gpus import read_cards
 from .output_folder import missing_folder_warning, missing_output_folder
 from .plan import Plan
+
+#: A job that starts with nobody attached ends after this long, unless somebody has come.
+UNATTENDED_SECONDS = 30 * 60
 
 
 def new_session_id(request: Request) -> str:
@@ -35,7 +38,7 @@ def find_equal(node: LoginNode, plan: Plan) -> Session | None:
         session
         for session in all_sessions(node)
         if session.record.is_readable and session.record.description.fingerprint == fingerprint
-        if session.state is not State.ENDED and not session.record.is_finishing
+        if session.is_live
     ]
     return equal[-1] if equal else None
 
@@ -74,31 +77,36 @@ def submit(node: LoginNode, plan: Plan, session_id: str, new: bool) -> Record | 
 
     None if another client has just taken the id or, unless `new`, started an equal session.
     """
-    request_mark = files.request_mark(plan.request.fingerprint())
+    twin_mark = None if new else files.request_mark(plan.request.fingerprint())
+    contents = first_files(plan, describe(plan, session_id, node.survey), credentials.new_token())
+    command = launch_command(plan, session_id)
+    return node.create(session_id, contents, twin_mark, command, plan.scheduler.unset_variables)
+
+
+def first_files(plan: Plan, description: Description, token: str) -> dict[str, bytes]:
+    """What a job's folder holds as it is submitted."""
+    request_mark = files.request_mark(description.fingerprint)
     texts = {
-        files.DESCRIPTION: to_json(_describe(plan, session_id, node.survey)),
-        files.TOKEN: credentials.new_token(),
+        files.DESCRIPTION: to_json(description),
+        files.TOKEN: token,
         files.KEY: credentials.new_key(),
         **dict.fromkeys([files.LOG, files.LAUNCHER_LOG, request_mark], ""),
-        **plan.scripts(session_id),
+        **plan.scripts(description.id),
     }
-    command = plan.command(session_id)
-    if script := plan.scheduler.launch_script(plan.request.launch):
-        command = ("bash", payload.script_from_session(script), *command)
-    return node.create(
-        session_id,
-        {name: shell.encode(text) for name, text in texts.items()},
-        None if new else request_mark,
-        command,
-        plan.scheduler.unset_variables,
-    )
+    return {name: shell.encode(text) for name, text in texts.items()}
 
 
-def _describe(plan: Plan, session_id: str, survey: Survey) -> Description:
+def launch_command(plan: Plan, record_id: str) -> Command:
+    script = plan.scheduler.launch_script(plan.request.launch)
+    wrapper = ("bash", payload.script_from_session(script)) if script else ()
+    return (*wrapper, *plan.command(record_id))
+
+
+def describe(plan: Plan, record_id: str, survey: Survey) -> Description:
     request = plan.request
     return Description(
         format=FORMAT,
-        id=session_id,
+        id=record_id,
         site=request.site,
         profile=request.profile,
         scheduler=plan.scheduler.name,

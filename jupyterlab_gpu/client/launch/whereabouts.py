@@ -100,7 +100,7 @@ class Whereabouts:
                 failure.advice += self._way_round(place)
                 silent.append(place)
                 continue
-            is_named = wanted and any(_is_called(session, wanted) for session in sessions)
+            is_named = wanted and any(session.is_called(wanted) for session in sessions)
             if is_named or (sessions and not wanted and not place.inherited):
                 return self._go_to(place)
             if sessions:
@@ -171,7 +171,3 @@ class Whereabouts:
             f"\nA session was left there with {place.options}. Options of your own replace those. "
             f"To have gpunb forget them, remove {logins.file_of(place.remembered)}."
         )
-
-
-def _is_called(session: Session, wanted: str) -> bool:
-    return wanted in (session.id, session.record.asked.name, session.job_id)

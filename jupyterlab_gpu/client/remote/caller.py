@@ -24,6 +24,8 @@ class Caller:
         self.session_id: str | None = None
         #: If so, an outage is over only once the tunnel is back, and its owner says when.
         self.has_tunnel = False
+        #: If not, a lost connection is an error, and is left to a thread that can prompt.
+        self.may_log_in = True
         self._loss_reported = False
 
     @contextmanager

@@ -57,6 +57,8 @@ class ConnectionKeeper:
         with self.connection.probe() as old:
             if caller.cancellation.wait(old, 1) and old.result():
                 return
+            if not caller.may_log_in:
+                raise Lost(self.connection.host)
             caller.report_loss()
             with self._turn(caller, began):
                 if self._settled_outages == settled:

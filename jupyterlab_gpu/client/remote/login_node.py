@@ -118,38 +118,57 @@ class LoginNode:
         """Clears away old records, and the payloads that nothing uses."""
         self._discard_expired(self.run(pruning.ages_call(self.survey.state_dir), login_shell=False))
 
-    # ------------------------------------------------------------ sessions
+    # ------------------------------------------------------------ records, one for each job
 
-    def folder(self, session_id: str) -> str:
-        return f"{self.survey.state_dir}/sessions/{session_id}"
+    def folder(self, record_id: str) -> str:
+        return f"{self.survey.state_dir}/sessions/{record_id}"
 
     def create(
         self,
-        session_id: str,
+        record_id: str,
         contents: Mapping[str, bytes],
         twin_mark: str | None,
         command: Command,
         unset: Iterable[str],
+        follows: Sequence[str] = (),
     ) -> Record | None:
-        """Writes a session's folder, launches `command` there, and prunes.
+        """Writes a job's folder, launches `command` there if there is one, and prunes.
 
         None if another client has taken the id or, since the survey, made a folder that holds a
         file called `twin_mark`. `unset` are variables that the command must not inherit.
+        `follows` are the records that are to be told that this one follows them.
         """
         state_dir = self.survey.state_dir
         known = " ".join(record.id for record in self.survey.records)
-        launch = ("bash", payload.script_from_session("launcher.sh"), *command)
-        arguments = shell.words([state_dir, session_id, twin_mark or "none", known, *launch])
+        launch = _launcher(command) if command else ()
+        arguments = shell.words([state_dir, record_id, twin_mark or "none", known, *launch])
         call = f"unset -v _ {shell.words(unset)}; create {arguments}"
+        if follows:
+            mark = ["leave_file", files.NEXT + record_id, "", *map(self.folder, follows)]
+            call += f"; {shell.words(mark)}"
         call += f"; {pruning.ages_call(state_dir)}"  # which saves `prune` a round trip
         # A job takes more from a login shell than its variables: its limits and umask, for two.
         reply = self.run(call, login_shell=True, afresh=True, data=payload.archive(contents))
         with suppress(Failure):  # the job has been submitted, and the next command will prune
             self._discard_expired(reply)
-        return None if reply.has("raced") else self._only_record(session_id, reply)
+        return None if reply.has("raced") else self._only_record(record_id, reply)
 
-    def read(self, session_id: str) -> Record:
-        return self._only_record(session_id, self.call("show_records", self.folder(session_id)))
+    def launch(self, record_id: str, command: Command, unset: Iterable[str]) -> Record:
+        """Launches the job of a folder that `create` made with no command."""
+        launch = shell.words(["launch_in", self.folder(record_id), *_launcher(command)])
+        call = f"unset -v _ {shell.words(unset)}; {launch}"
+        return self._only_record(record_id, self.run(call, login_shell=True, afresh=True))
+
+    def read_jobs(self, session_id: str) -> list[Record]:
+        """The records of all of a session's jobs."""
+        return self.call("show_jobs", self.folder(session_id)).records()
+
+    def leave_unattended(self, record_id: str, seconds: int) -> None:
+        """Has its job end that long after its start, unless a client has come by then."""
+        self.call("leave_file", files.UNATTENDED, str(seconds), self.folder(record_id))
+
+    def read(self, record_id: str) -> Record:
+        return self._only_record(record_id, self.call("show_records", self.folder(record_id)))
 
     def closed_lately(self) -> list[Record]:
         """The records that were closed in about the last day."""
@@ -179,21 +198,21 @@ class LoginNode:
             return 0
         return max(0, min(math.ceil(seconds), _LONGEST_WATCH_SECONDS))
 
-    def log(self, session_id: str, size: int = 65536) -> str:
+    def log(self, record_id: str, size: int = 65536) -> str:
         """The end of what the submit command and then the job have printed."""
-        reply = self.call("show_files", self.folder(session_id), str(size), *files.LOGS)
+        reply = self.call("show_files", self.folder(record_id), str(size), *files.LOGS)
         return "".join(text for _, text in reply.sections)
 
-    def request_stop(self, session_id: str, why: str) -> Record | None:
+    def request_stop(self, record_id: str, why: str) -> Record | None:
         """Writes the stop file. None if there is no such session."""
-        return next(iter(self.call("request_stop", self.folder(session_id), why).records()), None)
+        return next(iter(self.call("request_stop", self.folder(record_id), why).records()), None)
 
-    def end_launcher(self, session_id: str) -> None:
-        self.call("end_launcher", self.folder(session_id))
+    def end_launcher(self, record_id: str) -> None:
+        self.call("end_launcher", self.folder(record_id))
 
     def close_records(self, closed: Mapping[str, Closed]) -> None:
         """Removes these sessions' secrets, and notes that nobody need ask the scheduler again."""
-        pairs = ((session_id, to_json(facts)) for session_id, facts in closed.items())
+        pairs = ((record_id, to_json(facts)) for record_id, facts in closed.items())
         self.call("close_records", self.survey.state_dir, *(w for pair in pairs for w in pair))
 
     # ------------------------------------------------------------ for this folder alone
@@ -256,14 +275,18 @@ class LoginNode:
             triples = ((each.folder, each.path, str(each.changed_at)) for each in expired)
             self.call("discard", self.survey.state_dir, *(w for each in triples for w in each))
 
-    def _only_record(self, session_id: str, reply: Reply) -> Record:
-        if records := [record for record in reply.records() if record.id == session_id]:
+    def _only_record(self, record_id: str, reply: Reply) -> Record:
+        if records := [record for record in reply.records() if record.id == record_id]:
             return records[0]
         raise Failure(
-            f"The folder {self.folder(session_id)} has gone.",
+            f"The folder {self.folder(record_id)} has gone.",
             advice=f"If the scheduler still lists its job, cancel it. Unless you named it, that is "
-            f"{job_name(session_id)}.",
+            f"{job_name(record_id)}.",
         )
+
+
+def _launcher(command: Command) -> Command:
+    return ("bash", payload.script_from_session("launcher.sh"), *command)
 
 
 def _answers(reply: Reply) -> list[Answer]:

@@ -41,7 +41,7 @@ class Job:
 class Submission:
     """What a session's record says of its job, by which to know it among the user's others."""
 
-    session_id: str
+    session_id: str  # with its job's number after it, for a later job
     job_id: str | None  # if the job or the submit command has said. It may since have been reused
     at: float  # just before it was submitted, by the cluster's clock
 

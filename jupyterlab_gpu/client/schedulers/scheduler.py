@@ -68,6 +68,10 @@ class Scheduler(Queue, Inventory):
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         """The command that submits the session's job.sh, from the session's folder."""
 
+    def start_after(self, job_id: str) -> Command:
+        """The options that hold a job back until that one has ended, however it ends."""
+        return ()
+
     def launch_script(self, launcher: str | None) -> str | None:
         """The file in scripts/ through which this launcher's command must run, if any."""
         return None

@@ -5,6 +5,18 @@ from ...cells.run import FACTS
 from ...record.snapshot import Record
 from ..remote.file_tail import FileTail
 from ..remote.login_node import LoginNode
+from .find import all_sessions
+from .past import past_sessions
+from .session import Session
+
+
+def has_cells(session: Session) -> bool:
+    return any(latest_file(job.record.file_names) for job in session.all_jobs)
+
+
+def latest_with_cells(node: LoginNode) -> Session | None:
+    found = [*filter(has_cells, all_sessions(node)), *past_sessions(node, None, has_cells)]
+    return max(found, key=lambda session: session.record.created, default=None)
 
 
 class CellReader:

@@ -7,10 +7,17 @@ from ..errors import Failure, bad_input
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from .damage import check_usable
-from .find import all_sessions
+from .find import all_sessions, with_all_jobs
 from .past import past_sessions
 from .restart import what_next
 from .session import Session
+
+
+class HasEnded(Failure):
+    def __init__(self, node: LoginNode, session: Session) -> None:
+        what = f"{session.id} has ended. {session.ending.message}"
+        super().__init__(what, advice=what_next(node, session))
+        self.session = session
 
 
 def choose(
@@ -40,10 +47,11 @@ def choose(
     if not any(session.record.is_readable for session in sessions):
         if damaged and not damaged[-1].record.closed:
             check_usable(node, damaged[-1].record)
+        last = sessions[-1].record
         raise Failure(
-            f"The record of {sessions[-1].id} is damaged, or needs a newer gpunb.",
+            f"The record of {last.id} is damaged, or needs a newer gpunb.",
             advice="If the scheduler lists its job, cancel it. Unless you named it, that is "
-            f"{job_name(sessions[-1].id)}. Then remove {node.folder(sessions[-1].id)}.",
+            f"{job_name(last.id)}. Then remove {node.folder(last.id)}.",
         )
     sessions = [session for session in sessions if session.record.is_readable]
     live = [session for session in sessions if session.state is not State.ENDED]
@@ -54,7 +62,7 @@ def choose(
             evidence="\n".join(f"{s.id}  {s.state.value}  {s.node or ''}" for s in live),
             advice=f"Say which: {login.command_line(verb, live[-1].id)}",
         )
-    return (live or sessions)[-1]
+    return live[0] if live and live[0].is_live else with_all_jobs(node, (live or sessions)[-1])
 
 
 def choose_live(
@@ -67,10 +75,7 @@ def choose_live(
     """As `choose`, but refuses one that has ended."""
     session = choose(node, verb, wanted, profile, suits)
     if session.state is State.ENDED:
-        raise Failure(
-            f"{session.id} has ended. {session.ending.message}",
-            advice=what_next(node, session),
-        )
+        raise HasEnded(node, session)
     check_usable(node, session.record)
     return session
 
@@ -90,7 +95,7 @@ def _candidates(node: LoginNode, wanted: str | None, profile: str | None) -> lis
     """Those that the user may mean, oldest first. Closed records are read only if none is live."""
 
     def matches(session: Session) -> bool:
-        is_called_so = wanted in (None, session.record.asked.name, session.job_id)
+        is_called_so = wanted is None or session.is_called(wanted)
         has_profile = profile in (None, session.record.description.profile)
         return session.id == wanted or (is_called_so and has_profile)
 

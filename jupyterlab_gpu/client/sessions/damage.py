@@ -4,7 +4,7 @@ import re
 import time
 
 from ...record import files
-from ...record.contents import Closed
+from ...record.contents import Closed, session_of
 from ...record.snapshot import Record
 from ..errors import Failure, tail
 from ..events import Notice
@@ -31,9 +31,10 @@ def check_usable(node: LoginNode, record: Record) -> None:
         raise damaged_file(node, record.id, name)
 
 
-def damaged_file(node: LoginNode, session_id: str, name: str) -> Failure:
+def damaged_file(node: LoginNode, record_id: str, name: str) -> Failure:
+    session_id = session_of(record_id)
     return Failure(
-        f"{session_id} cannot be reached, because {node.folder(session_id)}/{name} is damaged.",
+        f"{session_id} cannot be reached, because {node.folder(record_id)}/{name} is damaged.",
         advice="A full disk or a crash of the file server can do that. Save your work in any tab "
         f"that is open, and end the session: {node.login.command_line('stop', session_id)}",
     )

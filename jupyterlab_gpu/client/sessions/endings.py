@@ -31,6 +31,10 @@ _OTHER_TIME_LIMITS = {
         "Choose another --account or --qos, or ask the site for more.",
     ),
 }
+_UNATTENDED = (
+    "The job was not taken up within 30 minutes of its start, so its GPUs were given back.",
+    "",
+)
 _LOST_A_PROCESS = " At some point, one of its processes was killed for lack of memory."
 _ENDED_BY_ITSELF = ("completed", "error", "out-of-memory")
 _CANNOT_WRITE = re.compile(r"^gpunb: cannot write in the session folder: (.*)", re.M)
@@ -77,11 +81,20 @@ class Ending:
         return self.reason in ("stopped", "shutdown", "completed")
 
 
+STOPPED = Ending("stopped", *_WORDS["stopped"])
+
+
 def ending_of(record: Record, listed: Closed) -> Ending:
     """Takes the most telling of the reasons that are known. `listed` has the scheduler's word."""
     own = record.ended or Ended()
     if own.reason in ("shutdown", "time-limit", "idle", "shell-closed"):
         return _because(own.reason)
+    if own.reason == "unattended":
+        return Ending("idle", *_UNATTENDED)
+    if own.reason == "renewed":
+        return Ending("stopped", "The session moved to its next job.")
+    if record.is_withdrawn:
+        return _because("stopped")
     if own.reason != "stopped" and (imposed := _imposed(record, listed)):
         return imposed
     if record.problem:

@@ -9,20 +9,40 @@ from ...record.snapshot import LauncherState, Record
 from ..remote.login_node import LoginNode
 from ..schedulers import SCHEDULERS
 from ..schedulers.asking import Command
-from ..schedulers.queue import Job, Submission, live_last
+from ..schedulers.queue import Job, State, Submission, live_last
 from ..schedulers.scheduler import Scheduler
-from .session import Session, is_live_process, scheduler_of
+from .session import Session, by_session, current_job, is_live_process, scheduler_of
 
 
 def all_sessions(node: LoginNode) -> list[Session]:
     """Every session whose record the last survey found open. It closes those that have gone."""
-    sessions = observe(node, node.survey.records)
-    close_if_gone(node, *sessions)
-    return sessions
+    return by_session(_tidied(node, observe(node, node.survey.records)))
+
+
+def whole_session(node: LoginNode, session_id: str) -> Session | None:
+    """A session with all of its jobs, read afresh. None if it has no record on this cluster."""
+    jobs = _tidied(node, observe(node, node.read_jobs(session_id)))
+    return current_job(jobs) if jobs else None
+
+
+def with_all_jobs(node: LoginNode, session: Session) -> Session:
+    """The same session, after reading any of its jobs that were left out."""
+    whole = whole_session(node, session.id) if session.record.is_one_of_several else None
+    return whole or session
+
+
+def _tidied(node: LoginNode, jobs: list[Session]) -> list[Session]:
+    """Closes the records of those that have gone, and cancels any that a node could not."""
+    close_if_gone(node, *jobs)
+    for each in jobs:
+        if each.record.is_withdrawn and each.job and each.state is not State.ENDED:
+            arguments = tuple(each.record.asked.scheduler_args)
+            node.ask(scheduler_of(each.record).cancel_command(each.job, arguments))
+    return jobs
 
 
 def observe(node: LoginNode, records: Sequence[Record]) -> list[Session]:
-    """The sessions of these records, oldest first, with a few questions for each scheduler.
+    """The jobs of these records, oldest first, with a few questions for each scheduler.
 
     Those of another cluster that shares the home folder are left out, and left alone.
     """
@@ -57,7 +77,7 @@ def close_if_gone(node: LoginNode, *sessions: Session) -> None:
     """Closes their records, which removes the secrets of a job that was killed before it could."""
     gone = [session for session in sessions if session.is_gone and not session.record.closed]
     if gone:
-        node.close_records({session.id: _last_facts(session) for session in gone})
+        node.close_records({session.record.id: _last_facts(session) for session in gone})
 
 
 def _last_facts(session: Session) -> Closed:
@@ -105,7 +125,7 @@ def _with_accounting(
     forgotten = [s for s in sessions if s.is_gone and not s.job and not s.ending.wanted]
     submissions = [_submission(scheduler, session.record) for session in forgotten]
     past = scheduler.past_jobs(node.survey.user, submissions, arguments, node.ask)
-    return [replace(s, job=past[s.id]) if s.id in past else s for s in sessions]
+    return [replace(s, job=past[s.record.id]) if s.record.id in past else s for s in sessions]
 
 
 def _submission(scheduler: Scheduler, record: Record) -> Submission:

@@ -1,7 +1,7 @@
 """Follows a session's logs as they grow, until its job has ended."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ...record.snapshot import Record
@@ -9,7 +9,7 @@ from ..events import Notice
 from ..remote.file_tail import FileTail
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
-from .find import observe_one
+from .find import observe_one, whole_session
 from .refusals import never_starts
 from .session import Session
 from .stop import await_end
@@ -23,10 +23,23 @@ T = TypeVar("T")
 Source = Callable[[float], tuple[Record | None, T]]
 
 
+def jobs_in_turn(node: LoginNode, session: Session, follows: bool) -> Iterator[Session]:
+    """Each of a session's jobs but those withdrawn unused. With `follows`, also any added later."""
+    number = 0
+    while later := [job for job in session.all_jobs if job.record.number > number]:
+        record = later[0].record
+        number = record.number
+        if record.ready or not record.is_withdrawn:
+            yield later[0]
+        if follows and session.has_jupyter:
+            with node.caller.patiently():
+                session = whole_session(node, session.id) or session
+
+
 def follow_logs(
     node: LoginNode, session: Session, names: Sequence[str], show: Callable[[str], None]
 ) -> Session:
-    tail = FileTail(node, node.folder(session.id), names)
+    tail = FileTail(node, node.folder(session.record.id), names)
     session = follow(node, session, tail.next, show)
     if session.record.ended:
         _catch_up(node, session.record, tail, show)
@@ -45,7 +58,7 @@ def _catch_up(node: LoginNode, record: Record, tail: FileTail, show: Callable[[s
         while tail.lacks(sizes) and time.monotonic() < deadline:
             show(tail.next(2)[1])
     if tail.lacks(sizes):
-        again = node.login.command_line("logs", record.id)
+        again = node.login.command_line("logs", record.session_id)
         warning = f"The last of its output has yet to reach the login node. Later, try: {again}"
         node.caller.view.show(Notice(warning, warning=True))
 
@@ -62,7 +75,7 @@ def follow(
         while not (session.state is State.ENDED or session.record.ended):
             seen, news = source(next_query - time.monotonic())
             show(news)
-            record = seen or node.read(session.id)  # which says that the folder has gone
+            record = seen or node.read(session.record.id)  # which says that the folder has gone
             if record.ended or time.monotonic() >= next_query:
                 before, session = session, observe_one(node, record)
                 if session.suspension and not before.suspension:

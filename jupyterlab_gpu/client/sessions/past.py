@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...record.contents import id_prefix
 from ..remote.login_node import LoginNode
 from .find import all_sessions, observe
-from .session import Session
+from .session import Session, by_session
 
 _RECENT_SECONDS = 24 * 3600
 
@@ -13,8 +13,8 @@ _RECENT_SECONDS = 24 * 3600
 def recent_sessions(node: LoginNode) -> list[Session]:
     """Those that are live, or were seen to end in the last day. The oldest is first."""
     closed = observe(node, [record for record in node.closed_lately() if record.closed])
-    by_id = {session.id: session for session in [*all_sessions(node), *closed]}
-    return sorted(filter(_is_recent, by_id.values()), key=lambda session: session.record.created)
+    were_open = [job for session in all_sessions(node) for job in session.all_jobs]
+    return list(filter(_is_recent, by_session([*were_open, *closed])))
 
 
 def past_sessions(
@@ -26,7 +26,7 @@ def past_sessions(
     """
     for prefix in (wanted, id_prefix(wanted), "") if wanted else ("",):
         if found := _latest(node, prefix, matches):
-            return found
+            return by_session(found)
     return []
 
 

@@ -1,5 +1,6 @@
 """Tells the user what to do about a session that has ended."""
 
+from ...record import files
 from ...record.contents import Description
 from ..remote.login_node import LoginNode
 from ..schedulers import QUEUEING
@@ -13,7 +14,11 @@ def what_next(node: LoginNode, session: Session, *options: str) -> str:
     detected = next((s.name for s in QUEUEING if node.survey.cluster_names.get(s.name)), None)
     again = restart_command(node.login, _next_request(session), detected, *options)
     advice = node.login.fill_in(session.ending.advice)
-    return "\n".join(filter(None, [advice, f"To start it again: {again}"]))
+    lines = [advice, f"To start it again: {again}"]
+    if any(files.VARIABLES in job.record.file_names for job in session.all_jobs):
+        renew = node.login.command_line("renew", session.id)
+        lines.append(f"Or, to go on with its variables: {renew}")
+    return "\n".join(filter(None, lines))
 
 
 def _next_request(session: Session) -> Description:

@@ -1,6 +1,7 @@
 """Works a session's state out from its record and what the scheduler says of its job."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from ...record.contents import Closed
 from ...record.snapshot import LauncherState, Record
@@ -17,15 +18,38 @@ _DOUBT_SECONDS = 150
 
 @dataclass(frozen=True)
 class Session:
-    """A session at one moment: its record, and its job if the scheduler listed one."""
+    """A session at one moment, by one of its jobs: that one's record, and how it is listed."""
 
     record: Record
     job: Job | None = None
     answered: bool = True  # whether the scheduler did
+    other_jobs: tuple["Session", ...] = ()  # as many as were read. See `current_job`
 
     @property
     def id(self) -> str:
-        return self.record.id
+        return self.record.session_id
+
+    @property
+    def all_jobs(self) -> list["Session"]:
+        """In the order in which they were queued."""
+        return sorted([self, *self.other_jobs], key=lambda each: each.record.number)
+
+    @property
+    def next(self) -> "Session | None":
+        """The job that is queued to follow this one, or the last that tried to and failed."""
+        later = [each for each in self.other_jobs if each.record.number > self.record.number]
+        wanted = [each for each in later if each.is_live] or later
+        last = max(wanted, key=lambda each: each.record.number, default=None)
+        return last if last and not last.record.is_withdrawn else None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it has neither ended nor begun to."""
+        return self.state is not State.ENDED and not self.record.is_finishing
+
+    def is_called(self, wanted: str) -> bool:
+        """Whether that is its id, its name, or the id of one of its jobs."""
+        return wanted in (self.id, self.record.asked.name, *(j.job_id for j in self.all_jobs))
 
     @property
     def state(self) -> State:
@@ -101,6 +125,32 @@ class Session:
             return False
         young = record.read_at - record.created < _SUBMIT_SECONDS
         return launcher is LauncherState.ALIVE or (young and not record.is_finishing)
+
+
+def current_job(jobs: Iterable[Session]) -> Session:
+    """Of one session's jobs, the one that speaks for it, with the rest as its `other_jobs`.
+
+    That is the first that is live or, with none, the last to end that was not withdrawn.
+    """
+    ordered = sorted((replace(job, other_jobs=()) for job in jobs), key=lambda j: j.record.number)
+    wanted = [job for job in ordered if not job.record.is_withdrawn] or ordered
+    current = next((job for job in ordered if job.is_live), None) or max(wanted, key=_end_order)
+    return replace(current, other_jobs=tuple(job for job in ordered if job is not current))
+
+
+def by_session(jobs: Iterable[Session]) -> list[Session]:
+    """The current job of each session that these belong to, oldest first."""
+    groups: dict[str, dict[str, Session]] = {}
+    for job in jobs:
+        groups.setdefault(job.id, {})[job.record.id] = job
+    sessions = (current_job(group.values()) for group in groups.values())
+    return sorted(sessions, key=lambda session: session.record.created)
+
+
+def _end_order(job: Session) -> tuple[float, int]:
+    record = job.record
+    ended_at = (record.ended and record.ended.at) or (record.closed and record.closed.at)
+    return ended_at or record.read_at + 1, record.number
 
 
 def scheduler_of(record: Record) -> Scheduler:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from ...record import files
 from ...record.snapshot import LauncherState, Record
 from ..cancellation import Cancelled
 from ..errors import Failure, tail
@@ -11,11 +12,11 @@ from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from ..ssh.connection import Unreachable
 from .damage import stop_damaged
-from .find import close_if_gone, observe_one
-from .session import Session, scheduler_of
+from .find import close_if_gone, observe, observe_one
+from .session import Session, current_job, scheduler_of
 
 IMPATIENCE_SECONDS = 5
-SHUTDOWN_SECONDS = 12  # for Jupyter and its kernels
+SHUTDOWN_SECONDS = 18  # for pages to save, and then for Jupyter and its kernels
 SUBMIT_SECONDS = 5  # for a batch launcher that is under way
 LEAVING_SECONDS = 40  # for the scheduler to clear the job away
 LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
@@ -26,14 +27,14 @@ class StopInterrupted(Failure):
 
 
 def stop(
-    node: LoginNode, session_id: str, why: str = "", is_suspended: bool = False
+    node: LoginNode, record_id: str, why: str = "", is_suspended: bool = False
 ) -> Session | None:
-    """Ends a session. None if there is no such record. `why` is a failure that made us give up.
+    """Ends one job. None if there is no such record. `why` is the text of its stop file.
 
     Jupyter goes first and the job second, because some schedulers kill without warning. The request
     stays in the record, so a job that slips past all this ends as soon as it starts.
     """
-    record = node.request_stop(session_id, why)
+    record = node.request_stop(record_id, why)
     if record is None:
         return None
     if record.is_damaged:
@@ -52,18 +53,36 @@ def stop(
             said = node.ask(cancel).text
         is_unknown = session.state is State.UNKNOWN
         if _launcher_is_alive(session.record):
-            node.end_launcher(session_id)
+            node.end_launcher(record_id)
         elif session.is_gone or (is_unknown and _supervisor_has_gone(session.record)):
             break
     close_if_gone(node, session)
     if session.state is State.ENDED or (session.state is State.UNKNOWN and session.record.ended):
         return session
     raise Failure(
-        f"{scheduler.title} has not confirmed that {session_id} has ended.",
+        f"{scheduler.title} has not confirmed that {record_id} has ended.",
         evidence=tail(said),
         advice="The job will end by itself if it starts, or is running. To be sure, try again "
-        f"later: {node.login.command_line('stop', session_id)}",
+        f"later: {node.login.command_line('stop', record.session_id)}",
     )
+
+
+def withdraw(node: LoginNode, record_id: str) -> None:
+    """Ends a job that was to follow another, and leaves the session as it is."""
+    stop(node, record_id, files.WITHDRAWN)
+
+
+def stop_session(node: LoginNode, session_id: str, is_suspended: bool = False) -> Session | None:
+    """Ends a session's current job, and any that is to follow it."""
+    records = node.read_jobs(session_id)
+    if len(records) < 2:
+        return stop(node, records[0].id, is_suspended=is_suspended) if records else None
+    current = current_job(observe(node, records) or map(Session, records))
+    node.request_stop(current.record.id, "")  # first, which ends even a job that is queued later
+    others = [job.record.id for job in current.other_jobs if not job.record.closed]
+    for record_id in reversed(others):
+        withdraw(node, record_id)
+    return stop(node, current.record.id, is_suspended=is_suspended)
 
 
 def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) -> str:
@@ -74,7 +93,7 @@ def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) 
     advice = f"The job may still be there: {node.login.command_line('stop', session_id)}"
     try:
         with node.caller.cancellation.allowed(after=IMPATIENCE_SECONDS):
-            session = stop(node, session_id, is_suspended=is_suspended)
+            session = stop_session(node, session_id, is_suspended)
     except Cancelled:
         raise StopInterrupted(f"Stopping {session_id} was interrupted.", advice=advice) from None
     except Unreachable as error:

@@ -75,6 +75,7 @@ class StartWatcher:
         self._first_try_ends = time.monotonic() + _FIRST_TRY_SECONDS
         self._warned_of: set[str] = set()
         self._doubted_since: float | None = None
+        self.has_seen_start = False
 
     def until_ready(self, session: Session) -> Session:
         def is_ready(now: Session) -> bool:
@@ -190,7 +191,7 @@ class StartWatcher:
 
     def _report_start(self, session: Session) -> None:
         self._accept(session)
-        record = session.record
+        record, self.has_seen_start = session.record, True
         if session.suspension:
             return
         if self._is_new or not record.ready:
@@ -237,5 +238,5 @@ class StartWatcher:
                 unseen = f"If the nodes cannot see {node.survey.state_dir}, or cannot write there,"
                 advice = [f"{unseen} set the site's state_dir."]
         if evidence:
-            advice.append(f"The whole log: {login.command_line('logs', record.id)}")
+            advice.append(f"The whole log: {login.command_line('logs', record.session_id)}")
         return EndedEarly(ended, ending.message, "\n".join(advice), evidence)

@@ -39,18 +39,18 @@ class Site:
     def settings(self) -> Layer:
         """Every setting that has a value, once the layers have been put together."""
         base = [definition.settings for definition in self._definitions]
-        chosen = _overlay([*base, self.flags]).get("profile")
+        chosen = overlay([*base, self.flags]).get("profile")
         if chosen and chosen not in self.profiles:
             raise bad_input(
                 f"{self.name} has no profile '{chosen}'.", advice=suggest(chosen, self.profiles)
             )
         profile = [d.profiles[chosen] for d in self._definitions if chosen in d.profiles]
-        merged = _overlay([self._expand(layer) for layer in (*base, *profile, self.flags)])
+        merged = overlay([self._expand(layer) for layer in (*base, *profile, self.flags)])
         return {key: value for key, value in merged.items() if value is not None}
 
     def asked_for(self) -> Layer:
         """The flags and the profile that they name, without the site's defaults."""
-        return _overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
+        return overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
 
     def login(
         self, is_ssh_alias: Callable[[str], bool], ask_host: Callable[[str], str]
@@ -118,7 +118,7 @@ class Site:
     def _by_name(self, group: Callable[[Definition], dict[str, Layer]]) -> dict[str, Layer]:
         groups = [group(definition) for definition in self._definitions]
         names = [name for layers in groups for name in layers]
-        return {name: _overlay([layers.get(name, {}) for layers in groups]) for name in names}
+        return {name: overlay([layers.get(name, {}) for layers in groups]) for name in names}
 
     def _expand(self, layer: Layer) -> Layer:
         """Spells out the environment that a layer names, which wholly replaces any beneath."""
@@ -168,13 +168,13 @@ def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
     return Site(name, known[name].preset, known[name].own, flags)
 
 
-def _overlay(layers: list[Layer]) -> Layer:
+def overlay(layers: list[Layer]) -> Layer:
     """Merges layers. A later one wins, and drops the earlier settings that would contradict it."""
     merged: Layer = {}
     for layer in layers:
         # These three are one setting, the GPUs, in different words.
-        if _gpu_keys(layer):
-            for key in _gpu_keys(merged):
+        if gpu_keys(layer):
+            for key in gpu_keys(merged):
                 del merged[key]
         if "@" in (layer.get("host") or ""):
             merged.pop("user", None)
@@ -186,6 +186,6 @@ def _overlay(layers: list[Layer]) -> Layer:
     return merged
 
 
-def _gpu_keys(layer: Layer) -> list[str]:
+def gpu_keys(layer: Layer) -> list[str]:
     keys = [key for key in ("gpus", "devices", "gres") if layer.get(key)]
     return [key for key in keys if key != "gres" or gres_names_gpu(layer[key])]

@@ -41,11 +41,13 @@ class Link:
         self.closed_at: float | None = None
         #: What the gateway has had to tell the user.
         self.warn: Callable[[str], None] = lambda _: None
+        #: Set when it says that a next job has been queued, has started or has ended.
+        self.has_news = threading.Event()
         self._context = context
         self._streams: weakref.WeakSet[ssl.SSLSocket] = weakref.WeakSet()
         self._lock = threading.Lock()
         self._ended = threading.Event()
-        control = self._open(protocol.header(protocol.CONTROL) + protocol.PING, seconds)
+        control = self._open(protocol.header(protocol.CONTROL, news=True) + protocol.PING, seconds)
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(control)
             if protocol.read_line(control) != protocol.PONG:
@@ -122,7 +124,9 @@ class Link:
                 if not line:
                     break
                 self._note_life(line)
-                if line.startswith(protocol.WARNING):
+                if line == protocol.NEWS:
+                    self.has_news.set()
+                elif line.startswith(protocol.WARNING):
                     self.warn(line.removeprefix(protocol.WARNING).decode(errors="replace").strip())
         self._note_end()
 

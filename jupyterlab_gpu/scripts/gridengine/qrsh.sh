@@ -23,12 +23,13 @@ attempt() {
 # exit_unless_refused WORDS
 exit_unless_refused() { is_wanted && grep -qE "$1" launcher.log || exit "$status"; }
 
-: >immediate
-attempt y "$@"
+# A job that waits for another cannot start at once.
+if [[ " $* " == *" -hold_jid "* ]]; then now=n; else now=y && : >immediate; fi
+attempt "$now" "$@"
 if is_wanted && was_refused_for_load_value qrsh "$@"; then
     replace_validation -w n -- "$@"
     set -- "${replaced[@]}"
-    attempt y "$@"
+    attempt "$now" "$@"
 fi
 rm -f immediate
 exit_unless_refused 'could not be scheduled|no suitable queues'

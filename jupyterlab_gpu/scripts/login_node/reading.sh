@@ -84,24 +84,29 @@ find_launcher() {
     return 1
 }
 
-# show_records FOLDER...: each one's listing and $record_files, and $secret_files if it is ready.
+# show_records FOLDER...: each one's listing and $record_files. Also its $secret_files, if it is
+# ready or is a session's later job, whose token is in use before that.
 show_records() {
-    local folder file text
+    local folder file text wanted
     section now && date +%s
     for folder; do
         cd "$folder" 2>/dev/null || continue
         section record && printf %s "${folder##*/}"
         section listing && printf '%s ' *
         is_closed . || { section launcher_state && launcher_state; }
+        wanted=$record_files
+        [[ ! -e ready.json && ${folder##*/} != *.[0-9]* ]] || wanted+=$secret_files
         for file in *; do
-            [[ $record_files == *" $file "* || ($secret_files == *" $file "* && -e ready.json) ]] ||
-                continue
+            [[ $wanted == *" $file "* ]] || continue
             text=
             { IFS= read -r -d '' -n 1000000 text || :; } <"$file" || continue
             section "$file" && printf %s "$text"
         done
     done
 }
+
+# show_jobs FOLDER: a session's first record, and those of its later jobs.
+show_jobs() { show_records "$1" "$1".[0-9]*; }
 
 # show_files FOLDER BYTES FILE...: the end of each.
 show_files() {

@@ -39,7 +39,7 @@ lock() {
 }
 
 # create STATE_DIR ID TWIN_MARK KNOWN_IDS COMMAND...
-# Makes a session's folder from standard input, and launches the command there.
+# Makes a session's folder from standard input, and launches the command there, if there is one.
 # Gives way if the id is taken, or an equal session has appeared since the client last looked.
 create() {
     local state=$1 sessions=$1/sessions id=$2 twin_mark=$3 known=$4 twin open=() raced=
@@ -62,9 +62,23 @@ create() {
         rm -rf "$draft"
         section raced
     else
-        cd "$sessions/$id" && launch "$@"
-        show_records "$sessions/$id"
+        launch_in "$sessions/$id" "$@"
     fi
+}
+
+# launch_in FOLDER COMMAND...: unless that has been done, or there is no command.
+launch_in() {
+    if (($# > 1)) && cd "$1" && [[ ! -e launcher ]]; then launch "${@:2}"; fi
+    show_records "$1"
+}
+
+# leave_file NAME TEXT FOLDER...: writes it in each of those folders that exists.
+leave_file() {
+    local folder
+    for folder in "${@:3}"; do
+        { printf %s "$2" >"$folder/.$mark" && mv -f "$folder/.$mark" "$folder/$1"; } 2>/dev/null ||
+            rm -f "$folder/.$mark"
+    done
 }
 
 # launch COMMAND...: starts it in a process session of its own. Some submit commands end their job

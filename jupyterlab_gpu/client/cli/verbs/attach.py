@@ -2,14 +2,16 @@
 
 import click
 
+from ...attach.session_port import tell_pages_left_open
 from ...launch.owner import SessionOwner
-from ...sessions.choose import choose_notebook
+from ...sessions.choose import HasEnded, choose_notebook
 from ...sites import settings
 from ...sites.site import Site
 from ...state import ports
 from ..foreground import stay_attached
 from ..invocation import Invocation
 from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..signal_choice import SignalChoice
 
 
 @click.command(
@@ -28,12 +30,19 @@ def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> 
     """
     request, login = site.request(), login_settings(site)
     run.catch_signals()
+    signals = SignalChoice(run)
     with run.site_login(login) as site_login:
         with run.cancellation.allowed():
-            chosen = choose_notebook(
-                site_login.login_node(), "attach", session, site.flags.get("profile")
-            )
+            node = site_login.login_node()
+            try:
+                chosen = choose_notebook(node, "attach", session, site.flags.get("profile"))
+            except HasEnded as ended:
+                run.view.fail(ended)
+                for port in ports.remembered(ended.session.id)[-1:]:
+                    tell_pages_left_open(port, ended.session.id, ended.session.ending.reason)
+                return ended.status
         # A tab that is still open comes back to life if the session gets its old port.
         earlier = [] if "port" in site.flags else ports.remembered(chosen.id)
-        owner, port = SessionOwner(site_login), next(iter(earlier), request.port)
+        port = next(iter(earlier), request.port)
+        owner = SessionOwner(site_login, signals.before_ready)
         return stay_attached(run, owner, lambda: owner.adopt(chosen), request, port)

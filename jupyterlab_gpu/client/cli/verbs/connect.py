@@ -12,6 +12,7 @@ from .. import dry_run
 from ..foreground import stay_attached
 from ..invocation import Invocation
 from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..signal_choice import SignalChoice
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
 _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
@@ -54,8 +55,9 @@ def command(
         )
     login = login_settings(site)
     run.catch_signals()
+    signals = SignalChoice(run)
     with run.site_login(login) as site_login:
-        owner = SessionOwner(site_login)
+        owner = SessionOwner(site_login, signals.before_ready)
         if detach:
             _queue(run.view, owner, request, new, as_json)
             return 0

@@ -9,6 +9,7 @@ import click
 
 from ...errors import FAILED, Failure
 from ...schedulers.queue import State
+from ...sessions.next_job import describe_next
 from ...sessions.past import recent_sessions
 from ...sessions.session import Session
 from ...sessions.stop import still_leaving
@@ -80,6 +81,7 @@ def _fields(login: LoginSettings, session: Session) -> dict[str, object]:
         "gpus": _gpus(session),
         "time_left": _time_left(session),
         "reason": session.ending.reason if session.state is State.ENDED else None,
+        "next_job_id": session.next.job_id if session.next and session.next.is_live else None,
     }
 
 
@@ -146,5 +148,7 @@ def _note(session: Session) -> str:
         return session.ending.message
     if session.state is State.UNKNOWN:
         return "The scheduler did not answer."
+    if session.next:
+        return str(describe_next(None, session.next, session))
     waiting_for = session.job.waiting_for if session.job else ""
     return waiting_for or session.record.description.summary

@@ -8,9 +8,10 @@ from ....record.files import LOGS
 from ...errors import Failure, bad_input
 from ...remote.login_node import LoginNode
 from ...schedulers.queue import State
-from ...sessions.cells import CellReader
+from ...sessions.cells import CellReader, has_cells, latest_with_cells
 from ...sessions.choose import choose
-from ...sessions.follow import check_could_start, follow, follow_logs
+from ...sessions.find import with_all_jobs
+from ...sessions.follow import check_could_start, follow, follow_logs, jobs_in_turn
 from ...sessions.session import Session
 from ...sites import settings
 from ...sites.site import Site
@@ -33,34 +34,38 @@ _FOLLOW = click.Option(["-f", "--follow", "follows"], is_flag=True, help="Go on 
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None, cells: bool, follows: bool) -> None:
-    """Print what a session's job and its Jupyter have logged, up to the last 16 MB.
+    """Print what a session's jobs and their Jupyter have logged, up to the last 16 MB of each.
 
     SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
     the latest.
     """
     with run.site_login(login_settings(site, ended_too=True)) as site_login:
         node = site_login.login_node()
-        if cells:
-            chosen = choose(node, "logs", session, site.flags.get("profile"), _has_jupyter)
-            last = _print_cells(node, chosen, follows)
-        else:
-            chosen = choose(node, "logs", session, site.flags.get("profile"))
-            last = _print_log(node, chosen, follows)
+        profile = site.flags.get("profile")
+        chosen = choose(node, "logs", session, profile, lambda each: each.has_jupyter or not cells)
+        chosen = with_all_jobs(node, chosen)
+        last = (_print_cells if cells else _print_log)(node, chosen, follows)
         if follows:
             check_could_start(node, last)
-            write(sys.stderr, last.ending.message)
+            write(sys.stderr, with_all_jobs(node, last).ending.message)
 
 
 def _print_log(node: LoginNode, session: Session, follows: bool) -> Session:
-    if follows:
-        return follow_logs(node, session, LOGS, _show)
-    if log := node.log(session.id, _LONGEST_LOG):
-        write_log(sys.stdout, log)
-    else:
+    last, has_printed = session, False
+    for job in jobs_in_turn(node, session, follows):
+        heading = f"=== Job {job.job_id or '(not submitted)'}\n"
+        heading = heading if session.other_jobs or job.record.number > 1 else ""
+        if follows:
+            _show(heading)
+            last = follow_logs(node, job, LOGS, _show)
+        elif log := node.log(job.record.id, _LONGEST_LOG):
+            has_printed = True
+            _show(heading + log + ("\n" if heading and not log.endswith("\n") else ""))
+    if not (follows or has_printed):
         write(sys.stderr, f"{session.id} is {session.state.value}, and has logged nothing.")
         if session.state is State.ENDED:
             write(sys.stderr, session.ending.message)
-    return session
+    return last
 
 
 def _print_cells(node: LoginNode, session: Session, follows: bool) -> Session:
@@ -71,20 +76,26 @@ def _print_cells(node: LoginNode, session: Session, follows: bool) -> Session:
             f"{session.id} was started with record_cells = false.",
             advice="Remove that from the config file, and the next session will keep a record.",
         )
-    reader, transcript = CellReader(node, session.record), Transcript()
-    reader.next(0)
-    _show(transcript.so_far(reader.journal.runs.values(), goes_on=follows))
-    if not reader.journal.runs:
-        write(sys.stderr, f"{session.id} is {session.state.value}, and has recorded no cell.")
-        for warning in session.record.warnings:
-            write(sys.stderr, warning)
-    if follows:
-        return follow(node, session, reader.next, lambda events: _show(transcript.more(events)))
-    return session
+    if not has_cells(session):
+        _say_where_cells_are(node, session)
+    last, transcript = session, Transcript()
+    for job in jobs_in_turn(node, session, follows):
+        reader = CellReader(node, job.record)
+        reader.next(0)
+        goes_on = follows and (job.is_live or job.record.id == session.record.id)
+        _show(transcript.so_far(reader.journal.runs.values(), goes_on=goes_on))
+        if goes_on:
+            last = follow(node, job, reader.next, lambda events: _show(transcript.more(events)))
+    return last
 
 
-def _has_jupyter(session: Session) -> bool:
-    return session.has_jupyter
+def _say_where_cells_are(node: LoginNode, session: Session) -> None:
+    write(sys.stderr, f"{session.id} is {session.state.value}, and has recorded no cell.")
+    for warning in session.record.warnings:
+        write(sys.stderr, warning)
+    if other := latest_with_cells(node):
+        command = node.login.command_line("logs", other.id, "--cells")
+        write(sys.stderr, f"The latest session that has some is {other.id}: {command}")
 
 
 def _show(text: str) -> None:

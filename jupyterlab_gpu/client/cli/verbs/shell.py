@@ -20,6 +20,7 @@ from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, login_settings, site_argument
 from ..raw_terminal import raw_terminal
 from ..remote_command import RemoteCommand
+from ..signal_choice import SignalChoice
 from ..signals import Interrupt
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
@@ -58,8 +59,9 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
     request = replace(site.request(), kind=SHELL)
     login = login_settings(site)
     run.catch_signals()
+    signals = SignalChoice(run)
     with run.site_login(login) as site_login:
-        owner = SessionOwner(site_login)
+        owner = SessionOwner(site_login, signals.before_ready)
 
         def get() -> Session:
             if new:

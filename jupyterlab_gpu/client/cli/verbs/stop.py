@@ -32,7 +32,7 @@ _ALL = click.Option(["--all", "every"], is_flag=True, help="Every live session, 
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site | None, session: str | None, every: bool) -> int:
-    """End a session and give its GPUs back. Unsaved notebooks are lost.
+    """End a session and give its GPUs back. Open tabs save first; variables are lost.
 
     SESSION is its id, its --name or its job id, and may be left out when there is only one.
     With --all and no SITE, it looks wherever this computer has left a session.
@@ -78,7 +78,7 @@ def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None)
                     live = _live_sessions(site_login.login_node(), profile)
                 node = site_login.login_node()
                 for session in live:  # so that they all shut down at once
-                    node.request_stop(session.id, "")
+                    node.request_stop(session.record.id, "")
                 outcomes += [_try_to_stop(run, node, session) for session in live]
         except StopInterrupted:
             raise

@@ -59,6 +59,9 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
             return ("qsub", *request, "-r", "n", "-j", "y", "-o", "log", *direct, *RUN_JOB)
         return ("qrsh", "-now", "y", *request, "-noshell", *RUN_JOB)
 
+    def start_after(self, job_id: str) -> Command:
+        return ("-hold_jid", job_id)
+
     def launch_script(self, launcher: str | None) -> str | None:
         return f"gridengine/{launcher}.sh"
 

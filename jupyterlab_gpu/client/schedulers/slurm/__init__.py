@@ -65,6 +65,9 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
             output.append(f"--error={files.LOG}")
         return ("sbatch", *request, "--no-requeue", *output, files.JOB_SCRIPT)
 
+    def start_after(self, job_id: str) -> Command:
+        return (f"--dependency=afterany:{job_id}",)
+
     def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
         return tasks.job_set_up(read_options(resources.scheduler_args, launcher), launcher)
 

@@ -1,0 +1,79 @@
+"""The websocket on which a page talks to this command itself, and not to Jupyter.
+
+It is the one thing that a page can still reach in an outage, between two jobs and at the end. A
+browser opens a new connection for each websocket, so its first bytes tell it from Jupyter's.
+"""
+
+import contextlib
+import json
+import re
+import socket
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import wsproto
+from wsproto import events
+from wsproto.utilities import ProtocolError
+
+_REQUEST = re.compile(rb"GET /([a-z0-9-]+)/jupyterlab-gpu/v1/client[ ?]")
+# A browser opens some connections ahead of need. Those are for Jupyter, and are linked ahead too.
+_FIRST_BYTES_SECONDS = 0.2
+_LONGEST_MESSAGE = 4096
+
+
+def session_asked_for(browser: socket.socket) -> str | None:
+    """The session's id, if this connection is a page's socket. It takes no bytes from it."""
+    browser.settimeout(_FIRST_BYTES_SECONDS)
+    try:
+        found = _REQUEST.match(browser.recv(256, socket.MSG_PEEK))
+    except TimeoutError:
+        return None
+    finally:
+        browser.settimeout(None)
+    return found[1].decode() if found else None
+
+
+class PageSocket:
+    """Carries JSON objects. Any thread may send."""
+
+    def __init__(self, browser: socket.socket) -> None:
+        self._browser = browser
+        self._protocol = wsproto.WSConnection(wsproto.ConnectionType.SERVER)
+        self._lock = threading.Lock()
+
+    def messages(self) -> Iterator[dict[str, Any]]:
+        """Each one that the page sends, until it closes or stops making sense."""
+        text = ""
+        with contextlib.suppress(ProtocolError, ValueError, TypeError):
+            for event in self._events():
+                if isinstance(event, events.Request):
+                    self._send(events.AcceptConnection())
+                elif isinstance(event, events.TextMessage):
+                    text += event.data
+                    if len(text) > _LONGEST_MESSAGE:
+                        return
+                    if event.message_finished:
+                        yield dict(json.loads(text))
+                        text = ""
+                elif isinstance(event, events.CloseConnection):
+                    return
+
+    def send(self, kind: str, **fields: object) -> None:
+        self._send(events.TextMessage(json.dumps({"type": kind, **fields})))
+
+    def close(self) -> None:
+        self._send(events.CloseConnection(1000))
+        with contextlib.suppress(OSError):
+            self._browser.shutdown(socket.SHUT_RDWR)
+
+    def _events(self) -> Iterator[events.Event]:
+        while data := self._browser.recv(_LONGEST_MESSAGE):
+            with self._lock:
+                self._protocol.receive_data(data)
+                received = list(self._protocol.events())
+            yield from received
+
+    def _send(self, event: events.Event) -> None:
+        with self._lock, contextlib.suppress(OSError, ProtocolError):
+            self._browser.sendall(self._protocol.send(event))

@@ -1,0 +1,41 @@
+"""A session's port on this computer, which leads to Jupyter or, for a page's socket, to us."""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from ..tunnel.listener import Listener
+from ..tunnel.tunnel import Tunnel
+from .page_socket import session_asked_for
+from .pages import RETRY_SECONDS, Pages
+
+
+class SessionPort:
+    def __init__(self, first_port: int, why_ended: Callable[[str], str | None]) -> None:
+        self._listener = Listener(first_port)
+        self.number = self._listener.port
+        self.pages = Pages(why_ended)
+        #: Until there is one, a connection for Jupyter is closed.
+        self.tunnel: Tunnel | None = None
+
+    def start(self) -> None:
+        self._listener.serve(self._carry)
+
+    def close(self) -> None:
+        self._listener.close()
+        self.pages.close()
+
+    def _carry(self, browser: socket.socket) -> None:
+        if session_id := session_asked_for(browser):
+            self.pages.serve(browser, session_id)
+        elif self.tunnel:
+            self.tunnel.to_jupyter(browser)
+
+
+def tell_pages_left_open(port: int, session_id: str, reason: str) -> None:
+    """Listens for a moment where an ended session was served, so that its tabs learn why."""
+    with closing(SessionPort(port, {session_id: reason}.get)) as old:
+        if old.number == port:
+            old.start()
+            time.sleep(RETRY_SECONDS)

@@ -1,0 +1,37 @@
+"""Decides what a signal means for a session. docs/sessions.md has the table."""
+
+from ..cancellation import Cancelled, Choice
+from .invocation import Invocation
+from .prompts import ask_what_next, has_a_terminal, has_the_terminal
+from .signals import Interrupt
+
+
+class SignalChoice:
+    def __init__(self, run: Invocation) -> None:
+        self._run = run
+        self._had_terminal = has_a_terminal()  # too late to ask once it has closed
+
+    def before_ready(self, cancelled: Cancelled, is_queued: bool) -> Choice | None:
+        """None cancels."""
+        if not isinstance(cancelled, Interrupt):
+            return None
+        if cancelled.is_hang_up and self._had_terminal:
+            return Choice.DETACH
+        if not (cancelled.by_user and is_queued and has_the_terminal()):
+            return None
+        return self._ask(is_queued)
+
+    def when_ready(self, interrupt: Interrupt, submitted_it: bool) -> Choice:
+        if not interrupt.by_user:
+            return Choice.DETACH
+        if not has_the_terminal():
+            return Choice.STOP if submitted_it else Choice.DETACH
+        return self._ask(is_queued=False)
+
+    def _ask(self, is_queued: bool) -> Choice:
+        self._run.view.end_progress()
+        try:
+            with self._run.cancellation.allowed():
+                return ask_what_next(is_queued)
+        except Interrupt as second:
+            return Choice.STOP if second.by_user else Choice.DETACH

@@ -1,0 +1,83 @@
+"""`gpunb renew`: queues a session's next job."""
+
+from functools import partial
+
+import click
+
+from ...errors import bad_input
+from ...events import Notice, Submitted
+from ...launch.renew import Renewal, renew
+from ...launch.submit import UNATTENDED_SECONDS
+from ...sessions.choose import choose
+from ...sessions.restart import what_next
+from ...sites import settings
+from ...sites.renewal import CHANGEABLE, next_request
+from ...sites.request import LoginSettings
+from ...sites.site import Site
+from ...state import logins
+from ...units import format_duration
+from ..invocation import Invocation
+from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+
+_NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job has started.")
+
+
+@click.command(
+    "renew",
+    cls=SiteCommand,
+    reports=Reports.SESSION,
+    groups={
+        "Login": settings.LOGIN,
+        "When": (_NOW,),
+        "Changes to its resources": CHANGEABLE,
+        "Output": (JSON, VERBOSE),
+    },
+)
+@site_argument()
+@click.argument("session", required=False)
+@click.pass_obj
+def command(run: Invocation, site: Site, session: str | None, now: bool, as_json: bool) -> None:
+    """Queue a session's next job. Its address, open tabs and variables carry on there.
+
+    The job starts when the current one ends, or with --now as soon as it can. It makes the same
+    request, but for the options that you give. The session may have ended already.
+
+    \b
+    gpunb renew zrek
+    gpunb renew grete --now -G A100:2
+    """
+    login = login_settings(site, ended_too=True)
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        with run.cancellation.allowed():
+            node = site_login.login_node()
+            chosen = choose(node, "renew", session, None, lambda each: each.has_jupyter)
+        if not chosen.has_jupyter:
+            what = f"{chosen.id} has no Jupyter, and only a notebook session can be renewed."
+            raise bad_input(what, advice=what_next(node, chosen).splitlines()[-1])
+        logins.remember(login)
+        renewal = renew(node, chosen.id, partial(next_request, site), now)
+    if not renewal.is_new:
+        job = renewal.job
+        run.view.show(Notice(f"Job {job.job_id} is queued already, with the same request."))
+        if as_json:  # a program learns the job from this event
+            run.view.show(Submitted(job.id, job.job_id))
+    for notice in _what_happens_next(login, renewal):
+        run.view.show(notice)
+
+
+def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
+    job, running = renewal.job, renewal.running
+    attach, wait = login.command_line("attach", job.id), format_duration(UNATTENDED_SECONDS)
+    if running is None:
+        lines = ["" if renewal.keeps_token else "The session keeps its address, with a new token."]
+    elif job.record.description.at_once:
+        lines = ["The session moves once that job has started and no cell is running."]
+    else:
+        lines = [f"It can start when job {running.job_id} ends, and the session goes on in it."]
+    lines.append(f"It ends {wait} after it starts, unless the session is attached: {attach}")
+    notices = [Notice(line) for line in lines if line]
+    if running and running.record.ready and not running.record.ready.carries_variables:
+        cause = "That needs JupyterLab 4 or Notebook 7, in a job that this gpunb started."
+        notices.append(Notice(f"Its variables will not come along. {cause}", warning=True))
+    return notices
