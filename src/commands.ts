@@ -7,6 +7,7 @@ import { Widget } from '@lumino/widgets';
 import { confirm } from './dialogs';
 import { Documents } from './documents';
 import { release } from './release';
+import { cancelNextJob, mayRenew, renew } from './session/renew';
 import { StatusStream } from './statusstream';
 
 export const PLUGIN_ID = 'jupyterlab-gpu:plugin';
@@ -14,6 +15,8 @@ export const PLUGIN_ID = 'jupyterlab-gpu:plugin';
 export const Command = {
   show: 'jupyterlab-gpu:show',
   release: 'jupyterlab-gpu:release',
+  renew: 'jupyterlab-gpu:renew',
+  cancelNext: 'jupyterlab-gpu:cancel-next-job',
   settings: 'jupyterlab-gpu:settings',
   shutDown: 'jupyterlab-gpu:shut-down-kernel'
 };
@@ -32,8 +35,30 @@ export function addCommands(
   commands.addCommand(Command.release, {
     label: 'Release GPUs…',
     caption: 'Save open documents and end the job',
-    isEnabled: () => !!stream.status?.job && stream.state !== 'ended',
+    isEnabled: () => !!stream.status?.job && !stream.facts.ending,
     execute: () => release(stream, documents)
+  });
+
+  commands.addCommand(Command.renew, {
+    label: 'Renew Session…',
+    caption: "Queue the session's next job",
+    isVisible: () => stream.facts.inSession,
+    isEnabled: () => mayRenew(stream),
+    execute: () => renew(stream)
+  });
+
+  commands.addCommand(Command.cancelNext, {
+    label: 'Cancel the Next Job',
+    caption: 'Take the next job out of the queue',
+    execute: async () => {
+      const body = 'No job is running, so this ends the session.';
+      if (
+        stream.state !== 'waiting' ||
+        (await confirm('Cancel the next job?', body, 'End Session'))
+      ) {
+        await cancelNextJob(stream);
+      }
+    }
   });
 
   commands.addCommand(Command.settings, {

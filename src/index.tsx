@@ -19,8 +19,10 @@ import { IdleWarning } from './idle';
 import { MissedOutput } from './missed';
 import { notifyOfMemoryKills } from './outofmemory';
 import { Panel } from './panel/panel';
-import { reconnectAfterOutages } from './reconnect';
 import { RefreshingWidget } from './refreshingwidget';
+import { followSession } from './session';
+import { addBanner } from './session/banner';
+import { mayRenew, notifyOfFailedRenewals } from './session/renew';
 import { DEFAULTS, ISettings } from './settings';
 import { StatusItem } from './statusitem';
 import { StatusStream } from './statusstream';
@@ -40,6 +42,7 @@ function activate(
   const { commands, shell } = app;
   const settings = { ...DEFAULTS };
   const stream = new StatusStream(app.serviceManager.serverSettings, () => documents.saveAll());
+  followSession(app, manager, stream, translator);
   const show = () => void commands.execute(Command.show);
   const documents: Documents = new Documents(app, manager, { stream, settings, showSidebar: show });
   const missed = new MissedOutput(app, notebooks, stream, show);
@@ -60,7 +63,7 @@ function activate(
   restorer?.add(panel, panel.id);
 
   addCommands(app, { stream, panel, documents });
-  for (const command of [Command.show, Command.release, Command.settings]) {
+  for (const command of [Command.show, Command.renew, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
   statusBar?.registerStatusItem(PLUGIN_ID, {
@@ -70,12 +73,13 @@ function activate(
   });
   new JobWarnings(stream, settings, documents, {
     release: () => void commands.execute(Command.release),
-    renew: () => undefined,
-    mayRenew: () => false
+    renew: () => void commands.execute(Command.renew),
+    mayRenew: () => mayRenew(stream)
   });
   new IdleWarning(stream, documents);
   notifyOfMemoryKills(stream, show);
-  reconnectAfterOutages(app, manager, stream, translator);
+  notifyOfFailedRenewals(stream, show);
+  addBanner({ stream, documents, showSidebar: show });
   reportVariables(app, notebooks);
 
   // Wait for the documents and the user's settings, which a warning on loading would need.

@@ -11,12 +11,12 @@ import { StatusStream } from './statusstream';
 import { lowestThresholdPassed } from './warnings';
 
 export function StatusItem(props: { stream: StatusStream; settings: ISettings; show: () => void }) {
-  const { status, timeLeft, state } = props.stream;
+  const { status, timeLeft, state, notice } = props.stream;
   if (!props.settings.showStatusItem || !status || !(status.gpus.length || status.job)) {
     return null;
   }
-  const texts = state === 'live' ? summarise(status.gpus) : [`GPUs ${state}`];
-  if (timeLeft !== null && state !== 'ended') {
+  const texts = state === 'live' ? summarise(status.gpus) : [notice?.brief ?? 'GPUs offline'];
+  if (timeLeft !== null && (state === 'live' || timeLeft > 0)) {
     texts.push(`${formatCountdown(timeLeft)} left`);
   }
   return (

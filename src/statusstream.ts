@@ -3,11 +3,23 @@
  * jupyterlab_gpu/server/page.py is the other end.
  */
 
-import { URLExt } from '@jupyterlab/coreutils';
+import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
 import { API_PATH } from './api';
+import { ClientLink } from './session/clientlink';
+import {
+  IFacts,
+  initialFacts,
+  learn,
+  SessionEvent,
+  shouldTryClient,
+  shouldTryStream,
+  stateOf,
+  StreamState
+} from './session/facts';
+import { INotice, noticeOf } from './session/notice';
 import { IStatus } from './status';
 
 /** How far back the charts go. */
@@ -29,9 +41,10 @@ export interface ISample {
 type ServerMessage =
   | { type: 'history'; samples: { age: number; gpus: GpuReading[] }[]; record?: string | null }
   | { type: 'status'; status: IStatus }
-  | { type: 'save' };
+  | { type: 'save' }
+  | { type: 'ending'; reason: string };
 
-export type StreamState = 'connecting' | 'live' | 'offline' | 'waiting' | 'ended';
+export type { StreamState };
 
 /** The time in seconds. Unlike `performance.now`, it goes on while a laptop sleeps. */
 export function now(): number {
@@ -40,7 +53,8 @@ export function now(): number {
 
 /**
  * Holds the latest status and the recent readings, and reconnects whenever the websocket breaks.
- * It also saves this tab's documents when the server asks, before a release.
+ * With what the client says, it works out the session's `state`. It also saves this tab's documents
+ * when the server asks, before the job ends.
  */
 export class StatusStream {
   /** Emitted when the status or `state` changes, and each second for the countdown. */
@@ -49,13 +63,20 @@ export class StatusStream {
   readonly reconnected = new Signal<this, void>(this);
   /** Emitted, before `reconnected`, when it is the session's next job that answers. */
   readonly moved = new Signal<this, void>(this);
-  state: StreamState = 'connecting';
+  readonly client: ClientLink;
+  facts: IFacts = initialFacts(!!PageConfig.getOption('gpunbSession'));
+  /** When the client last spoke, from which its estimates count. */
+  clientHeardAt = 0;
   status: IStatus | null = null;
   history: ISample[] = [];
 
   private socket: WebSocket | null = null;
   private refreshSeconds = 1;
-  private statusAt = 0;
+  /** When the time limit falls, by this computer's clock. */
+  private endsAt: number | null = null;
+  /** The record of the job that this page last used, and of the one that the socket has reached. */
+  private record: string | null = null;
+  private answeringRecord: string | null = null;
   private lastContactAt = 0;
   /** How many times in a row the socket has closed. Retries slow down as it grows. */
   private disconnects = 0;
@@ -63,21 +84,37 @@ export class StatusStream {
   constructor(
     readonly server: ServerConnection.ISettings,
     private readonly save: () => Promise<string[]>
-  ) {}
+  ) {
+    this.client = new ClientLink(
+      server,
+      () => shouldTryClient(this.facts),
+      event => this.learn(event)
+    );
+  }
+
+  get state(): StreamState {
+    return stateOf(this.facts);
+  }
+
+  /** What to tell the user while the job cannot be reached. */
+  get notice(): INotice | null {
+    const { facts, endsAt } = this;
+    return noticeOf({ facts, endsAt, job: this.status?.job ?? null, now: now() });
+  }
 
   /**
-   * Seconds until the job's time limit. It is counted down here from the server's figure, so the
-   * two clocks need not agree.
+   * Seconds until the job's time limit, or null if it has none or is not running. It is counted down
+   * here from the server's figure, so the two clocks need not agree.
    */
   get timeLeft(): number | null {
-    const left = this.status?.job?.time_left ?? null;
-    return left === null ? null : Math.max(0, left - (now() - this.statusAt));
+    return this.endsAt === null || this.facts.ending ? null : Math.max(0, this.endsAt - now());
   }
 
   start(): void {
     document.addEventListener('visibilitychange', () => this.sendInterval());
     window.setInterval(() => this.tick(), 1000);
     this.connect();
+    this.client.wake();
   }
 
   setRefresh(seconds: number): void {
@@ -92,7 +129,7 @@ export class StatusStream {
 
   /** Disconnects for good, because the job is ending. */
   closeAfterRelease(): void {
-    this.disconnect('ended');
+    this.learn({ type: 'ending', reason: 'stopped' });
   }
 
   /** The seconds between statuses that this tab asks for. */
@@ -103,23 +140,45 @@ export class StatusStream {
   private connect(): void {
     const { wsUrl, token, appendToken } = this.server;
     const query = appendToken && token ? `?token=${encodeURIComponent(token)}` : '';
-    this.socket = new this.server.WebSocket(URLExt.join(wsUrl, API_PATH, 'stream') + query);
+    // Not the class in the server's settings, which the gate holds back.
+    this.socket = new WebSocket(URLExt.join(wsUrl, API_PATH, 'stream') + query);
     this.lastContactAt = now();
     this.socket.onopen = () => this.sendInterval();
     this.socket.onmessage = event =>
       this.receive(JSON.parse(event.data as string) as ServerMessage);
-    this.socket.onclose = () => this.disconnect('offline');
+    this.socket.onclose = () => this.learn({ type: 'down' });
   }
 
-  private disconnect(state: StreamState): void {
+  private disconnect(): void {
     if (this.socket) {
       this.socket.onclose = this.socket.onmessage = null;
       this.socket.close();
+      this.socket = null;
+      this.lastContactAt = now();
+      this.disconnects += 1;
     }
-    this.socket = null;
-    this.state = state;
-    this.lastContactAt = now();
-    this.disconnects += 1;
+  }
+
+  /** Takes in news of the session, and opens or closes the websockets to suit. */
+  private learn(event: SessionEvent): void {
+    const wasWorthTrying = shouldTryStream(this.facts);
+    this.facts = learn(this.facts, event);
+    if (event.type === 'state') {
+      this.clientHeardAt = now();
+      this.endsAt = event.phase === 'suspended' ? null : this.endsAt; // its clock may stop too
+    }
+    if (event.type === 'down' || event.type === 'ending') {
+      this.disconnect();
+    } else if (this.facts.stream === 'down' && !shouldTryStream(this.facts)) {
+      this.disconnect();
+    } else if (
+      !this.socket &&
+      shouldTryStream(this.facts) &&
+      (!wasWorthTrying || event.type === 'state')
+    ) {
+      this.connect();
+    }
+    this.client.wake();
     this.changed.emit();
   }
 
@@ -127,8 +186,8 @@ export class StatusStream {
   private tick(): void {
     const silence = now() - this.lastContactAt;
     if (this.socket && silence > 2 * this.interval + SILENCE_SECONDS) {
-      this.disconnect('offline');
-    } else if (!this.socket && this.state === 'offline') {
+      this.learn({ type: 'down' });
+    } else if (!this.socket && shouldTryStream(this.facts)) {
       if (silence >= Math.min(this.disconnects, LONGEST_RETRY_SECONDS)) {
         this.connect();
       }
@@ -140,7 +199,15 @@ export class StatusStream {
     this.lastContactAt = now();
     switch (message.type) {
       case 'history':
-        this.history = message.samples.map(({ age, gpus }) => ({ at: now() - age, gpus }));
+        this.answeringRecord = message.record ?? null;
+        if (this.facts.ending && this.answeringRecord === this.record) {
+          this.disconnect(); // the job that has ended is still shutting down
+        } else {
+          this.history = message.samples.map(({ age, gpus }) => ({ at: now() - age, gpus }));
+        }
+        break;
+      case 'ending':
+        this.learn(message);
         break;
       case 'status':
         this.storeStatus(message.status);
@@ -155,13 +222,27 @@ export class StatusStream {
     const gpus = status.gpus.map((gpu): GpuReading => [gpu.utilization, gpu.memory_used]);
     this.history = [...this.history.filter(old => old.at > at - HISTORY_SECONDS), { at, gpus }];
     this.status = status;
-    this.statusAt = at;
-    if (this.state === 'offline') {
+    const left = status.job?.time_left ?? null;
+    this.endsAt = left === null ? null : at + left;
+    if (this.state !== 'live') {
+      this.becomeLive();
+    }
+    this.changed.emit();
+  }
+
+  private becomeLive(): void {
+    const { hasBeenLive, ending, stream } = this.facts;
+    const hasMoved = !!ending || (hasBeenLive && this.answeringRecord !== this.record);
+    this.record = this.answeringRecord;
+    this.disconnects = 0;
+    this.facts = learn(this.facts, { type: 'live' });
+    this.client.wake();
+    if (hasMoved) {
+      this.moved.emit();
+    }
+    if (stream === 'down') {
       this.reconnected.emit();
     }
-    this.state = 'live';
-    this.disconnects = 0;
-    this.changed.emit();
   }
 
   private sendInterval(): void {

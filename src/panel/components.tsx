@@ -1,6 +1,7 @@
 /** The small React components that the panel's sections share. */
 
-import { caretDownIcon } from '@jupyterlab/ui-components';
+import { Clipboard } from '@jupyterlab/apputils';
+import { Button, caretDownIcon, checkIcon, copyIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 const NEARLY_FULL = 0.9;
@@ -55,6 +56,25 @@ export function Meter({ label, text, used, limit, urgent }: IMeterProps) {
         </div>
       )}
     </>
+  );
+}
+
+/** A command for the user's terminal, with a button that copies it. */
+export function CommandToCopy({ command }: { command: string }) {
+  const [copied, setCopied] = React.useState<string | null>(null);
+  const icon = copied === command ? checkIcon : copyIcon;
+  const copy = () => {
+    // Only a secure page, as one on this computer is, has the newer interface.
+    const copying = navigator.clipboard?.writeText(command) ?? Promise.reject(new Error());
+    void copying.catch(() => Clipboard.copyToSystem(command)).then(() => setCopied(command));
+  };
+  return (
+    <div className="jp-gpu-Command">
+      <code>{command}</code>
+      <Button minimal title="Copy the command" aria-label="Copy the command" onClick={copy}>
+        <icon.react tag="span" />
+      </Button>
+    </div>
   );
 }
 

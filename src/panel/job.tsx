@@ -1,4 +1,4 @@
-/** The panel's "Job" section: where the job runs, its time left, CPU and RAM, and Release GPUs. */
+/** The panel's "Job" section: where the job runs, its time left, CPU and RAM, Renew and Release. */
 
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { Button } from '@jupyterlab/ui-components';
@@ -6,6 +6,7 @@ import * as React from 'react';
 
 import { Command } from '../commands';
 import { formatCountdown, formatDecimal, formatMinutes, formatUsage } from '../format';
+import { mayRenew } from '../session/renew';
 import { ISettings } from '../settings';
 import { IJob } from '../status';
 import { StatusStream } from '../statusstream';
@@ -21,6 +22,7 @@ interface IJobSectionProps {
 
 export function JobSection({ job, stream, settings, commands }: IJobSectionProps) {
   const left = stream.timeLeft;
+  const unknown = stream.state === 'live' ? 'no limit known' : '–';
   return (
     <Section title="Job">
       <div className="jp-gpu-Columns">
@@ -36,7 +38,7 @@ export function JobSection({ job, stream, settings, commands }: IJobSectionProps
           {job.id && (
             <Meter
               label="Time left"
-              text={left === null ? 'no limit known' : formatCountdown(left)}
+              text={left === null ? unknown : formatCountdown(left)}
               used={left}
               limit={job.time_limit}
               urgent={lowestThresholdPassed(left, settings) !== null}
@@ -63,13 +65,22 @@ export function JobSection({ job, stream, settings, commands }: IJobSectionProps
           done.
         </Warning>
       )}
-      <Button
-        className="jp-gpu-release"
-        title={commands.caption(Command.release)}
-        onClick={() => void commands.execute(Command.release)}
-      >
-        Release GPUs
-      </Button>
+      <div className="jp-gpu-Buttons">
+        {mayRenew(stream) && (
+          <Button
+            title={commands.caption(Command.renew)}
+            onClick={() => void commands.execute(Command.renew)}
+          >
+            Renew
+          </Button>
+        )}
+        <Button
+          title={commands.caption(Command.release)}
+          onClick={() => void commands.execute(Command.release)}
+        >
+          Release GPUs
+        </Button>
+      </div>
     </Section>
   );
 }

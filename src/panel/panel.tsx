@@ -15,6 +15,8 @@ import { Section, Warning } from './components';
 import { HoldersSection } from './holders';
 import { JobSection } from './job';
 import { MissedSection } from './missed';
+import { NextJobSection } from './next';
+import { NoticeText } from './notice';
 import { UnsavedSection } from './unsaved';
 
 interface IPanelProps {
@@ -26,42 +28,46 @@ interface IPanelProps {
 }
 
 export function Panel(props: IPanelProps) {
-  const { status, state } = props.stream;
-  if (state === 'ended') {
-    return (
-      <EmptyState cause="The GPUs were released." advice="The job has ended. Close this tab." />
-    );
-  }
-  if (!status) {
-    return state === 'connecting' ? (
-      <EmptyState cause="Asking the driver…" advice={null} />
-    ) : (
-      <EmptyState
-        cause="gpunb's server extension does not answer."
-        advice="If you have just installed gpunb, restart Jupyter. If not, see Jupyter's log."
-      />
-    );
-  }
+  const { status, state, notice, facts } = props.stream;
+  const readings = facts.ending ? null : status;
   return (
     <>
       <div role="status">
-        {state === 'offline' && (
-          <Warning>Offline, and trying again. These are the last readings.</Warning>
-        )}
-        {status.out_of_memory && (
+        {notice && <NoticeText notice={notice} />}
+        {readings && state === 'offline' && (
           <Warning>
-            {formatTime(status.out_of_memory.at)}: {status.out_of_memory.message}
+            {notice ? '' : 'Offline, and trying again. '}These are the last readings.
+          </Warning>
+        )}
+        {readings?.out_of_memory && (
+          <Warning>
+            {formatTime(readings.out_of_memory.at)}: {readings.out_of_memory.message}
           </Warning>
         )}
       </div>
       <UnsavedSection documents={props.documents} />
-      <MissedSection missed={props.missed} />
+      {state !== 'ended' && <MissedSection missed={props.missed} />}
       <div data-link={state}>
-        {status.job && <JobSection {...props} job={status.job} />}
-        <GpusSection stream={props.stream} status={status} />
-        {status.gpus.length > 0 && <HoldersSection gpus={status.gpus} commands={props.commands} />}
+        {readings?.job && <JobSection {...props} job={readings.job} />}
+        <NextJobSection {...props} />
+        {readings && <GpusSection stream={props.stream} status={readings} />}
+        {!!readings?.gpus.length && (
+          <HoldersSection gpus={readings.gpus} commands={props.commands} />
+        )}
       </div>
+      {!status && !notice && <NoStatus isAsking={state === 'connecting'} />}
     </>
+  );
+}
+
+function NoStatus({ isAsking }: { isAsking: boolean }) {
+  return isAsking ? (
+    <EmptyState cause="Asking the driver…" advice={null} />
+  ) : (
+    <EmptyState
+      cause="gpunb's server extension does not answer."
+      advice="If you have just installed gpunb, restart Jupyter. If not, see Jupyter's log."
+    />
   );
 }
 

@@ -86,7 +86,7 @@ def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browse
     expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0"])
     expect(tab.cards).to_contain_text("Shared with others")
     assert jupyter.status()["gpus"][0]["holders"] == [{"kind": "others", "memory": 1536 << 20}]
-    assert_counts_down_to(tab, grid_engines_start(rig, job) + 3600)
+    assert_counts_down_to(tab, grid_engines_start(rig, job) + 3600 - 30)
 
     tab.release()
 

@@ -15,6 +15,22 @@ expect.set_options(timeout=PATIENCE * 1000)
 # A page lives for seconds, so optimising its code costs more than it saves.
 LIGHT = ["--disable-gpu", "--js-flags=--no-opt --no-maglev"]
 QUIET = {"fetchNews": "false", "checkForUpdates": False}
+NOTE_DIALOGS = """window.dialogTitles = new Map();
+addEventListener('DOMContentLoaded', () => {
+    const note = dialog => {
+        const title = dialog.querySelector('.jp-Dialog-header')?.textContent;
+        window.dialogTitles.set(dialog, title || window.dialogTitles.get(dialog));
+    };
+    new MutationObserver(changes => {
+        for (const node of changes.flatMap(change => [...change.addedNodes])) {
+            if (node.classList?.contains('jp-Dialog')) {
+                note(node);
+                const within = {childList: true, subtree: true};
+                new MutationObserver(() => note(node)).observe(node, within);
+            }
+        }
+    }).observe(document.body, {childList: true});
+});"""
 
 
 @contextlib.contextmanager
@@ -44,6 +60,12 @@ class Tab:
         self.dialog = self.page.locator(".jp-Dialog")
         self.notices = self.page.locator(".Toastify__toast")
         self.status_item = self.page.locator(".jp-gpu-StatusItem")
+        self.banner = self.page.locator(".jp-gpu-Banner")
+        #: The address of each request that the page has made, and of each websocket.
+        self.asked = []
+        self.page.on("request", lambda request: self.asked.append(request.url))
+        self.page.on("websocket", lambda websocket: self.asked.append(websocket.url))
+        self.page.add_init_script(NOTE_DIALOGS)
         if pretend:
             self.page.route_web_socket(re.compile("v1/stream"), lambda ws: _alter(ws, pretend))
         self.page.goto(f"{jupyter.base}{quote(path)}?token={jupyter.token}")
@@ -92,6 +114,23 @@ class Tab:
 
     def answer(self, button):
         self.dialog.get_by_role("button", name=button, exact=True).click()
+
+    def dialogs_shown(self):
+        """The title of each dialog since the page loaded, however briefly it was open."""
+        return self.page.evaluate("[...window.dialogTitles.values()]")
+
+    def asks_in_ten_minutes(self):
+        """What the page asks for meanwhile. The browser's clock must have been installed."""
+        self.page.clock.fast_forward(1000)
+        self.asked.clear()
+        for _ in range(10):
+            self.page.clock.fast_forward(60_000)
+            self.page.evaluate("new Promise(requestAnimationFrame)")
+        return [url for url in self.asked if url.startswith(("http", "ws"))]
+
+    def renew(self, when):
+        self.panel.get_by_role("button", name="Renew").click()
+        self.answer(when)
 
     def release(self):
         self.panel.get_by_role("button", name="Release GPUs").click()

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{25(r,e,o){var t=o(26),a=o.n(t),p=o(27),n=(o.n(p))()(a());n.push([r.id,`/* The styles of the sidebar's panel, its status bar item and its view of missed output. */
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(e,o,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([e.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
 
 .jp-gpu-Panel {
   --jp-gpu-load-color: var(--jp-accent-color1);
@@ -119,20 +119,32 @@
   background: var(--jp-layout-color2);
 }
 
-.jp-gpu-Panel button.jp-gpu-release {
-  width: 100%;
-  max-width: 260px;
-  height: 26px;
+.jp-gpu-Text {
+  margin: 4px 0;
+  overflow-wrap: anywhere;
+}
+
+.jp-gpu-Buttons {
+  display: flex;
+  gap: 6px;
+  max-width: 320px;
   margin-top: 6px;
+}
+
+.jp-gpu-Buttons > button.jp-Button {
+  flex: 1;
+  height: 26px;
+  padding: 0 8px;
   border: var(--jp-border-width) solid var(--jp-border-color1);
   border-radius: var(--jp-border-radius);
   color: var(--jp-ui-font-color1);
   background: var(--jp-layout-color1);
   font-size: var(--jp-ui-font-size1);
+  white-space: nowrap;
   cursor: pointer;
 }
 
-.jp-gpu-Panel button.jp-gpu-release:hover {
+.jp-gpu-Buttons > button.jp-Button:hover {
   background: var(--jp-layout-color2);
 }
 
@@ -148,6 +160,114 @@
   color: var(--jp-ui-font-color1);
   font-size: var(--jp-ui-font-size2);
   font-weight: normal;
+}
+
+/* Why the job cannot be reached: in the panel, and in the banner */
+
+.jp-gpu-Notice {
+  overflow-wrap: anywhere;
+}
+
+.jp-gpu-Panel .jp-gpu-Notice {
+  padding: 10px 12px;
+}
+
+.jp-gpu-Notice h3 {
+  margin: 0;
+  font-size: var(--jp-ui-font-size1);
+}
+
+.jp-gpu-Notice p,
+.jp-gpu-Banner p {
+  margin: 4px 0 0;
+}
+
+.jp-gpu-Command {
+  display: flex;
+  align-items: center;
+  justify-content: space-between;
+  gap: 4px;
+  margin-top: 6px;
+  padding: 2px 2px 2px 8px;
+  border: var(--jp-border-width) solid var(--jp-border-color2);
+  background: var(--jp-cell-editor-background);
+}
+
+.jp-gpu-Command code {
+  font-family: var(--jp-code-font-family);
+  user-select: all;
+}
+
+.jp-gpu-Command .jp-Button {
+  flex: none;
+  cursor: pointer;
+}
+
+.jp-gpu-Command svg {
+  display: block;
+}
+
+.jp-gpu-BannerHost {
+  position: fixed !important; /* Lumino positions every widget */
+  z-index: 1000; /* under dialogs and notifications */
+  bottom: 36px;
+  left: 50%;
+  width: max-content;
+  max-width: min(640px, 90vw);
+  overflow: visible !important;
+  transform: translateX(-50%);
+}
+
+.jp-gpu-Banner {
+  display: flex;
+  align-items: start;
+  gap: 16px;
+  padding: 10px 12px;
+  border: var(--jp-border-width) solid var(--jp-border-color1);
+  border-left: 4px solid var(--jp-warn-color1);
+  border-radius: var(--jp-border-radius);
+  box-shadow: var(--jp-elevation-z6);
+  color: var(--jp-ui-font-color1);
+  background: var(--jp-layout-color1);
+  font-family: var(--jp-ui-font-family);
+  font-size: var(--jp-ui-font-size1);
+}
+
+/* Most outages are over in a moment, and need no banner. */
+.jp-gpu-Banner[data-state='offline'] {
+  animation: 2s step-end jp-gpu-appear;
+}
+
+@keyframes jp-gpu-appear {
+  from {
+    visibility: hidden;
+  }
+
+  to {
+    visibility: hidden;
+  }
+}
+
+.jp-gpu-Banner .jp-gpu-Buttons {
+  flex-direction: column;
+  margin: 0;
+}
+
+.jp-gpu-Banner .jp-gpu-Buttons > button.jp-Button {
+  flex: none;
+}
+
+.jp-gpu-unsaved {
+  overflow-wrap: anywhere;
+  font-weight: bold;
+}
+
+.jp-gpu-DialogText {
+  max-width: 480px;
+}
+
+.jp-gpu-DialogText p {
+  margin: 0 0 8px;
 }
 
 /* Cards */
@@ -374,6 +494,6 @@
   font-size: var(--jp-code-font-size);
   white-space: pre-wrap;
 }
-`,""]),o.d(e,{},{A:n})},28(r,e,o){var t=o(26),a=o.n(t),p=o(27),n=(o.n(p))()(a());n.push([r.id,`/* Unsaved edits. */
-`,""]),o.d(e,{},{A:n})},29(r,e,o){var t=o(26),a=o.n(t),p=o(27),n=(o.n(p))()(a());n.push([r.id,`/* The note on variables that came along. */
-`,""]),o.d(e,{},{A:n})},27(r){r.exports=function(r){var e=[];return e.toString=function(){return this.map(function(e){var o="",t=void 0!==e[5];return e[4]&&(o+="@supports (".concat(e[4],") {")),e[2]&&(o+="@media ".concat(e[2]," {")),t&&(o+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),o+=r(e),t&&(o+="}"),e[2]&&(o+="}"),e[4]&&(o+="}"),o}).join("")},e.i=function(r,o,t,a,p){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==p&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=p),o&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=o),a&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=a):u[4]="".concat(a)),e.push(u))}},e}},26(r){r.exports=function(r){return r[1]}},19(r){var e=[];function o(r){for(var o=-1,t=0;t<e.length;t++)if(e[t].identifier===r){o=t;break}return o}function t(r,t){for(var a={},p=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=a[l]||0,u="".concat(l," ").concat(s);a[l]=s+1;var d=o(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)e[d].references++,e[d].updater(c);else{var g=function(r,e){var o=e.domAPI(e);return o.update(r),function(e){e?(e.css!==r.css||e.media!==r.media||e.sourceMap!==r.sourceMap||e.supports!==r.supports||e.layer!==r.layer)&&o.update(r=e):o.remove()}}(c,t);t.byIndex=n,e.splice(n,0,{identifier:u,updater:g,references:1})}p.push(u)}return p}r.exports=function(r,a){var p=t(r=r||[],a=a||{});return function(r){r=r||[];for(var n=0;n<p.length;n++){var i=o(p[n]);e[i].references--}for(var l=t(r,a),s=0;s<p.length;s++){var u=o(p[s]);0===e[u].references&&(e[u].updater(),e.splice(u,1))}p=l}}},21(r){var e={};r.exports=function(r,o){var t=function(r){if(void 0===e[r]){var o=document.querySelector(r);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(r){o=null}e[r]=o}return e[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(o)}},23(r){r.exports=function(r){var e=document.createElement("style");return r.setAttributes(e,r.attributes),r.insert(e,r.options),e}},22(r,e,o){r.exports=function(r){var e=o.nc;e&&r.setAttribute("nonce",e)}},20(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=r.insertStyleElement(r);return{update:function(o){var t,a,p;t="",o.supports&&(t+="@supports (".concat(o.supports,") {")),o.media&&(t+="@media ".concat(o.media," {")),(a=void 0!==o.layer)&&(t+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),t+=o.css,a&&(t+="}"),o.media&&(t+="}"),o.supports&&(t+="}"),(p=o.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),r.styleTagTransform(t,e,r.options)},remove:function(){var r;null===(r=e).parentNode||r.parentNode.removeChild(r)}}}},24(r){r.exports=function(r,e){if(e.styleSheet)e.styleSheet.cssText=r;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(r))}}},18(r,e,o){var t=o(19),a=o.n(t),p=o(20),n=o.n(p),i=o(21),l=o.n(i),s=o(22),u=o.n(s),d=o(23),c=o.n(d),g=o(24),f=o.n(g),h=o(25),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),a()(h.A,m),h.A&&h.A.locals&&h.A.locals;var v=o(28),j={};j.styleTagTransform=f(),j.setAttributes=u(),j.insert=l().bind(null,"head"),j.domAPI=n(),j.insertStyleElement=c(),a()(v.A,j),v.A&&v.A.locals&&v.A.locals;var b=o(29),x={};x.styleTagTransform=f(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),a()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
+`,""]),r.d(o,{},{A:n})},29(e,o,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([e.id,`/* Unsaved edits. */
+`,""]),r.d(o,{},{A:n})},30(e,o,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([e.id,`/* The note on variables that came along. */
+`,""]),r.d(o,{},{A:n})},28(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",t=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),t&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),t&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,t,a,p){"string"==typeof e&&(e=[[null,e,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<e.length;s++){var u=[].concat(e[s]);t&&n[u[0]]||(void 0!==p&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=p),r&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=r),a&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=a):u[4]="".concat(a)),o.push(u))}},o}},27(e){e.exports=function(e){return e[1]}},20(e){var o=[];function r(e){for(var r=-1,t=0;t<o.length;t++)if(o[t].identifier===e){r=t;break}return r}function t(e,t){for(var a={},p=[],n=0;n<e.length;n++){var i=e[n],l=t.base?i[0]+t.base:i[0],s=a[l]||0,u="".concat(l," ").concat(s);a[l]=s+1;var d=r(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)o[d].references++,o[d].updater(c);else{var g=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(c,t);t.byIndex=n,o.splice(n,0,{identifier:u,updater:g,references:1})}p.push(u)}return p}e.exports=function(e,a){var p=t(e=e||[],a=a||{});return function(e){e=e||[];for(var n=0;n<p.length;n++){var i=r(p[n]);o[i].references--}for(var l=t(e,a),s=0;s<p.length;s++){var u=r(p[s]);0===o[u].references&&(o[u].updater(),o.splice(u,1))}p=l}}},22(e){var o={};e.exports=function(e,r){var t=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(r)}},24(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},23(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},21(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var t,a,p;t="",r.supports&&(t+="@supports (".concat(r.supports,") {")),r.media&&(t+="@media ".concat(r.media," {")),(a=void 0!==r.layer)&&(t+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),t+=r.css,a&&(t+="}"),r.media&&(t+="}"),r.supports&&(t+="}"),(p=r.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),e.styleTagTransform(t,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},25(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},19(e,o,r){var t=r(20),a=r.n(t),p=r(21),n=r.n(p),i=r(22),l=r.n(i),s=r(23),u=r.n(s),d=r(24),c=r.n(d),g=r(25),f=r.n(g),j=r(26),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),a()(j.A,m),j.A&&j.A.locals&&j.A.locals;var v=r(29),h={};h.styleTagTransform=f(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),a()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=r(30),x={};x.styleTagTransform=f(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),a()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
