@@ -30,6 +30,8 @@ NEED_THE_SERVER = (
     "server/recording/handlers.py",
     "server/recording/recorder.py",
 )
+# The server's, and a kernel's that is new enough for cloudpickle.
+NEED_PYTHON_3_8 = ("jupyterlab_gpu/server/variables/", "jupyterlab_gpu/variables/")
 
 
 @pytest.fixture
@@ -50,18 +52,24 @@ def test_the_payload_has_no_client_and_no_caches():
     assert [name for name in payload.files() if "client" in name or name.endswith(".pyc")] == []
 
 
+def test_cloudpickle_travels_with_its_licence():
+    assert b"class Pickler" in payload.files()["cloudpickle/cloudpickle.py"]
+    assert b"Redistribution and use" in payload.files()["cloudpickle/LICENSE"]
+
+
 @pytest.mark.usefixtures("running_cluster")
 def test_every_module_imports_on_a_real_python_3_6(unpacked):
     modules = [
         name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         for name in payload.files()
         if name.startswith("jupyterlab_gpu/") and name.endswith(".py")
-        if not name.endswith(SCRIPTS + NEED_THE_SERVER)
+        if not name.endswith(SCRIPTS + NEED_THE_SERVER) and not name.startswith(NEED_PYTHON_3_8)
     ]
     program = f"import sys, {', '.join(modules)}; print(sys.version[:3])"
 
     assert run("python36", unpacked, "-c", program) == (0, "3.6\n")
     others = [f"jupyterlab_gpu/{name}" for name in NEED_THE_SERVER]
+    others += [name for name in payload.files() if name.startswith(NEED_PYTHON_3_8)]
     assert run("python36", unpacked, "-m", "py_compile", *others) == (0, "")
 
 

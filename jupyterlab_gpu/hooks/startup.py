@@ -1,4 +1,4 @@
-# PYTHONSTARTUP for a session: loads the magics into IPython, then runs the user's own file.
+# PYTHONSTARTUP for a session: sets up the magics and variables, then runs the user's own file.
 #
 # It runs in the user's namespace, in every interactive Python down to 2.7, and leaves nothing
 # there: no name, and no docstring.
@@ -15,7 +15,7 @@ def _gpunb_is_in_older_session():  # type: () -> bool
     return bool(payload) and not os.path.isdir(os.path.join(payload, "jupyterlab_gpu", "hooks"))
 
 
-def _gpunb_load_magics():  # type: () -> None
+def _gpunb_load_package():  # type: () -> None
     import os
     import sys
 
@@ -23,23 +23,32 @@ def _gpunb_load_magics():  # type: () -> None
     payload = os.environ.get("GPUNB_PAYLOAD")
     if shell is None or payload is None or sys.version_info < (3, 6):
         return
+    import importlib
     import runpy
 
     runpy.run_path(os.path.join(payload, "jupyterlab_gpu", "hooks", "load_package.py"))
+    if sys.version_info >= (3, 8):
+        importlib.import_module("jupyterlab_gpu.variables.hook").install(shell)
     shell.extension_manager.load_extension("jupyterlab_gpu")
 
 
 def _gpunb_show_when_busy():  # type: () -> None
-    """Holds a lock while a cell runs, which node/activity.py looks for."""
+    """Holds a lock while a cell runs, which node/activity.py and server/variables/ look for."""
     import fcntl
     import os
+    import re
     import sys
 
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     prefix = os.environ.get("GPUNB_BUSY_FILE")
     if shell is None or prefix is None or not os.access(os.path.dirname(prefix), os.W_OK):
         return
-    file = open(prefix + str(os.getpid()), "w")  # noqa: SIM115
+    app = getattr(getattr(shell, "kernel", None), "parent", None)
+    kernel_id = re.search(r"kernel-([^/]+)\.json$", getattr(app, "connection_file", ""))
+    path = prefix + (kernel_id.group(1) if kernel_id else str(os.getpid()))
+    if os.path.exists(path):  # after a restart, a child of the old process may still hold it
+        os.remove(path)
+    file = open(path, "w")  # noqa: SIM115
     shell.events.register("pre_execute", lambda: fcntl.flock(file, fcntl.LOCK_EX))
     shell.events.register("post_execute", lambda: fcntl.flock(file, fcntl.LOCK_UN))
 
@@ -84,7 +93,7 @@ try:
     _gpunb_drop_mounts()
     if not _gpunb_is_in_older_session():
         _gpunb_show_when_busy()
-        _gpunb_load_magics()
+        _gpunb_load_package()
 finally:
-    del _gpunb_drop_mounts, _gpunb_is_in_older_session, _gpunb_load_magics, _gpunb_show_when_busy
+    del _gpunb_drop_mounts, _gpunb_is_in_older_session, _gpunb_load_package, _gpunb_show_when_busy
     globals().pop("_gpunb_run_users_file")()

@@ -36,7 +36,8 @@ ALLOWED = {
     "hooks.sidebar": "traitlets",
     "hooks.container_kernels": "jupyter_client",
     "hooks.proxy_links": "tornado traitlets",
-    "server": f"proc record job gpu cells {SERVER}",
+    "server": f"proc record job gpu cells variables.folder {SERVER}",
+    "variables": "record",
     "magics": "proc record job gpu IPython ipywidgets",
     "magics.torch_probe": "gpu.child torch",
 }
@@ -52,7 +53,7 @@ CLIENT = {
     "remote": ("schedulers sites ssh", "hooks.lab_version"),
     "sessions": ("sites.restart schedulers ssh remote", "cells"),
     "launch": ("schedulers sites state ssh remote sessions", "cryptography"),
-    "attach": ("schedulers sites state ssh tunnel remote sessions launch", "wire"),
+    "attach": ("schedulers sites state ssh tunnel remote sessions launch", "wire wsproto"),
     "setup": ("schedulers sites ssh remote launch", "hooks.lab_version tomlkit"),
 }
 for folder, (folders, others) in CLIENT.items():

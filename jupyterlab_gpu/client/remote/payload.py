@@ -1,6 +1,6 @@
 """Packs the payload, which is the code that is uploaded to the cluster.
 
-It is this package without client/, the sidebar's bundle, and pynvml.
+It is this package without client/, the sidebar's bundle, pynvml and cloudpickle.
 """
 
 import functools
@@ -34,6 +34,10 @@ def files() -> dict[str, bytes]:
     # A wheel has the bundle inside the package, and a checkout beside it.
     bundle = next(p for p in (PACKAGE / _BUNDLE, PACKAGE.with_name(_BUNDLE)) if p.is_dir())
     sources = {"__main__.py": PACKAGE / "node" / "__main__.py", "pynvml.py": Path(str(pynvml))}
+    # variables/cloud.py loads this one file, by its path.
+    for file in importlib.metadata.files("cloudpickle") or ():
+        if file.name == "cloudpickle.py" or file.name.startswith("LICENSE"):
+            sources[f"cloudpickle/{file.name}"] = Path(str(file.locate()))
     sources |= {f"share/labextensions/jupyterlab-gpu/{name}": p for name, p in _tree(bundle)}
     for name, path in _tree(PACKAGE, but=("client", "login_node", _BUNDLE)):
         sources[f"{PACKAGE.name}/{name}"] = path

@@ -1,0 +1,207 @@
+"""Interrupts running cells, and keeps every notebook's saved variables up to date."""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import time
+from typing import Any, Awaitable, Dict, List, Optional, Set
+
+from jupyter_core.utils import ensure_async
+
+from ...record import variables
+from ..futures import log_failure
+from .asking import Failed, KernelGone, Unable, ask
+from .restorer import Restorer
+from .shares import divide
+from .store import Store
+from .under_cells import UnderCells
+
+_LOOK_SECONDS = 0.02
+_STILL_RUNNING = "a cell was still running when the last job ended"
+_CUT_SHORT = "the last job ended before they were saved"
+_INTERRUPTED = "gpunb interrupted this cell, because the job is about to end."
+
+
+class _Kernel:
+    """What is known of one kernel since this ending began."""
+
+    def __init__(self) -> None:
+        self.paths: List[str] = []
+        self.work: "Optional[asyncio.Future[None]]" = None
+        self.sizes: Optional[List[int]] = None  # as last measured
+        self.is_measured = False  # and not yet saved
+        self.is_unable = False
+        self.problem: Optional[str] = None
+        self.failed_at: Optional[int] = None  # how many cells it had run by then
+        self.size = 0
+
+    @property
+    def is_working(self) -> bool:
+        return self.work is not None and not self.work.done()
+
+
+class Saver:
+    def __init__(
+        self, server: Any, store: Store, restorer: Restorer, under_cells: UnderCells, most: int
+    ) -> None:
+        self._server, self._store, self._most = server, store, most
+        self._restorer, self._under_cells = restorer, under_cells
+        self._kernels: Dict[str, _Kernel] = {}
+        self._discards = 0
+
+    async def save(self, seconds: float, interrupt: bool) -> None:
+        """Returns once all is saved that can be, or else after `seconds`."""
+        until, discards = time.time() + seconds, self._discards
+        interrupted: Set[str] = set()
+        asked: Set[str] = set()  # each once, so that a notebook in use cannot hold up the answer
+        await self._label_folders()
+        while discards == self._discards:
+            busy = {
+                each
+                for each in self._server.kernel_manager.list_kernel_ids()
+                if self._is_busy(each)
+            }
+            if interrupt:
+                await self._interrupt(busy - interrupted)
+                interrupted |= busy
+            is_working = self._advance(busy, asked, until)
+            if not (is_working or busy & interrupted) or time.time() >= until:
+                break
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    def discard(self) -> None:
+        """Drops what this job's kernels have saved, since they go on and will outdate it."""
+        self._discards += 1
+        for kernel_id in list(self._kernels):
+            self.forget(kernel_id)
+
+    def forget(self, kernel_id: str) -> None:
+        """A kernel that is still writing then fails, for want of its folder."""
+        kernel = self._kernels.pop(kernel_id, None)
+        if kernel:
+            if kernel.work:
+                kernel.work.cancel()
+            self._store.remove(kernel_id)
+
+    async def _label_folders(self) -> None:
+        paths: Dict[str, List[str]] = {}
+        for session in await self._server.session_manager.list_sessions() if self._most else []:
+            notebook = self._store.notebook_of(session)
+            if notebook and session["kernel"]:
+                paths.setdefault(session["kernel"]["id"], []).append(notebook)
+        for kernel_id in set(self._kernels).difference(paths):
+            self.forget(kernel_id)
+        for kernel_id, notebooks in paths.items():
+            kernel = self._kernels.setdefault(kernel_id, _Kernel())
+            if kernel.paths != sorted(notebooks):
+                kernel.paths = sorted(notebooks)
+                for outdated in [name for path in notebooks for name in self._store.left_for(path)]:
+                    self._store.remove(outdated)
+            self._label(kernel_id, kernel, self._is_busy(kernel_id))
+
+    def _label(self, kernel_id: str, kernel: _Kernel, is_busy: bool) -> None:
+        if self._kernels.get(kernel_id) is kernel and not self._restorer.is_loading(kernel_id):
+            problem = kernel.problem or (_STILL_RUNNING if is_busy else _CUT_SHORT)
+            try:
+                self._store.label(kernel_id, kernel.paths, problem)
+            except OSError as error:
+                self._server.log.warning("%s cannot keep its variables: %s", kernel.paths[0], error)
+
+    def _is_busy(self, kernel_id: str) -> bool:
+        """Whether it runs something other than a request of ours."""
+        kernel = self._kernels.get(kernel_id)
+        if self._restorer.is_loading(kernel_id):
+            return False
+        holds_lock = _holds_lock(kernel_id)
+        if holds_lock is not None or (kernel and kernel.is_working):
+            return bool(holds_lock)
+        manager = self._server.kernel_manager.get_kernel(kernel_id)
+        return getattr(manager, "execution_state", None) == "busy"
+
+    async def _interrupt(self, kernel_ids: Set[str]) -> None:
+        for kernel_id in kernel_ids:
+            self._under_cells.tell_running_cell(kernel_id, _INTERRUPTED)
+            with contextlib.suppress(Exception):  # it has just been shut down
+                await ensure_async(self._server.kernel_manager.interrupt_kernel(kernel_id))
+
+    def _advance(self, busy: Set[str], asked: Set[str], until: float) -> bool:
+        """Gives each idle kernel its next request. Returns whether there is more to wait for."""
+        loading = [each for each in self._kernels if self._restorer.is_loading(each)]
+        idle = {
+            kernel_id: kernel
+            for kernel_id, kernel in self._kernels.items()
+            if kernel_id not in busy and kernel_id not in loading and not kernel.is_unable
+        }
+        for kernel_id, kernel in idle.items():
+            if kernel_id not in asked and not kernel.is_working and self._is_due(kernel_id, kernel):
+                asked.add(kernel_id)
+                self._label(kernel_id, kernel, False)
+                self._start(kernel_id, kernel, self._measure(kernel_id, kernel, until))
+        self._write_measured(idle, until)
+        return bool(loading) or any(each.is_working or each.is_measured for each in idle.values())
+
+    def _is_due(self, kernel_id: str, kernel: _Kernel) -> bool:
+        if self._store.is_up_to_date(kernel_id):
+            return False
+        return kernel.failed_at != self._under_cells.cells_run(kernel_id)
+
+    def _write_measured(self, idle: Dict[str, _Kernel], until: float) -> None:
+        """Also has a kernel save again, with less, if another's smaller variables need the room."""
+        if not any(kernel.is_measured and not kernel.is_working for kernel in idle.values()):
+            return
+        sizes = {name: kernel.sizes for name, kernel in idle.items() if kernel.sizes is not None}
+        shares = divide(self._most - self._store.size_of_all_but(list(sizes)), sizes)
+        for kernel_id, share in shares.items():
+            kernel = idle[kernel_id]
+            if kernel.is_measured or kernel.size > share:
+                kernel.is_measured, kernel.size = False, share
+                saving = self._save(kernel_id, kernel, kernel.work, share, until)
+                self._start(kernel_id, kernel, saving)
+
+    def _start(self, kernel_id: str, kernel: _Kernel, work: Awaitable[None]) -> None:
+        async def attempt() -> None:
+            cells_run = self._under_cells.cells_run(kernel_id)
+            try:
+                await work
+                return
+            except Unable as error:
+                kernel.problem, kernel.is_unable = str(error), True
+            except Failed as error:
+                kernel.problem = f"saving them failed ({error})"
+            except KernelGone:
+                kernel.problem = "the kernel died as they were being saved"
+            kernel.failed_at, kernel.sizes, kernel.is_measured = cells_run, None, False
+            self._server.log.warning("%s keeps no variables: %s.", kernel.paths[0], kernel.problem)
+            self._label(kernel_id, kernel, False)
+
+        kernel.work = asyncio.ensure_future(attempt())
+        log_failure(kernel.work, self._server.log, "A notebook's variables could not be saved.")
+
+    async def _measure(self, kernel_id: str, kernel: _Kernel, until: float) -> None:
+        answer = await ask(self._server, kernel_id, "measure", most=self._most, until=until)
+        kernel.sizes, kernel.is_measured = answer["sizes"], True
+
+    async def _save(
+        self, kernel_id: str, kernel: _Kernel, before: Any, most: int, until: float
+    ) -> None:
+        await asyncio.wait([before])
+        cells_run = self._under_cells.cells_run(kernel_id)
+        answer = await ask(self._server, kernel_id, "save", most=most, until=until)
+        kernel.problem, kernel.failed_at = None, None if answer["saved"] else cells_run
+        kernel.size = self._store.size_of(kernel_id)
+
+
+def _holds_lock(kernel_id: str) -> Optional[bool]:
+    """Whether hooks/startup.py holds this kernel's lock, as it does while a cell runs.
+
+    None if the kernel has no such lock.
+    """
+    try:
+        with open(os.environ[variables.BUSY_FILE] + kernel_id) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (KeyError, OSError):
+        return None
+    return False

@@ -1,0 +1,159 @@
+"""Finds out, before anything is written, which variables can be saved and how large each is."""
+
+import re
+import sys
+import time
+import warnings
+from typing import Any, Dict, List, Optional, Set, Tuple
+
+from . import imports, trial
+from .clock import OutOfTime, time_limit
+from .memory import CPU, Blocks
+from .pickler import Needs, Pickler
+from .refusals import Refused
+
+TOO_LARGE = "over the limit that keep_variables sets"
+NO_TIME = "there was no time left to save it"
+_IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|_exit_code|__\w+__")
+_FIRST_TRY_SECONDS = 0.5
+# Smaller ones stay in the order of their making, as loading one may need those before it.
+_SMALL_BYTES = 16_000
+#: Objects that hold a library's own state. A copy would be cut off from it.
+_LIBRARIES_OWN = [("sys", "stdout"), ("sys", "stderr"), ("torch", "default_generator")]
+
+
+class TooLarge(Exception):
+    pass
+
+
+class _Scale:
+    """A file that only counts."""
+
+    def __init__(self, most: int) -> None:
+        self.size = 0
+        self._most = most
+
+    def write(self, data: Any) -> None:
+        self.size += memoryview(data).nbytes
+        if self.size > self._most:
+            raise TooLarge
+
+
+class Variable:
+    def __init__(self, name: str, value: Any, pickled_size: int, needs: Needs) -> None:
+        self.name, self.value, self.needs = name, value, needs
+        self.devices = sorted({span.device for span in needs.spans} - {CPU})
+        self.parts = {id(value): pickled_size}  # sizes by identity, as others may share them
+
+    @property
+    def size(self) -> int:
+        return sum(self.parts.values())
+
+
+class Survey:
+    """`variables` has those that can be saved, the smallest first. `left_out` says why not."""
+
+    def __init__(self, shell: Any, inherited_imports: List[str], most: int, until: float) -> None:
+        self.shell = shell
+        self.variables: List[Variable] = []
+        self.left_out: Dict[str, str] = {}
+        values = _users_variables(shell)
+        self.names = list(values)
+        modules = {name: imports.importable_name(value) for name, value in values.items()}
+        self.modules = {name: module for name, module in modules.items() if module}
+        values = {name: value for name, value in values.items() if name not in self.modules}
+        cells = shell.history_manager.input_hist_raw
+        self.imports = sorted(imports.named_in(cells, shell.user_ns).union(inherited_imports))
+        self.by_name: Dict[int, Tuple[str, str]] = {}
+        self.shared = self._sort_out_shared(values)
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._weigh_all(values, most, (time.time() + until) / 2)
+            self._try_loading(time.time() + (until - time.time()) / 2)
+        self.blocks = Blocks([span for each in self.variables for span in each.needs.spans])
+        for each in self.variables:
+            for span in each.needs.spans:
+                part = self.blocks.find(span) or span
+                each.parts[id(part)] = part.end - part.start
+        order = {name: at for at, name in enumerate(values)}
+        self.variables.sort(key=lambda each: (max(_SMALL_BYTES, each.size), order[each.name]))
+
+    def added_sizes(self) -> List[int]:
+        seen: Set[int] = set()
+        sizes = []
+        for each in self.variables:
+            sizes.append(sum(size for part, size in each.parts.items() if part not in seen) + 16)
+            seen.update(each.parts)
+        return sizes
+
+    def _sort_out_shared(self, values: Dict[str, Any]) -> List[List[str]]:
+        """A library's objects are imported again. The user's own are saved, and put back."""
+        for module, name in _LIBRARIES_OWN:
+            if hasattr(sys.modules.get(module), name):
+                self.by_name[id(getattr(sys.modules[module], name))] = (module, name)
+        users_own = []
+        modules = sorted({*self.imports, *self.modules.values()})
+        for module, attribute, name in imports.shared_with_modules(modules, values):
+            if not imports.is_installed(sys.modules[module]):
+                users_own.append([module, attribute, name])
+            elif attribute == name:  # as after `from os import environ`
+                self.by_name[id(values[name])] = (module, attribute)
+        return users_own
+
+    def _weigh_all(self, values: Dict[str, Any], most: int, until: float) -> None:
+        """The quick ones go first, so that one which takes for ever costs only itself."""
+        slow = []
+        for name, value in values.items():
+            seconds = min(_FIRST_TRY_SECONDS, (until - time.time()) / 4)
+            if not self._weigh(name, value, most, seconds):
+                slow.append(name)
+        for done, name in enumerate(slow):
+            if not self._weigh(
+                name, values[name], most, (until - time.time()) / (len(slow) - done)
+            ):
+                self.left_out[name] = NO_TIME
+
+    def _weigh(self, name: str, value: Any, most: int, seconds: float) -> bool:
+        """Returns whether there was time."""
+        scale = _Scale(most)
+        pickler = Pickler(scale, self.shell, self.by_name)
+        try:
+            with time_limit(seconds):
+                pickler.dump(value)
+            self.variables.append(Variable(name, value, scale.size, pickler.needs))
+        except OutOfTime:
+            return False
+        except Exception as error:
+            self.left_out[name] = explain(error, value)
+        finally:
+            pickler.close()
+            for span in pickler.needs.spans:
+                span.let_go()
+        return True
+
+    def _try_loading(self, until: float) -> None:
+        trials = {each.name: each.needs.trials for each in self.variables if each.needs.trials}
+        self.left_out.update(trial.failures(trials, until))
+        for made in trials.values():
+            made.clear()
+        self.variables = [each for each in self.variables if each.name not in self.left_out]
+
+
+def explain(error: BaseException, value: Optional[object] = None) -> str:
+    """Why a variable with this value is left out."""
+    if isinstance(error, TooLarge):
+        return TOO_LARGE
+    if isinstance(error, Refused):
+        return str(error) if error.culprit_id == id(value) else f"holds {error}"
+    return f"cannot be pickled ({type(error).__name__}: {str(error)[:150]})"
+
+
+def _users_variables(shell: Any) -> Dict[str, Any]:
+    hidden = shell.user_ns_hidden
+    return {
+        name: value
+        for name, value in list(shell.user_ns.items())
+        if isinstance(name, str) and not _IPYTHONS_OWN.fullmatch(name)
+        if name not in hidden or hidden[name] is not value
+    }
