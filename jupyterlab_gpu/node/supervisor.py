@@ -78,7 +78,8 @@ class Supervisor:
         jupyter = None if kind in (SHELL, BATCH) else self._start_jupyter(runtime, cleanup)
         shells = Shells(self._environment, [runtime, *self._folder.secret_paths()])
         cleanup.callback(shells.close)
-        targets = Targets(jupyter.port if jupyter else None, shells, self._next_jobs)
+        targets = Targets(jupyter.port if jupyter else None, shells)
+        targets.news = lambda: self._next_jobs.progress or None
         self._limit.await_first_answer(2)
         ready = self._open_gateway(node, jupyter, targets)
         if jupyter:

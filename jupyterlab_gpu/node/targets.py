@@ -3,14 +3,13 @@
 import re
 import socket
 import time
-from typing import Dict, List, Optional
+from typing import Callable, Dict, List, Optional
 
 from ..wire import open_files, ports, protocol
 from ..wire.protocol import Header
 from ..wire.relay import relay
 from . import loopback
 from .gateway import Target
-from .handover import NextJobs
 from .shells import Shells
 from .threads import log
 
@@ -22,12 +21,13 @@ _AUTOMATIC = re.compile(rb"\r\nx-gpunb-automatic:", re.I)
 
 
 class Targets:
-    def __init__(self, jupyter_port: Optional[int], shells: Shells, next_jobs: NextJobs) -> None:
+    def __init__(self, jupyter_port: Optional[int], shells: Shells) -> None:
         self.last_heartbeat_at = 0.0  # from any client
         self.used_at = 0.0  # when a user last typed in a shell, or saved a file in Jupyter
+        #: Gives a value that changes whenever clients should look at the session's next job.
+        self.news: Callable[[], object] = lambda: None
         self._jupyter_port = jupyter_port
         self._shells = shells
-        self._next_jobs = next_jobs
         self._room = open_files.Room(files_each=2)
         self._warnings: List[str] = []
 
@@ -60,7 +60,7 @@ class Targets:
 
     def _control(self, stream: socket.socket, header: Header) -> None:
         unasked = told = 0
-        progress: object = []
+        news: object = None
         while True:
             stream.settimeout(protocol.BEAT_SECONDS * 1.5 if unasked < _UNASKED_BEATS else None)
             try:
@@ -73,8 +73,8 @@ class Targets:
             for text in self._warnings[told:]:
                 stream.sendall(protocol.WARNING + text.encode() + b"\n")
                 told += 1
-            if header.get("news") and progress != self._next_jobs.progress:
-                progress = self._next_jobs.progress
+            if header.get("news") and news != self.news():
+                news = self.news()
                 stream.sendall(protocol.NEWS)
 
     def _jupyter(self, stream: socket.socket, _: Header) -> None:

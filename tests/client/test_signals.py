@@ -1,4 +1,4 @@
-"""What a signal does once a session is ready: the table in docs/sessions.md."""
+"""What a signal does to a session: the table in docs/sessions.md."""
 
 import contextlib
 import signal
@@ -8,7 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from jupyterlab_gpu.client.cli import foreground
+from jupyterlab_gpu.client.cancellation import Choice
+from jupyterlab_gpu.client.cli import foreground, signal_choice
 from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.signals import Interrupt
 from jupyterlab_gpu.client.sessions.endings import Ending
@@ -51,14 +52,14 @@ def stay_attached(run, monkeypatch):
             answer = answers.pop(0)
             return answer if isinstance(answer, str) else signal.raise_signal(answer)
 
-        attached = SimpleNamespace(announce=lambda: SimpleNamespace(session="a"), run=serve)
-        owner = SimpleNamespace(
-            submitted_it=submitted_it,
+        attached = SimpleNamespace(
+            announce=lambda: SimpleNamespace(session="a"),
+            run=serve,
             stop=lambda: done.append("stop"),
-            leave=lambda: done.append("leave"),
         )
+        owner = SimpleNamespace(submitted_it=submitted_it, leave=lambda: done.append("leave"))
         monkeypatch.setattr(foreground, "attach", lambda *_: contextlib.nullcontext(attached))
-        monkeypatch.setattr(foreground, "has_the_terminal", lambda: typed is not NO_TERMINAL)
+        monkeypatch.setattr(signal_choice, "has_the_terminal", lambda: typed is not NO_TERMINAL)
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=readline))
         status = foreground.stay_attached(run, owner, None, Request("lab", no_browser=True), 7777)
         assert not signals + answers
@@ -91,6 +92,27 @@ def test_a_signal_stops_or_leaves_the_session(stay_attached, signals, submitted_
 @pytest.mark.parametrize(("reason", "status"), [("shutdown", 0), ("preempted", 1)])
 def test_enter_goes_on_until_the_session_ends(stay_attached, reason, status):
     assert stay_attached([SIGINT], typed=["\n"], reason=reason) == (status, [])
+
+
+@pytest.mark.parametrize(
+    ("number", "has_terminal", "is_queued", "choice"),
+    [
+        *((number, False, True, None) for number in (SIGINT, SIGTERM, SIGHUP)),
+        (SIGTERM, True, True, None),
+        (SIGHUP, True, True, Choice.DETACH),
+        (SIGHUP, True, False, Choice.DETACH),
+        (SIGINT, True, True, Choice.GO_ON),
+        (SIGINT, True, False, None),
+    ],
+)
+def test_before_it_is_ready_only_a_terminal_keeps_a_job_from_being_cancelled(
+    run, monkeypatch, number, has_terminal, is_queued, choice
+):
+    for name in ("has_a_terminal", "has_the_terminal"):
+        monkeypatch.setattr(signal_choice, name, lambda: has_terminal)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=lambda: "\n"))
+
+    assert signal_choice.SignalChoice(run).before_ready(Interrupt(number), is_queued) is choice
 
 
 def test_a_signal_waits_until_it_is_allowed(run):

@@ -96,6 +96,8 @@ def test_a_page_renews_and_cancels_through_the_client_and_release_ends_both(rig)
     assert page.until(lambda state: state["phase"] == "serving")["may_renew"]
     assert Page(rig, first["url"], "wrong").receive() == {"type": "elsewhere", "reason": "replaced"}
 
+    assert rig.jupyter(client).request("GET", "jupyterlab-gpu/v1/client").status_code == 204
+
     assert page.ask("renew", now=False) is None
     assert page.state["next"]["words"] == f"it follows job {first['job_id']}"
     assert page.ask("cancel") is None

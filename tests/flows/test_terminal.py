@@ -61,9 +61,47 @@ def test_the_queue_is_shown_live_and_ctrl_c_cancels(rig):
     terminal.expect(r"Queued for \d+s: waiting for GPUs or cores to come free")
     terminal.expect(r"expected to start in (59m|1h)")
     terminal.sendintr()
+    terminal.answer("keep its place", "")
+    terminal.expect("Queued for")
+    terminal.sendintr()
+    terminal.answer("keep its place", "s")
 
     assert terminal.exit_status() == 130
     assert rig.jobs() == []
+
+
+@pytest.mark.thorough(after=1)
+@pytest.mark.parametrize("way", ["close", "detach"])
+def test_a_job_that_is_left_queued_keeps_its_place_but_not_its_gpus_for_nobody(rig, way):
+    blocker = rig.take_all_a100s()
+    terminal = connect(rig, "login -G A100")
+    terminal.expect(r"Submitted (\S+) as job")
+    unattended = rig.folder(terminal.match[1]) / "unattended"
+    terminal.expect("Queued for")
+
+    if way == "close":
+        terminal.close(force=True)
+    else:
+        terminal.sendintr()
+        terminal.answer("keep its place", "d")
+        terminal.expect_exact("ends 30m after it starts")
+        assert terminal.exit_status() == 0
+
+    wait_for(lambda: not any("bin/gpunb" in line for _, line in rig.processes()), "gpunb to exit")
+    assert " queued " in rig.gpunb("list").stdout
+    assert unattended.read_text() == "1800"
+    if way == "detach":  # somebody comes in time
+        client = rig.start("attach", "login", "--json", "--no-browser")
+        rig.on("login", f"scancel {blocker}")
+        jupyter = rig.jupyter(client)
+        unattended.write_text("0")
+        assert jupyter.evaluate("1 + 1") == 2
+        assert rig.gpunb("stop", "login").stdout.startswith("Stopped")
+    else:
+        unattended.write_text("0")
+        rig.on("login", f"scancel {blocker}")
+        wait_for(lambda: rig.jobs() == [], rig.jobs)
+        assert "not taken up within 30 minutes" in rig.gpunb("list").stdout
 
 
 def test_a_closed_terminal_leaves_the_session_running(rig):

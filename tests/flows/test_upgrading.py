@@ -95,6 +95,24 @@ def test_the_release_can_use_a_session_that_was_started_today(rig, released, tod
     hand_over(rig, today, released, site, wanted)
 
 
+@pytest.mark.thorough
+def test_a_session_that_the_release_started_can_be_renewed_but_not_moved(rig, released, today):
+    client = released("connect", "login", *JSON)
+    first = client.event("ready")
+    leave(client)
+    attached = today("attach", "login", *JSON)
+    attached.event("ready")
+
+    assert "cannot move while it runs" in today("renew", "login", "--now").finish().stderr
+    assert "will not come along" in today("renew", "login").finish().stderr
+    rig.on("login", f"scancel {first['job_id']}")
+
+    assert attached.event("ready", number=2)["url"] == first["url"]
+    assert rig.jupyter(attached).evaluate("1 + 1") == 2
+    assert released("stop", "login").finish().status == 0
+    assert attached.event("ended")["reason"] == "stopped"
+
+
 @pytest.mark.parametrize("name", started_on("slurm", "gridengine"))
 @pytest.mark.thorough(after=3)
 def test_the_same_command_prints_and_stores_all_that_it_did(rig, today, name):

@@ -16,7 +16,7 @@ def test_a_silent_scheduler_does_not_undo_an_extended_time_limit(tmp_path, monke
     job = allocation.Allocation(environ, os.getpid())
     wait_for(lambda: job.describe()["time_limit"], "the first answer")
     monkeypatch.setattr(job, "_next_question", 1.0)
-    monkeypatch.setattr(allocation, "_ASK_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(allocation, "ASK_AGAIN_SECONDS", 0)
 
     wait_for(lambda: job.describe() and len(asked.read_text()) > 3, "more questions")
 

@@ -20,6 +20,8 @@ _REQUEST = re.compile(rb"GET /([a-z0-9-]+)/jupyterlab-gpu/v1/client[ ?]")
 # A browser opens some connections ahead of need. Those are for Jupyter, and are linked ahead too.
 _FIRST_BYTES_SECONDS = 0.2
 _LONGEST_MESSAGE = 4096
+# Chromium delays a websocket after many have failed, so a page that waits for us does not use one.
+_WE_ARE_HERE = b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"
 
 
 def session_asked_for(browser: socket.socket) -> str | None:
@@ -70,7 +72,11 @@ class PageSocket:
     def _events(self) -> Iterator[events.Event]:
         while data := self._browser.recv(_LONGEST_MESSAGE):
             with self._lock:
-                self._protocol.receive_data(data)
+                try:
+                    self._protocol.receive_data(data)
+                except ProtocolError:  # a plain request, by which a page asks whether we are here
+                    self._browser.sendall(_WE_ARE_HERE)
+                    return
                 received = list(self._protocol.events())
             yield from received
 
