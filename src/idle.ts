@@ -1,8 +1,6 @@
 /** The browser's part in a session's idle timeout, which releases GPUs that nobody is using. */
 
-import { Notification } from '@jupyterlab/apputils';
-
-import { dismissNotification } from './dialogs';
+import { Notice } from './dialogs';
 import { Documents } from './documents';
 import { formatTimeFromNow } from './format';
 import { now, StatusStream } from './statusstream';
@@ -12,7 +10,7 @@ const LONGEST_REPORT_INTERVAL_SECONDS = 15;
 
 /** Tells the server that the user is there, and warns before an idle session is released. */
 export class IdleWarning {
-  private notificationId = '';
+  private readonly notice = new Notice('warning');
   private reportedAt = 0;
 
   constructor(
@@ -25,6 +23,7 @@ export class IdleWarning {
         passive: true
       });
     }
+    stream.moved.connect(() => this.notice.hide());
     stream.changed.connect(() => this.updateWarning());
   }
 
@@ -47,16 +46,17 @@ export class IdleWarning {
 
   /** Warns and saves once the release is near, and takes the warning away when it no longer is. */
   private updateWarning(): void {
-    const left = this.stream.status?.job?.idle_left ?? null;
-    if (left === null) {
-      dismissNotification(this.notificationId);
-      this.notificationId = '';
-    } else if (!this.notificationId && this.stream.state === 'live') {
-      this.notificationId = Notification.warning(
+    const { state, status } = this.stream;
+    const left = status?.job?.idle_left ?? null;
+    // Keep could not reach the server, and the warning returns with it.
+    if (left === null || state !== 'live') {
+      this.notice.hide();
+    } else if (!this.notice.isOn) {
+      this.notice.show(
         `This session is idle, and its GPUs will be released at ${formatTimeFromNow(left)}.`,
-        { autoClose: false, actions: [{ label: 'Keep', callback: () => this.reportActivity() }] }
+        [{ label: 'Keep', callback: () => this.reportActivity() }]
       );
-      void this.documents.saveAll();
+      void this.documents.saveAll(); // which tells the user of any failure
     }
   }
 }

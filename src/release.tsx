@@ -1,14 +1,16 @@
 /** The Release GPUs command, which ends the job. */
 
 import { Notification, showErrorMessage } from '@jupyterlab/apputils';
-import { URLExt } from '@jupyterlab/coreutils';
+import { signalToPromise, URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
 
 import { API_PATH } from './api';
 import { confirm } from './dialogs';
 import { Documents } from './documents';
-import { StatusStream } from './statusstream';
+import { now, StatusStream } from './statusstream';
+
+const ENDING_SECONDS = 5;
 
 /** Asks the user, has every tab save, and ends the job. If a save fails, it asks again. */
 export async function release(stream: StatusStream, documents: Documents): Promise<void> {
@@ -21,8 +23,10 @@ export async function release(stream: StatusStream, documents: Documents): Promi
   const progress = Notification.emit('Saving and releasing…', 'in-progress', { autoClose: false });
   try {
     // The server asks every other tab to save. Ours goes first, in case its stream is down.
-    let failures = await documents.saveAll();
-    failures = failures.length ? failures : await requestRelease(stream.server, '');
+    const own = await documents.saveAll();
+    const failures = own.length
+      ? await withOtherTabs(own, stream.server)
+      : await requestRelease(stream.server, '');
     if (failures.length) {
       if (
         !(await confirm(
@@ -37,15 +41,25 @@ export async function release(stream: StatusStream, documents: Documents): Promi
     }
     stream.closeAfterRelease();
   } catch (error) {
+    if (serverStoppedAnswering(error) && (await endsSoon(stream))) {
+      return; // only the answer was lost
+    }
     void (serverStoppedAnswering(error)
-      ? showErrorMessage(
-          'Jupyter stopped answering',
-          'The job has probably ended. Check the queue.'
-        )
+      ? showErrorMessage('Jupyter stopped answering', 'The job may have ended. Check the queue.')
       : showErrorMessage('The GPUs were not released', (error as Error).message));
   } finally {
     Notification.dismiss(progress);
   }
+}
+
+/** Adds the failed saves of every other tab to this one's, without ending the job. */
+async function withOtherTabs(own: string[], server: ServerConnection.ISettings): Promise<string[]> {
+  const response = await post(server, 'save');
+  if (!response.ok) {
+    throw await ServerConnection.ResponseError.create(response);
+  }
+  const { failures } = (await response.json()) as { failures: string[] };
+  return [...own.filter(ours => !failures.some(listed => listed.startsWith(ours))), ...failures];
 }
 
 /** Asks the server to end the job. Returns the failed saves that stopped it, or none if it ends. */
@@ -53,8 +67,7 @@ async function requestRelease(
   server: ServerConnection.ISettings,
   query: string
 ): Promise<string[]> {
-  const url = URLExt.join(server.baseUrl, API_PATH, 'release') + query;
-  const response = await ServerConnection.makeRequest(url, { method: 'POST' }, server);
+  const response = await post(server, 'release', query);
   if (response.status === 409) {
     return ((await response.json()) as { failures: string[] }).failures;
   }
@@ -62,6 +75,20 @@ async function requestRelease(
     throw await ServerConnection.ResponseError.create(response);
   }
   return [];
+}
+
+function post(server: ServerConnection.ISettings, route: string, query = ''): Promise<Response> {
+  const url = URLExt.join(server.baseUrl, API_PATH, route) + query;
+  return ServerConnection.makeRequest(url, { method: 'POST' }, server);
+}
+
+/** Whether the page learns within a few seconds that the job has ended. */
+async function endsSoon(stream: StatusStream): Promise<boolean> {
+  const deadline = now() + ENDING_SECONDS;
+  while (stream.state !== 'ended' && now() < deadline) {
+    await signalToPromise(stream.changed);
+  }
+  return stream.state === 'ended';
 }
 
 /**

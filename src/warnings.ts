@@ -1,12 +1,13 @@
 /** Notifications that the job is near its time limit (walltime), or that its GPUs are unused. */
 
-import { Notification } from '@jupyterlab/apputils';
-
-import { dismissNotification } from './dialogs';
+import { Notice } from './dialogs';
 import { Documents } from './documents';
-import { formatMinutes, formatTimeFromNow } from './format';
+import { formatMinutes, formatTime } from './format';
 import { ISettings } from './settings';
-import { StatusStream } from './statusstream';
+import { now, StatusStream } from './statusstream';
+
+/** How far the job's end must move for its limit to count as changed. */
+const MOVED_SECONDS = 30;
 
 /** The lowest of the `warnAtMinutes` thresholds that the time left has reached, or null. */
 export function lowestThresholdPassed(timeLeft: number | null, settings: ISettings): number | null {
@@ -22,11 +23,21 @@ export function areGpusUnused(stream: StatusStream, settings: ISettings): boolea
   return !!job && settings.unusedMinutes > 0 && (unused_for ?? 0) >= settings.unusedMinutes * 60;
 }
 
+/** What a warning about the time limit says. */
+interface ITimeWarning {
+  threshold: number;
+  minutes: number;
+  endsAt: number;
+  /** Whether its save worked, and nothing has changed since. */
+  saved: boolean;
+}
+
 /** Warns once at each threshold before the time limit, and once each time the GPUs fall unused. */
 export class JobWarnings {
-  private warnedThreshold: number | null = null;
-  private timeNotificationId = '';
-  private unusedNotificationId = '';
+  private warning: ITimeWarning | null = null;
+  private endsAt = Infinity;
+  private readonly timeNotice = new Notice('warning');
+  private readonly unusedNotice = new Notice('info');
 
   constructor(
     private readonly stream: StatusStream,
@@ -34,56 +45,69 @@ export class JobWarnings {
     private readonly documents: Documents,
     private readonly actions: { release: () => void; renew: () => void; mayRenew: () => boolean }
   ) {
+    stream.moved.connect(() => this.clear());
+    documents.changed.connect(() => this.showTimeWarning());
     stream.changed.connect(() => {
       if (stream.state === 'live') {
         this.checkTimeLimit();
         this.checkUnusedGpus();
+      } else if (stream.state !== 'offline' || !stream.timeLeft) {
+        this.clear();
       }
+      this.showTimeWarning();
     });
+  }
+
+  private clear(): void {
+    this.warning = null;
+    this.timeNotice.hide();
+    this.unusedNotice.hide();
   }
 
   private checkTimeLimit(): void {
     const left = this.stream.timeLeft;
     const threshold = lowestThresholdPassed(left, this.settings);
-    if (left !== null && threshold !== null && threshold < (this.warnedThreshold ?? Infinity)) {
-      this.warnedThreshold = threshold;
-      void this.saveAndWarn(left);
-    } else if (
-      this.warnedThreshold !== null &&
-      (left ?? Infinity) > this.warnedThreshold * 60 + 30
-    ) {
-      this.warnedThreshold = threshold; // the limit was extended
-      dismissNotification(this.timeNotificationId);
+    const endsAt = now() + (left ?? Infinity);
+    if (Math.abs(endsAt - this.endsAt) > MOVED_SECONDS) {
+      this.warning = null;
+      this.timeNotice.hide();
+    }
+    this.endsAt = endsAt;
+    if (left !== null && threshold !== null && threshold < (this.warning?.threshold ?? Infinity)) {
+      this.timeNotice.hide();
+      this.warning = { threshold, minutes: Math.ceil(left / 60), endsAt, saved: false };
+      if (this.settings.saveAtWarnings) {
+        void this.save(this.warning);
+      }
     }
   }
 
-  private async saveAndWarn(left: number): Promise<void> {
-    const end = formatTimeFromNow(left);
-    const failures = this.settings.saveAtWarnings ? await this.documents.saveAll() : null;
-    const saved = failures?.length === 0 ? ' Open documents are saved.' : '';
-    dismissNotification(this.timeNotificationId);
-    this.timeNotificationId = Notification.warning(
-      `The job ends in ${formatMinutes(left)}, at ${end}.${saved}`,
-      {
-        autoClose: false
-      }
-    );
-    for (const failure of failures ?? []) {
-      Notification.error(`Not saved: ${failure}`, { autoClose: false });
+  private async save(warning: ITimeWarning): Promise<void> {
+    warning.saved = (await this.documents.saveAll()).length === 0;
+    this.showTimeWarning();
+  }
+
+  private showTimeWarning(): void {
+    const { warning, actions } = this;
+    if (warning) {
+      warning.saved &&= this.documents.unsaved.length === 0;
+      // "Within" stays true for as long as the notification is up.
+      const end = `within ${formatMinutes(warning.minutes * 60)}, at ${formatTime(warning.endsAt)}`;
+      this.timeNotice.show(
+        `The job ends ${end}.${warning.saved ? " This tab's documents are saved." : ''}`,
+        actions.mayRenew() ? [{ label: 'Renew', callback: () => actions.renew() }] : []
+      );
     }
   }
 
   private checkUnusedGpus(): void {
-    const unused = areGpusUnused(this.stream, this.settings);
-    if (unused && !this.unusedNotificationId) {
+    if (!areGpusUnused(this.stream, this.settings)) {
+      this.unusedNotice.hide();
+    } else if (!this.unusedNotice.isOn) {
       const since = formatMinutes(this.stream.status?.unused_for ?? 0);
-      this.unusedNotificationId = Notification.info(`Your GPUs have been unused for ${since}.`, {
-        autoClose: false,
-        actions: [{ label: 'Release GPUs…', callback: () => this.actions.release() }]
-      });
-    } else if (!unused) {
-      dismissNotification(this.unusedNotificationId);
-      this.unusedNotificationId = '';
+      this.unusedNotice.show(`Your GPUs have been unused for ${since}.`, [
+        { label: 'Release GPUs…', callback: () => this.actions.release() }
+      ]);
     }
   }
 }

@@ -38,6 +38,7 @@ def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="also what CI has no time for")
     parser.addoption("--variant", action="append", default=[], help="of the cluster, for all tests")
     parser.addoption("--fault-rounds", type=int, default=4, help="of tests/flows/test_faults.py")
+    parser.addoption("--edit-rounds", type=int, default=1, help="of tests/flows/test_edits.py")
 
 
 def pytest_generate_tests(metafunc):
@@ -46,6 +47,8 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("slurm", ["installed", newer])
     if "fault_seed" in metafunc.fixturenames:
         metafunc.parametrize("fault_seed", range(metafunc.config.getoption("--fault-rounds")))
+    if "edit_seed" in metafunc.fixturenames:
+        metafunc.parametrize("edit_seed", range(metafunc.config.getoption("--edit-rounds")))
 
 
 def pytest_sessionstart(session):

@@ -1,6 +1,7 @@
 """Has every page save its documents before the server stops, and tells it why it is stopping."""
 
 import asyncio
+import collections
 import os
 from typing import Any, List, Optional, Set
 
@@ -32,7 +33,8 @@ class Farewell:
     async def save(self, seconds: float) -> List[str]:
         """Has every page save. Returns the reasons for the failures."""
         saved = await asyncio.gather(*(page.save(seconds) for page in self._untold()))
-        return sorted({failure for page in saved for failure in page})
+        counts = collections.Counter(failure for page in saved for failure in set(page))
+        return sorted(text + f" (in {n} tabs)" * (n > 1) for text, n in counts.items())
 
     async def tell(self, reason: str) -> None:
         self.reason = self.reason or reason

@@ -1,4 +1,4 @@
-"""The sidebar's routes: `status`, `stream`, `release` and `farewell`.
+"""The sidebar's routes: `status`, `stream`, `save`, `release` and `farewell`.
 
 Each refuses a caller who is not logged in, and none counts as user activity.
 """
@@ -86,6 +86,18 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
         return sent
 
 
+class SaveHandler(_Handler, APIHandler):
+    """POST save: has every page save its documents, and lists the failures."""
+
+    auth_resource = "contents"
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        failures = await self.monitor.farewell.save(_RELEASE_SAVE_SECONDS)
+        await self.finish(json.dumps({"failures": failures}))
+
+
 class ReleaseHandler(_Handler, APIHandler):
     """POST release: has every page save its documents, then ends the session or the job."""
 
@@ -160,6 +172,7 @@ class FarewellHandler(_Handler, APIHandler):
 ROUTES = {
     "status": StatusHandler,
     "stream": StreamHandler,
+    "save": SaveHandler,
     "release": ReleaseHandler,
     "farewell": FarewellHandler,
 }

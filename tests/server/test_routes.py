@@ -57,8 +57,10 @@ def test_every_route_refuses_a_caller_who_is_not_logged_in(gpus, start_lab):
 
     for headers in (past_xsrf, {**past_xsrf, "Authorization": "token wrong"}):
         assert lab.request("GET", "jupyterlab-gpu/v1/status", headers=headers).status_code == 403
-        for route in (RELEASE, FAREWELL, "api/shutdown"):
+        for route in (RELEASE, FAREWELL, "jupyterlab-gpu/v1/save", "api/shutdown"):
             assert lab.request("POST", route, headers=headers).status_code == 403
+        saving = {**headers, "X-Gpunb-Save": "{}"}
+        assert lab.request("PUT", "api/contents/a.txt", headers=saving).status_code == 403
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
             lab.websocket(STREAM, header=headers)
     assert lab.status()["job"]["site"] == "local"

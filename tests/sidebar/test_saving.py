@@ -45,14 +45,15 @@ def test_at_15_and_5_minutes_it_warns_and_saves_but_never_over_a_newer_file(lab,
 
     os.utime(lab.home / "work.ipynb", (time.time() + 30,) * 2)  # as a sync tool does
     job["time_left"] = 15 * 60
-    expect(tab.notices).to_contain_text("The job ends in 15 minutes")
-    expect(tab.notices).to_contain_text("Open documents are saved")
+    expect(tab.notices).to_contain_text("The job ends within 15 minutes")
+    expect(tab.notices).to_contain_text("documents are saved")
     assert "first = 1" in on_disk(lab)
 
     tab.type_in_cell("second = 2")
+    expect(tab.notices).not_to_contain_text("saved")
     newer = change_on_disk(lab)
     job["time_left"] = 5 * 60
-    expect(tab.notices.filter(has_text="The job ends in 5 minutes")).to_be_visible()
+    expect(tab.notices.filter(has_text="The job ends within 5 minutes")).to_be_visible()
     expect(tab.notices.filter(has_text="work.ipynb: the file on disk is newer")).to_be_visible()
     assert on_disk(lab) == newer
     expect(tab.dialog).to_have_count(0)
@@ -117,8 +118,6 @@ def test_a_save_that_the_server_refuses_stops_a_release_unless_the_user_insists(
     tab.page.route("**/api/contents/work.ipynb*", over_quota)
     tab.release()
 
-    expect(tab.dialog).to_contain_text("File Save Error")  # JupyterLab's own
-    tab.page.keyboard.press("Escape")
     expect(tab.dialog).to_contain_text("work.ipynb: Disk quota exceeded")
     assert lab.status()["job"]
     tab.answer("Release Without Saving")
