@@ -12,6 +12,8 @@ import { SessionEvent } from './facts';
 // `gpunb attach` to a session that has ended listens for only 3 seconds, to say so.
 const RETRY_MS = 1000;
 const KNOCK_MS = 1000;
+/** A request that is dropped looks like a closed port, so the websocket is tried now and then. */
+const KNOCKS_PER_TRY = 15;
 
 export type ClientRequest = { type: 'renew'; now: boolean } | { type: 'cancel' };
 
@@ -93,10 +95,13 @@ export class ClientLink {
   }
 
   private async waitForListener(): Promise<void> {
-    do {
-      this.report({ type: 'link', link: 'absent' });
+    this.report({ type: 'link', link: 'absent' });
+    for (let knocks = 0; knocks < KNOCKS_PER_TRY; knocks++) {
       await pause();
-    } while (this.isWanted() && !(await this.knock()));
+      if (!this.isWanted() || (await this.knock())) {
+        return;
+      }
+    }
   }
 
   /**
@@ -107,7 +112,7 @@ export class ClientLink {
     const signal = AbortSignal.timeout(KNOCK_MS);
     const url = URLExt.join(this.server.baseUrl, API_PATH, 'client');
     try {
-      await fetch(url, { method: 'HEAD', cache: 'no-store', signal });
+      await fetch(url, { cache: 'no-store', signal });
       return true;
     } catch {
       return signal.aborted;

@@ -18,7 +18,7 @@ export interface INextJob {
   /** `standby`: it has started, and waits for running cells to finish. */
   state: 'queued' | 'starting' | 'standby' | 'failed';
   /** Why it waits, or why it failed. */
-  words: string | null;
+  words: string;
   summary: string;
   at_once: boolean;
   starts_in: number | null;

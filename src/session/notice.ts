@@ -54,15 +54,13 @@ export function commandFor(verb: 'attach' | 'renew', facts: IFacts, job: IJob | 
 
 /** How the next job stands, in a sentence or two. */
 export function describeNextJob({ state, words }: INextJob): string {
-  const sentence = {
-    queued: 'The next job is queued',
-    starting: 'The next job is starting',
-    standby: 'The next job is ready, and takes over once no cell is running',
-    failed: 'The next job failed'
+  const why = words.replace(/\.?$/, '.');
+  return {
+    queued: `The next job is queued: ${why}`,
+    starting: `The next job is starting: ${why}`,
+    standby: 'The next job is ready, and takes over once no cell is running.',
+    failed: `The next job did not take over. ${why}`
   }[state];
-  return words && state !== 'standby'
-    ? `${sentence}: ${words.replace(/\.?$/, '.')}`
-    : `${sentence}.`;
 }
 
 function ended({ facts, job }: ISituation, ending: IEnding): INotice {
@@ -74,10 +72,8 @@ function ended({ facts, job }: ISituation, ending: IEnding): INotice {
     const details = ['It has a new token, so open the address that this prints:'];
     return { ...notice, details, command: commandFor('attach', facts, job) };
   }
-  const next = facts.client?.next;
   const details = [
     ...(ending.advice ? [ending.advice] : []),
-    ...(next?.state === 'failed' ? [describeNextJob(next)] : []),
     'To go on in a new job, run this and open the address that it prints:'
   ];
   return { ...notice, details, command: commandFor('renew', facts, job) };

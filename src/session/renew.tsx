@@ -62,7 +62,7 @@ export function notifyOfFailedRenewals(stream: StatusStream, showSidebar: () => 
   stream.changed.connect(() => {
     const hasFailed = stream.facts.client?.next?.state === 'failed';
     if (hasFailed && !hadFailed && stream.state === 'live') {
-      Notification.error('The next job failed. This one goes on.', {
+      Notification.error('The next job did not take over. This one goes on.', {
         autoClose: false,
         actions: [{ label: 'Show', callback: showSidebar }]
       });

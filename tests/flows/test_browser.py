@@ -72,10 +72,7 @@ for n in itertools.takewhile(lambda _: not os.path.exists('enough'), itertools.c
 def test_a_page_comes_through_a_long_outage_and_a_killed_ssh_with_no_reload(rig, browser):
     client = rig.connect("login")
     jupyter = rig.jupyter(client)
-    kernel = f"api/kernels/{jupyter.notebook('count.ipynb')}"
-    model = jupyter.request("GET", kernel).json()
-    # JupyterLab picks its waits at random, and gives up after seven.
-    browser.add_init_script("const r = Math.random; Math.random = () => r() / (window.hurry ?? 1)")
+    jupyter.notebook("count.ipynb")
     tab = Tab(browser, jupyter, "lab/tree/count.ipynb").show()
     tab.page.evaluate("window.neverReloaded = true")
     tab.type_in_cell(COUNT)
@@ -91,21 +88,21 @@ def test_a_page_comes_through_a_long_outage_and_a_killed_ssh_with_no_reload(rig,
     client.event("ready", number=2)
     counts_on()
 
-    # JupyterLab uses up an attempt only once it has heard that the kernel is still there.
-    tab.page.route(f"**/{kernel}?*", lambda route: route.fulfill(json=model))
-    tab.page.evaluate("window.hurry = 1000")
     rig.cut_link()
     assert rig.kill_ssh()
-    expect(tab.panel.get_by_role("status")).to_contain_text("Offline")
-    expect(tab.dialog).to_contain_text("Server Connection Error")
-    expect(tab.page.get_by_text("| Disconnected")).to_be_visible()
+    expect(tab.panel.get_by_role("status")).to_contain_text("lost its connection to the cluster")
+    expect(tab.banner).to_be_visible()
+    tab.page.get_by_role("tab", name="File Browser").click()
+    tab.page.locator("[data-command='filebrowser:refresh']").click()
+    rig.write("alice", "meanwhile.txt", "")
     rig.restore_link()
 
-    expect(tab.panel.get_by_role("status")).to_be_empty()
-    expect(tab.dialog).to_have_count(0)
+    expect(tab.banner).to_have_count(0)
+    expect(tab.page.locator(".jp-DirListing-item", has_text="meanwhile.txt")).to_be_visible()
     counts_on()
     rig.write("alice", "enough", "")
     tab.page.locator(".jp-Notebook .cm-content").last.fill("print('still', answer)")
     tab.page.keyboard.press("Shift+Enter")
     expect(outputs.last).to_contain_text("still 42")
     assert tab.page.evaluate("window.neverReloaded")
+    assert tab.dialogs_shown() == []

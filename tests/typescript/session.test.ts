@@ -159,9 +159,9 @@ suite('between two jobs', () => {
 
   test('it ends if the next job fails, and says why', () => {
     assertQuiet(after(client('serving', { next: FAILED }), ending('time-limit')));
-    const facts = after(waiting, client('ended', { next: FAILED, ending: CANCELLED }));
+    const facts = after(waiting, client('ended', { ending: { reason: 'failed', message: FAILED.words } }));
     assertQuiet(facts);
-    assert.match(words(facts), /The next job failed: No such module\. To go on/);
+    assert.match(words(facts), /^No such module\. To go on/);
   });
 
   test('with no client, it promises nothing and asks for one', () => {
