@@ -83,13 +83,14 @@ function waiting(situation: ISituation, ending: IEnding): INotice {
   const client = presentClient(situation.facts);
   const cause = ['renewed', 'unknown'].includes(ending.reason) ? [] : [describeEnding(ending)];
   const notice = { brief: 'Waiting for the next job', headline: 'Waiting for the next job.' };
-  if (!client || client.phase === 'reconnecting') {
+  if (!client) {
     const { headline, details, command } = outage(situation);
     return { ...notice, details: [...cause, headline, ...details], command };
   }
   const details = [
     ...cause,
     ...(client.next ? [describeNextJob(client.next)] : []),
+    ...(client.phase === 'reconnecting' ? ['gpunb is reconnecting to the cluster.'] : []),
     'You can keep editing. This tab carries on by itself, and cells can be run then.'
   ];
   return { ...notice, details, command: null };
@@ -131,7 +132,7 @@ function outage({ facts, job }: ISituation): INotice {
   if (presentClient(facts)?.phase === 'reconnecting') {
     return {
       brief,
-      headline: 'Offline: gpunb has lost its connection to the cluster.',
+      headline: 'Offline: gpunb has lost its connection to the job.',
       details: [
         'It is reconnecting, and its terminal may ask you to log in. You can keep editing.'
       ],

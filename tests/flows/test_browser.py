@@ -90,7 +90,7 @@ def test_a_page_comes_through_a_long_outage_and_a_killed_ssh_with_no_reload(rig,
 
     rig.cut_link()
     assert rig.kill_ssh()
-    expect(tab.panel.get_by_role("status")).to_contain_text("lost its connection to the cluster")
+    expect(tab.panel.get_by_role("status")).to_contain_text("lost its connection")
     expect(tab.banner).to_be_visible()
     tab.page.get_by_role("tab", name="File Browser").click()
     tab.page.locator("[data-command='filebrowser:refresh']").click()

@@ -121,7 +121,7 @@ def test_a_page_that_was_cut_off_at_the_end_is_told_on_its_return(rig, browser, 
 
     rig.cut_link()
     assert rig.kill_ssh()
-    expect(tab.banner).to_contain_text("lost its connection to the cluster")
+    expect(tab.banner).to_contain_text("lost its connection")
     rig.on("login", f"scancel {ready['job_id']}")
     wait_for(lambda: not rig.jobs(), "the job to end")
     rig.restore_link()

@@ -54,7 +54,7 @@ def test_a_page_waits_between_two_jobs_and_then_carries_on(rig, browser, module)
     expect(tab.panel.get_by_role("button", name="Renew")).to_have_count(0)
     rig.on("login", f"scontrol hold {second}; scancel {first}")
 
-    expect(tab.banner).to_contain_text(re.compile("Waiting for the next job.*queued.*held"))
+    expect(tab.banner).to_contain_text(re.compile("Waiting for the next job.*queued.*on hold"))
     expect(tab.status_item).to_have_text("Waiting for the next job")
     notebook.cells.last.locator(".cm-content").fill("typed_between = True")
     run_first_cell(notebook)

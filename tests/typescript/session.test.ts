@@ -159,7 +159,10 @@ suite('between two jobs', () => {
 
   test('it ends if the next job fails, and says why', () => {
     assertQuiet(after(client('serving', { next: FAILED }), ending('time-limit')));
-    const facts = after(waiting, client('ended', { ending: { reason: 'failed', message: FAILED.words } }));
+    const facts = after(
+      waiting,
+      client('ended', { ending: { reason: 'failed', message: FAILED.words } })
+    );
     assertQuiet(facts);
     assert.match(words(facts), /^No such module\. To go on/);
   });
