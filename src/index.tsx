@@ -44,7 +44,7 @@ function activate(
   const stream = new StatusStream(app.serviceManager.serverSettings, () => documents.saveAll());
   followSession(app, manager, stream, translator);
   const show = () => void commands.execute(Command.show);
-  const documents: Documents = new Documents(app, manager, { stream, settings, showSidebar: show });
+  const documents: Documents = new Documents(app, manager, { stream, showSidebar: show });
   const missed = new MissedOutput(app, notebooks, stream, show);
 
   const panel = new RefreshingWidget(stream, () => (

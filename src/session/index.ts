@@ -73,8 +73,18 @@ export function followSession(
  */
 function loadNotifications(): void {
   const { manager } = Notification;
-  const notification = { id: 'none', message: '', type: 'default' as const, options: {}, createdAt: 0, modifiedAt: 0 };
-  (manager.changed as Signal<typeof manager, Notification.IChange>).emit({ type: 'removed', notification });
+  const notification = {
+    id: 'none',
+    message: '',
+    type: 'default' as const,
+    options: {},
+    createdAt: 0,
+    modifiedAt: 0
+  };
+  (manager.changed as Signal<typeof manager, Notification.IChange>).emit({
+    type: 'removed',
+    notification
+  });
 }
 
 function installGate(services: ServiceManager.IManager, inSession: boolean): Gate {
