@@ -131,5 +131,6 @@ def end_job(folder: Folder, job: Optional[CurrentJob]) -> None:
     """Ends another job of the session. Where this node may not, the next gpunb command does."""
     with contextlib.suppress(OSError):
         folder.withdraw()
+    folder.remove_secrets()
     if job and folder.description.job_name is None and folder.description.id:
         job.cancel_another(job_name(folder.description.id))

@@ -7,6 +7,7 @@ from ..cancellation import Cancelled, Choice, LeftRunning
 from ..errors import Failure
 from ..events import Ended, Notice
 from ..remote.site_login import SiteLogin
+from ..sessions.find import with_all_jobs
 from ..sessions.session import Session
 from ..sessions.stop import stop, stop_for_user
 from ..sessions.wait import EndedEarly, StartWatcher
@@ -100,6 +101,10 @@ class SessionOwner:
             try:
                 with self.caller.patiently():
                     return watcher.until_ready(session)
+            except EndedEarly as early:
+                session = with_all_jobs(self.login_node(), early.session)
+                if not session.is_live:  # or else another job has replaced that one
+                    raise
             except Cancelled as cancelled:
                 self._choice = self._decide(cancelled, not watcher.has_seen_start)
                 if self._choice is not Choice.GO_ON:

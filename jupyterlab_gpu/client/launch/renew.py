@@ -90,9 +90,11 @@ class _Renewer:
         node = self._node
         if self._waiting:
             refusal = plan.scheduler.refusal(plan.request.resources, node.survey.user, node.ask)
-            if refusal and refusal.is_certain:
+            if refusal:
                 kept = f"Job {self._waiting[-1].job_id} keeps its place."
-                raise Failure(refusal.reason, advice=f"{refusal.advice} {kept}")
+                if not refusal.is_certain:
+                    kept += " To try all the same, cancel that one first."
+                raise Failure(refusal.reason, advice=f"{refusal.advice}\n{kept}")
         plan = submit.prepare(node, plan)
         for notice in plan.announcement():
             node.caller.view.show(notice)
