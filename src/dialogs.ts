@@ -1,7 +1,6 @@
 /** Dialogs and notifications that several parts of the sidebar use. */
 
 import { Dialog, Notification, showDialog } from '@jupyterlab/apputils';
-import { Signal } from '@lumino/signaling';
 import * as React from 'react';
 
 const DRAW_MS = 5000;
@@ -24,16 +23,6 @@ export function dismissNotification(id: string): void {
   if (id) {
     Notification.dismiss(id);
   }
-}
-
-/**
- * Makes JupyterLab fetch the code that draws notifications. It would wait for the first one, and if
- * that came in an outage it would never draw any.
- */
-export function prepareNotifications(): void {
-  const none = { id: 'none', message: '', type: 'default', options: { autoClose: false } };
-  const changed = Notification.manager.changed as Signal<unknown, Notification.IChange>;
-  changed.emit({ type: 'removed', notification: none as Notification.INotification });
 }
 
 /** A notification that stays up, and whose text can follow the facts. */

@@ -80,12 +80,11 @@ export class KeptCopies {
     return entry.ok;
   }
 
-  /** Removes the left copies that hold just what this document's file holds. */
+  /** Removes the left copies whose text this document's file has held since they were made. */
   dropIfOnDisk(document: OpenDocument): void {
     this.left
-      .filter(
-        ({ file, typed }) => file === this.fileOf(document) && sameTyped(typed, document.onDisk)
-      )
+      .filter(({ file, at }) => file === this.fileOf(document) && at <= document.onDiskAt)
+      .filter(({ typed }) => sameTyped(typed, document.onDisk))
       .forEach(copy => void this.discard(copy));
   }
 
@@ -107,14 +106,21 @@ export class KeptCopies {
     await this.refresh();
   }
 
-  /** Lets other tabs offer this one's edits, because its job has ended. */
-  stopSaving(): void {
-    this.maySave = false;
-    [...this.unlock.keys()].forEach(id => this.letGo(id));
+  /** Once this tab's job has ended, other tabs offer its edits. */
+  setMaySave(maySave: boolean): void {
+    this.maySave = maySave;
+    for (const id of this.own.keys()) {
+      if (maySave) {
+        this.lock(id);
+      } else {
+        this.letGo(id);
+      }
+    }
   }
 
   async discard(copy: ICopy): Promise<void> {
-    this.left = this.left.filter(other => other !== copy);
+    this.left = this.left.filter(other => other.id !== copy.id);
+    this.changed.emit();
     if (await this.write(this.store.remove(copy), copy.id)) {
       await this.refresh();
     }

@@ -36,6 +36,7 @@ export class OpenDocument {
   typed: Typed;
   /** That part of the file, when this tab last read or wrote it. Null if it is not known. */
   onDisk: Typed | null = null;
+  onDiskAt = 0;
   /** Why the last save failed, until the document is saved or reloaded. */
   failure: Error | null = null;
   /** Whether a save was asked for that has yet to reach the server. */
@@ -219,6 +220,7 @@ export class OpenDocument {
   private onSaved(typed: Typed): void {
     this.typed = typedIn(this.context.model);
     this.onDisk = typed;
+    this.onDiskAt = Date.now();
     this.failure = null;
     this.saveOwed = false;
     this.changed.emit();

@@ -5,7 +5,6 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import { IDocumentManager, SaveHandler } from '@jupyterlab/docmanager';
 import { Signal } from '@lumino/signaling';
 
-import { prepareNotifications } from '../dialogs';
 import { StatusStream, StreamState } from '../statusstream';
 import { KeptCopies } from './copies';
 import { ISaveOptions, OpenDocument } from './document';
@@ -41,7 +40,7 @@ export class Documents {
   constructor(
     app: JupyterFrontEnd,
     private readonly manager: IDocumentManager,
-    page: { stream: StatusStream; showSidebar: () => void; settings?: unknown }
+    page: { stream: StatusStream; showSidebar: () => void }
   ) {
     const [account, root, session] = ['gpunbAccount', 'gpunbRoot', 'gpunbSession'].map(name =>
       PageConfig.getOption(name)
@@ -54,7 +53,6 @@ export class Documents {
       // Its saves raise dialogs in an outage, and after one that hung it waits ten times as long.
       SaveHandler.prototype.start = () => undefined;
     }
-    void app.restored.then(prepareNotifications);
     followOpening(app, manager, opened => this.add(opened));
     this.copies?.changed.connect(() => this.onCopiesChanged());
     this.stream.changed.connect(() => this.followStream());
@@ -193,9 +191,7 @@ export class Documents {
           schedule.noteReturn();
         }
       }
-      if (state === 'ended') {
-        this.copies?.stopSaving();
-      }
+      this.copies?.setMaySave(state !== 'ended');
       this.announce();
     }
     this.saveWhatIsDue();

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
@@ -40,14 +41,18 @@ def typed_in(path):
 class EditingTab(Tab):
     def __init__(self, browser, jupyter, workspace="one", autosave=None, pretend=None):
         """It shows the launcher. `autosave` is in seconds."""
-        super().__init__(browser, jupyter, f"lab/workspaces/{workspace}", pretend)
+
+        def new_page():  # after Tab has turned autosave off, and before the page reads that
+            if autosave:
+                plugin = "@jupyterlab/docmanager-extension:plugin"
+                set_settings(jupyter, plugin, autosave=True, autosaveInterval=autosave)
+            return browser.new_page()
+
+        opener = SimpleNamespace(new_page=new_page)
+        super().__init__(opener, jupyter, f"lab/workspaces/{workspace}", pretend)
         self.unsaved = self.panel.locator(".jp-gpu-Unsaved [data-kind=open]")
         self.offers = self.panel.locator(".jp-gpu-Unsaved [data-kind=kept]")
         self.page.on("dialog", lambda leaving: leaving.accept())
-        if autosave:
-            plugin = "@jupyterlab/docmanager-extension:plugin"
-            set_settings(jupyter, plugin, autosave=True, autosaveInterval=autosave)
-            self.reload()
         expect(self.status_item).to_be_visible()
 
     def wait_until_ready(self):
