@@ -49,8 +49,22 @@ def _gpunb_show_when_busy():  # type: () -> None
     if os.path.exists(path):  # after a restart, a child of the old process may still hold it
         os.remove(path)
     file = open(path, "w")  # noqa: SIM115
+
+    def unlock():  # type: () -> None
+        """Not after code that ran inside a cell or beside it, as for %run or for a widget."""
+        frames = list(sys._current_frames().values())
+        try:
+            for frame in frames:
+                code = frame.f_code
+                if code.co_name == "run_code" and code.co_filename.endswith("interactiveshell.py"):
+                    return
+                frames += [frame.f_back] if frame.f_back else []
+        finally:
+            del frames[:]  # it holds this very frame, and the cycle would keep the others alive
+        fcntl.flock(file, fcntl.LOCK_UN)
+
     shell.events.register("pre_execute", lambda: fcntl.flock(file, fcntl.LOCK_EX))
-    shell.events.register("post_execute", lambda: fcntl.flock(file, fcntl.LOCK_UN))
+    shell.events.register("post_execute", unlock)
 
 
 def _gpunb_drop_mounts():  # type: () -> None

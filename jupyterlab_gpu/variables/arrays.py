@@ -28,7 +28,8 @@ def reduce_array(array: Any, find_block: FindBlock) -> Any:
     if not array.nbytes:
         return array.__reduce__()
     if array.dtype.hasobject:
-        return _reduce_objects(array, root)
+        made = _reduce_objects(array, root)
+        return made if len(made) > 2 else _with_flags(made, array)
 
     first = start = end = _address_of(array)
     for length, stride in zip(array.shape, array.strides):
@@ -39,7 +40,7 @@ def reduce_array(array: Any, find_block: FindBlock) -> Any:
     block = find_block(Span(CPU, start, end + array.itemsize, holder, is_owner))
     view = (block, first - block.start, array.shape, array.strides, array.dtype)
     made = (rebuild.same, (block,)) if block.owner is array else (rebuild.array_view, view)
-    return made if array.flags.writeable else (*made, True, None, None, rebuild.read_only)
+    return _with_flags(made, array)
 
 
 def reduce_storage(storage: Any, find_block: FindBlock) -> Any:
@@ -49,10 +50,10 @@ def reduce_storage(storage: Any, find_block: FindBlock) -> Any:
         raise Refused(MAPPED)
     start, size = storage.data_ptr(), storage.nbytes()
     block = find_block(Span(str(storage.device), start, start + size, storage, True))
+    if not size:  # all of these have the same address
+        return rebuild.owning_storage, (0, 0, str(storage.device), False)
     if block.size == size and hasattr(block.owner, "data_ptr"):
         return rebuild.same, (block,)
-    if not size:
-        return rebuild.owning_storage, (0, 0, str(storage.device), False)
     return rebuild.storage_view, (block, start - block.start, size)
 
 
@@ -86,6 +87,10 @@ def _reduce_objects(array: Any, root: Any) -> Any:
         return array.__reduce__()
     at = (_address_of(array) - _address_of(root)) // array.itemsize
     return rebuild.object_view, (root, at, array.shape, array.strides)
+
+
+def _with_flags(made: Any, array: Any) -> Any:
+    return made if array.flags.writeable else (*made, True, None, None, rebuild.read_only)
 
 
 def _address_of(array: Any) -> int:

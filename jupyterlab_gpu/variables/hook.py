@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import threading
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
 
 from ..record import files, variables
@@ -49,7 +50,8 @@ class Hook:
 
     def before_code(self) -> None:
         """Loads first, should a client's cell get here before the server's request does."""
-        self.load()
+        if threading.current_thread() is threading.main_thread():  # and not a subshell's
+            self.load()
         self._survey = None
         self._mark_changed(b"")
 
@@ -88,7 +90,8 @@ class Hook:
         assert survey is not None
         self._has_saved = True
         self._rewind_random()
-        return {"saved": save(survey, self._baseline or Baseline(), self.folder, most, until)}
+        is_new = save(survey, self._baseline or Baseline(), self.folder, most, until)
+        return {"is_new": is_new, "was_hurried": bool(survey.late)}
 
     def _rewind_random(self) -> None:
         """IPython draws a random tip for each client that connects, as they do after a load."""

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, Dict, Iterable, List, Optional, Set
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)+")
-_FROM = re.compile(r"\bfrom\s+([\w.]+)\s+import\b")
+_FROM = re.compile(r"\bfrom\s+([\w.]+)\s+import\b[ \t]*(\([^)]*|[^\n;#]*)")
 _STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
 
 
@@ -25,9 +25,15 @@ def importable_name(value: Any) -> Optional[str]:
 
 
 def named_in(cells: Iterable[str], namespace: Dict[str, Any]) -> Set[str]:
-    """The loaded modules that these cells name, by their own names or through an alias."""
+    """The loaded modules that these cells name, by their own names or through an alias.
+
+    What a `from` statement takes is there too, as "module:attribute".
+    """
     text = "\n".join(cells)
-    found = {name for name in _FROM.findall(text) if name in sys.modules}
+    found: Set[str] = set()
+    for module, taken in _FROM.findall(text):
+        if module in sys.modules:
+            found.update([module], (f"{module}:{each}" for each in re.findall(r"\w+|\*", taken)))
     for dotted in set(_DOTTED.findall(text)):
         head, *rest = dotted.split(".")
         name = importable_name(namespace.get(head))
@@ -37,12 +43,20 @@ def named_in(cells: Iterable[str], namespace: Dict[str, Any]) -> Set[str]:
     return found
 
 
-def is_installed(module: Any) -> bool:
-    """Whether it is part of Python or of a package, rather than a file of the user's own."""
-    path = vars(module).get("__file__")
-    if not isinstance(path, str):
-        return vars(module).get("__name__") in sys.builtin_module_names
-    return path.startswith(_STANDARD) or bool(re.search(r"/(site|dist)-packages/", path))
+def is_in_a_package(module: Any) -> bool:
+    """Whether pip or conda installed it."""
+    return bool(re.search(r"/(site|dist)-packages/", _file_of(module)))
+
+
+def is_standard(module: Any) -> bool:
+    is_built_in = getattr(module, "__name__", None) in sys.builtin_module_names
+    return is_built_in or (_file_of(module).startswith(_STANDARD) and not is_in_a_package(module))
+
+
+def holds_data(value: Any) -> bool:
+    """Whether a notebook has probably changed it, even if it belongs to a package."""
+    kind = type(value)
+    return kind in (dict, list, set) or hasattr(kind, "state_dict") or hasattr(kind, "__dlpack__")
 
 
 def shared_with_modules(modules: Iterable[str], values: Dict[str, Any]) -> List[List[str]]:
@@ -59,6 +73,10 @@ def shared_with_modules(modules: Iterable[str], values: Dict[str, Any]) -> List[
 def version_of(package: str) -> Optional[str]:
     version = getattr(sys.modules.get(package), "__dict__", {}).get("__version__")
     return str(version) if isinstance(version, str) else None
+
+
+def _file_of(module: Any) -> str:
+    return str(getattr(module, "__dict__", {}).get("__file__"))
 
 
 def _has_identity(value: Any) -> bool:

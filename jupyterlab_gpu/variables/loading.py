@@ -82,10 +82,10 @@ class _Loader:
             try:
                 self._shell.user_ns[name] = importlib.import_module(module)
             except Exception as error:
-                self._left_out[name] = f"cannot be imported now ({_name(error)})"
+                self._left_out[name] = f"cannot be imported now: {_name(error)}"
         for module in manifest["imports"]:
             with contextlib.suppress(Exception):  # using it will say why
-                importlib.import_module(module)
+                importlib.import_module(module.partition(":")[0])
         for module in manifest["needed"]:
             try:
                 importlib.import_module(module)

@@ -6,7 +6,7 @@ import logging
 import sys
 import types
 import weakref
-from typing import Any, Callable, Counter, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Counter, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from . import arrays, functions, imports, rebuild, refusals
 from .cloud import cloudpickle
@@ -15,6 +15,7 @@ from .refusals import Refused, package_of
 
 PROTOCOL = 5
 NO_HANDLERS = "without the logger's handlers"
+DEFAULT_DEVICE = "on this job's default device"
 #: Their objects only compute as they are loaded. Any other code of that kind gets a trial first.
 _TRUSTED = {
     *("builtins", "abc", "array", "collections", "copyreg", "datetime", "decimal", "enum", "re"),
@@ -26,6 +27,13 @@ _TRIALS_OF_A_CLASS = 20
 _CACHED_FUNCTION = type(functools.lru_cache()(len))
 
 Reducer = Callable[[Any], Any]
+
+
+class ByName(NamedTuple):
+    """Stands for an attribute of a module."""
+
+    module: str
+    name: str
 
 
 class Needs:
@@ -70,8 +78,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if kind not in self._reducers:
             self._reducers[kind] = self._choose_reducer(kind)
         if id(value) in self._by_name:
-            self.needs.modules.add(self._by_name[id(value)][0])
-            return rebuild.attribute, self._by_name[id(value)]
+            return self._reduce_by_name(self._by_name[id(value)])
         try:
             return self._reducers[kind](value)
         except Refused as refusal:
@@ -98,6 +105,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _special_reducers(self) -> List[Tuple[Any, Reducer]]:
         reducers: List[Tuple[Any, Reducer]] = [
             (Block, lambda block: block.reduce(self.store_block(block))),
+            (ByName, self._reduce_by_name),
             (type, self._reduce_class),
             (types.FunctionType, self._reduce_function),
             (types.CellType, functions.reduce_cell),
@@ -130,6 +138,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         resource = is_custom and may_try and refusals.hidden_resource(value)
         if resource:
             raise Refused(f"an object with {resource}")
+        if hasattr(kind, "__dlpack_device__") and not _is_on_the_cpu(value):
+            self.needs.remarks.add(DEFAULT_DEVICE)
         made = registered(value) if registered else kind.__reduce_ex__(value, PROTOCOL)
         if isinstance(made, str):  # the name of a global
             module = getattr(value, "__module__", None)
@@ -140,6 +150,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._tried[kind] += 1
             self.needs.trials.append(made if len(made) < 4 else (*made[:3], None, None, *made[5:]))
         return made
+
+    def _reduce_by_name(self, names: Tuple[str, str]) -> Any:
+        self.needs.modules.add(names[0])
+        return rebuild.attribute, tuple(names)
 
     def _reduce_class(self, kind: type) -> Any:
         made = cloudpickle._class_reduce(kind)
@@ -200,6 +214,13 @@ def _reduce_weak_reference(reference: Any) -> Any:
     return weakref.ref, (reference(),)
 
 
+def _is_on_the_cpu(array: Any) -> bool:
+    try:
+        return bool(array.__dlpack_device__()[0] == 1)
+    except Exception:  # it is spread over several devices
+        return False
+
+
 def _finalisers() -> List[Any]:
     return list(weakref.finalize._registry.values())  # type: ignore[attr-defined]
 
@@ -225,7 +246,10 @@ def _calls_unknown_code(maker: Any, kind: type) -> bool:
 def _singletons_of(kind: type) -> Dict[int, Tuple[str, str]]:
     """Those of its instances that a library keeps in its module, such as os.environ."""
     module = sys.modules.get(kind.__module__)
-    if module is None or kind.__module__ == "builtins" or not imports.is_installed(module):
+    is_library = imports.is_standard(module) or imports.is_in_a_package(module)
+    if not is_library or kind.__module__ == "builtins":
         return {}
     held = [(name, value) for name, value in list(vars(module).items()) if type(value) is kind]
-    return {id(value): (kind.__module__, name) for name, value in held}
+    return {
+        id(each): (kind.__module__, name) for name, each in held if not imports.holds_data(each)
+    }

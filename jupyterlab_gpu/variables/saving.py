@@ -99,8 +99,7 @@ def save(survey: Survey, baseline: Baseline, path: str, most: int, until: float)
             written, sizes = _write(
                 survey, [os.path.join(path, name) for name in names], most, until
             )
-        late = {name for name, why in survey.left_out.items() if why == NO_TIME}
-        if earlier and late.intersection(earlier["variables"]):
+        if earlier and survey.late.intersection(earlier["variables"]):
             return False
         manifest = _describe(survey, written, baseline)
         manifest["files"] = dict(zip(names, sizes))

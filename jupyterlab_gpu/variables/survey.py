@@ -9,8 +9,8 @@ from typing import Any, Dict, List, Optional, Set, Tuple
 from . import imports, trial
 from .clock import OutOfTime, time_limit
 from .memory import CPU, Blocks
-from .pickler import Needs, Pickler
-from .refusals import Refused
+from .pickler import ByName, Needs, Pickler
+from .refusals import Refused, package_of
 
 TOO_LARGE = "over the limit that keep_variables sets"
 NO_TIME = "there was no time left to save it"
@@ -79,6 +79,11 @@ class Survey:
         order = {name: at for at, name in enumerate(values)}
         self.variables.sort(key=lambda each: (max(_SMALL_BYTES, each.size), order[each.name]))
 
+    @property
+    def late(self) -> Set[str]:
+        """Those that are left out for lack of time."""
+        return {name for name, why in self.left_out.items() if why in (NO_TIME, trial.UNTRIED)}
+
     def added_sizes(self) -> List[int]:
         seen: Set[int] = set()
         sizes = []
@@ -88,18 +93,27 @@ class Survey:
         return sizes
 
     def _sort_out_shared(self, values: Dict[str, Any]) -> List[List[str]]:
-        """A library's objects are imported again. The user's own are saved, and put back."""
+        """A library's objects are imported again. Data, and the user's own, are put back."""
         for module, name in _LIBRARIES_OWN:
-            if hasattr(sys.modules.get(module), name):
-                self.by_name[id(getattr(sys.modules[module], name))] = (module, name)
-        users_own = []
+            held = getattr(sys.modules.get(module), name, None)
+            if package_of(type(held)) in ("ipykernel", "torch"):  # and not the notebook's stand-in
+                self.by_name[id(held)] = (module, name)
+        to_put_back = []
         modules = sorted({*self.imports, *self.modules.values()})
         for module, attribute, name in imports.shared_with_modules(modules, values):
-            if not imports.is_installed(sys.modules[module]):
-                users_own.append([module, attribute, name])
-            elif attribute == name:  # as after `from os import environ`
-                self.by_name[id(values[name])] = (module, attribute)
-        return users_own
+            holder, value = sys.modules[module], values[name]
+            is_standard, is_packaged = imports.is_standard(holder), imports.is_in_a_package(holder)
+            taken = {f"{module}:{attribute}", f"{module}:*" if attribute == name else ""}
+            if (is_standard or is_packaged) and taken.isdisjoint(self.imports):
+                continue  # it was put there, as by `sys.argv = arguments`
+            if is_standard or (is_packaged and not imports.holds_data(value)):
+                self.by_name[id(value)] = (module, attribute)
+            else:
+                to_put_back.append([module, attribute, name])
+        for name, value in values.items():
+            if id(value) in self.by_name:  # a pickler is not asked about lists and dicts
+                values[name] = ByName(*self.by_name[id(value)])
+        return to_put_back
 
     def _weigh_all(self, values: Dict[str, Any], most: int, until: float) -> None:
         """The quick ones go first, so that one which takes for ever costs only itself."""
@@ -146,7 +160,7 @@ def explain(error: BaseException, value: Optional[object] = None) -> str:
         return TOO_LARGE
     if isinstance(error, Refused):
         return str(error) if error.culprit_id == id(value) else f"holds {error}"
-    return f"cannot be pickled ({type(error).__name__}: {str(error)[:150]})"
+    return f"cannot be pickled: {type(error).__name__}: {str(error)[:150]}"
 
 
 def _users_variables(shell: Any) -> Dict[str, Any]:

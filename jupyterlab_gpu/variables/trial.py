@@ -5,6 +5,7 @@ out by name. In the real load, one of them would do its harm, or cost every vari
 """
 
 import contextlib
+import errno
 import gc
 import io
 import json
@@ -38,7 +39,7 @@ _EFFECTS = {
     ),
     "_thread.start": "loading it would start a thread",
 }
-_UNTRIED = "there was no time to check that it loads safely"
+UNTRIED = "there was no time to check that it loads safely"
 
 
 class _Stopped(BaseException):
@@ -51,9 +52,7 @@ def failures(trials: Dict[str, List[Any]], until: float) -> Dict[str, str]:
     while len(verdicts) < len(trials):
         rest = {name: made for name, made in trials.items() if name not in verdicts}
         try:
-            found = (
-                _run_child(rest, until) if time.time() < until else dict.fromkeys(rest, _UNTRIED)
-            )
+            found = _run_child(rest, until) if time.time() < until else dict.fromkeys(rest, UNTRIED)
         except OSError as error:
             found = dict.fromkeys(rest, f"it could not be checked: {error.strerror}")
         verdicts.update(found)
@@ -81,7 +80,7 @@ def _run_child(trials: Dict[str, List[Any]], until: float) -> Dict[str, Any]:
                 line = answers.readline() if has_answered else b""
                 if not line:
                     verdicts[name] = (
-                        "loading it would crash the kernel" if has_answered else _UNTRIED
+                        "loading it would crash the kernel" if has_answered else UNTRIED
                     )
                     break
                 verdicts[name] = json.loads(line)
@@ -107,9 +106,9 @@ def _be_child(trials: Dict[str, List[Any]], answers: int) -> NoReturn:
             except BaseException as error:
                 kept.append(error)
                 # A forked process cannot use the GPU, so that failure says nothing.
-                if "CUDA" not in str(error):
-                    verdict = f"it would fail to load ({type(error).__name__}: {error})"[:200]
-                if isinstance(error, OSError) and error.errno in (9, 24):  # EBADF, EMFILE
+                if "cuda" not in str(error).lower():
+                    verdict = f"it would fail to load: {type(error).__name__}: {error}"[:200]
+                if isinstance(error, OSError) and error.errno in (errno.EBADF, errno.EMFILE):
                     verdict = _FILES
             os.write(answers, json.dumps(effects[0] if effects else verdict).encode() + b"\n")
     finally:
@@ -159,6 +158,7 @@ def _load(kept: List[Any], make: Any, arguments: Any, state: Any = None, *rest: 
     """Does what pickle would with one result of __reduce__, but from the live parts."""
     made = make(*arguments)
     kept.append(made)
+    state = dict(state) if type(state) is dict else state  # another variable may hold it too
     if state is not None and len(rest) == 3 and rest[2]:
         rest[2](made, state)
     elif state is not None and hasattr(made, "__setstate__"):

@@ -7,9 +7,12 @@ from tests.server.lab import Session
 from tests.variables.jobs import Jobs
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def session(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
+    config = home / ".config/gpunb/config.toml"
+    config.parent.mkdir(parents=True)
+    config.write_text('[sites.local]\nkeep_variables = "200M"\n')
     with Session(home, {"PATH": os.defpath, "HOME": str(home)}) as started:
         yield started
 

@@ -24,12 +24,14 @@ class Cell:
 class Notebook:
     """A client with no sidebar."""
 
-    def __init__(self, jupyter, path, kernel="python3"):
+    def __init__(self, jupyter, path, kernel="python3", connect=True):
         self.jupyter, self.path = jupyter, path
         session = {"path": path, "name": path, "type": "notebook", "kernel": {"name": kernel}}
         session = jupyter.request("POST", "api/sessions", json=session).json()
         self.session, self.kernel = session["id"], session["kernel"]["id"]
-        self.connect()
+        self.channel = None
+        if connect:
+            self.connect()
 
     def connect(self):
         self.channel = self.jupyter.websocket(f"api/kernels/{self.kernel}/channels")
@@ -71,19 +73,20 @@ class Notebook:
         await_subscription(self.channel)
 
     def shut_down(self):
-        self.channel.close()
-        self.jupyter.request("DELETE", f"api/sessions/{self.session}").raise_for_status()
+        if self.channel:
+            self.channel.close()
+        self.jupyter.request("DELETE", f"api/sessions/{self.session}")
 
 
 class Jobs:
     def __init__(self, jupyter):
         self.jupyter = jupyter
         self.notebooks = []
-        (record,) = (path.parent for path in jupyter.home.rglob("session.json"))
+        (record,) = (jupyter.home / ".gpunb/sessions").iterdir()
         self.folder = record / "variables"
 
-    def open(self, path=None, kernel="python3"):
-        notebook = Notebook(self.jupyter, path or f"{uuid.uuid4().hex}.ipynb", kernel)
+    def open(self, path=None, kernel="python3", connect=True):
+        notebook = Notebook(self.jupyter, path or f"{uuid.uuid4().hex}.ipynb", kernel, connect)
         self.notebooks.append(notebook)
         return notebook
 
@@ -92,6 +95,12 @@ class Jobs:
 
     def save(self, seconds=60, interrupt=True):
         self.post("variables/save", seconds=seconds, interrupt=interrupt)
+
+    def add_kernel(self, name, language, *command):
+        spec = self.jupyter.home / f".local/share/jupyter/kernels/{name}/kernel.json"
+        spec.parent.mkdir(parents=True, exist_ok=True)
+        argv = [*map(str, command), "-f", "{connection_file}"]
+        spec.write_text(json.dumps({"argv": argv, "language": language, "display_name": name}))
 
     def files(self):
         return sorted(path for path in self.folder.rglob("*") if path.is_file())
@@ -113,6 +122,4 @@ class Jobs:
 
     def shut_down(self):
         while self.notebooks:
-            notebook = self.notebooks.pop()
-            notebook.channel.close()
-            self.jupyter.request("DELETE", f"api/sessions/{notebook.session}")
+            self.notebooks.pop().shut_down()

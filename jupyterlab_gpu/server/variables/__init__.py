@@ -9,7 +9,7 @@ from .restorer import Restorer
 from .saver import Saver
 from .store import Store
 from .under_cells import UnderCells
-from .watching import watch_kernels
+from .watching import Session, watch_kernels
 
 _CONNECTION_SETTING = "kernel_websocket_connection_class"
 
@@ -26,10 +26,14 @@ def carry_variables(
     settings[_CONNECTION_SETTING] = under_cells.reaching(settings.get(_CONNECTION_SETTING))
     saver = Saver(server, store, restorer, under_cells, allocation.session.keep_variables)
 
+    def offer(session: Session) -> None:
+        if session["kernel"] and not under_cells.cells_run(session["kernel"]["id"]):
+            restorer.offer(session)
+
     def forget(kernel_id: str, is_restart: bool) -> None:
         restorer.forget(kernel_id, is_restart)
         saver.forget(kernel_id)
         under_cells.forget(kernel_id)
 
-    watch_kernels(server, restorer.offer, forget)
+    watch_kernels(server, offer, forget)
     return ROUTES, {"saver": saver, "restorer": restorer}

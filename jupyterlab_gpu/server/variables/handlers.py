@@ -65,6 +65,13 @@ class NoteHandler(_Handler):
             self.restorer.shown_to.setdefault(kernel_id, set()).add(client)
         self.finish(json.dumps({"loading": is_loading, "note": note and note._asdict()}))
 
+    @web.authenticated
+    @authorized
+    def delete(self) -> None:
+        """The user has closed it."""
+        self.restorer.dismiss(self.get_query_argument("kernel"))
+        self.finish("{}")
+
 
 ROUTES = {
     "variables": VariablesHandler,

@@ -12,6 +12,7 @@ from .store import Store
 
 _UNFINISHED = "an earlier attempt to load them did not finish"
 _DIED = "the kernel died as it loaded them"
+_RESTARTED = "the kernel was restarted as it loaded them"
 _TOO_LATE = "this kernel had already run a cell"
 
 
@@ -27,8 +28,8 @@ class Restorer:
     def offer(self, session: Dict[str, Any]) -> None:
         """Once this returns, the kernel will load before it runs anything."""
         notebook = self._store.notebook_of(session)
-        kernel_id: str = session["kernel"]["id"] if session["kernel"] else ""
-        names = self._store.left_for(notebook) if notebook and kernel_id else []
+        kernel_id: str = session["kernel"]["id"]
+        names = self._store.left_for(notebook) if notebook else []
         if not names or kernel_id in self._served:
             return
         self._served.add(kernel_id)
@@ -56,10 +57,14 @@ class Restorer:
                 self._conclude(kernel_id, report)
         return self._notes.get(kernel_id)
 
+    def dismiss(self, kernel_id: str) -> None:
+        self._notes.pop(kernel_id, None)
+
     def forget(self, kernel_id: str, is_restart: bool) -> None:
         """One that is shut down before it begins to load leaves the variables for the next."""
         self._served.add(kernel_id)
-        self._notes.pop(kernel_id, None)
+        self.note_for(kernel_id)  # which ends a load that has reported
+        self.dismiss(kernel_id)
         self.shown_to.pop(kernel_id, None)
         if kernel_id in self._loads:
             self._loads.pop(kernel_id).cancel()
@@ -67,6 +72,7 @@ class Restorer:
             if is_restart:
                 self._store.remove(kernel_id + folder.OFFERED)
                 self._store.remove(kernel_id + folder.LOADING)
+                self._conclude(kernel_id, {"problem": _RESTARTED})
 
     async def _load(self, kernel_id: str) -> None:
         offered = self._store.path(kernel_id + folder.OFFERED)

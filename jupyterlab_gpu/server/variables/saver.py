@@ -18,6 +18,8 @@ from .store import Store
 from .under_cells import UnderCells
 
 _LOOK_SECONDS = 0.02
+# Of a call's time. A cell that ignores its interrupt must leave some for the caller's next one.
+_WAITING_SHARE = 2 / 3
 _STILL_RUNNING = "a cell was still running when the last job ended"
 _CUT_SHORT = "the last job ended before they were saved"
 _INTERRUPTED = "gpunb interrupted this cell, because the job is about to end."
@@ -34,6 +36,8 @@ class _Kernel:
         self.is_unable = False
         self.problem: Optional[str] = None
         self.failed_at: Optional[int] = None  # how many cells it had run by then
+        self.had_seconds = 0.0  # for its last save
+        self.was_hurried = False  # they were too few for some variable
         self.size = 0
 
     @property
@@ -49,6 +53,7 @@ class Saver:
         self._restorer, self._under_cells = restorer, under_cells
         self._kernels: Dict[str, _Kernel] = {}
         self._discards = 0
+        self._has_news = False  # a kernel has answered since the shares were worked out
 
     async def save(self, seconds: float, interrupt: bool) -> None:
         """Returns once all is saved that can be, or else after `seconds`."""
@@ -65,8 +70,10 @@ class Saver:
             if interrupt:
                 await self._interrupt(busy - interrupted)
                 interrupted |= busy
-            is_working = self._advance(busy, asked, until)
-            if not (is_working or busy & interrupted) or time.time() >= until:
+            is_waiting = busy & interrupted and until - time.time() > seconds * (1 - _WAITING_SHARE)
+            if is_waiting:
+                asked.clear()
+            if not (self._advance(busy, asked, until) or is_waiting) or time.time() >= until:
                 break
             await asyncio.sleep(_LOOK_SECONDS)
 
@@ -91,7 +98,10 @@ class Saver:
             if notebook and session["kernel"]:
                 paths.setdefault(session["kernel"]["id"], []).append(notebook)
         for kernel_id in set(self._kernels).difference(paths):
-            self.forget(kernel_id)
+            if kernel_id in self._server.kernel_manager:  # or else the server may be stopping
+                self.forget(kernel_id)
+            else:
+                del self._kernels[kernel_id]
         for kernel_id, notebooks in paths.items():
             kernel = self._kernels.setdefault(kernel_id, _Kernel())
             if kernel.paths != sorted(notebooks):
@@ -134,30 +144,33 @@ class Saver:
             if kernel_id not in busy and kernel_id not in loading and not kernel.is_unable
         }
         for kernel_id, kernel in idle.items():
-            if kernel_id not in asked and not kernel.is_working and self._is_due(kernel_id, kernel):
+            is_free = not (kernel_id in asked or kernel.is_working or kernel.is_measured)
+            if is_free and self._is_due(kernel_id, kernel, until - time.time()):
                 asked.add(kernel_id)
                 self._label(kernel_id, kernel, False)
                 self._start(kernel_id, kernel, self._measure(kernel_id, kernel, until))
         self._write_measured(idle, until)
         return bool(loading) or any(each.is_working or each.is_measured for each in idle.values())
 
-    def _is_due(self, kernel_id: str, kernel: _Kernel) -> bool:
+    def _is_due(self, kernel_id: str, kernel: _Kernel, seconds: float) -> bool:
+        if kernel.was_hurried and seconds > 4 * kernel.had_seconds + 1:
+            return True
         if self._store.is_up_to_date(kernel_id):
             return False
         return kernel.failed_at != self._under_cells.cells_run(kernel_id)
 
     def _write_measured(self, idle: Dict[str, _Kernel], until: float) -> None:
         """Also has a kernel save again, with less, if another's smaller variables need the room."""
-        if not any(kernel.is_measured and not kernel.is_working for kernel in idle.values()):
+        if not (self._has_news or any(kernel.is_measured for kernel in idle.values())):
             return
+        self._has_news = False
         sizes = {name: kernel.sizes for name, kernel in idle.items() if kernel.sizes is not None}
         shares = divide(self._most - self._store.size_of_all_but(list(sizes)), sizes)
         for kernel_id, share in shares.items():
             kernel = idle[kernel_id]
-            if kernel.is_measured or kernel.size > share:
+            if not kernel.is_working and (kernel.is_measured or kernel.size > share):
                 kernel.is_measured, kernel.size = False, share
-                saving = self._save(kernel_id, kernel, kernel.work, share, until)
-                self._start(kernel_id, kernel, saving)
+                self._start(kernel_id, kernel, self._save(kernel_id, kernel, share, until))
 
     def _start(self, kernel_id: str, kernel: _Kernel, work: Awaitable[None]) -> None:
         async def attempt() -> None:
@@ -171,24 +184,28 @@ class Saver:
                 kernel.problem = f"saving them failed ({error})"
             except KernelGone:
                 kernel.problem = "the kernel died as they were being saved"
-            kernel.failed_at, kernel.sizes, kernel.is_measured = cells_run, None, False
+            kernel.failed_at, kernel.is_measured = cells_run, False
+            kernel.sizes, kernel.was_hurried = None, False
             self._server.log.warning("%s keeps no variables: %s.", kernel.paths[0], kernel.problem)
             self._label(kernel_id, kernel, False)
 
         kernel.work = asyncio.ensure_future(attempt())
+        kernel.work.add_done_callback(self._note_news)
         log_failure(kernel.work, self._server.log, "A notebook's variables could not be saved.")
 
+    def _note_news(self, _: object) -> None:
+        self._has_news = True
+
     async def _measure(self, kernel_id: str, kernel: _Kernel, until: float) -> None:
+        kernel.had_seconds = max(until - time.time(), 0)
         answer = await ask(self._server, kernel_id, "measure", most=self._most, until=until)
         kernel.sizes, kernel.is_measured = answer["sizes"], True
 
-    async def _save(
-        self, kernel_id: str, kernel: _Kernel, before: Any, most: int, until: float
-    ) -> None:
-        await asyncio.wait([before])
+    async def _save(self, kernel_id: str, kernel: _Kernel, most: int, until: float) -> None:
         cells_run = self._under_cells.cells_run(kernel_id)
         answer = await ask(self._server, kernel_id, "save", most=most, until=until)
-        kernel.problem, kernel.failed_at = None, None if answer["saved"] else cells_run
+        kernel.problem, kernel.failed_at = None, None if answer["is_new"] else cells_run
+        kernel.was_hurried = answer["was_hurried"]
         kernel.size = self._store.size_of(kernel_id)
 
 
