@@ -186,8 +186,10 @@ def array_subclass(plain: Any, kind: type) -> Any:
 
 
 def read_only(array: Any, _: object) -> None:
-    """Waits, as its views may be writeable and are yet to be made."""
-    _load.last_steps.append(functools.partial(array.setflags, write=False))
+    if array.base is None:  # its views may be writeable, and are yet to be made
+        _load.last_steps.append(functools.partial(array.setflags, write=False))
+    else:
+        array.setflags(write=False)
 
 
 def storage_view(block: Any, at: int, size: int) -> Any:

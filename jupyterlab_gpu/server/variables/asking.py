@@ -87,7 +87,8 @@ def _read_answer(result: Optional[Dict[str, Any]]) -> Dict[str, Any]:
     except (KeyError, TypeError, ValueError, SyntaxError):
         raise Unable("the kernel is not IPython") from None
     if answer.get("python", _OLDEST_PYTHON) < _OLDEST_PYTHON:
-        raise Unable("the kernel has Python {}.{}, and that takes 3.8".format(*answer["python"]))
+        version = "{}.{}".format(*answer["python"])
+        raise Unable(f"the kernel has Python {version}, and keeping variables needs 3.8")
     if "python" in answer:
         raise Unable("the kernel did not run gpunb's start-up file, which PYTHONSTARTUP names")
     if "problem" in answer:

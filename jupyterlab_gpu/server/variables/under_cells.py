@@ -95,4 +95,6 @@ def _write(connection: Any, cell: Dict[str, Header], stream: str, text: str) -> 
     message = session.msg("stream", {"name": stream, "text": text}, cell["parent"])
     # A page tells by their dates which messages it has had, so this one must not seem the latest.
     message["header"]["date"] = cell["header"].get("date")
+    # JupyterLab takes another session for a restart, and drops the messages that it has queued.
+    message["header"]["session"] = cell["header"].get("session")
     connection.handle_outgoing_message("iopub", session.serialize(message))

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(o,e,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([o.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(o,r,e){var t=e(27),a=e.n(t),p=e(28),n=(e.n(p))()(a());n.push([o.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
 
 .jp-gpu-Panel {
   --jp-gpu-load-color: var(--jp-accent-color1);
@@ -494,7 +494,7 @@
   font-size: var(--jp-code-font-size);
   white-space: pre-wrap;
 }
-`,""]),r.d(e,{},{A:n})},29(o,e,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([o.id,`/* The panel's list of unsaved edits. */
+`,""]),e.d(r,{},{A:n})},29(o,r,e){var t=e(27),a=e.n(t),p=e(28),n=(e.n(p))()(a());n.push([o.id,`/* The panel's list of unsaved edits. */
 
 .jp-gpu-Unsaved {
   margin: 0;
@@ -515,5 +515,42 @@
   color: var(--jp-ui-font-color1);
   cursor: pointer;
 }
-`,""]),r.d(e,{},{A:n})},30(o,e,r){var t=r(27),a=r.n(t),p=r(28),n=(r.n(p))()(a());n.push([o.id,`/* The note on variables that came along. */
-`,""]),r.d(e,{},{A:n})},28(o){o.exports=function(o){var e=[];return e.toString=function(){return this.map(function(e){var r="",t=void 0!==e[5];return e[4]&&(r+="@supports (".concat(e[4],") {")),e[2]&&(r+="@media ".concat(e[2]," {")),t&&(r+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),r+=o(e),t&&(r+="}"),e[2]&&(r+="}"),e[4]&&(r+="}"),r}).join("")},e.i=function(o,r,t,a,p){"string"==typeof o&&(o=[[null,o,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<o.length;s++){var d=[].concat(o[s]);t&&n[d[0]]||(void 0!==p&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=p),r&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=r),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),e.push(d))}},e}},27(o){o.exports=function(o){return o[1]}},20(o){var e=[];function r(o){for(var r=-1,t=0;t<e.length;t++)if(e[t].identifier===o){r=t;break}return r}function t(o,t){for(var a={},p=[],n=0;n<o.length;n++){var i=o[n],l=t.base?i[0]+t.base:i[0],s=a[l]||0,d="".concat(l," ").concat(s);a[l]=s+1;var u=r(d),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==u)e[u].references++,e[u].updater(c);else{var g=function(o,e){var r=e.domAPI(e);return r.update(o),function(e){e?(e.css!==o.css||e.media!==o.media||e.sourceMap!==o.sourceMap||e.supports!==o.supports||e.layer!==o.layer)&&r.update(o=e):r.remove()}}(c,t);t.byIndex=n,e.splice(n,0,{identifier:d,updater:g,references:1})}p.push(d)}return p}o.exports=function(o,a){var p=t(o=o||[],a=a||{});return function(o){o=o||[];for(var n=0;n<p.length;n++){var i=r(p[n]);e[i].references--}for(var l=t(o,a),s=0;s<p.length;s++){var d=r(p[s]);0===e[d].references&&(e[d].updater(),e.splice(d,1))}p=l}}},22(o){var e={};o.exports=function(o,r){var t=function(o){if(void 0===e[o]){var r=document.querySelector(o);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(o){r=null}e[o]=r}return e[o]}(o);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(r)}},24(o){o.exports=function(o){var e=document.createElement("style");return o.setAttributes(e,o.attributes),o.insert(e,o.options),e}},23(o,e,r){o.exports=function(o){var e=r.nc;e&&o.setAttribute("nonce",e)}},21(o){o.exports=function(o){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=o.insertStyleElement(o);return{update:function(r){var t,a,p;t="",r.supports&&(t+="@supports (".concat(r.supports,") {")),r.media&&(t+="@media ".concat(r.media," {")),(a=void 0!==r.layer)&&(t+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),t+=r.css,a&&(t+="}"),r.media&&(t+="}"),r.supports&&(t+="}"),(p=r.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),o.styleTagTransform(t,e,o.options)},remove:function(){var o;null===(o=e).parentNode||o.parentNode.removeChild(o)}}}},25(o){o.exports=function(o,e){if(e.styleSheet)e.styleSheet.cssText=o;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(o))}}},19(o,e,r){var t=r(20),a=r.n(t),p=r(21),n=r.n(p),i=r(22),l=r.n(i),s=r(23),d=r.n(s),u=r(24),c=r.n(u),g=r(25),f=r.n(g),j=r(26),m={};m.styleTagTransform=f(),m.setAttributes=d(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),a()(j.A,m),j.A&&j.A.locals&&j.A.locals;var v=r(29),h={};h.styleTagTransform=f(),h.setAttributes=d(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),a()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=r(30),x={};x.styleTagTransform=f(),x.setAttributes=d(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),a()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
+`,""]),e.d(r,{},{A:n})},30(o,r,e){var t=e(27),a=e.n(t),p=e(28),n=(e.n(p))()(a());n.push([o.id,`/* The note on variables that came along. */
+
+.jp-gpu-Variables {
+  display: flex;
+  align-items: start;
+  justify-content: space-between;
+  gap: 16px;
+  padding: 6px 12px;
+  border-bottom: var(--jp-border-width) solid var(--jp-border-color1);
+  border-left: 4px solid var(--jp-brand-color1);
+  color: var(--jp-ui-font-color1);
+  background: var(--jp-layout-color1);
+  font-size: var(--jp-ui-font-size1);
+}
+
+.jp-gpu-Variables[data-warns='true'] {
+  border-left-color: var(--jp-warn-color1);
+}
+
+.jp-gpu-Variables-lines {
+  flex: auto;
+  max-height: 25vh;
+  overflow-y: auto;
+  overflow-wrap: anywhere;
+}
+
+.jp-gpu-Variables p {
+  margin: 3px 0;
+}
+
+.jp-gpu-Variables > button.jp-Button {
+  flex: none;
+  height: 24px;
+  color: var(--jp-ui-font-color1);
+  background: var(--jp-layout-color2);
+  line-height: 24px;
+  cursor: pointer;
+}
+`,""]),e.d(r,{},{A:n})},28(o){o.exports=function(o){var r=[];return r.toString=function(){return this.map(function(r){var e="",t=void 0!==r[5];return r[4]&&(e+="@supports (".concat(r[4],") {")),r[2]&&(e+="@media ".concat(r[2]," {")),t&&(e+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),e+=o(r),t&&(e+="}"),r[2]&&(e+="}"),r[4]&&(e+="}"),e}).join("")},r.i=function(o,e,t,a,p){"string"==typeof o&&(o=[[null,o,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<o.length;s++){var u=[].concat(o[s]);t&&n[u[0]]||(void 0!==p&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=p),e&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=e),a&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=a):u[4]="".concat(a)),r.push(u))}},r}},27(o){o.exports=function(o){return o[1]}},20(o){var r=[];function e(o){for(var e=-1,t=0;t<r.length;t++)if(r[t].identifier===o){e=t;break}return e}function t(o,t){for(var a={},p=[],n=0;n<o.length;n++){var i=o[n],l=t.base?i[0]+t.base:i[0],s=a[l]||0,u="".concat(l," ").concat(s);a[l]=s+1;var d=e(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)r[d].references++,r[d].updater(c);else{var g=function(o,r){var e=r.domAPI(r);return e.update(o),function(r){r?(r.css!==o.css||r.media!==o.media||r.sourceMap!==o.sourceMap||r.supports!==o.supports||r.layer!==o.layer)&&e.update(o=r):e.remove()}}(c,t);t.byIndex=n,r.splice(n,0,{identifier:u,updater:g,references:1})}p.push(u)}return p}o.exports=function(o,a){var p=t(o=o||[],a=a||{});return function(o){o=o||[];for(var n=0;n<p.length;n++){var i=e(p[n]);r[i].references--}for(var l=t(o,a),s=0;s<p.length;s++){var u=e(p[s]);0===r[u].references&&(r[u].updater(),r.splice(u,1))}p=l}}},22(o){var r={};o.exports=function(o,e){var t=function(o){if(void 0===r[o]){var e=document.querySelector(o);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(o){e=null}r[o]=e}return r[o]}(o);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},24(o){o.exports=function(o){var r=document.createElement("style");return o.setAttributes(r,o.attributes),o.insert(r,o.options),r}},23(o,r,e){o.exports=function(o){var r=e.nc;r&&o.setAttribute("nonce",r)}},21(o){o.exports=function(o){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=o.insertStyleElement(o);return{update:function(e){var t,a,p;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(a=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,a&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(p=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(p))))," */")),o.styleTagTransform(t,r,o.options)},remove:function(){var o;null===(o=r).parentNode||o.parentNode.removeChild(o)}}}},25(o){o.exports=function(o,r){if(r.styleSheet)r.styleSheet.cssText=o;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(o))}}},19(o,r,e){var t=e(20),a=e.n(t),p=e(21),n=e.n(p),i=e(22),l=e.n(i),s=e(23),u=e.n(s),d=e(24),c=e.n(d),g=e(25),f=e.n(g),j=e(26),v={};v.styleTagTransform=f(),v.setAttributes=u(),v.insert=l().bind(null,"head"),v.domAPI=n(),v.insertStyleElement=c(),a()(j.A,v),j.A&&j.A.locals&&j.A.locals;var m=e(29),h={};h.styleTagTransform=f(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),a()(m.A,h),m.A&&m.A.locals&&m.A.locals;var b=e(30),x={};x.styleTagTransform=f(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),a()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
