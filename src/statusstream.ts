@@ -77,6 +77,8 @@ export class StatusStream {
   /** The record of the job that this page last used, and of the one that the socket has reached. */
   private record: string | null = null;
   private answeringRecord: string | null = null;
+  /** That of a job which has said that it is ending, though it may answer for a moment longer. */
+  private endedRecord?: string | null;
   private lastContactAt = 0;
   /** How many times in a row the socket has closed. Retries slow down as it grows. */
   private disconnects = 0;
@@ -200,13 +202,14 @@ export class StatusStream {
     switch (message.type) {
       case 'history':
         this.answeringRecord = message.record ?? null;
-        if (this.facts.ending && this.answeringRecord === this.record) {
-          this.disconnect(); // the job that has ended is still shutting down
+        if (this.answeringRecord === this.endedRecord) {
+          this.disconnect();
         } else {
           this.history = message.samples.map(({ age, gpus }) => ({ at: now() - age, gpus }));
         }
         break;
       case 'ending':
+        this.endedRecord = this.answeringRecord;
         this.learn(message);
         break;
       case 'status':

@@ -72,10 +72,7 @@ function ended({ facts, job }: ISituation, ending: IEnding): INotice {
     const details = ['It has a new token, so open the address that this prints:'];
     return { ...notice, details, command: commandFor('attach', facts, job) };
   }
-  const details = [
-    ...(ending.advice ? [ending.advice] : []),
-    'To go on in a new job, run this and open the address that it prints:'
-  ];
+  const details = [...(ending.advice ? [ending.advice] : []), 'To go on in a new job, run:'];
   return { ...notice, details, command: commandFor('renew', facts, job) };
 }
 

@@ -33,7 +33,8 @@ def run_first_cell(notebook):
 def assert_runs_in(notebook, job):
     expect(notebook.tab.banner).to_have_count(0)
     run_first_cell(notebook)
-    notebook.shows(0, f"job {job}\n")
+    # A note of the variables that came along may come first.
+    wait_for(lambda: notebook.text(0).endswith(f"job {job}\n"), lambda: notebook.text(0))
 
 
 def kernels_by_path(jupyter):
@@ -131,6 +132,7 @@ def test_a_page_that_missed_the_whole_change_carries_on(rig, browser, module):
     assert "*" not in "".join(notebook.prompts())
     assert tab.dialogs_shown() == []
     assert tab.page.evaluate("window.neverReloaded")
+    rig.gpunb("stop", *SLURM)
 
 
 @pytest.mark.thorough

@@ -213,7 +213,7 @@
   bottom: 36px;
   left: 50%;
   width: max-content;
-  max-width: min(640px, 90vw);
+  max-width: min(600px, 90vw);
   overflow: visible !important;
   transform: translateX(-50%);
 }
