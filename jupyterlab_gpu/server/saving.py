@@ -78,7 +78,7 @@ class ConditionalSaveHandler(APIHandler):
         raise web.HTTPError(400, f"{HEADER} is malformed.")
 
     async def _version(self, path: str) -> Model:
-        get = self.contents_manager.get
+        get: Any = self.contents_manager.get
         try:
             return dict(await ensure_async(get(path, content=False, require_hash=True)))
         except TypeError:  # before jupyter-server 2.11, and in other contents managers
@@ -99,5 +99,5 @@ class _ConditionalSaves(routing.PathMatches):
 
 def accept_conditional_saves(server: Any) -> None:
     matcher = _ConditionalSaves(url_path_join(server.base_url, "api/contents") + path_regex)
-    shared = {"locks": weakref.WeakValueDictionary(), "numbers": {}}
+    shared: Dict[str, Any] = {"locks": weakref.WeakValueDictionary(), "numbers": {}}
     server.web_app.add_handlers(".*$", [routing.Rule(matcher, ConditionalSaveHandler, shared)])

@@ -78,6 +78,7 @@ function essentials(notebook: Notebook): PartialJSONValue {
     return notebook;
   }
   return joinLines({
+    kernel: (notebook.metadata.kernelspec as { name?: string } | undefined)?.name ?? '',
     metadata: without(notebook.metadata, 'kernelspec', 'language_info', 'orig_nbformat'),
     cells: notebook.cells.map(cell => ({
       ...without(cell, 'id'),

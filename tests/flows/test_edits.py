@@ -20,7 +20,7 @@ FILES = ("a.ipynb", "b.txt")
 STEPS = 12
 # What one tab claims at one instant. A notification that is sliding away claims nothing.
 CLAIMS = """() => {
-    const texts = selector => [...document.querySelectorAll(selector)].map(each => each.textContent);
+    const texts = selector => [...document.querySelectorAll(selector)].map(at => at.textContent);
     return {
         notices: texts('.Toastify__toast:not([class*=exit]), .jp-gpu-Banner, .jp-gpu-Unsaved li'),
         clean: texts('#jp-main-dock-panel .lm-TabBar-tab:not(.jp-mod-dirty)'),

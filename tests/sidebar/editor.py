@@ -11,9 +11,10 @@ from tests.sidebar.tab import Tab, set_settings
 from tests.waiting import wait_for
 
 KEPT = """async () => {
-    const done = request => new Promise(resolve => request.onsuccess = () => resolve(request.result));
+    const done = asked => new Promise(resolve => asked.onsuccess = () => resolve(asked.result));
     const database = await done(indexedDB.open('gpunb', 1));
-    const all = await done(database.transaction('unsaved-edits').objectStore('unsaved-edits').getAll());
+    const store = database.transaction('unsaved-edits').objectStore('unsaved-edits');
+    const all = await done(store.getAll());
     database.close();
     return all.map(copy => JSON.stringify(copy.typed));
 }"""

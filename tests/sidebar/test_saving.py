@@ -25,7 +25,9 @@ def on_disk(lab, name="work.ipynb"):
 
 
 def change_on_disk(lab, name="work.ipynb"):
-    (lab.home / name).write_text(on_disk(lab, name) + "\n\n")
+    (lab.home / name).write_text(
+        on_disk(lab, name).replace('"metadata": {}', '"metadata": {"a": 1}')
+    )
     os.utime(lab.home / name, (time.time() + 60,) * 2)
     return on_disk(lab, name)
 
