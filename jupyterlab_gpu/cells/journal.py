@@ -2,7 +2,18 @@
 
 import json
 import re
-from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Union
+from typing import (
+    Callable,
+    Container,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    NamedTuple,
+    Optional,
+    Set,
+    Union,
+)
 
 from .run import FACTS, Content, Run
 
@@ -117,12 +128,14 @@ class Journal:
             self._unwritten.add(run)
 
 
-def of_notebook(runs: Iterable[Run], path: str) -> List[Run]:
-    """The runs that a page said belong to this notebook.
+def of_notebook(runs: Iterable[Run], path: str, moved: Container[Run] = ()) -> List[Run]:
+    """The runs that a page said belong to this notebook, and those that `moved` here with it.
 
     That leaves out those of a console or another client, whose path is only that of their kernel.
     """
-    return [run for run in runs if run.facts["path"] == path and run.facts["claimed"]]
+    return [
+        run for run in runs if (run.facts["path"] == path and run.facts["claimed"]) or run in moved
+    ]
 
 
 def latest_of_each_cell(runs: Iterable[Run]) -> List[Run]:
@@ -156,6 +169,17 @@ def summary_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
             (facts if start.group(2) else outputs)[start.group(1)] = line
     yield from facts.values()
     yield from outputs.values()
+
+
+def lines_of_run(lines: Iterable[bytes], run_id: str) -> Iterator[bytes]:
+    """Only one run's lines, found without parsing the others."""
+    mention, prefix = b'"id":%s' % json.dumps(run_id, ensure_ascii=False).encode(), None
+    for line in lines:
+        start = None if prefix else _LINE_START.match(line)
+        if start and start.group(2) and mention in line:
+            prefix = b'{"run":%s,' % start.group(1)
+        if prefix and line.startswith(prefix):
+            yield line
 
 
 def file_name(generation: int) -> str:

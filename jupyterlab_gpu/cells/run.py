@@ -15,7 +15,8 @@ Content = Dict[str, Any]
 
 HEAD_BYTES, TAIL_BYTES = 1_000_000, 4_000_000
 STREAM, DISPLAY, UPDATE, CLEAR = "stream", "display_data", "update_display_data", "clear_output"
-OUTPUTS = (STREAM, DISPLAY, CLEAR, "execute_result", "error")
+RESULT = "execute_result"
+OUTPUTS = (STREAM, DISPLAY, CLEAR, RESULT, "error")
 #: Our own entries: where output was left out, and all that is known of a run besides its output.
 GAP, FACTS = "gap", "run"
 QUEUED, RUNNING = "queued", "running"
@@ -47,6 +48,11 @@ def display_id(content: Content) -> Optional[str]:
     """The id by which a display can be updated later, if the message has one."""
     name = (content.get("transient") or {}).get("display_id")
     return None if name is None else str(name)
+
+
+def state_without_kernel(state: str) -> str:
+    """What becomes of a run in that state when its kernel stops."""
+    return {RUNNING: LOST, QUEUED: SKIPPED}.get(state, state)
 
 
 class _Section:
@@ -210,7 +216,7 @@ class Run:
     def _add_display(self, kind: str, at: int, content: Content) -> None:
         self._last_stream = None
         self._put(self._entry_or_placeholder(kind, at, content))
-        if kind == DISPLAY and display_id(content):
+        if display_id(content):
             self._latest_updates.setdefault(display_id(content), None)
 
     def _add_update(self, at: int, content: Content) -> None:

@@ -74,6 +74,8 @@ class CellNotices:
         message = session.msg(kind, content, parent)
         # A page tells what it has already shown by this date.
         message["header"]["date"] = _EPOCH + timedelta(microseconds=at)
+        # At any other session, JupyterLab drops the messages that it has not yet handled.
+        message["header"]["session"] = self._recorder.subscribe(kernel_id).kernel_session
         for connection in list(self._connections):
             if connection.kernel_id == kernel_id and "iopub" in connection.channels:
                 connection.handle_outgoing_message("iopub", session.serialize(message))

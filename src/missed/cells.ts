@@ -4,8 +4,9 @@
 
 import type { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import type { Kernel } from '@jupyterlab/services';
 
-import { hasEnded, IRun } from './record';
+import { hasEnded, INotebookIdentity, IRun } from './record';
 import { runIdOf } from './replay';
 
 /** Cells have had lasting ids since nbformat 4.5. */
@@ -24,6 +25,17 @@ export class NotebookCells {
 
   get all(): CodeCell[] {
     return this.views.flatMap(codeCells);
+  }
+
+  /** Its connection to its kernel, unless that has been closed for good. */
+  get kernel(): Kernel.IKernelConnection | null {
+    const kernel = this.context.sessionContext.session?.kernel;
+    return kernel && !kernel.isDisposed ? kernel : null;
+  }
+
+  get identity(): INotebookIdentity {
+    const cells = this.all.map(({ model }) => [model.id, model.sharedModel.getSource()] as const);
+    return { path: this.context.localPath, cells: Object.fromEntries(cells) };
   }
 
   /** The ids of the runs that the cells are attached to. */
@@ -69,6 +81,11 @@ export class NotebookCells {
 /** Whether a cell still holds the code that the run executed. */
 export function hasSameCode(cell: CodeCell, run: IRun): boolean {
   return !cell.isDisposed && cell.model.sharedModel.getSource() === run.code;
+}
+
+/** Whether the user has run a cell since that run of it, as far as this page knows. */
+export function wasRunAgain(cell: CodeCell, run: IRun): boolean {
+  return run.isLatest === false || (runIdOf(cell.outputArea) ?? run.id) !== run.id;
 }
 
 /** Whether a cell is queued or running, as far as this page knows. */

@@ -12,6 +12,8 @@ export interface ICellFacts {
   isCollaborative: boolean;
   /** Whether the notebook's file was written after the run had ended. */
   isFileNewer: boolean;
+  /** Whether the cell holds only the start of this output, as after a save that landed late. */
+  holdsItsStart(): boolean;
 }
 
 /** What this page knows of a run that none of its cells is attached to. */
@@ -20,15 +22,16 @@ export interface IPageFacts {
   seenHereUpTo: Timestamp | null;
   isListed: boolean;
   isCollaborative: boolean;
-  /** Whether its cell is still there, and passes `mayReplaceOutput`. */
+  /** Whether its cell is still there, and may pass `mayReplaceOutput` once that is fetched. */
   mayReplaceOutput: boolean;
 }
 
 /** Whether a run's recorded output may replace what its cell holds, without asking the user. */
 export function mayReplaceOutput(run: IRun, cell: ICellFacts): boolean {
   const holdsMoreThanRecord = run.isCut && cell.outputSize() > run.size;
-  const mayHaveOtherOutput = cell.isCollaborative || cell.isFileNewer || cell.hasNewerRun;
-  return cell.hasSameCode && !mayHaveOtherOutput && !holdsMoreThanRecord;
+  const isInUse = cell.isCollaborative || cell.hasNewerRun;
+  const mayReplace = cell.hasSameCode && !isInUse && !holdsMoreThanRecord;
+  return mayReplace && (!cell.isFileNewer || cell.holdsItsStart());
 }
 
 /**

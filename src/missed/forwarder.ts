@@ -5,7 +5,15 @@ import { KernelMessage } from '@jupyterlab/services';
 
 import { NotebookCells, setPrompt } from './cells';
 import { hasEnded, IRecordedOutput, IRun, MIN_TIMESTAMP, Timestamp, timestampOf } from './record';
-import { attachPlaceholderFuture, Future, Message, OutputHandler, replay } from './replay';
+import {
+  attachPlaceholderFuture,
+  Future,
+  Message,
+  OutputHandler,
+  replay,
+  writeNote
+} from './replay';
+import { replaceEndedWidgets } from './widgetviews';
 
 /**
  * Sits between the kernel's messages for one run and JupyterLab's handler for its cell.
@@ -17,6 +25,11 @@ export class OutputForwarder {
   /** Up to when the cell had all of the run's output, as of the last pause or replay. */
   shownUpTo: Timestamp = MIN_TIMESTAMP;
 
+  /** Whether the page has yet to learn how the run ended. */
+  isRunning = true;
+  /** Whether its kernel, or the page's connection to it, has gone for good. */
+  isCutOff = false;
+
   /** The live messages that came while it was paused. Null while it is not paused. */
   private buffer: Message[] | null = [];
   private future: Future | null = null;
@@ -24,10 +37,9 @@ export class OutputForwarder {
   private cellHandler: OutputHandler = () => undefined;
   /** Whether the kernel's connection still hands this run's messages to `future`. */
   private hasKernelFuture = false;
-  private isRunning = true;
   private executionCount: number | null = null;
   /** The comm ids of the ipywidgets `Output` widgets that are capturing this run's output. */
-  private readonly capturingWidgets = new Set<string>();
+  private capturingWidgets = new Set<string>();
   private readonly interceptor: OutputHandler = message => this.forward(message);
 
   /** Makes a forwarder for a run that another page started. It is paused, and needs `attach`. */
@@ -40,11 +52,13 @@ export class OutputForwarder {
   /** Makes a forwarder for the run that this page started in a cell. It is already attached. */
   static forOwnRun(runId: string, cell: CodeCell, cells: NotebookCells): OutputForwarder {
     const forwarder = new OutputForwarder(runId, cell.model.id, cells);
-    const stop = () => (forwarder.isRunning = false);
     forwarder.future = cell.outputArea.future;
     forwarder.hasKernelFuture = true;
     forwarder.buffer = null;
-    void forwarder.future.done.then(stop, stop);
+    void forwarder.future.done.then(
+      () => (forwarder.isRunning = false),
+      () => (forwarder.isCutOff = true)
+    );
     return forwarder;
   }
 
@@ -56,6 +70,11 @@ export class OutputForwarder {
   /** Whether a cell was ever attached to the run. That cell may have gone since. */
   get wasAttached(): boolean {
     return this.future !== null;
+  }
+
+  /** Whether this page started the run, and JupyterLab still waits for the kernel to finish it. */
+  get awaitsReply(): boolean {
+    return this.hasKernelFuture && this.isRunning && !this.isCutOff;
   }
 
   get isPaused(): boolean {
@@ -89,7 +108,7 @@ export class OutputForwarder {
 
   /** Empties a cell, and attaches it to a run that another page started. */
   attach(run: IRun, cell: CodeCell): void {
-    this.future = attachPlaceholderFuture(cell.outputArea, run);
+    this.future = attachPlaceholderFuture(cell.outputArea, run, () => this.cells.kernel);
     cell.model.trusted = true; // as running it here would
     this.executionCount = run.count;
     setPrompt(cell, 'running', null);
@@ -109,12 +128,20 @@ export class OutputForwarder {
   replayMissed(output: IRecordedOutput): void {
     this.interceptHandler();
     replay(output, this.cellHandler, this.isRunning);
+    if (this.cell) {
+      replaceEndedWidgets(this.cell.outputArea, output.entries);
+    }
     this.advancePast(output.run);
   }
 
   /** Moves past all that the record holds of the run, without writing any of it to the cell. */
   advancePast(run: IRun): void {
     this.shownUpTo = Math.max(this.shownUpTo, run.changed);
+    this.capturingWidgets = new Set(this.hasKernelFuture ? [] : run.capturedBy);
+    this.finishIfEnded(run);
+  }
+
+  finishIfEnded(run: IRun): void {
     this.executionCount = run.count;
     if (hasEnded(run)) {
       this.finish();
@@ -125,13 +152,34 @@ export class OutputForwarder {
   finish(): void {
     if (this.isRunning && this.future) {
       this.isRunning = false;
-      if (this.hasKernelFuture) {
-        this.hasKernelFuture = false;
-        this.future.dispose();
-      }
-      // JupyterLab takes a disposed future for a cancelled run and clears the prompt. Set it after.
-      window.setTimeout(() => this.cell && setPrompt(this.cell, 'idle', this.executionCount));
+      this.showAsIdle();
     }
+  }
+
+  /** Finishes a run that the record does not have, with a note in its cell. */
+  abandon(note: string): void {
+    if (this.isRunning && this.cell) {
+      this.interceptHandler();
+      writeNote(note, this.cellHandler);
+    }
+    this.finish();
+  }
+
+  /** Stops showing the cell as running, as its job has ended. The record may yet say more. */
+  cutOff(): void {
+    if (this.isRunning && this.future && !this.isCutOff) {
+      this.isCutOff = true;
+      this.showAsIdle();
+    }
+  }
+
+  private showAsIdle(): void {
+    if (this.hasKernelFuture) {
+      this.hasKernelFuture = false;
+      this.future?.dispose();
+    }
+    // JupyterLab takes a disposed future for a cancelled run and clears the prompt. Set it after.
+    window.setTimeout(() => this.cell && setPrompt(this.cell, 'idle', this.executionCount));
   }
 
   /**
@@ -144,10 +192,10 @@ export class OutputForwarder {
 
   /**
    * Puts this forwarder in front of the future's handler, unless it is there already. It is called
-   * often, because a cell that is moved gives its future a new handler.
+   * often, because a cell that is moved gives its future a new handler. A disposed one has none.
    */
   private interceptHandler(): void {
-    if (this.future && this.future.onIOPub !== this.interceptor) {
+    if (this.future && !this.future.isDisposed && this.future.onIOPub !== this.interceptor) {
       this.cellHandler = this.future.onIOPub;
       this.future.onIOPub = this.interceptor;
     }

@@ -14,10 +14,12 @@ import { Panel, Widget } from '@lumino/widgets';
 import { dismissNotification } from '../dialogs';
 import type { StatusStream } from '../statusstream';
 import { CatchUp } from './catchup';
-import { isBusy, NotebookCells, setPrompt } from './cells';
+import { isBusy, NotebookCells, setPrompt, wasRunAgain } from './cells';
+import { heldOutput } from './compare';
 import { IListedRun, MissedList } from './list';
 import { IRecordedOutput, MAX_TIMESTAMP, mayStillRun, MIN_TIMESTAMP, RecordClient } from './record';
 import { attachPlaceholderFuture, replay } from './replay';
+import { followSaves } from './saves';
 
 /** Starts a `CatchUp` for each notebook, and carries out the user's actions on listed runs. */
 export class MissedOutput {
@@ -30,7 +32,7 @@ export class MissedOutput {
   constructor(
     private readonly app: JupyterFrontEnd,
     tracker: INotebookTracker | null,
-    readonly stream: StatusStream,
+    private readonly stream: StatusStream,
     private readonly showSidebar: () => void
   ) {
     this.record = new RecordClient(app.serviceManager.serverSettings);
@@ -63,16 +65,33 @@ export class MissedOutput {
   /** Replaces a cell's output with the run's, unless either is still running. */
   async putInCell(listed: IListedRun): Promise<void> {
     const output = await this.fetchOutput(listed);
-    const cell = listed.cells.findOrigin(listed.run);
-    if (output && cell && (mayStillRun(output.run) || isBusy(cell))) {
+    if (output && !this.place(listed, output)) {
       await showErrorMessage('The cell is still running', 'Try again once it has finished.');
-    } else if (output && cell) {
-      cell.model.trusted = true;
-      const future = attachPlaceholderFuture(cell.outputArea, output.run);
-      replay(output, future.onIOPub);
-      future.dispose();
-      window.setTimeout(() => setPrompt(cell, 'idle', output.run.count));
-      this.dismiss({ ...listed, run: output.run });
+    }
+  }
+
+  /** What Put all takes: each cell's last listed run, unless the cell has been run again since. */
+  get placeable(): IListedRun[] {
+    const byCell = new Map(
+      this.list.all.map(listed => [listed.cells.findOrigin(listed.run), listed])
+    );
+    return [...byCell]
+      .filter(([cell, { run, placed }]) => cell && placed === undefined && !wasRunAgain(cell, run))
+      .map(([, listed]) => listed);
+  }
+
+  /** Puts each of `placeable` in its cell. It stops at the first that cannot be fetched. */
+  async putAll(): Promise<void> {
+    let areAllPlaced = true;
+    for (const listed of this.placeable) {
+      const output = await this.fetchOutput(listed);
+      if (!output) {
+        return;
+      }
+      areAllPlaced = this.place(listed, output) && areAllPlaced;
+    }
+    if (!areAllPlaced) {
+      await showErrorMessage('Some cells are still running', 'Their output is still listed.');
     }
   }
 
@@ -87,13 +106,50 @@ export class MissedOutput {
     );
   }
 
+  /** Writes a run's output to its cell. Returns false if either is still running. */
+  private place({ cells }: IListedRun, output: IRecordedOutput): boolean {
+    const { run } = output;
+    const cell = cells.findOrigin(run);
+    if (cell && (mayStillRun(run) || isBusy(cell))) {
+      return false;
+    }
+    if (cell) {
+      cell.model.trusted = true;
+      const future = attachPlaceholderFuture(cell.outputArea, run);
+      replay(output, future.onIOPub);
+      future.dispose();
+      window.setTimeout(() => setPrompt(cell, 'idle', run.count));
+      this.list.add({ run, cells, placed: heldOutput(cell) });
+      this.checkPlaced(cells);
+    }
+    return true;
+  }
+
+  /** Returns a notebook's placed runs that are still in their cells. The others wait again. */
+  private checkPlaced(cells: NotebookCells): IListedRun[] {
+    const placed = () =>
+      this.list.all.filter(each => each.cells === cells && each.placed !== undefined);
+    for (const listed of placed()) {
+      const cell = cells.findOrigin(listed.run);
+      if (!cell || heldOutput(cell) !== listed.placed) {
+        this.list.add({ ...listed, placed: undefined });
+      }
+    }
+    return placed();
+  }
+
   /** Starts catching up for a notebook, once however many views it has. */
   private async watch({ context }: NotebookPanel, tracker: INotebookTracker): Promise<void> {
     if (!this.watched.has(context)) {
       this.watched.add(context);
       await context.ready;
       if (!context.isDisposed) {
-        new CatchUp(new NotebookCells(context, tracker), this.record, this.list);
+        const cells = new NotebookCells(context, tracker);
+        new CatchUp(cells, this.record, this.list, this.stream);
+        followSaves(context, () => {
+          const placed = this.checkPlaced(cells);
+          return () => placed.forEach(listed => this.dismiss(listed));
+        });
       }
     }
   }
@@ -113,9 +169,9 @@ export class MissedOutput {
     return null;
   }
 
-  /** Notifies the user when the list grows, and takes the notification away once it is empty. */
+  /** Notifies the user when the list grows, and takes the notification away once nothing waits. */
   private updateNotification(): void {
-    if (!this.list.all.length) {
+    if (!this.list.waiting.length) {
       dismissNotification(this.notificationId);
     } else if (
       !Notification.manager.has(this.notificationId) &&

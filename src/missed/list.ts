@@ -9,6 +9,8 @@ import { IRun } from './record';
 export interface IListedRun {
   run: IRun;
   cells: NotebookCells;
+  /** What its cell held once the user had put it there. It stays listed until that is saved. */
+  placed?: string;
 }
 
 /** The runs whose missed output could not go straight into a cell, and waits for the user. */
@@ -21,13 +23,18 @@ export class MissedList {
     return [...this.byRunId.values()].sort((a, b) => a.run.sent - b.run.sent);
   }
 
+  /** Those that the user has yet to deal with. */
+  get waiting(): IListedRun[] {
+    return this.all.filter(listed => listed.placed === undefined);
+  }
+
   has(id: string): boolean {
     return this.byRunId.has(id);
   }
 
   add(listed: IListedRun): void {
     if (!listed.cells.context.isDisposed) {
-      this.byRunId.set(listed.run.id, listed);
+      this.byRunId.set(listed.run.id, { ...this.byRunId.get(listed.run.id), ...listed });
       this.changed.emit();
     }
   }

@@ -18,8 +18,10 @@ export const MAX_TIMESTAMP: Timestamp = Number.MAX_SAFE_INTEGER;
 export interface IRun {
   /** The message id of its execute_request. */
   id: string;
-  /** The earlier gpunb session that it ran in, or null for this session. */
+  /** The record of the other job that it ran in, or null for this job. */
   session: string | null;
+  /** Whether that job was one of this session's. */
+  isEarlierJob?: boolean;
   kernel: string;
   cell: string | null;
   code: string;
@@ -41,12 +43,23 @@ export interface IRun {
   hasOutput: boolean;
   /** Whether it is its cell's latest run. Only `RecordClient.runs` gives this. */
   isLatest?: boolean;
+  /** The `Output` widgets that are capturing its output. Only `RecordClient.output` gives this. */
+  capturedBy?: string[];
 }
 
-/** One recorded message from the kernel, or a `gap` where output was left out. */
+/** A notebook's path, and its cells' code by their ids, by which it is known once renamed. */
+export interface INotebookIdentity {
+  path: string;
+  cells: Record<string, string>;
+}
+
+/**
+ * One recorded message from the kernel, or a `gap` where output was left out, or the last
+ * `widget_text` of a widget that no longer exists.
+ */
 export interface IEntry {
   type: string;
-  content: { name?: string; text?: string };
+  content: { name?: string; text?: string; widget?: string; data?: Record<string, string> };
 }
 
 export interface IRecordedOutput {
@@ -76,15 +89,17 @@ export class RecordClient {
 
   /**
    * Lists a notebook's runs that are unfinished, unseen or unsaved, or that have changed since
-   * `since`. It also tells the server that this client's runs belong to that notebook.
+   * `since`, and those in `ids`. It also tells the server that this client's runs belong to it.
    */
-  runs(query: { path: string; client: string; since: Timestamp }): Promise<IRun[]> {
+  runs(
+    query: INotebookIdentity & { client: string; since: Timestamp; ids: string[] }
+  ): Promise<IRun[]> {
     return this.post('runs', query);
   }
 
-  /** Lists a notebook's unseen or unsaved runs from sessions that have ended. */
-  earlierRuns(path: string): Promise<IRun[]> {
-    return this.post('earlier', { path });
+  /** Lists a notebook's unseen or unsaved runs from other sessions, and from earlier jobs. */
+  earlierRuns(notebook: INotebookIdentity): Promise<IRun[]> {
+    return this.post('earlier', notebook);
   }
 
   /** Fetches a run's output after a time. Null if the record has dropped it for newer output. */

@@ -1,7 +1,7 @@
 /** Feeds recorded output to a JupyterLab output area, as if it came from the kernel. */
 
 import type { OutputArea } from '@jupyterlab/outputarea';
-import { KernelMessage } from '@jupyterlab/services';
+import type { Kernel, KernelMessage } from '@jupyterlab/services';
 import { PromiseDelegate } from '@lumino/coreutils';
 
 import { IEntry, IRecordedOutput, IRun } from './record';
@@ -13,6 +13,7 @@ export type OutputHandler = Future['onIOPub'];
 
 const GAP_NOTE = '[gpunb: the middle of this output was too long to record.]\n';
 const LOST_NOTE = '[gpunb: the kernel stopped before this cell had finished.]\n';
+const JOB_ENDED_NOTE = '[gpunb: the job ended before this cell had finished.]\n';
 
 /** The id of the run that an output area is attached to, which may have ended. */
 export function runIdOf(area: OutputArea): string | undefined {
@@ -29,17 +30,26 @@ export function replay(
   noteIfLost = true
 ): void {
   const all = entries.map(entry => (entry.type === 'gap' ? stderrEntry(GAP_NOTE) : entry));
-  const ending = noteIfLost && run.state === 'lost' ? [stderrEntry(LOST_NOTE)] : [];
-  for (const { type, content } of mergeStreams([...all, ...ending])) {
-    void handler({ channel: 'iopub', header: { msg_type: type }, content } as unknown as Message);
-  }
+  const note = run.isEarlierJob ? JOB_ENDED_NOTE : LOST_NOTE;
+  const ending = noteIfLost && run.state === 'lost' ? [stderrEntry(note)] : [];
+  mergeStreams([...all, ...ending]).forEach(entry => write(entry, handler));
+}
+
+/** Adds a note of ours to a cell's output. */
+export function writeNote(note: string, handler: OutputHandler): void {
+  write(stderrEntry(note), handler);
 }
 
 /**
  * Attaches an output area to a run for which this page has no future, such as one that another page
- * started. That empties the area. The returned future's `onIOPub` writes to it.
+ * started. That empties the area. The returned future's `onIOPub` writes to it, and the answer
+ * to an `input()` goes to `kernel`.
  */
-export function attachPlaceholderFuture(area: OutputArea, run: IRun): Future {
+export function attachPlaceholderFuture(
+  area: OutputArea,
+  run: IRun,
+  kernel?: () => Kernel.IKernelConnection | null
+): Future {
   const done = new PromiseDelegate<void>();
   const future = {
     msg: { header: { msg_id: run.id }, metadata: {}, content: { code: run.code } },
@@ -49,11 +59,17 @@ export function attachPlaceholderFuture(area: OutputArea, run: IRun): Future {
       future.isDisposed = true;
       done.resolve();
     },
+    sendInputReply: (...reply: Parameters<Future['sendInputReply']>) =>
+      kernel?.()?.sendInputReply(...reply),
     registerMessageHook: () => undefined,
     removeMessageHook: () => undefined
   };
   area.future = future as unknown as Future;
   return area.future;
+}
+
+function write({ type, content }: IEntry, handler: OutputHandler): void {
+  void handler({ channel: 'iopub', header: { msg_type: type }, content } as unknown as Message);
 }
 
 function stderrEntry(text: string): IEntry {

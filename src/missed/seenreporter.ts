@@ -14,8 +14,6 @@ export class SeenReporter {
   /** Runs that this page has shown, until the server knows that they are saved. */
   private readonly unsaved = new Set<string>();
   private readonly unreported = new Set<string>();
-  /** What the notebook held when the latest save began. */
-  private saving: { ids: string[]; at: Timestamp } | null = null;
   private timer = 0;
 
   constructor(
@@ -41,18 +39,15 @@ export class SeenReporter {
     this.timer ||= window.setTimeout(() => void this.report(), REPORT_DELAY_MS);
   }
 
-  /** Notes what the file will hold. Output that arrives during the save is not in it. */
-  saveStarted(): void {
+  /** Notes what a save that begins now holds. Returns a function that reports that as saved. */
+  noteContents(): () => Promise<void> {
     const ids = this.withoutListed([...this.unsaved, ...this.page.attachedRunIds()]);
-    this.saving = { ids, at: this.page.shownUpTo() };
-  }
-
-  /** Reports as saved what `saveStarted` noted. */
-  async saveCompleted(): Promise<void> {
-    const { ids, at } = this.saving ?? { ids: [], at: 0 };
-    if (ids.length && (await this.record.markSeen(ids, at, true))) {
-      ids.forEach(id => this.unsaved.delete(id));
-    }
+    const at = this.page.shownUpTo();
+    return async () => {
+      if (ids.length && (await this.record.markSeen(ids, at, true))) {
+        ids.forEach(id => this.unsaved.delete(id));
+      }
+    };
   }
 
   /** Reports the newly seen runs now. If that fails, they go with the next report. */

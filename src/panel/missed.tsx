@@ -1,6 +1,6 @@
 /**
  * The panel's "Missed output" section: the runs whose output could not go straight into a cell,
- * each with View, Put in cell and Dismiss.
+ * each with View, Put in cell and Dismiss, and Put all.
  */
 
 import { PathExt } from '@jupyterlab/coreutils';
@@ -16,6 +16,16 @@ export function MissedSection({ missed }: { missed: MissedOutput }) {
   const listedRuns = missed.list.all;
   return listedRuns.length ? (
     <Section title="Missed output">
+      {missed.placeable.length > 1 && (
+        <Button
+          small
+          className="jp-gpu-PutAll"
+          title="Replace the output of each of these cells, unless it has been run again since"
+          onClick={() => void missed.putAll()}
+        >
+          Put all
+        </Button>
+      )}
       <ul className="jp-gpu-Offers">
         {listedRuns.map(listed => (
           <ListedRun key={listed.run.id} {...{ listed, missed }} />
@@ -41,7 +51,7 @@ function ListedRun({ listed, missed }: { listed: IListedRun; missed: MissedOutpu
       <Button small onClick={() => void missed.view(listed)}>
         View
       </Button>
-      {cells.findOrigin(run) && (
+      {cells.findOrigin(run) && listed.placed === undefined && (
         <Button
           small
           title="Replace the cell's output with this"
@@ -57,10 +67,16 @@ function ListedRun({ listed, missed }: { listed: IListedRun; missed: MissedOutpu
   );
 }
 
-function whyListed({ run, cells }: IListedRun): string {
+function whyListed({ run, cells, placed }: IListedRun): string {
   const cell = cells.findOrigin(run);
+  if (placed !== undefined) {
+    return 'Put in its cell. Save the notebook to keep it.';
+  }
+  if (run.isEarlierJob) {
+    return 'From an earlier job of this session.';
+  }
   if (run.session) {
-    return `From the session ${run.session}.`;
+    return `From the session ${run.session.split('.')[0]}.`; // later jobs' records add a number
   }
   if (!cell) {
     return 'The notebook no longer has its cell.';

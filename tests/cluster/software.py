@@ -96,11 +96,18 @@ def server_proxy(prefix):
     from_pypi(prefix, "jupyterlab", "jupyter-server-proxy")
 
 
+def widgets40(prefix):
+    """`jupyter40`, with an ipywidgets of its time."""
+    server = ("jupyter-server==2.7.*", "tornado<6.5")
+    widgets = ("ipywidgets==8.1.1", "jupyterlab-widgets==3.0.9", "tqdm")
+    from_pypi(prefix, "jupyterlab==4.0.*", *server, *widgets)
+
+
 def slurm2411(prefix):
     newer_slurm.install(prefix)
 
 
-ON_DEMAND = {make.__name__: make for make in (lightning, server_proxy, slurm2411)}
+ON_DEMAND = {make.__name__: make for make in (lightning, server_proxy, widgets40, slurm2411)}
 
 
 def has_the_release():

@@ -176,10 +176,12 @@ def test_a_later_session_offers_what_the_notebook_missed_and_only_once(rig, brow
     tab.notices.get_by_role("button", name="Show").click()
     expect(notebook.offers).to_contain_text([f"From the session {first.event('ready')['session']}"])
     notebook.shows(0, "seen\n")
-    with tab.page.expect_response("**/cells/marks*"):
-        notebook.offers.get_by_role("button", name="Put in cell").click()
-
+    notebook.offers.get_by_role("button", name="Put in cell").click()
     expect(tab.page.locator(".jp-OutputArea").first).to_contain_text("seen\nmissed\n")
+
+    with tab.page.expect_response("**/cells/marks*"):
+        notebook.save()
+
     expect(notebook.offers).to_have_count(0)
     asked = notebook.jupyter.request(
         "POST", "jupyterlab-gpu/v1/cells/earlier", json={"path": "night.ipynb"}

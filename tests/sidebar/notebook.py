@@ -48,6 +48,10 @@ class Notebook:
         self.tab.wait_until_idle()
         self.tab.menu("Run", "Run All Cells")
 
+    def run(self, place):
+        self.cells.nth(place).locator(".jp-InputPrompt").click()
+        self.tab.page.keyboard.press("Control+Enter")
+
     def let_run(self, *steps, until=None):
         for step in steps:
             (self.folder / f"go-{step}").touch()
@@ -63,6 +67,12 @@ class Notebook:
 
     def prompts(self):
         return self.cells.locator(".jp-InputPrompt").all_text_contents()
+
+    def has_prompts(self, *prompts):
+        wait_for(lambda: self.prompts() == list(prompts), self.prompts)
+
+    def kernel_is(self, status):
+        expect(self.tab.page.locator("#jp-main-statusbar")).to_contain_text(f"| {status}")
 
     def save(self):
         """Returns the cells in the file."""

@@ -312,6 +312,124 @@ suite('after a reload', () => {
   });
 });
 
+suite('a cell does not go on showing [*]', () => {
+  test('if it was run into a dead link', async () => {
+    const page = await open();
+    page.run(page.cells[0]);
+    server.runs = [];
+    outage(page, () => undefined);
+    await settle();
+    assert.match(page.cells[0].text, /^\[gpunb: this cell did not reach the kernel[^\]]*\]\n$/);
+    assert.equal(page.cells[0].prompt, '[ ]');
+  });
+
+  test('if it was queued behind a kernel that died', async () => {
+    const { page, run } = await openAndRun();
+    const queued = page.run(page.cells[1]);
+    outage(page, () => [run.lose(), queued.skip()]);
+    await settle();
+    assert.deepEqual([page.cells[1].text, page.cells[1].prompt], ['', '[ ]']);
+  });
+
+  test('if it ended while the record could not be reached', async () => {
+    const { page, cell, run } = await openAndRun();
+    server.failing.add('runs');
+    outage(page, () => run.print('b').finish());
+    await clock.advance(3 * RETRY_MS);
+    server.failing.clear();
+    await clock.advance(RETRY_MS);
+    assert.deepEqual([cell.prompt, page.listed], ['[1]', ['run-1']]);
+  });
+
+  test('once the job has ended, and nothing more is asked', async () => {
+    otherTabsRun();
+    const page = await open();
+    page.run(page.cells[1]);
+    server.failing.add('runs');
+    outage(page, () => undefined);
+    await settle();
+    page.setJobState('ended');
+    const asked = server.requests.length;
+    await clock.advance(10 * RETRY_MS);
+    assert.deepEqual(
+      page.cells.map(cell => cell.prompt),
+      ['[1]', '[ ]']
+    );
+    assert.equal(server.requests.length, asked);
+  });
+});
+
+suite('when the session moves to its next job', () => {
+  for (const hasWaited of [false, true]) {
+    test(`a cell gets the rest of its output${hasWaited ? ', after a wait' : ''}`, async () => {
+      const { page, cell, run } = await openAndRun();
+      page.disconnect();
+      run.print('b');
+      server.moveToNextJob();
+      page.setJobState(hasWaited ? 'waiting' : 'offline');
+      await settle();
+      page.move();
+      await settle();
+      assert.equal(cell.text, 'ab[gpunb: the job ended before this cell had finished.]\n');
+      assert.deepEqual([cell.prompt, page.listed], ['[1]', []]);
+    });
+  }
+
+  test('a cell that has been edited gets an offer', async () => {
+    const { page, cell, run } = await openAndRun();
+    page.disconnect();
+    run.print('b').finish();
+    cell.code = 'edited()';
+    server.moveToNextJob();
+    page.move();
+    await settle();
+    assert.deepEqual([cell.text, cell.prompt, page.listed], ['a', '[1]', ['run-1']]);
+  });
+
+  test('a cell that no record has says so', async () => {
+    const page = await open();
+    page.run(page.cells[0]);
+    server.runs = [];
+    page.move();
+    await settle();
+    assert.match(page.cells[0].text, /nothing shows that this cell ran/);
+    assert.equal(page.cells[0].prompt, '[ ]');
+  });
+});
+
+suite('when a save lands after the run has ended', () => {
+  async function reloadAfterLateSave(output: string): Promise<FakePage> {
+    const { page, run } = await openAndRun();
+    page.context.saveState.emit('started');
+    outage(page, () => run.print('b').finish());
+    await settle();
+    page.context.saveState.emit('completed');
+    await settle();
+    page.close();
+    return open({ output, lastModified: '1970-01-01T00:00:01Z' });
+  }
+
+  test('a cell that holds the start of the output gets the rest', async () => {
+    const page = await reloadAfterLateSave('a');
+    assert.deepEqual([page.cells[0].text, page.listed], ['ab', []]);
+  });
+
+  test('an empty cell gets an offer', async () => {
+    const page = await reloadAfterLateSave('');
+    assert.deepEqual([page.cells[0].text, page.listed], ['', ['run-1']]);
+  });
+
+  test('it is not taken for a later save that is still on its way', async () => {
+    const { page, run } = await openAndRun();
+    const began = run.facts.changed;
+    page.context.saveState.emit('started');
+    run.print('b').finish();
+    page.save();
+    await settle();
+    assert.equal(run.facts.saved, began);
+  });
+});
+
 suite("another tab's run is listed, and its cell left alone,", () => {
   const cases: [string, INotebookOptions][] = [
     ['if the code differs', { cells: { first: 'edited()' } }],
@@ -376,6 +494,12 @@ suite("another tab's run is not listed", () => {
     facts.seen = facts.changed;
     assert.deepEqual((await open(edited)).listed, []);
     assert.deepEqual((await open()).listed, ['run-1']);
+  });
+
+  test('from an earlier session if its cell holds all of it', async () => {
+    otherTabsRun({ session: 'earlier' }).print('\n10%').print('\r99%').finish();
+    assert.deepEqual((await open({ output: 'a\n10%' })).listed, ['run-1']);
+    assert.deepEqual((await open({ output: 'a\n99%' })).listed, []);
   });
 
   test('while it is running in a collaborative notebook', async () => {

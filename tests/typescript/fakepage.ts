@@ -13,6 +13,7 @@ import { NotebookCells } from '../../src/missed/cells';
 import { MissedList } from '../../src/missed/list';
 import { RecordClient } from '../../src/missed/record';
 import { Message } from '../../src/missed/replay';
+import type { StreamState } from '../../src/statusstream';
 import { FakeRun, FakeServer } from './fakeserver';
 
 /** JupyterLab's handle on a run that this page started. */
@@ -29,6 +30,7 @@ class FakeFuture {
 
   dispose(): void {
     this.isDisposed = true;
+    this.onIOPub = () => undefined;
     this.ended.reject(new Error('Canceled future'));
   }
 }
@@ -36,6 +38,8 @@ class FakeFuture {
 /** Keeps its output as plain text. */
 class FakeOutputArea {
   text = '';
+  readonly model = { length: 0 };
+  readonly widgets = [];
   private current?: FakeFuture;
 
   get future(): FakeFuture | undefined {
@@ -76,7 +80,7 @@ export class FakeCell {
       executionState: 'idle',
       executionCount: null as number | null,
       sharedModel: { getSource: () => this.code },
-      outputs: { toJSON: () => [this.text] }
+      outputs: { toJSON: () => [{ text: this.text }] }
     };
   }
 
@@ -109,9 +113,25 @@ export interface INotebookOptions {
   collaborative?: boolean;
 }
 
+interface ISyncRequest {
+  content: { runs: string[] };
+}
+
 export class FakePage {
   cells: FakeCell[];
-  readonly kernel = { id: 'kernel', clientId: 'this-tab', connectionStatus: 'connected' };
+  readonly kernel = {
+    id: 'kernel',
+    clientId: 'this-tab',
+    connectionStatus: 'connected',
+    anyMessage: new Signal<object, unknown>(this),
+    sendShellMessage: (request: ISyncRequest) => this.answerSync(request)
+  };
+  readonly job = {
+    state: 'live' as StreamState,
+    changed: new Signal<object, void>(this),
+    moved: new Signal<object, void>(this),
+    reconnected: new Signal<object, void>(this)
+  };
   readonly context;
 
   private readonly list = new MissedList();
@@ -145,7 +165,7 @@ export class FakePage {
     const context = this.context as unknown as NotebookPanel['context'];
     const tracker = { filter: () => [{ content: { widgets: this.cells } }] };
     const notebook = new NotebookCells(context, tracker as unknown as INotebookTracker);
-    new CatchUp(notebook, new RecordClient(server.settings), this.list);
+    new CatchUp(notebook, new RecordClient(server.settings), this.list, this.job);
   }
 
   /** The ids of the runs that the sidebar lists. */
@@ -181,6 +201,18 @@ export class FakePage {
     this.setConnection('connected');
   }
 
+  setJobState(state: StreamState): void {
+    this.job.state = state;
+    this.job.changed.emit();
+  }
+
+  /** The session's next job answers. The old kernel is still being tried. */
+  move(): void {
+    this.job.state = 'live';
+    this.job.moved.emit();
+    this.job.reconnected.emit();
+  }
+
   save(): void {
     this.context.saveState.emit('started');
     this.context.saveState.emit('completed');
@@ -190,6 +222,17 @@ export class FakePage {
     this.kernel.connectionStatus = 'disconnected';
     this.context.isDisposed = true;
     this.context.disposed.emit();
+  }
+
+  private answerSync({ content }: ISyncRequest) {
+    const lost = content.runs.filter(id => !this.server.runs.some(run => run.facts.id === id));
+    return {
+      done: new Promise(() => undefined),
+      dispose: () => undefined,
+      set onReply(handler: (reply: object) => void) {
+        handler({ content: { lost, widgets: [] } });
+      }
+    };
   }
 
   private setConnection(status: string): void {

@@ -45,6 +45,12 @@ export class FakeRun {
     return this;
   }
 
+  /** Ends it before it has begun, as the death of its kernel does. That gives it no new date. */
+  skip(): this {
+    Object.assign(this.facts, { state: 'skipped', count: null, changed: 0 });
+    return this;
+  }
+
   finish(): this {
     this.facts.state = 'done';
     this.facts.changed = this.send('status', { execution_state: 'idle' });
@@ -102,6 +108,14 @@ export class FakeServer {
     return run;
   }
 
+  /** Starts the session's next job. The runs so far are then an earlier job's. */
+  moveToNextJob(): void {
+    for (const { facts } of this.runs) {
+      const state = facts.state === 'running' ? 'lost' : facts.state;
+      Object.assign(facts, { session: 'job', isEarlierJob: true, state });
+    }
+  }
+
   /** Delays the answer to a route's next request, until the returned function is called. */
   delayAnswer(route: Route): () => void {
     const delay = new PromiseDelegate<void>();
@@ -132,11 +146,11 @@ export class FakeServer {
     const all = this.runs.map(run => run.facts);
     const isLatest = (run: IRun) => all.filter(other => other.cell === run.cell).pop() === run;
     const isOutstanding = (run: IRun) => (isLatest(run) ? run.saved : run.seen) < run.changed;
+    const hasNews = (run: IRun) => isOutstanding(run) || !hasEnded(run) || run.changed >= since;
     switch (route) {
       case 'runs':
         return all
-          .filter(run => !run.session)
-          .filter(run => isOutstanding(run) || !hasEnded(run) || run.changed >= since)
+          .filter(run => ids.includes(run.id) || (!run.session && hasNews(run)))
           .map(run => ({ ...run, isLatest: isLatest(run) }));
       case 'earlier':
         return all.filter(run => run.session && isOutstanding(run));

@@ -8,6 +8,7 @@ from ...cells import run as runs
 from ...cells.journal import Event
 from ...cells.redraws import as_shown
 from ...cells.run import Content, Run
+from ...cells.words import WIDGET_DISPLAY, in_words
 
 _GAP = "[gpunb: the middle of this output was too long to record.]\n"
 _STATES = {
@@ -25,6 +26,7 @@ class Transcript:
         self._states: dict[str, str] = {}  # of the runs that have had a heading
         self._current: str | None = None
         self._at_margin = True
+        self._redrawn: tuple[str, int] | None = None  # the widget on this line, and its width
 
     def so_far(self, all_runs: Iterable[Run], goes_on: bool) -> str:
         """Each run as its cell would show it. With `goes_on`, `more` takes over from here."""
@@ -70,12 +72,26 @@ class Transcript:
     def _output(self, kind: str, content: Content) -> str:
         if kind == runs.STREAM:
             text = str(content["text"])
+            start = self._end_line() if self._redrawn else ""
             self._at_margin = text.endswith("\n")
-            return text
-        return self._end_line() + (_GAP if kind == runs.GAP else f"{_in_words(content)}\n")
+            return start + text
+        if (runs.display_id(content) or "").startswith(WIDGET_DISPLAY):
+            return self._widget(runs.display_id(content) or "", content["data"].get("text/plain"))
+        return self._end_line() + (_GAP if kind == runs.GAP else f"{in_words(content)}\n")
+
+    def _widget(self, display: str, text: str | None) -> str:
+        """Draws a widget over its last state if that is the line before, as a text bar does."""
+        if not text:  # it has been closed
+            return ""
+        if self._redrawn and self._redrawn[0] == display and "\n" not in text:
+            shown = "\r" + text.ljust(self._redrawn[1])
+        else:
+            shown = self._end_line() + text
+        self._redrawn, self._at_margin = ("" if "\n" in text else display, len(text)), False
+        return shown
 
     def _end_line(self) -> str:
-        was_at_margin, self._at_margin = self._at_margin, True
+        was_at_margin, self._at_margin, self._redrawn = self._at_margin, True, None
         return "" if was_at_margin else "\n"
 
 
@@ -90,13 +106,3 @@ def _as_left(run: Run) -> Iterator[tuple[str, Content]]:
             yield kind, {"text": as_shown("".join(content["text"] for content in contents))}
         else:
             yield from ((kind, updates.get(runs.display_id(each), each)) for each in contents)
-
-
-def _in_words(content: Content) -> str:
-    if "ename" in content:
-        lines = content.get("traceback") or [f"{content['ename']}: {content.get('evalue')}"]
-        return "\n".join(map(str, lines))
-    data = content.get("data") or {}
-    pictures = [f"[{kind}]" for kind in data if kind.startswith("image/")]
-    words = [str(data["text/plain"])] if "text/plain" in data else []
-    return " ".join(pictures + words) or f"[{', '.join(data)}]"

@@ -4,17 +4,20 @@ They are private to the sidebar, and do not count as user activity.
 """
 
 import asyncio
+import functools
 import json
-from typing import Any, Callable, Dict, Optional, TypeVar
+from typing import Any, Callable, Dict, List, Optional, Tuple, TypeVar
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from ...cells.journal import latest_of_each_cell, unseen_or_unsaved
-from ...cells.run import Run
+from ...cells.journal import latest_of_each_cell, of_notebook, unseen_or_unsaved
+from ...cells.run import Run, state_without_kernel
+from .moved_notebooks import runs_under_old_names
 from .other_sessions import OtherSessions
 from .recorder import Recorder
+from .widgets.text import lines_for_page
 
 T = TypeVar("T")
 
@@ -34,44 +37,70 @@ class _Handler(APIHandler):
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise web.HTTPError(400, f"The request needs a valid '{name}'.") from error
 
+    def optional(self, name: str, kind: Callable[[Any], T]) -> T:
+        """A list or a dict, which is empty if the body lacks it."""
+        return self.field(name, kind) if name in (self.get_json_body() or {}) else kind(())
+
+    async def in_earlier_jobs(self, ids: List[str]) -> List[Tuple[str, Run]]:
+        """Finds the runs that a page has kept from before the session moved to this job."""
+        missing = set(ids) - self.recorder.journal.runs.keys()
+        return await _in_thread(self.other_sessions.in_earlier_jobs, missing) if missing else []
+
+    def summary(self, run: Run, session: Optional[str] = None) -> Dict[str, Any]:
+        """A run as the page gets it, without its output. `session` is None for this job."""
+        derived = {"changed": run.changed, "size": run.size, "isCut": run.is_cut}
+        summary = dict(run.facts, **derived, hasOutput=run.has_output, session=session)
+        if session and self.other_sessions.is_earlier_job(session):
+            summary.update(isEarlierJob=True, state=state_without_kernel(run.facts["state"]))
+        return summary
+
 
 class RunsHandler(_Handler):
     """cells/runs: a notebook's runs that a page, up to date until `since`, may have missed.
 
-    It also tells the recorder which notebook that page's `client` shows.
+    Those in `ids`, which its cells still wait for, are among them. It also tells the recorder which
+    notebook that page's `client` shows.
     """
 
     @web.authenticated
     @authorized
     async def post(self) -> None:
         path, since = self.recorder.full_path(self.field("path", str)), self.field("since", int)
+        ids, cells = self.optional("ids", _strings), self.optional("cells", dict)
         self.recorder.set_notebook(self.field("client", str), path)
-        runs = self.recorder.runs_of(path)
-        latest, missed = set(latest_of_each_cell(runs)), set(unseen_or_unsaved(runs))
+        journal = self.recorder.journal
+        moved = await _in_thread(runs_under_old_names, list(journal.runs.values()), path, cells)
+        earlier = [self.summary(run, session) for session, run in await self.in_earlier_jobs(ids)]
+        self.recorder.catch_up()
+        awaited = set(filter(None, map(journal.runs.get, ids)))
+        runs = of_notebook(journal.runs.values(), path, moved | awaited)
+        latest, missed = set(latest_of_each_cell(runs)), awaited.union(unseen_or_unsaved(runs))
         wanted = [run for run in runs if run in missed or not run.ended or run.changed >= since]
-        await self.finish(
-            json.dumps([dict(_summary(run), isLatest=run in latest) for run in wanted])
-        )
+        own = [dict(self.summary(run), isLatest=run in latest) for run in wanted]
+        await self.finish(json.dumps(earlier + own))
 
 
 class OtherSessionsHandler(_Handler):
-    """cells/earlier: a notebook's runs in other sessions, whose output the user may have missed."""
+    """cells/earlier: a notebook's runs in other jobs, whose output the user may have missed."""
 
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        path = self.recorder.full_path(self.field("path", str))
-        found = await _in_thread(self.other_sessions.unseen_or_unsaved, path)
-        await self.finish(json.dumps([_summary(run, session) for session, run in found]))
+        path, cells = self.recorder.full_path(self.field("path", str)), self.optional("cells", dict)
+        found = await _in_thread(self.other_sessions.unseen_or_unsaved, path, cells)
+        await self.finish(json.dumps([self.summary(run, session) for session, run in found]))
 
 
 class OutputHandler(_Handler):
-    """cells/output: one run's output `after` a moment, from this session or another."""
+    """cells/output: one run's output `after` a moment, from this job or another."""
 
     @web.authenticated
     @authorized
     async def post(self) -> None:
         run_id, session = self.field("id", str), self.field("session", _optional_str)
+        after = self.field("after", int)
+        if not session:
+            session = next((name for name, _ in await self.in_earlier_jobs([run_id])), None)
         if session:
             run = await _in_thread(self.other_sessions.load_run, session, run_id)
         else:
@@ -79,9 +108,11 @@ class OutputHandler(_Handler):
             run = self.recorder.journal.runs.get(run_id)
         if run is None:
             raise web.HTTPError(404, "That output is no longer in the record.")
-        entries = b",".join(entry.line for entry in run.entries(self.field("after", int)))
-        summary = json.dumps(_summary(run, session)).encode()
-        await self.finish(b'{"run":%s,"entries":[%s]}' % (summary, entries))
+        is_live = functools.partial(self.recorder.may_have_widget, run.facts["kernel"])
+        entries = b",".join(lines_for_page(run, after, is_live))
+        captured_by = self.recorder.widgets_capturing(run)
+        summary = json.dumps(dict(self.summary(run, session), capturedBy=captured_by))
+        await self.finish(b'{"run":%s,"entries":[%s]}' % (summary.encode(), entries))
 
 
 class MarksHandler(_Handler):
@@ -90,9 +121,9 @@ class MarksHandler(_Handler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        ids, at = self.field("ids", lambda ids: list(map(str, ids))), self.field("at", int)
-        session = self.field("session", _optional_str)
-        marks = ("seen", "saved") if self.field("saved", bool) else ("seen",)
+        ids, at = self.field("ids", _strings), self.field("at", int)
+        session, is_saved = self.field("session", _optional_str), self.field("saved", bool)
+        marks = ("seen", "saved") if is_saved else ("seen",)
         if session:
             await _in_thread(self.other_sessions.mark_handled, session, ids, at)
         else:
@@ -100,7 +131,14 @@ class MarksHandler(_Handler):
                 behind = [mark for mark in marks if run.facts[mark] < at]
                 if any(run.facts[mark] < run.changed or not run.ended for mark in behind):
                     run.update_facts(**dict.fromkeys(behind, at))
+            if is_saved:
+                await self._mark_in_earlier_jobs(ids, at)
         await self.finish("{}")
+
+    async def _mark_in_earlier_jobs(self, ids: List[str], at: int) -> None:
+        for session, run in await self.in_earlier_jobs(ids):
+            if run.facts["saved"] < run.changed <= at:
+                await _in_thread(self.other_sessions.mark_handled, session, [run.id], run.changed)
 
 
 ROUTES = {
@@ -111,10 +149,8 @@ ROUTES = {
 }
 
 
-def _summary(run: Run, session: Optional[str] = None) -> Dict[str, Any]:
-    """A run as the page gets it, without its output. `session` is None for this session."""
-    derived = {"changed": run.changed, "size": run.size, "isCut": run.is_cut}
-    return dict(run.facts, **derived, hasOutput=run.has_output, session=session)
+def _strings(values: Any) -> List[str]:
+    return list(map(str, values))
 
 
 def _optional_str(text: Any) -> Optional[str]:

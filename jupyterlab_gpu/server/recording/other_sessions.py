@@ -3,50 +3,73 @@
 import contextlib
 import json
 import os
-from typing import Dict, List, Optional, Tuple
+from typing import Collection, Dict, List, Mapping, Optional, Tuple
 
 from ... import proc
 from ...cells import journal
 from ...cells.run import Run
+from ...record.contents import session_of
 from ...record.files import HANDLED_CELLS
+from .moved_notebooks import runs_under_old_names
 
 
 class OtherSessions:
-    """The other sessions' journals. Every method can block on the file system."""
+    """The journals of other sessions, and of this session's earlier jobs, by their records' names.
+
+    Every method but `is_earlier_job` can block on the file system.
+    """
 
     def __init__(self, own_folder: str) -> None:
         self._parent, self._own = os.path.split(os.path.abspath(own_folder))
         # By session: the name and size of its file, and what was read from that.
         self._summaries: Dict[str, Tuple[Tuple[str, int], List[Run]]] = {}
 
-    def unseen_or_unsaved(self, path: str) -> List[Tuple[str, Run]]:
-        """A notebook's runs whose output the user may have missed, each with its session's id.
+    def is_earlier_job(self, session: str) -> bool:
+        return session_of(session) == session_of(self._own)
 
+    def unseen_or_unsaved(
+        self, path: str, cells: Optional[Mapping[str, str]] = None
+    ) -> List[Tuple[str, Run]]:
+        """A notebook's runs whose output the user may have missed, each with its record's name.
+
+        `cells` has the code of its cells by their ids, by which it is known under another name.
         Each run holds only its last output. `load_run` gives the rest.
         """
         sessions: Dict[Run, str] = {}
-        handled: Dict[str, int] = {}
         for session in self._sessions():
             with contextlib.suppress(OSError):
-                runs = self._summary(session)
-                sessions.update(dict.fromkeys(journal.of_notebook(runs, path), session))
-                handled.update(self._handled_runs(session))
-        in_order = sorted(sessions, key=lambda run: int(run.facts["sent"]))
+                sessions.update(dict.fromkeys(self._summary(session), session))
+        runs = journal.of_notebook(
+            sessions, path, runs_under_old_names(sessions, path, cells or {})
+        )
+        handled = {name: self._handled_runs(name) for name in {sessions[run] for run in runs}}
+        in_order = sorted(runs, key=lambda run: int(run.facts["sent"]))
         return [
             (sessions[run], run)
             for run in journal.unseen_or_unsaved(in_order)
-            if run.changed > handled.get(run.id, -1)
+            if run.changed > handled[sessions[run]].get(run.id, -1)
         ]
+
+    def in_earlier_jobs(self, run_ids: Collection[str]) -> List[Tuple[str, Run]]:
+        """Those of these runs that this session's earlier jobs have, and that could be offered."""
+        found: List[Tuple[str, Run]] = []
+        for session in filter(self.is_earlier_job, self._sessions()):
+            with contextlib.suppress(OSError):
+                found += [(session, run) for run in self._summary(session) if run.id in run_ids]
+        return found
 
     def load_run(self, session: str, run_id: str) -> Optional[Run]:
         with contextlib.suppress(OSError), open(self._journal_file(session), "rb") as lines:
-            return journal.load(lines).runs.get(run_id)
+            return journal.load(journal.lines_of_run(lines, run_id)).runs.get(run_id)
         return None
 
     def mark_handled(self, session: str, run_ids: List[str], at: int) -> None:
         """Notes that the user restored or dismissed these runs' output, up to the moment `at`."""
         with contextlib.suppress(OSError):
             folder = os.path.dirname(self._journal_file(session))
+            handled = self._handled_runs(session)
+            if all(handled.get(run_id, -1) >= at for run_id in run_ids):
+                return
             with open(os.path.join(folder, HANDLED_CELLS), "a") as file:
                 file.write("\n" + json.dumps(dict.fromkeys(run_ids, at)))
 
@@ -62,7 +85,8 @@ class OtherSessions:
         marks: Dict[str, int] = {}
         for line in proc.read(os.path.join(self._parent, session, HANDLED_CELLS)).splitlines():
             with contextlib.suppress(ValueError, TypeError):
-                marks.update(json.loads(line))
+                for run_id, at in dict(json.loads(line)).items():
+                    marks[run_id] = max(at, marks.get(run_id, -1))
         return marks
 
     def _sessions(self) -> List[str]:

@@ -10,9 +10,10 @@ from jupyter_events import EventLogger
 from tornado import web
 from tornado.ioloop import PeriodicCallback
 
-from ...cells.journal import Journal, of_notebook
+from ...cells.journal import Journal
 from ...cells.run import Run
 from ..futures import log_failure
+from .clients import KernelClients
 from .kernel_runs import KernelRuns
 from .subscription import OutputSubscription
 from .writer import JournalWriter
@@ -32,6 +33,7 @@ class Recorder:
         self._log = log
         self._writer = JournalWriter(folder, self.journal, log)
         self._subscriptions: Dict[str, OutputSubscription] = {}
+        self._clients: Dict[str, KernelClients] = {}
         self._notebooks: Dict[str, str] = {}  # paths, by the client id of a page with the sidebar
         self._last_run_by_a_page: Set[str] = set()  # kernel ids
         self._ticker = PeriodicCallback(self._tick, _TICK_MILLISECONDS)
@@ -43,10 +45,16 @@ class Recorder:
         if kernel_id not in self._subscriptions:
             manager = self._server.kernel_manager.get_kernel(kernel_id)
             runs = KernelRuns(kernel_id, self.journal)
-            self._subscriptions[kernel_id] = OutputSubscription(manager, runs, self._log)
+            subscription = OutputSubscription(manager, runs, self._log)
+            self._subscriptions[kernel_id] = subscription
+            self._clients[kernel_id] = KernelClients(subscription, self._notebooks, self._log)
         if not self._ticker.is_running():
             self._ticker.start()
         return self._subscriptions[kernel_id]
+
+    def clients_of(self, kernel_id: str) -> KernelClients:
+        self.subscribe(kernel_id)
+        return self._clients[kernel_id]
 
     def record_request(self, kernel_id: str, message: Dict[str, Any]) -> None:
         """Adds a run for an execute_request that a client is sending to a kernel."""
@@ -73,14 +81,21 @@ class Recorder:
                 run.update_facts(path=path, claimed=True)
                 self._last_run_by_a_page.add(run.facts["kernel"])
 
-    def runs_of(self, path: str) -> List[Run]:
-        self.catch_up()
-        return of_notebook(self.journal.runs.values(), path)
+    def widgets_capturing(self, run: Run) -> List[str]:
+        subscription = self._subscriptions.get(run.facts["kernel"])
+        return subscription.runs.widgets.capturing(run.id) if subscription else []
+
+    def may_have_widget(self, kernel_id: str, comm: str) -> bool:
+        if kernel_id not in self._subscriptions:
+            return False
+        widgets = self._subscriptions[kernel_id].runs.widgets
+        return comm in widgets.open or not widgets.is_complete
 
     def catch_up(self) -> None:
         """Puts into the journal whatever the kernels have sent by now."""
         for subscription in self._subscriptions.values():
             subscription.drain()
+            subscription.runs.record_widgets()
 
     def full_path(self, path: str) -> str:
         """Makes a Jupyter path absolute, so that it matches in a session with another root."""
@@ -91,6 +106,7 @@ class Recorder:
         self._ticker.stop()
         while self._subscriptions:
             self._subscriptions.popitem()[1].close()
+            self._clients.popitem()[1].close()
         await self._writer.close()
 
     async def _follow_rename(self, logger: EventLogger, schema_id: str, data: dict) -> None:  # type: ignore[type-arg]
@@ -116,9 +132,12 @@ class Recorder:
         for kernel_id, subscription in list(self._subscriptions.items()):
             if kernel_id in self._server.kernel_manager:
                 subscription.check_for_restart()
+                subscription.runs.record_widgets()
+                self._clients[kernel_id].tick()
                 self._limit_jupyters_backlog(kernel_id, subscription)
             else:
                 self._subscriptions.pop(kernel_id).close()
+                self._clients.pop(kernel_id).close()
                 self._last_run_by_a_page.discard(kernel_id)
         self.journal.trim()
         self._writer.flush()

@@ -6,14 +6,14 @@ A kernel never waits for a subscriber, so nothing here can hold one up.
 import contextlib
 import logging
 from datetime import datetime, timedelta, timezone
-from typing import Any, List, Optional, Tuple
+from typing import Any, List, Optional, Set, Tuple
 
 from jupyter_client.jsonutil import parse_date
 
 from ...cells.run import OUTPUTS, UPDATE, Content
-from .kernel_runs import KernelRuns, now
+from .kernel_runs import COMMS, KernelRuns, now
 
-_RECORDED_KINDS = (*OUTPUTS, UPDATE, "execute_input", "status", "comm_msg")
+_RECORDED_KINDS = (*OUTPUTS, UPDATE, "execute_input", "status", *COMMS)
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # The default of 1,000 would lose part of a burst whenever the server is busy for a moment.
 _MAX_QUEUED_MESSAGES = 20_000
@@ -25,11 +25,22 @@ class OutputSubscription:
     def __init__(self, manager: Any, runs: KernelRuns, log: logging.Logger) -> None:
         self.runs = runs
         self.messages = self.bytes = 0  # received since the caller last reset them
+        self.session = manager.session
+        self.kernel_session = ""  # the id with which the kernel signs its headers
+        self.last_message_at = 0
+        #: Whether it has said "idle" while busy, as other threads do. The caller resets it.
+        self.seems_idle = False
+        self._busy_with: Set[str] = set()  # requests
         self._manager = manager
         self._log = log
         self._has_logged_failure = False
         self._pid = self._kernel_pid()
         self._subscribe()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it runs code. Its last status does not say, as other threads send them too."""
+        return bool(self._busy_with)
 
     def check_for_restart(self) -> None:
         """Ends the old runs if the kernel's process changed, and resubscribes if its ports did.
@@ -40,6 +51,7 @@ class OutputSubscription:
         if pid != self._pid:
             self.drain()
             self.runs.on_kernel_exit()
+            self._busy_with.clear()
             self._pid = pid
         if self._manager.ports != self._ports:
             self._stream.close()
@@ -76,18 +88,32 @@ class OutputSubscription:
                 self._has_logged_failure = True
                 self._log.exception("Some of a kernel's output could not be recorded.")
 
-    def _decode(self, frames: List[bytes]) -> Optional[Tuple[str, int, str, Content]]:
-        """A message's kind, date, parent's id and content. None if it is not one to record."""
-        session = self._manager.session
+    def _decode(
+        self, frames: List[bytes]
+    ) -> Optional[Tuple[str, int, str, Content, str, List[bytes]]]:
+        """A message as `KernelRuns.on_message` takes it. None if it is not one to record."""
+        unpack = self.session.unpack
         # A kernel may send anything, and a page would ignore what makes no sense too.
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
-            _, header, parent, _, content, *_ = session.feed_identities(frames)[1]
-            header = session.unpack(header)
+            _, header, parent, _, content, *buffers = self.session.feed_identities(frames)[1]
+            header = unpack(header)
             kind = header["msg_type"]
-            if kind in _RECORDED_KINDS and (kind != "comm_msg" or b'"msg_id"' in content):
-                at, run = _microseconds(header.get("date")), session.unpack(parent).get("msg_id")
-                return kind, at, run, session.unpack(content)
+            if kind in _RECORDED_KINDS and (kind != "comm_msg" or b'"state"' in content):
+                parent, content = unpack(parent), unpack(content)
+                at = _microseconds(header.get("date"))
+                self.last_message_at = max(self.last_message_at, at)
+                if kind == "status":
+                    self._note_status(header, parent, content["execution_state"])
+                return kind, at, parent.get("msg_id"), content, parent.get("session"), buffers
         return None
+
+    def _note_status(self, header: Content, parent: Content, state: str) -> None:
+        self.kernel_session = header.get("session", "")
+        if state == "busy" and parent.get("msg_type") in ("execute_request", "comm_msg"):
+            self._busy_with.add(parent["msg_id"])
+        else:
+            self._busy_with.discard(parent.get("msg_id", ""))
+            self.seems_idle |= state == "idle" and self.is_busy
 
 
 def _microseconds(date: Any) -> int:

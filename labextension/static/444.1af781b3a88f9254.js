@@ -472,12 +472,17 @@
   white-space: pre;
 }
 
-.jp-gpu-Offers .jp-Button {
+.jp-gpu-Offers .jp-Button,
+.jp-Button.jp-gpu-PutAll {
   margin: 0 4px 4px 0;
   border: var(--jp-border-width) solid var(--jp-border-color1);
   background: var(--jp-layout-color2);
   color: var(--jp-ui-font-color1);
   cursor: pointer;
+}
+
+.jp-Button.jp-gpu-PutAll {
+  margin-bottom: 12px;
 }
 
 .jp-gpu-MissedView {
