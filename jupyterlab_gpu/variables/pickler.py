@@ -8,7 +8,7 @@ import types
 import weakref
 from typing import Any, Callable, Counter, Dict, List, NamedTuple, Optional, Set, Tuple
 
-from . import arrays, functions, imports, rebuild, refusals
+from . import arrays, functions, imports, rebuild, refusals, round_trip
 from .cloud import cloudpickle
 from .memory import Block, Span
 from .refusals import Refused, package_of
@@ -23,7 +23,7 @@ _TRUSTED = {
     *("uuid", "numpy", "pandas", "scipy", "torch", "jax", "jaxlib"),
 }
 _PICKLING = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
-_TRIALS_OF_A_CLASS = 20
+_TRIALS_OF_A_CLASS, _ROUND_TRIPS_OF_A_CLASS = 20, 2
 _CACHED_FUNCTION = type(functools.lru_cache()(len))
 
 Reducer = Callable[[Any], Any]
@@ -59,6 +59,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._finalised = {id(each.weakref()) for each in _finalisers()}
         self._reducers: Dict[type, Reducer] = {}
         self._tried: Counter[type] = collections.Counter()
+        self._round_trips: Counter[type] = collections.Counter()
 
     def find_block(self, span: Span) -> Block:
         self.needs.spans.append(span)
@@ -100,6 +101,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return functools.partial(_refuse, refusals.CLEANS_UP)
         if issubclass(kind, BaseException) and not is_custom and _has_own_init(kind):
             return _reduce_exception
+        if _is_delicate(kind):
+            return functools.partial(self._reduce_delicate, is_custom)
         return functools.partial(self._reduce_object, None, is_custom)
 
     def _special_reducers(self) -> List[Tuple[Any, Reducer]]:
@@ -131,7 +134,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reducers
 
     def _reduce_object(self, registered: Optional[Reducer], is_custom: bool, value: Any) -> Any:
-        kind: Any = type(value)
+        kind = type(value)
         if id(value) in self._finalised and not is_custom:
             raise Refused(refusals.CLEANS_UP)
         may_try = self._tried[kind] < _TRIALS_OF_A_CLASS
@@ -140,7 +143,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             raise Refused(f"an object with {resource}")
         if hasattr(kind, "__dlpack_device__") and not _is_on_the_cpu(value):
             self.needs.remarks.add(DEFAULT_DEVICE)
-        made = registered(value) if registered else kind.__reduce_ex__(value, PROTOCOL)
+        made = registered(value) if registered else round_trip.reduce_plainly(value)
         if isinstance(made, str):  # the name of a global
             module = getattr(value, "__module__", None)
             if module == "__main__":
@@ -150,6 +153,20 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._tried[kind] += 1
             self.needs.trials.append(made if len(made) < 4 else (*made[:3], None, None, *made[5:]))
         return made
+
+    def _reduce_delicate(self, is_custom: bool, value: Any) -> Any:
+        """For one whose own methods are called while it is half loaded, which often fails."""
+        if self._round_trips[type(value)] < _ROUND_TRIPS_OF_A_CLASS:
+            self._round_trips[type(value)] += 1
+            self.needs.trials.append((round_trip.copy, (value, self._is_kept_in_a_trial)))
+        return self._reduce_object(None, is_custom, value)
+
+    def _is_kept_in_a_trial(self, value: Any) -> bool:
+        kind = type(value)
+        if kind in (dict, list, tuple, set, frozenset, str, int, float):
+            return False
+        is_special = isinstance(value, (type, BaseException)) or hasattr(kind, "__dlpack__")
+        return is_special or id(value) in self._by_name or package_of(kind) in _TRUSTED
 
     def _reduce_by_name(self, names: Tuple[str, str]) -> Any:
         self.needs.modules.add(names[0])
@@ -232,6 +249,13 @@ def _has_own_init(kind: Any) -> bool:
 def _is_unknown_code(kind: type, method: str) -> bool:
     definer = next((base for base in kind.__mro__ if method in vars(base)), object)
     return package_of(definer) not in _TRUSTED
+
+
+def _is_delicate(kind: type) -> bool:
+    methods = ["__hash__", "__getattr__", "__getattribute__", "__setattr__"]
+    if issubclass(kind, (dict, list)):
+        methods += ["__setitem__", "append", "extend"]
+    return any(getattr(kind, name, None) and _is_unknown_code(kind, name) for name in methods)
 
 
 def _calls_unknown_code(maker: Any, kind: type) -> bool:

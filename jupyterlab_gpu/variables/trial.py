@@ -161,5 +161,5 @@ def _load(kept: List[Any], make: Any, arguments: Any, state: Any = None, *rest: 
     state = dict(state) if type(state) is dict else state  # another variable may hold it too
     if state is not None and len(rest) == 3 and rest[2]:
         rest[2](made, state)
-    elif state is not None and hasattr(made, "__setstate__"):
+    elif state is not None and hasattr(type(made), "__setstate__"):
         made.__setstate__(state)

@@ -91,4 +91,4 @@ def test_any_client_is_told_under_its_first_cell_even_by_an_old_python(rig, modu
         first = notebook.run("print('x' in globals())")
         assert first.stdout == "False\n"
         assert f"the kernel has Python {version}, and keeping variables needs 3.8" in first.stderr
-    assert [path for path in rig.home().glob(".gpunb/sessions/*/variables/*")] == []
+    assert list(rig.home().glob(".gpunb/sessions/*/variables/*")) == []

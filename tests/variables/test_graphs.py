@@ -132,3 +132,35 @@ def test_notebooks_share_the_bound_and_the_largest_variable_of_all_goes_first():
     assert divide(100, {"a": [10, 70, 1], "b": [60]}) == {"a": 25, "b": 75}
     assert divide(100, {"a": [10, 500]}) == {"a": 100}
     assert divide(-5, {"a": [10], "b": []}) == {"a": 0, "b": 0}
+
+
+DELICATE = """
+class Options(dict):
+    __getattr__ = dict.__getitem__
+class Wrapper:
+    def __init__(self, inner):
+        self.inner = inner
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+class Ordered(dict):
+    def __init__(self):
+        self.order = []
+    def __setitem__(self, key, value):
+        self.order.append(key)
+        super().__setitem__(key, value)
+class Node:
+    def __init__(self, name):
+        self.name, self.peers = name, set()
+    def __hash__(self):
+        return hash(self.name)
+options, wrapper, ordered, alone, looped = Options(a=1), Wrapper([2]), Ordered(), Node(3), Node(4)
+ordered["key"] = 5
+looped.peers.add(looped)
+"""
+
+
+def test_an_object_that_pickle_could_not_load_costs_only_itself(tmp_path):
+    new, report = carry(Shell(DELICATE), tmp_path)
+
+    assert list(report["left_out"]) == ["ordered", "looped"]
+    assert (new["options"].a, new["wrapper"].index(2), hash(new["alone"])) == (1, 0, 3)
