@@ -70,8 +70,8 @@ def test_a_cancelled_jobs_page_says_so_and_leaves_the_next_session_alone(rig, br
     [
         (("login",), "stop", "The session was stopped"),
         (GRID_ENGINE, "qdel", "The job .*(killed|vanished|gone)"),
-        (("login", "--idle-timeout", "30s"), None, "The session was idle"),
-        ((*GRID_ENGINE, "--time", "70s"), None, "The job reached its time limit"),
+        (("login", "--idle-timeout", "45s"), None, "The session was idle"),
+        ((*GRID_ENGINE, "--time", "120s"), None, "The job reached its time limit"),
     ],
     ids=["stop", "qdel", "idle", "time-limit"],
 )

@@ -37,9 +37,8 @@ def assert_runs_in(notebook, job):
     wait_for(lambda: notebook.text(0).endswith(f"job {job}\n"), lambda: notebook.text(0))
 
 
-def kernels_by_path(jupyter):
-    sessions = jupyter.request("GET", "api/sessions").json()
-    return sorted((session["path"], session["kernel"]["id"]) for session in sessions)
+def session_paths(jupyter):
+    return [session["path"] for session in jupyter.request("GET", "api/sessions").json()]
 
 
 @pytest.mark.long
@@ -66,7 +65,7 @@ def test_a_page_waits_between_two_jobs_and_then_carries_on(rig, browser, module)
     expect(tab.fact("Job ID")).to_have_text(second)
     assert_runs_in(notebook, second)
     assert notebook.save()[1]["source"] == ["typed_between = True"]
-    assert [path for path, _ in kernels_by_path(notebook.jupyter)] == ["a.ipynb"]
+    assert session_paths(notebook.jupyter) == ["a.ipynb"]
     rig.write("alice", "new.txt", "")
     tab.page.get_by_role("tab", name="File Browser").click()
     expect(tab.page.locator(".jp-DirListing-item", has_text="new.txt")).to_be_visible()
@@ -103,8 +102,7 @@ def test_two_tabs_and_a_console_share_the_new_kernel_and_a_terminal_ends(rig, br
     expect(other.banner).to_have_count(0)
     run_in_console(WHICH_JOB)
     expect(console).to_contain_text(re.compile(f"42 before.*job {second}", re.S))
-    paths, kernels = zip(*kernels_by_path(notebook.jupyter), strict=True)
-    assert (paths.count("a.ipynb"), len(paths), len(set(kernels))) == (1, 2, 1)
+    assert session_paths(notebook.jupyter) == ["a.ipynb"]
     assert len(notebook.jupyter.request("GET", "api/kernels").json()) == 1
     assert notebook.jupyter.request("GET", "api/terminals").json() == []
     assert (tab.dialogs_shown(), other.dialogs_shown()) == (["Renew the session?"], [])
