@@ -19,19 +19,8 @@ SCRIPTS = (
     "hooks/startup.py",
     "hooks/lab_version.py",
 )
-# Loaded only beside JupyterLab 4, whose jupyter-server does not exist for Python 3.6.
-NEED_THE_SERVER = (
-    "server/cell_notices.py",
-    "server/extension.py",
-    "server/handlers.py",
-    "server/monitor.py",
-    "server/out_of_memory.py",
-    "server/recording/connection.py",
-    "server/recording/handlers.py",
-    "server/recording/recorder.py",
-)
-# The server's, and a kernel's that is new enough for cloudpickle.
-NEED_PYTHON_3_8 = ("jupyterlab_gpu/server/variables/", "jupyterlab_gpu/variables/")
+# Loaded only beside JupyterLab 4, and in a kernel that is new enough for cloudpickle.
+NEED_PYTHON_3_8 = ("jupyterlab_gpu/server/", "jupyterlab_gpu/variables/")
 
 
 @pytest.fixture
@@ -63,13 +52,12 @@ def test_every_module_imports_on_a_real_python_3_6(unpacked):
         name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         for name in payload.files()
         if name.startswith("jupyterlab_gpu/") and name.endswith(".py")
-        if not name.endswith(SCRIPTS + NEED_THE_SERVER) and not name.startswith(NEED_PYTHON_3_8)
+        if not name.endswith(SCRIPTS) and not name.startswith(NEED_PYTHON_3_8)
     ]
     program = f"import sys, {', '.join(modules)}; print(sys.version[:3])"
 
     assert run("python36", unpacked, "-c", program) == (0, "3.6\n")
-    others = [f"jupyterlab_gpu/{name}" for name in NEED_THE_SERVER]
-    others += [name for name in payload.files() if name.startswith(NEED_PYTHON_3_8)]
+    others = [name for name in payload.files() if name.startswith(NEED_PYTHON_3_8)]
     assert run("python36", unpacked, "-m", "py_compile", *others) == (0, "")
 
 

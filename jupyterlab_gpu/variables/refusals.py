@@ -33,6 +33,7 @@ _KINDS = {
     "tempfile.TemporaryDirectory": "a temporary folder",
     "tempfile._TemporaryFileWrapper": "a temporary file",
     "weakref.finalize": CLEANS_UP,
+    "argparse.ArgumentParser": "an argument parser",  # it compares its strings by identity
     "logging.Handler": "a log handler",
     "mmap.mmap": MAPPED,
     "h5py.HLObject": "an open file",

@@ -160,7 +160,8 @@ def explain(error: BaseException, value: Optional[object] = None) -> str:
         return TOO_LARGE
     if isinstance(error, Refused):
         return str(error) if error.culprit_id == id(value) else f"holds {error}"
-    return f"cannot be pickled: {type(error).__name__}: {str(error)[:150]}"
+    first_line = str(error).partition("\n")[0]
+    return f"cannot be pickled: {type(error).__name__}: {first_line[:150]}"
 
 
 def _users_variables(shell: Any) -> Dict[str, Any]:
