@@ -214,7 +214,9 @@ def test_cells_and_the_kernels_status_tell_the_truth_after_an_outage(rig, browse
     notebook.kernel_is("Busy")
 
     with outage(rig):
-        notebook.let_run(1, 2)
+        notebook.let_run(1)
+        wait_until_recorded(rig, '"text":"last words')  # or it might die with them unsent
+        notebook.let_run(2)
         wait_until_recorded(rig, '"state":"lost"')
 
     notebook.shows(0, "last words\n[gpunb: the kernel stopped before this cell had finished.]\n")
