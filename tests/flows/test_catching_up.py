@@ -238,9 +238,13 @@ def test_a_save_that_lands_late_is_not_taken_for_a_clearing(rig, browser, module
     notebook.shows(0, "a\n")
 
     def hold(route):
-        return held.append(route) if route.request.method == "PUT" else route.continue_()
+        """Keeps a copy of each save, and lets none arrive."""
+        if route.request.method != "PUT":
+            return route.continue_()
+        held.append(route)
+        return route.abort()
 
-    page.route("**/api/contents/a.ipynb*", hold)
+    browser.route("**/api/contents/a.ipynb*", hold)
     notebook.cells.last.locator(".jp-InputPrompt").click()
     with page.expect_request(lambda request: request.method == "PUT" and "a.ipynb" in request.url):
         page.keyboard.press("Control+s")
@@ -253,6 +257,7 @@ def test_a_save_that_lands_late_is_not_taken_for_a_clearing(rig, browser, module
     late = held[0].request
     address, body, headers = late.url.removeprefix(jupyter.base), late.post_data, late.headers
     page.close()
+    browser.unroute("**/api/contents/a.ipynb*")
     jupyter.request("PUT", address, data=body, headers=headers).raise_for_status()
     on_disk = json.loads((rig.home() / "a.ipynb").read_text())["cells"]
     assert [[each["text"] for each in cell["outputs"]] for cell in on_disk] == [[["a\n"]], []]
