@@ -1,5 +1,6 @@
 """What travels to the cluster runs there on Python 3.6, with none of the client."""
 
+import re
 import subprocess
 
 import pytest
@@ -38,7 +39,7 @@ def run(environment, folder, *arguments):
 
 def test_the_payload_has_no_client_and_no_caches():
     assert "jupyterlab_gpu/node/supervisor.py" in payload.files()
-    assert [name for name in payload.files() if "client" in name or name.endswith(".pyc")] == []
+    assert [name for name in payload.files() if re.search(r"/client/|\.pyc$", name)] == []
 
 
 def test_cloudpickle_travels_with_its_licence():

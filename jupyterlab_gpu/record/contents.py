@@ -88,6 +88,10 @@ class Description(NamedTuple):
     def asked(self) -> Asked:
         return from_fields(Asked, self.request if self.is_readable else {})
 
+    @property
+    def cluster_name(self) -> str:
+        return self.cluster[: -len(_OWN_NAME_MARK)] if self.job_name else self.cluster
+
     def is_on(self, cluster: Optional[str]) -> bool:
         return cluster is not None and self.cluster in (cluster, cluster + _OWN_NAME_MARK)
 

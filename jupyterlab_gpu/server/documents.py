@@ -18,7 +18,7 @@ def guard_documents(server: Any, monitor: StatusMonitor, allocation: Allocation)
 
 def _name_the_files(server: Any, allocation: Allocation) -> None:
     """Tells pages whose files these are, so that a later session finds the edits that they keep."""
-    cluster = allocation.session.cluster or (allocation.job and allocation.job.cluster)
+    cluster = allocation.session.cluster_name or (allocation.job and allocation.job.cluster)
     root = getattr(server.contents_manager, "root_dir", server.root_dir)
     page_config = server.web_app.settings.setdefault("page_config_data", {})
     page_config["gpunbAccount"] = f"{os.getuid()}@{cluster}"

@@ -127,7 +127,9 @@ export class OutputForwarder {
   /** Writes the missed output to the cell. */
   replayMissed(output: IRecordedOutput): void {
     this.interceptHandler();
-    replay(output, this.cellHandler, this.isRunning);
+    const outputs = this.cell?.model.outputs;
+    const saysWhy = !!outputs?.length && outputs.get(outputs.length - 1).type === 'error';
+    replay(output, this.cellHandler, this.isRunning && !saysWhy);
     if (this.cell) {
       replaceEndedWidgets(this.cell.outputArea, output.entries);
     }
@@ -167,7 +169,9 @@ export class OutputForwarder {
 
   /** Stops showing the cell as running, as its job has ended. The record may yet say more. */
   cutOff(): void {
-    if (this.isRunning && this.future && !this.isCutOff) {
+    // A forwarder that is new has yet to hear from its future that the run finished long ago.
+    const hadFinished = this.hasKernelFuture && typeof this.cell?.model.executionCount === 'number';
+    if (this.isRunning && this.future && !this.isCutOff && !hadFinished) {
       this.isCutOff = true;
       this.showAsIdle();
     }

@@ -73,7 +73,8 @@ function ended({ facts, job }: ISituation, ending: IEnding): INotice {
     return { ...notice, details, command: commandFor('attach', facts, job) };
   }
   const details = [...(ending.advice ? [ending.advice] : []), 'To go on in a new job, run:'];
-  return { ...notice, details, command: commandFor('renew', facts, job) };
+  const commands = [commandFor('renew', facts, job), commandFor('attach', facts, job)];
+  return { ...notice, details, command: commands.join(' && ') };
 }
 
 function waiting(situation: ISituation, ending: IEnding): INotice {

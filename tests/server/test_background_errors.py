@@ -40,12 +40,14 @@ def test_a_failed_write_of_the_journal(tmp_path, monkeypatch, logged):
 def test_a_request_that_cannot_be_recorded_still_reaches_the_kernel(logged):
     class Connection:
         kernel_id, subprotocol, log = "kernel", None, LOG
+        channels = ("shell",)
 
         def handle_incoming_message(self, message):
             delivered.append(message)
 
     delivered, sent = [], ["{", "[1]", "{}", json.dumps(REQUEST)]
     connection = with_recording(Connection, mock.Mock(**{"record_request.side_effect": BUG}))()
+    connection._kernel_clients = mock.Mock(**{"intercept.return_value": False})
 
     for message in sent:
         connection.handle_incoming_message(message)

@@ -43,6 +43,8 @@ def test_at_15_and_5_minutes_it_warns_and_saves_but_never_over_a_newer_file(lab,
     job = {"id": "17", "time_limit": 3600, "time_left": 16 * 60}
     tab = Tab(browser, lab, "lab/tree/work.ipynb", lambda status: status["job"].update(job)).show()
     tab.type_in_cell("first = 1")
+    tab.page.keyboard.press("Control+Enter")  # or the kernel's first answer could change it later
+    expect(tab.page.locator(".jp-InputPrompt").first).to_have_text("[1]:")
     assert "first" not in on_disk(lab)
 
     os.utime(lab.home / "work.ipynb", (time.time() + 30,) * 2)  # as a sync tool does

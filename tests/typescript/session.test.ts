@@ -73,7 +73,10 @@ function assertQuiet(facts: IFacts): void {
 suite('an ending', () => {
   test("is believed from Jupyter, and then put in the client's words", () => {
     assertQuiet(after(ending('signal')));
-    assert.match(words(after(ending('signal'))), /told to end.*gpunb renew lab train$/);
+    assert.match(
+      words(after(ending('signal'))),
+      /told to end.*renew lab train && gpunb attach lab train$/
+    );
     const told = after(ending('signal'), client('ended', { ending: CANCELLED }), absent);
     assertQuiet(told);
     assert.match(words(told), /^Somebody cancelled it\. Ask why\./);
