@@ -113,6 +113,7 @@ def shows_epoch(notebook, epoch):
 
 
 @each_jupyterlab
+@pytest.mark.thorough
 def test_bars_and_output_widgets_are_live_after_an_outage_and_in_a_fresh_page(rig, browser, module):
     slider = "import ipywidgets\nslider = ipywidgets.IntSlider(41); slider"
     notebook = start(rig, browser, flags_for_widgets(module), slider, EPOCHS)

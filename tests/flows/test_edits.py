@@ -173,6 +173,7 @@ class Round:
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_every_edit_is_on_disk_or_offered_and_no_notice_is_false(rig, browser, edit_seed):
     session = Round(rig, browser, edit_seed)
     for tab in session.tabs:

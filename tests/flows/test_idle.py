@@ -75,6 +75,7 @@ def test_gpus_that_cannot_be_read_count_as_busy(rig):
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_an_open_page_is_warned_and_can_keep_it_but_its_polls_cannot(rig, browser):
     client = start(rig, timeout=16)
     jupyter = rig.jupyter(client)

@@ -74,7 +74,7 @@ print("%s %s %s %s" % (mine, also, ours, loaded))
     [("jupyterlab", ".widget-html"), ("jupyterlab-oldest", ".jp-RenderedHTML")],
     ids=["widget", "page-without-widgets"],
 )
-@pytest.mark.thorough(after=1)
+@pytest.mark.thorough
 def test_watch_updates_while_another_cell_runs(rig, browser, module, view):
     add_kernel(rig, "python3", [SOFTWARE / "jupyter/bin/python"])  # which has ipywidgets
     rig.write("alice", ".profile", f"module load {module}\n")

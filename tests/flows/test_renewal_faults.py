@@ -83,8 +83,8 @@ class Round:
 
 
 @pytest.mark.long
-@pytest.mark.thorough(after=1)
 @pytest.mark.timeout(500)
+@pytest.mark.thorough
 def test_no_fault_leaves_two_jobs_or_a_hidden_one_or_half_of_the_variables(rig, fault_seed):
     this = Round(rig, fault_seed)
     jupyter = rig.jupyter(this.client)

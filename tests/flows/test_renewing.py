@@ -61,11 +61,11 @@ def test_now_moves_from_a_slice_to_two_cards_once_no_cell_runs(rig):
 
 
 @pytest.mark.each_slurm
-@pytest.mark.thorough(after=1)
 @pytest.mark.parametrize(
     ("site", "launch"),
     [(GRID_ENGINE, "qrsh"), (GRID_ENGINE, "qsub"), (SLURM, "sbatch"), (SLURM, "srun")],
 )
+@pytest.mark.thorough
 def test_the_next_job_waits_for_this_one_and_is_queued_only_once(rig, site, launch):
     client, first = start(rig, site, "--launch", launch)
     follower = rig.start("logs", *site, "-f")
@@ -269,6 +269,7 @@ def test_what_cannot_be_renewed_says_why(rig):
     assert client.event("ready", number=2)["cuda_visible_devices"] == "2"
 
 
+@pytest.mark.thorough
 def test_a_new_session_tells_an_old_tab_why_its_own_ended_and_where_its_cells_are(rig):
     client, first = start(rig, SLURM)
     rig.jupyter(client).run("print('once')")

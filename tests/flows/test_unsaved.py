@@ -242,8 +242,8 @@ def test_documents_are_saved_when_the_job_is_ended_from_elsewhere(rig, browser, 
 
 
 @pytest.mark.long
-@pytest.mark.thorough(after=1)
 @each_jupyterlab
+@pytest.mark.thorough
 def test_edits_that_never_reached_the_server_are_offered_in_a_later_session(rig, browser, module):
     rig.write("alice", "project/b.txt", "start")
     client, jupyter = start(rig, module, "login", "--dir", "project", files=())

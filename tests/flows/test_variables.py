@@ -28,8 +28,8 @@ def move(rig, client, *options):
 
 
 @pytest.mark.long
-@pytest.mark.thorough(after=1)
 @pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
+@pytest.mark.thorough
 def test_an_open_notebook_says_what_came_back_before_any_cell_runs(rig, browser, module):
     client = rig.connect(*SLURM, "--module", module)
     notebook = NotebookInPage(rig.jupyter(client), rig.home(), "kept.ipynb", DEFINE, USE)

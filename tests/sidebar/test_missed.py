@@ -71,6 +71,7 @@ for _ in tqdm(range(50), mininterval=0, bar_format='{l_bar}{bar}|'): time.sleep(
 
 
 @pytest.mark.long
+@pytest.mark.thorough
 def test_two_notebooks_end_up_as_they_would_have_with_no_break(start_lab, browser, tmp_path):
     lab = start_lab(Session)
     browser.add_init_script(OUTAGES)

@@ -99,9 +99,9 @@ print(peak())
 """
 
 
-@pytest.mark.thorough(after=1)
 @pytest.mark.parametrize("megabytes", [100, 1000])
 @pytest.mark.parametrize("make", ["import numpy as library", "import torch as library"])
+@pytest.mark.thorough
 def test_no_copy_of_the_variables_is_made(make, megabytes, tmp_path):
     code = f"{make}; x = library.ones(({megabytes}, 10**6), dtype=library.uint8); y = x.T[::2]"
     program = MEMORY.format(peak=PEAK, code=code)

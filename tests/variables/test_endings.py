@@ -255,10 +255,8 @@ def test_with_keep_variables_off_a_cell_is_interrupted_and_nothing_is_saved(tmp_
         jobs.shut_down()
 
 
-@pytest.mark.parametrize(
-    ("method", "route"), [("GET", ""), ("POST", "/save"), ("POST", "/discard"), ("GET", "/note")]
-)
-def test_the_routes_need_the_token(session, method, route):
-    answer = session.request(method, f"jupyterlab-gpu/v1/variables{route}", headers={})
+def test_the_routes_need_the_token(session):
+    for method, route in [("GET", ""), ("POST", "/save"), ("POST", "/discard"), ("GET", "/note")]:
+        answer = session.request(method, f"jupyterlab-gpu/v1/variables{route}", headers={})
 
-    assert answer.status_code == 403
+        assert answer.status_code == 403

@@ -22,6 +22,7 @@ masked = np.ma.masked_equal([1, 2], 2)
 """
 
 
+@pytest.mark.thorough
 def test_hooks_and_an_optimizers_own_fields_come_back_but_no_graph(tmp_path):
     new, report = carry(Shell(MODEL), tmp_path)
 
@@ -62,6 +63,7 @@ def relabelled(monkeypatch):
     return relabel
 
 
+@pytest.mark.thorough
 def test_a_devices_memory_goes_through_the_cpu_in_pieces(relabelled, tmp_path):
     new, report = carry(relabelled("cpu:0"), tmp_path)
 
