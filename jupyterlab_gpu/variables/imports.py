@@ -43,9 +43,13 @@ def named_in(cells: Iterable[str], namespace: Dict[str, Any]) -> Set[str]:
     return found
 
 
+def is_installed(path: str) -> bool:
+    """Whether pip or conda put it there."""
+    return bool(re.search(r"/(site|dist)-packages/", path))
+
+
 def is_in_a_package(module: Any) -> bool:
-    """Whether pip or conda installed it."""
-    return bool(re.search(r"/(site|dist)-packages/", _file_of(module)))
+    return is_installed(_file_of(module))
 
 
 def is_standard(module: Any) -> bool:

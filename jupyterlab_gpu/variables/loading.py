@@ -10,7 +10,7 @@ import shutil
 import sys
 from typing import Any, Dict, List, Set
 
-from . import folder, imports, libraries, process, rebuild
+from . import folder, imports, libraries, origins, process, rebuild
 
 Manifest = Dict[str, Any]
 
@@ -31,6 +31,7 @@ def load(shell: Any, kernel_folder: str) -> List[str]:
             del shell.user_ns[name]
         shell.user_ns.update(namespace)
         baseline.go_back()
+        origins.inherit({})
         report, manifest = {"problem": _explain(error)}, {}
     with contextlib.suppress(OSError):
         folder.write_json(kernel_folder + folder.REPORT, report)
@@ -77,6 +78,7 @@ class _Loader:
     def _import_modules(self) -> None:
         """In the notebook's own order, which matters to some libraries."""
         manifest = self._manifest
+        origins.inherit(manifest["origins"])
         importlib.invalidate_caches()
         for name, module in manifest["modules"].items():
             try:

@@ -16,7 +16,7 @@ import uuid
 import warnings
 from typing import IO, Any, Dict, List, Optional, Set, Tuple
 
-from . import folder, imports, libraries
+from . import folder, imports, libraries, origins
 from .clock import OutOfTime, time_limit
 from .folder import open_private
 from .memory import Block, Span
@@ -178,6 +178,7 @@ def _describe(survey: Survey, written: List[Variable], baseline: Baseline) -> Di
         "needed": sorted(needed),
         "imports": survey.imports,
         "modules": survey.modules,
+        "origins": origins.read(),
         "shared": survey.shared,
         "names": survey.names,
         "variables": {

@@ -30,9 +30,13 @@ export async function renew(stream: StatusStream): Promise<void> {
     title: 'Renew the session?',
     body: (
       <div className="jp-gpu-DialogText">
-        <p>This queues another job with the same request. This tab carries on in it.</p>
         <p>
-          <b>After This Job</b> starts it once this one has ended.
+          This queues another job with the same request. This tab carries on in it, with the
+          variables that can be saved.
+        </p>
+        <p>
+          <b>After This Job</b> starts it once this one has ended. A running cell is interrupted
+          shortly before the time limit.
         </p>
         <p>
           <b>{NOW}</b> queues it at once, and moves when it has started and no cell is running.

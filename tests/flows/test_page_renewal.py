@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE
-from tests.flows.renewing import SLURM, renew
+from tests.flows.renewing import SLURM, Page, renew
 from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab
 from tests.waiting import wait_for
@@ -176,3 +176,18 @@ def test_notebook_7_carries_on_too_and_then_says_why_it_ended(rig, browser, soft
     rig.on("login", f"scancel {second}")
     expect(tab.banner).to_contain_text("The job was cancelled")
     assert tab.dialogs_shown() == ["Renew the session?"]
+
+
+@pytest.mark.thorough
+def test_a_tab_that_is_opened_between_two_jobs_waits_and_then_opens_jupyter(rig, browser):
+    first = rig.connect(*SLURM, "--module", "jupyterlab").event("ready")
+    second = renew(rig, SLURM)
+    rig.on("login", f"scontrol hold {second}; scancel {first['job_id']}")
+    Page(rig, first["url"]).until(lambda state: state["phase"] == "waiting")
+
+    page = browser.new_page()
+    page.goto(first["url"])
+    expect(page.get_by_role("heading")).to_have_text("Waiting for the next job")
+    rig.on("login", f"scontrol release {second}")
+
+    expect(page.locator("#jp-main-dock-panel")).to_be_visible()

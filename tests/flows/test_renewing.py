@@ -103,7 +103,15 @@ def test_a_page_renews_and_cancels_through_the_client_and_release_ends_both(rig)
     assert page.ask("cancel") is None
     assert (page.state["next"], len(rig.jobs())) == (None, 1)
 
+    assert "no next job" in rig.gpunb("renew", *SLURM, "--cancel").stdout
     job = renew(rig, SLURM)  # from another terminal
+    assert rig.gpunb("renew", *SLURM, "--cancel", "--time", "2h").status == 2
+    page.until(lambda state: state["next"])
+    cancelled = rig.gpunb("renew", *SLURM, "--cancel").stdout
+    assert cancelled == f"Cancelled job {job}. Job {first['job_id']} goes on.\n"
+    page.until(lambda state: not state["next"])
+
+    job = renew(rig, SLURM)
     assert page.until(lambda state: state["next"])["next"]["job_id"] == job
     rig.jupyter(client).request("POST", "jupyterlab-gpu/v1/release").raise_for_status()
 
@@ -161,8 +169,9 @@ def test_between_two_jobs_a_client_waits_and_the_queued_one_can_be_changed(rig):
     state = page.until(lambda state: state["phase"] == "waiting" and state["next"])
     assert state["next"]["job_id"] == waiting
     assert [(row["job_id"], row["state"]) for row in listed(rig, SLURM)] == [(waiting, "queued")]
+    assert "does not answer yet" in rig.gpunb("url", *SLURM).stderr
     client.signal(signal.SIGTERM)
-    client.finish()
+    assert "ends 30m after it starts" in client.finish().stderr
     again = rig.start("attach", *SLURM, "--json", "--no-browser")
     again.event("queued")
     Page(rig, first["url"]).until(lambda state: state["phase"] == "waiting" and state["next"])
@@ -256,6 +265,7 @@ def test_what_cannot_be_renewed_says_why(rig):
     rig.take_all_a100s()
     rig.gpunb("connect", *SLURM, "--detach")
     assert "not ready yet" in rig.gpunb("renew", *SLURM).stderr
+    assert "no next job" in rig.gpunb("renew", *SLURM, "--cancel").stdout
     rig.gpunb("stop", *SLURM)
 
     rig.gpunb("submit", *SLURM, "--name", "batch", "--", "true")

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.flows.renewing import renew
 from tests.waiting import wait_for
 
 QUESTION = "or go on (Enter)?"
@@ -150,3 +151,21 @@ def test_the_shell_completes_verbs_sites_profiles_and_environments(rig):
     terminal.send("gpunb conn\tmyl\t--big\t--environment j\t--dry\t")
 
     terminal.expect_exact("gpunb connect mylab --bigcard --environment jaxenv --dry-run")
+
+
+@pytest.mark.thorough
+def test_between_two_jobs_ctrl_c_asks_about_the_queued_one(rig):
+    terminal = connect(rig, "login")
+    terminal.expect(r"Submitted \S+ as job (\d+)")
+    first = terminal.match[1]
+    terminal.url()
+    second = renew(rig, ["login"])
+    rig.on("login", f"scontrol hold {second}; scancel {first}")
+    terminal.expect("Queued for")
+
+    terminal.sendintr()
+    terminal.answer("keep its place", "d")
+
+    assert terminal.exit_status() == 0
+    cancelled = rig.gpunb("renew", "login", "--cancel").stdout
+    assert cancelled == f"Cancelled job {second}. The session has ended.\n"

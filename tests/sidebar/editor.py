@@ -10,6 +10,7 @@ from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab, set_settings
 from tests.waiting import wait_for
 
+KERNEL_HAS_ANSWERED = ".jp-Notebook-ExecutionIndicator:is([data-status=idle], [data-status=busy])"
 KEPT = """async () => {
     const done = asked => new Promise(resolve => asked.onsuccess = () => resolve(asked.result));
     const database = await done(indexedDB.open('gpunb', 1));
@@ -70,6 +71,8 @@ class EditingTab(Tab):
             self.show_side_bar("filebrowser")
             self.page.locator(".jp-DirListing-itemText").get_by_text(name, exact=True).dblclick()
         editor.focus()
+        if name.endswith(".ipynb"):  # a kernel's first answer changes the notebook's metadata
+            expect(editor.widget.locator(KERNEL_HAS_ANSWERED)).to_be_attached()
         return editor
 
     def show_side_bar(self, name):
@@ -105,9 +108,9 @@ class Editor:
 
     def focus(self):
         self.title.click(position={"x": 12, "y": 10})
-        widget = self.tab.page.locator(f"[id='{self.title.get_attribute('data-id')}']")
-        expect(widget.locator(".jp-Spinner")).to_have_count(0)
-        self.text = widget.locator(".cm-content").first
+        self.widget = self.tab.page.locator(f"[id='{self.title.get_attribute('data-id')}']")
+        expect(self.widget.locator(".jp-Spinner")).to_have_count(0)
+        self.text = self.widget.locator(".cm-content").first
         expect(self.text).to_contain_text("start")
         self.text.click()
 

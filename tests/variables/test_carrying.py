@@ -2,6 +2,8 @@
 
 import pytest
 
+from jupyterlab_gpu.server.variables.note import write_note
+
 TRAINING = """
 import random, numpy as np, torch, xml.dom.minidom
 from torch import nn
@@ -269,3 +271,39 @@ def test_variables_go_on_through_several_jobs_and_wait_for_a_notebook_that_is_no
     assert used.evaluate("x, xml.dom.minidom.Node.TEXT_NODE, os.environ['MINE']") == (1, 3, "yes")
     assert jobs.open(unopened.path).evaluate("y") == 2
     assert jobs.files() == []
+
+
+OWN_MODULES = """
+import os
+os.makedirs("repository/models"), os.makedirs("elsewhere")
+open("repository/tools.py", "w").write("class Tool: place = 'repository'")
+open("repository/models/small.py", "w").write("size = 1")
+open("repository/late.py", "w").write("size = 2")
+open("elsewhere/tools.py", "w").write("class Tool: place = 'elsewhere'")
+os.chdir("repository")
+import tools, models.small
+def late_size():
+    import late
+    return late.size
+tool, size = tools.Tool(), late_size()
+os.chdir("../elsewhere")
+"""
+
+
+def test_own_modules_are_found_where_they_were_though_the_notebook_has_moved_on(jobs):
+    notebook = jobs.open()
+    notebook.run(OWN_MODULES)
+
+    notebook = jobs.move(jobs.move(notebook))
+
+    assert notebook.evaluate("tool.place, models.small.size, late_size()") == ("repository", 1, 2)
+    assert notebook.evaluate("os.path.basename(os.getcwd())") == "elsewhere"
+
+
+def test_a_long_list_of_what_came_back_names_variables_before_imports():
+    report = {"restored": [*(f"module{n}" for n in range(30)), "step"]}
+
+    note = write_note(report | {"variables": {"step": {"reads": [], "remarks": []}}})
+
+    assert "job: step, module0," in note.summary
+    assert note.summary.endswith("module28 and 1 more.")

@@ -98,6 +98,10 @@ class AttachedSession:
         port.tunnel = renewals.tunnel = tunnel
         self._serve(session)
 
+    @property
+    def is_between_jobs(self) -> bool:
+        return self._pages.are_waiting
+
     def open_forwards(self, forwards: tuple[Forward, ...], stack: ExitStack) -> None:
         """Serves other ports of the job's node too, until the stack closes."""
         if forwards and not self._session.record.has_target(protocol.PORT):

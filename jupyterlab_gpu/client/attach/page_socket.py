@@ -17,22 +17,14 @@ from wsproto import events
 from wsproto.utilities import ProtocolError
 
 _REQUEST = re.compile(rb"GET /([a-z0-9-]+)/jupyterlab-gpu/v1/client[ ?]")
-# A browser opens some connections ahead of need. Those are for Jupyter, and are linked ahead too.
-_FIRST_BYTES_SECONDS = 0.2
 _LONGEST_MESSAGE = 4096
 # Chromium delays a websocket after many have failed, so a page that waits for us does not use one.
 _WE_ARE_HERE = b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"
 
 
-def session_asked_for(browser: socket.socket) -> str | None:
-    """The session's id, if this connection is a page's socket. It takes no bytes from it."""
-    browser.settimeout(_FIRST_BYTES_SECONDS)
-    try:
-        found = _REQUEST.match(browser.recv(256, socket.MSG_PEEK))
-    except TimeoutError:
-        return None
-    finally:
-        browser.settimeout(None)
+def session_asked_for(first_bytes: bytes) -> str | None:
+    """The session's id, if a connection that starts with these is a page's socket."""
+    found = _REQUEST.match(first_bytes)
     return found[1].decode() if found else None
 
 

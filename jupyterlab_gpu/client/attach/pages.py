@@ -57,6 +57,11 @@ class Pages:
         self._changed = threading.Condition()
         self._has_had_page = self._has_told_of_end = False
 
+    @property
+    def are_waiting(self) -> bool:
+        """Whether the session is between two jobs."""
+        return self._state is not None and self._state.phase == WAITING
+
     def belong_to(self, session_id: str, token: str, state: PageState) -> None:
         """Sets the session whose pages are told more than a reason. Others are sent away."""
         with self._changed:

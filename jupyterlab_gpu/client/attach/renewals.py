@@ -10,10 +10,10 @@ from ..events import Notice, View
 from ..launch.renew import renew
 from ..remote.login_node import LoginNode
 from ..sessions.find import whole_session
-from ..sessions.next_job import FAILED, QUEUED, NextJob, describe_next
+from ..sessions.next_job import FAILED, QUEUED, NextJob, cancel_next, describe_next, next_of
 from ..sessions.refusals import never_starts
 from ..sessions.session import Session
-from ..sessions.stop import stop, withdraw
+from ..sessions.stop import stop
 from ..sessions.wait import query_interval
 from ..sites.renewal import next_request
 from ..sites.site import Site
@@ -61,12 +61,7 @@ class Renewals:
 
     def cancel(self) -> None:
         with self._side.node() as node:
-            session = whole_session(node, self._session_id)
-            job = _next_of(session) if session else None
-            if session and job is session:
-                stop(node, session.record.id)
-            elif job and job.is_live:
-                withdraw(node, job.record.id)
+            cancel_next(node, self._session_id)
             self._look(node)
 
     def close(self) -> None:
@@ -86,7 +81,7 @@ class Renewals:
 
     def _look(self, node: LoginNode) -> None:
         session = whole_session(node, self._session_id)
-        job = _next_of(session) if session and session.is_live else None
+        job = next_of(session) if session and session.is_live else None
         if job and job is not session and job.job and job.is_live and job.can_never_start:
             stop(node, job.record.id, never_starts(node, job.record, job.job).what)
             return self._look(node)
@@ -109,8 +104,3 @@ class Renewals:
         if found and found.job_id and gist != self._told and not self._closed.is_set():
             self._view.show(Notice(str(found), warning=found.state == FAILED))
         self._told = gist
-
-
-def _next_of(session: Session) -> Session | None:
-    """Between two jobs, the current one is itself the one that is awaited."""
-    return session.next if session.record.ready else session

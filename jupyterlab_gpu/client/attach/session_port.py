@@ -9,6 +9,10 @@ from ..tunnel.listener import Listener
 from ..tunnel.tunnel import Tunnel
 from .page_socket import session_asked_for
 from .pages import RETRY_SECONDS, Pages
+from .waiting_page import asks_for_a_page, show_waiting_page
+
+# A browser opens some connections ahead of need. Those are for Jupyter, and are linked ahead too.
+_FIRST_BYTES_SECONDS = 0.2
 
 
 class SessionPort:
@@ -27,10 +31,23 @@ class SessionPort:
         self.pages.close()
 
     def _carry(self, browser: socket.socket) -> None:
-        if session_id := session_asked_for(browser):
+        first_bytes = _peek(browser)
+        if session_id := session_asked_for(first_bytes):
             self.pages.serve(browser, session_id)
+        elif self.pages.are_waiting and asks_for_a_page(first_bytes):
+            show_waiting_page(browser)
         elif self.tunnel:
             self.tunnel.to_jupyter(browser)
+
+
+def _peek(browser: socket.socket) -> bytes:
+    browser.settimeout(_FIRST_BYTES_SECONDS)
+    try:
+        return browser.recv(2048, socket.MSG_PEEK)
+    except TimeoutError:
+        return b""
+    finally:
+        browser.settimeout(None)
 
 
 def tell_pages_left_open(port: int, session_id: str, reason: str) -> None:

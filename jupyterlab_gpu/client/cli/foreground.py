@@ -20,14 +20,16 @@ def stay_attached(
     """Opens the session that `get` starts or adopts. Returns the exit status once it is left."""
     with browser.opener(request, run.view) as open_browser, attach(owner, get, request, port) as it:
         open_browser(it.announce())
-        choice = Choice.GO_ON
+        choice, signals = Choice.GO_ON, SignalChoice(run)
         while choice is Choice.GO_ON:
             try:
                 return 0 if it.run().wanted else FAILED
             except Interrupt as interrupt:
-                choice = SignalChoice(run).when_ready(interrupt, owner.submitted_it)
+                choice = signals.when_ready(interrupt, owner.submitted_it, it.is_between_jobs)
         if choice is Choice.STOP:
             it.stop()
+        elif it.is_between_jobs:
+            owner.leave_queued()
         else:
             owner.leave()
         return 0

@@ -117,7 +117,8 @@ class SiteCommand(click.Command):
             if site and site.profiles and not error.possibilities:
                 flags = [f"--{name}" for name in site.profiles]
                 raise bad_input(
-                    f"{error.option_name} is neither an option nor a profile of {site.name}.",
+                    f"{error.option_name} is neither an option of {self.name} nor a profile of "
+                    f"{site.name}.",
                     advice=suggest(error.option_name, flags),
                 ) from error
             raise

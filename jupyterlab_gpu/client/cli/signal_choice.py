@@ -21,12 +21,13 @@ class SignalChoice:
             return None
         return self._ask(is_queued)
 
-    def when_ready(self, interrupt: Interrupt, submitted_it: bool) -> Choice:
+    def when_ready(self, interrupt: Interrupt, submitted_it: bool, is_queued: bool) -> Choice:
+        """`is_queued` says that the session is between two jobs."""
         if not interrupt.by_user:
             return Choice.DETACH
         if not has_the_terminal():
             return Choice.STOP if submitted_it else Choice.DETACH
-        return self._ask(is_queued=False)
+        return self._ask(is_queued)
 
     def _ask(self, is_queued: bool) -> Choice:
         self._run.view.end_progress()

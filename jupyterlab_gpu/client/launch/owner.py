@@ -122,6 +122,12 @@ class SessionOwner:
         """Leaves the session running, and says so. `way_back` is the verb that returns to it."""
         self._view.show(Notice(f"Left {self._session_id} as it is.\n{self.next_steps(way_back)}"))
 
+    def leave_queued(self) -> None:
+        """Leaves a job that is marked to end if nobody comes."""
+        wait = format_duration(submit.UNATTENDED_SECONDS)
+        self._view.show(Notice(f"Its job ends {wait} after it starts, unless you attach."))
+        self.leave()
+
     def next_steps(self, way_back: str = "attach") -> str:
         return f"To get to it: {self._command(way_back)}\nTo end it:    {self._command('stop')}"
 
@@ -168,8 +174,8 @@ class SessionOwner:
         if self.submitted_it:
             with suppress(Failure):
                 self.login_node().leave_unattended(self._session_id, submit.UNATTENDED_SECONDS)
-                wait = format_duration(submit.UNATTENDED_SECONDS)
-                self._view.show(Notice(f"Its job ends {wait} after it starts, unless you attach."))
+                self.leave_queued()
+                return
         self.leave()
 
     def _clean_up_after_cancellation(self) -> None:

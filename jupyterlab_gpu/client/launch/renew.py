@@ -93,7 +93,8 @@ class _Renewer:
             if refusal:
                 kept = f"Job {self._waiting[-1].job_id} keeps its place."
                 if not refusal.is_certain:
-                    kept += " To try all the same, cancel that one first."
+                    cancel = node.login.command_line("renew", self._session.id, "--cancel")
+                    kept += f" To try all the same, cancel that one first: {cancel}"
                 raise Failure(refusal.reason, advice=f"{refusal.advice}\n{kept}")
         plan = submit.prepare(node, plan)
         for notice in plan.announcement():

@@ -54,7 +54,7 @@ class Scheduler(Queue, Inventory):
         if launcher not in self.launchers:
             raise bad_input(
                 f"{launcher} cannot launch a job where the scheduler is {self.name}.",
-                advice="Leave --launch out, or change --scheduler with it.",
+                advice="Leave --launch out, or start a session with another --scheduler.",
             )
 
     @abstractmethod
@@ -144,7 +144,7 @@ class Scheduler(Queue, Inventory):
                 raise bad_input(what, advice=advice)
 
     def _refuse_devices(self, resources: Resources) -> None:
-        advice = "Use --gpus. If this machine is for running things on, add --scheduler none."
+        advice = "Use --gpus. To run on this machine itself, start a session with --scheduler none."
         self._refuse(resources, advice, "devices")
 
     def _users_options(

@@ -33,6 +33,26 @@ class NextJob:
         return f"{job} is {'queued' if self.state == QUEUED else 'starting'}: {self.words}."
 
 
+def next_of(session: Session) -> Session | None:
+    """Between two jobs, the current one is itself the one that is awaited."""
+    if session.record.ready:
+        return session.next
+    return session if session.record.number > 1 else None
+
+
+def cancel_next(node: LoginNode, session_id: str) -> Session | None:
+    """Returns the job that it cancelled. Between two jobs, that ends the session."""
+    session = whole_session(node, session_id)
+    job = next_of(session) if session else None
+    if not (job and job.is_live):
+        return None
+    if job is session:
+        stop(node, job.record.id)
+    else:
+        withdraw(node, job.record.id)
+    return job
+
+
 def describe_next(node: LoginNode | None, job: Session, current: Session | None) -> NextJob:
     """`current` is the job that runs meanwhile. With a `node`, it may ask more of why it waits."""
     record, starts_in = job.record, None

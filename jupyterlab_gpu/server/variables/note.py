@@ -34,6 +34,8 @@ def write_note(report: Dict[str, Any]) -> Optional[Note]:
     warnings += report.get("remarks", [])
     if not (restored or warnings):
         return None
+    if len(restored) > _MOST_NAMES:  # imports are the least worth naming
+        restored = sorted(restored, key=lambda name: name not in report["variables"])
     return Note(
         _summarise(restored) if "restored" in report else "Variables were loaded.", warnings
     )

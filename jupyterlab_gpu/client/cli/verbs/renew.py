@@ -8,8 +8,11 @@ from ...errors import bad_input
 from ...events import Notice, Submitted
 from ...launch.renew import Renewal, renew
 from ...launch.submit import UNATTENDED_SECONDS
+from ...remote.login_node import LoginNode
 from ...sessions.choose import choose
+from ...sessions.next_job import cancel_next
 from ...sessions.restart import what_next
+from ...sessions.session import Session
 from ...sites import settings
 from ...sites.renewal import CHANGEABLE, next_request
 from ...sites.request import LoginSettings
@@ -20,6 +23,7 @@ from ..invocation import Invocation
 from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 
 _NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job has started.")
+_CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the next job instead.")
 
 
 @click.command(
@@ -28,7 +32,7 @@ _NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job 
     reports=Reports.SESSION,
     groups={
         "Login": settings.LOGIN,
-        "When": (_NOW,),
+        "When": (_NOW, _CANCEL),
         "Changes to its resources": CHANGEABLE,
         "Output": (JSON, VERBOSE),
     },
@@ -36,7 +40,9 @@ _NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job 
 @site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
-def command(run: Invocation, site: Site, session: str | None, now: bool, as_json: bool) -> None:
+def command(
+    run: Invocation, site: Site, session: str | None, now: bool, cancel: bool, as_json: bool
+) -> None:
     """Queue a session's next job. Its address, open tabs and variables carry on there.
 
     The job starts when the current one ends, or with --now as soon as it can. It makes the same
@@ -46,6 +52,10 @@ def command(run: Invocation, site: Site, session: str | None, now: bool, as_json
     gpunb renew zrek
     gpunb renew grete --now -G A100:2
     """
+    changes = site.flags.keys() & {"profile", *(each.key for each in CHANGEABLE)}
+    if cancel and (now or changes):
+        what = "--cancel cannot go with --now or with a change of resources."
+        raise bad_input(what, advice="Leave --cancel out, to replace the queued job.")
     login = login_settings(site, ended_too=True)
     run.catch_signals()
     with run.site_login(login) as site_login:
@@ -55,6 +65,9 @@ def command(run: Invocation, site: Site, session: str | None, now: bool, as_json
         if not chosen.has_jupyter:
             what = f"{chosen.id} has no Jupyter, and only a notebook session can be renewed."
             raise bad_input(what, advice=what_next(node, chosen).splitlines()[-1])
+        if cancel:
+            run.view.show(_cancel(node, chosen))
+            return
         logins.remember(login)
         renewal = renew(node, chosen.id, partial(next_request, site), now)
     if not renewal.is_new:
@@ -66,6 +79,14 @@ def command(run: Invocation, site: Site, session: str | None, now: bool, as_json
         run.view.show(notice)
 
 
+def _cancel(node: LoginNode, session: Session) -> Notice:
+    job = cancel_next(node, session.id)
+    if job is None:
+        return Notice(f"{session.id} has no next job to cancel.")
+    rest = f"Job {session.job_id} goes on." if session.record.ready else "The session has ended."
+    return Notice(f"Cancelled job {job.job_id}. {rest}")
+
+
 def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
     job, running = renewal.job, renewal.running
     attach, wait = login.command_line("attach", job.id), format_duration(UNATTENDED_SECONDS)
@@ -75,7 +96,7 @@ def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
         lines = ["The session moves once that job has started and no cell is running."]
     else:
         lines = [f"It can start when job {running.job_id} ends, and the session goes on in it."]
-    lines.append(f"It ends {wait} after it starts, unless the session is attached: {attach}")
+    lines.append(f"If nobody is attached within {wait} of its start, it ends. To attach: {attach}")
     notices = [Notice(line) for line in lines if line]
     if running and running.record.ready and not running.record.ready.carries_variables:
         cause = "That needs JupyterLab 4 or Notebook 7, in a job that this gpunb started."

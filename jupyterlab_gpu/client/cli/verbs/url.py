@@ -28,6 +28,11 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
     port, (token, _) = address.served_port(chosen.id), chosen.record.secrets
     if not (port and token):
         attach = site_login.login.command_line("attach", chosen.id, "--no-browser")
+        if not chosen.record.ready:
+            raise Failure(
+                f"{chosen.id} is {chosen.state.value}, so its address does not answer yet.",
+                advice=f"Ask again once it is ready. This waits for that: {attach}",
+            )
         raise Failure(
             f"{chosen.id} is {chosen.state.value}, but this computer is not connected to it.",
             advice=f"Keep this running in another terminal, then ask again: {attach}",
