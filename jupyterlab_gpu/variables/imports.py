@@ -9,10 +9,15 @@ import re
 import sys
 import sysconfig
 from types import ModuleType
-from typing import Any, Dict, Iterable, List, Optional, Set
+from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)+")
 _FROM = re.compile(r"\bfrom\s+([\w.]+)\s+import\b[ \t]*(\([^)]*|[^\n;#]*)")
+_CHANGE = re.compile(
+    r"(?:^|;)[ \t]*(\w+)\.(\w+)(?:\.\w+|\[[^]\n]*\])*"
+    r"(?:\s*[-+*/|]*=(?!=)|\.(?:update|append|extend|insert|pop|clear)\()",
+    re.MULTILINE,
+)
 _STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
 
 
@@ -41,6 +46,19 @@ def named_in(cells: Iterable[str], namespace: Dict[str, Any]) -> Set[str]:
             name = f"{name}.{rest.pop(0)}"
             found.add(name)
     return found
+
+
+def changed_in(cells: Iterable[str], modules: Dict[str, str]) -> Set[Tuple[str, str]]:
+    """Each (variable, attribute) where a cell sets something in a module, as `config.rate = 1`.
+
+    What is commonly set in torch and in Python's own modules is carried by other means.
+    """
+    watched = {
+        name
+        for name, module in modules.items()
+        if module.partition(".")[0] != "torch" and not is_standard(sys.modules[module])
+    }
+    return {found for found in _CHANGE.findall("\n".join(cells)) if found[0] in watched}
 
 
 def is_installed(path: str) -> bool:

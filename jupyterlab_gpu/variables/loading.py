@@ -3,6 +3,8 @@
 import contextlib
 import importlib
 import importlib.util
+import math
+import operator
 import os
 import pickle
 import platform
@@ -10,6 +12,8 @@ import shutil
 import sys
 from typing import Any, Dict, List, Set
 
+from .. import job, proc
+from ..job.usage import Usage, memory_group
 from . import folder, imports, libraries, origins, process, rebuild
 
 Manifest = Dict[str, Any]
@@ -55,6 +59,9 @@ class _Loader:
         for module, attribute, name in manifest["shared"]:
             if name not in self._left_out and module in sys.modules:
                 setattr(sys.modules[module], attribute, self._shell.user_ns[name])
+        if manifest["changed_in_modules"]:
+            changed = ", ".join(manifest["changed_in_modules"])
+            self._remarks.append(f"Modules start afresh, so repeat your changes to {changed}.")
         self._remarks += libraries.set_state(manifest["libraries"])  # last, as the rest may draw
         return {
             "restored": [name for name in manifest["names"] if name not in self._left_out],
@@ -80,9 +87,11 @@ class _Loader:
         manifest = self._manifest
         origins.inherit(manifest["origins"])
         importlib.invalidate_caches()
-        for name, module in manifest["modules"].items():
+        places = {name: (module, "") for name, module in manifest["modules"].items()}
+        places.update(manifest["taken"])
+        for name in filter(places.__contains__, manifest["names"]):
             try:
-                self._shell.user_ns[name] = importlib.import_module(module)
+                self._shell.user_ns[name] = _import(*places[name])
             except Exception as error:
                 self._left_out[name] = f"cannot be imported now: {_name(error)}"
         for module in manifest["imports"]:
@@ -109,7 +118,12 @@ class _Loader:
         paths = [os.path.join(self._path, name) for name in self._manifest["files"]]
         with open(paths[0], "rb") as objects, rebuild.loading(self._shell, paths[1], missing):
             unpickler = pickle.Unpickler(objects)
+            room = _free_ram()
             for name, facts in variables.items():
+                room -= facts["least_ram"]
+                if room < 0:  # and so for the rest, which are larger
+                    self._left_out[name] = "this job has too little RAM for it"
+                    continue
                 try:
                     value = unpickler.load()
                 except Exception as error:
@@ -119,6 +133,19 @@ class _Loader:
                     self._left_out[name] = f"it was on {lacking}, which this job does not have"
                 else:
                     self._shell.user_ns[name] = value
+
+
+def _import(module: str, dotted_name: str) -> Any:
+    found = importlib.import_module(module)
+    return operator.attrgetter(dotted_name)(found) if dotted_name else found
+
+
+def _free_ram() -> float:
+    """What the job can still take before a process is killed for it."""
+    current = job.find(os.environ)
+    group = memory_group(current, proc.read("/proc/self/cgroup")) if current else None
+    _, used, limit = group.usage() if group else Usage()
+    return limit - (used or 0) if limit else math.inf
 
 
 def _missing(devices: Set[str]) -> Set[str]:

@@ -169,7 +169,9 @@ def _write_once(
 def _describe(survey: Survey, written: List[Variable], baseline: Baseline) -> Dict[str, Any]:
     needed: Set[str] = set().union(*(each.needs.modules for each in written))
     needed = {name for name in needed if name in sys.modules} - {"__main__"}
-    packages = {name.partition(".")[0] for name in needed.union(survey.modules.values())}
+    imported = [*survey.modules.values(), *(module for module, _ in survey.taken.values())]
+    packages = {name.partition(".")[0] for name in needed.union(imported)}
+    sizes = dict(zip(survey.variables, survey.added_sizes()))
     return {
         "format": folder.FORMAT,
         "python": platform.python_version(),
@@ -178,12 +180,15 @@ def _describe(survey: Survey, written: List[Variable], baseline: Baseline) -> Di
         "needed": sorted(needed),
         "imports": survey.imports,
         "modules": survey.modules,
+        "taken": survey.taken,
+        "changed_in_modules": survey.changed_in_modules,
         "origins": origins.read(),
         "shared": survey.shared,
         "names": survey.names,
         "variables": {
             each.name: {
                 "devices": each.devices,
+                "least_ram": 0 if each.devices else sizes[each],
                 "reads": sorted(each.needs.globals.intersection(survey.names)),
                 "remarks": sorted(each.needs.remarks),
             }

@@ -4,10 +4,12 @@ import re
 import sys
 import time
 import warnings
+from types import FunctionType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from . import imports, trial
 from .clock import OutOfTime, time_limit
+from .cloud import cloudpickle
 from .memory import CPU, Blocks
 from .pickler import ByName, Needs, Pickler
 from .refusals import Refused, package_of
@@ -61,11 +63,21 @@ class Survey:
         self.names = list(values)
         modules = {name: imports.importable_name(value) for name, value in values.items()}
         self.modules = {name: module for name, module in modules.items() if module}
-        values = {name: value for name, value in values.items() if name not in self.modules}
+        places = {name: _place_in_a_module(value) for name, value in values.items()}
+        #: Imported functions and classes. One that has since gone then costs only itself.
+        self.taken = {name: place for name, place in places.items() if place}
+        imported = {*self.modules, *self.taken}
+        values = {name: value for name, value in values.items() if name not in imported}
         cells = shell.history_manager.input_hist_raw
         self.imports = sorted(imports.named_in(cells, shell.user_ns).union(inherited_imports))
         self.by_name: Dict[int, Tuple[str, str]] = {}
         self.shared = self._sort_out_shared(values)
+        put_back = {(module, attribute) for module, attribute, _ in self.shared}
+        self.changed_in_modules = sorted(
+            f"{name}.{attribute}"
+            for name, attribute in imports.changed_in(cells, self.modules)
+            if (self.modules[name], attribute) not in put_back
+        )
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -162,6 +174,16 @@ def explain(error: BaseException, value: Optional[object] = None) -> str:
         return str(error) if error.culprit_id == id(value) else f"holds {error}"
     first_line = str(error).partition("\n")[0]
     return f"cannot be pickled: {type(error).__name__}: {first_line[:150]}"
+
+
+def _place_in_a_module(value: Any) -> Optional[Tuple[str, str]]:
+    if not issubclass(type(value), (type, FunctionType)):
+        return None
+    try:
+        module, name = cloudpickle._lookup_module_and_qualname(value)
+    except Exception:  # it has none, or pickling it will say what is wrong
+        return None
+    return (module.__name__, name) if imports.importable_name(module) else None
 
 
 def _users_variables(shell: Any) -> Dict[str, Any]:

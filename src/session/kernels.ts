@@ -4,6 +4,7 @@ import { ISessionContext, Notification } from '@jupyterlab/apputils';
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection, ServiceManager, Session } from '@jupyterlab/services';
 
+import { API_PATH } from '../api';
 import { Connections } from './connections';
 
 /** A kernel that goes this shortly before the last status may have gone with its job. */
@@ -79,6 +80,9 @@ export class KernelMover {
       if (!context.isDisposed) {
         const model = await inOneTabAtATime(() => this.findOrStart(context, former));
         this.successors.set(former.id, model.kernel?.id ?? '');
+        if (context.type === 'notebook') {
+          await this.expectVariables(model);
+        }
         this.connect(context, model);
       }
     } catch (error) {
@@ -109,6 +113,13 @@ export class KernelMover {
       await this.ask(ours.id, { method: 'DELETE' });
     }
     return first;
+  }
+
+  /** Has the server say so if none were saved, as after a cancelled job. It alone cannot tell. */
+  private async expectVariables({ kernel }: Session.IModel): Promise<void> {
+    const server = this.services.serverSettings;
+    const url = URLExt.join(server.baseUrl, API_PATH, 'variables/note');
+    await this.request(`${url}?kernel=${kernel?.id}`, { method: 'POST' }, server);
   }
 
   private connect(context: ISessionContext, model: Session.IModel): void {

@@ -85,9 +85,11 @@ function waiting(situation: ISituation, ending: IEnding): INotice {
     const { headline, details, command } = outage(situation);
     return { ...notice, details: [...cause, headline, ...details], command };
   }
+  // It has no cell to wait for, now that the last job has gone.
+  const next = client.next?.state === 'standby' ? null : client.next;
   const details = [
     ...cause,
-    ...(client.next ? [describeNextJob(client.next)] : []),
+    ...(next ? [describeNextJob(next)] : []),
     ...(client.phase === 'reconnecting' ? ['gpunb is reconnecting to the cluster.'] : []),
     'You can keep editing. This tab carries on by itself, and cells can be run then.'
   ];

@@ -32,7 +32,7 @@ export async function renew(stream: StatusStream): Promise<void> {
       <div className="jp-gpu-DialogText">
         <p>
           This queues another job with the same request. This tab carries on in it, with the
-          variables that can be saved.
+          variables that can be saved. Terminals and their programs end with this job.
         </p>
         <p>
           <b>After This Job</b> starts it once this one has ended. A running cell is interrupted
@@ -62,16 +62,18 @@ export function cancelNextJob(stream: StatusStream): Promise<void> {
 
 /** Says so when the next job fails, since the panel that shows it may be closed. */
 export function notifyOfFailedRenewals(stream: StatusStream, showSidebar: () => void): void {
-  let hadFailed = false;
+  let notice: string | null = null;
   stream.changed.connect(() => {
     const hasFailed = stream.facts.client?.next?.state === 'failed';
-    if (hasFailed && !hadFailed && stream.state === 'live') {
-      Notification.error('The next job did not take over. This one goes on.', {
+    if (notice && (!hasFailed || stream.facts.ending)) {
+      Notification.dismiss(notice);
+      notice = null;
+    } else if (hasFailed && !notice && stream.state === 'live') {
+      notice = Notification.error('The next job did not take over. This one goes on.', {
         autoClose: false,
         actions: [{ label: 'Show', callback: showSidebar }]
       });
     }
-    hadFailed = hasFailed;
   });
 }
 

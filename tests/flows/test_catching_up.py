@@ -46,7 +46,9 @@ def start(rig, browser, flags, *sources):
     return notebook
 
 
-def flags_for_widgets(module):
+@pytest.fixture
+def with_widgets(module):
+    """Options of `connect`. Take it before `browser`, which leaves this thread no network."""
     if module == NEWEST:
         return "--module", module
     Rig.control("software", "widgets40")
@@ -114,9 +116,11 @@ def shows_epoch(notebook, epoch):
 
 @each_jupyterlab
 @pytest.mark.thorough
-def test_bars_and_output_widgets_are_live_after_an_outage_and_in_a_fresh_page(rig, browser, module):
+def test_bars_and_output_widgets_are_live_after_an_outage_and_in_a_fresh_page(
+    rig, with_widgets, browser
+):
     slider = "import ipywidgets\nslider = ipywidgets.IntSlider(41); slider"
-    notebook = start(rig, browser, flags_for_widgets(module), slider, EPOCHS)
+    notebook = start(rig, browser, with_widgets, slider, EPOCHS)
     notebook.run_all()
     shows_epoch(notebook, 1)
 
@@ -332,9 +336,9 @@ for step in tqdm(range(10), mininterval=0, miniters=1):
 @pytest.mark.thorough
 @each_jupyterlab
 def test_cells_get_the_rest_from_the_job_before_and_none_runs_on_after_the_last(
-    rig, browser, module
+    rig, with_widgets, browser
 ):
-    notebook = start(rig, browser, flags_for_widgets(module), WAIT, BAR, "print('queued')")
+    notebook = start(rig, browser, with_widgets, WAIT, BAR, "print('queued')")
     tab, job = notebook.tab.show(), notebook.jupyter.status()["job"]["id"]
     notebook.run_all()
     expect(notebook.cells.nth(1).locator(".widget-hbox")).to_contain_text("2/10")

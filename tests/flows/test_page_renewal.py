@@ -63,6 +63,7 @@ def test_a_page_waits_between_two_jobs_and_then_carries_on(rig, browser, module)
     rig.on("login", f"scontrol release {second}")
 
     expect(tab.fact("Job ID")).to_have_text(second)
+    expect(tab.page.locator(".jp-gpu-Variables")).to_contain_text("no time to save them")
     assert_runs_in(notebook, second)
     assert notebook.save()[1]["source"] == ["typed_between = True"]
     assert session_paths(notebook.jupyter) == ["a.ipynb"]
@@ -156,6 +157,8 @@ def test_the_next_job_can_be_cancelled_and_one_that_fails_is_reported(rig, brows
     expect(tab.panel.get_by_role("button", name="Renew")).to_be_visible()
     run_first_cell(notebook)
     wait_for(lambda: notebook.prompts()[0] == "[2]:", notebook.prompts)
+    renew(rig, SLURM)
+    expect(tab.notices.filter(has_text="This one goes on")).to_have_count(0)
 
 
 @pytest.mark.thorough

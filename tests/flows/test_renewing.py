@@ -106,6 +106,7 @@ def test_a_page_renews_and_cancels_through_the_client_and_release_ends_both(rig)
     assert "no next job" in rig.gpunb("renew", *SLURM, "--cancel").stdout
     job = renew(rig, SLURM)  # from another terminal
     assert rig.gpunb("renew", *SLURM, "--cancel", "--time", "2h").status == 2
+    assert "Nothing was stopped" in rig.gpunb("stop", *SLURM, job).stderr
     page.until(lambda state: state["next"])
     cancelled = rig.gpunb("renew", *SLURM, "--cancel").stdout
     assert cancelled == f"Cancelled job {job}. Job {first['job_id']} goes on.\n"
@@ -155,6 +156,21 @@ def test_another_request_replaces_the_queued_job_but_a_bad_one_does_not(rig):
     renew(rig, SLURM, "--now")
     assert client.event("ready", number=2)["time_limit"] == 3 * 3600
     assert client.event("ready", number=2)["url"] == first["url"]
+
+
+@pytest.mark.thorough
+def test_on_grid_engine_a_typo_costs_no_place_and_a_shell_learns_of_a_move(rig):
+    client, first = start(rig, GRID_ENGINE, "--k20")
+    queued = renew(rig, GRID_ENGINE)
+
+    refused = rig.gpunb("renew", *GRID_ENGINE, "--gres", "bogus")
+
+    assert (refused.status, f"Job {queued} keeps its place" in refused.stderr) == (1, True)
+    shell = rig.start("shell", *GRID_ENGINE, "--", "sh", "-c", "touch ~/begun; sleep 600")
+    wait_for((rig.home() / "begun").exists, "the shell")
+    renew(rig, GRID_ENGINE, "--now", "--k40")
+    assert f"Job {first['job_id']} has ended, and the session goes on" in shell.finish().stderr
+    client.event("ready", number=2)
 
 
 @pytest.mark.thorough

@@ -92,3 +92,15 @@ def test_any_client_is_told_under_its_first_cell_even_by_an_old_python(rig, modu
         assert first.stdout == "False\n"
         assert f"the kernel has Python {version}, and keeping variables needs 3.8" in first.stderr
     assert list(rig.home().glob(".gpunb/sessions/*/variables/*")) == []
+
+
+@pytest.mark.thorough
+def test_a_move_to_a_job_with_less_memory_leaves_out_only_what_cannot_fit(rig, cgroups):
+    client = rig.connect(*SLURM, "--module", "jupyterlab", "--mem", "2G")
+    jupyter = rig.jupyter(client)
+    Notebook(jupyter, "kept.ipynb").run("import numpy as np; x, big = 43, np.ones(6 * 10**7)")
+
+    move(rig, client, "--mem", "500M")
+
+    first = Notebook(jupyter, "kept.ipynb").run("assert x == 43")
+    assert "Left out: big (this job has too little RAM for it)." in first.text

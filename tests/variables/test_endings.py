@@ -145,7 +145,7 @@ def test_a_cell_that_ignores_the_interrupt_is_said_to_have(jobs):
     [
         (
             "__version__ = '1'",
-            "Thing failed to load (AttributeError: ",
+            "y failed to load (AttributeError: ",
         ),
         ("__version__ = '2'\nclass Thing: pass", "was 1 when they were saved, and is now 2"),
         ("1 / 0", "which cannot be imported now (ZeroDivisionError: division by zero)"),
@@ -161,6 +161,22 @@ def test_a_load_that_fails_leaves_nothing_behind(jobs, text, why):
     assert first.text.startswith("gpunb: No variables came back from the last job.\n")
     assert why in first.text
     wait_for(lambda: jobs.files() == [], jobs.files)
+
+
+def test_an_import_that_has_gone_costs_only_itself_and_changes_to_a_module_are_named(jobs):
+    module = jobs.jupyter.home / "edited.py"
+    module.write_text("rate, options, size = 1, {}, 1\ndef old(): pass\ndef kept(): pass")
+    notebook = jobs.open()
+    notebook.run("import edited, os; from edited import old, kept; x = edited.size == 1")
+    notebook.run("edited.rate *= 2; edited.options['a'] = 1\nos.environ['MINE'] = 'yes'")
+    module.write_text(module.read_text().replace("old", "renamed"))
+
+    first = jobs.move(notebook).run("assert x and kept is edited.kept")
+
+    summary, left_out, changes = first.text.splitlines()
+    assert summary.endswith("came back from the last job: edited, os, kept, x.")
+    assert left_out.startswith("Left out: old (cannot be imported now: AttributeError")
+    assert changes.endswith("repeat your changes to edited.options, edited.rate.")
 
 
 @pytest.mark.thorough

@@ -1,6 +1,8 @@
 """Gets `gpunb shell` its link into a session's job, and says why that link was cut short."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...wire import protocol
 from ..errors import Failure
@@ -10,6 +12,8 @@ from ..sessions.restart import what_next
 from ..sessions.session import Session
 from ..tunnel.link import Link
 from .session_tunnel import SessionTunnel
+
+_ENDING_SECONDS = 10
 
 
 class ShellLink:
@@ -35,7 +39,7 @@ class ShellLink:
 
     def why_cut_short(self) -> Failure:
         """For a command that gave no exit status: the session has ended, or the link was lost."""
-        if self._node.connection.answers(2) and (ended := self._tunnel.session_if_ended()):
+        if self._node.connection.answers(2) and (ended := self._await_end()):
             if (now := with_all_jobs(self._node, ended)).is_live:
                 again = self._node.login.command_line("shell", now.id)
                 what = f"Job {ended.job_id} has ended, and the session goes on in its next job."
@@ -45,6 +49,17 @@ class ShellLink:
             f"The connection to {self.session.id} was lost, and the shell with it.",
             advice=f"Programs under nohup or tmux go on.\n{self._owner.next_steps('shell')}",
         )
+
+    def _await_end(self) -> Session | None:
+        """A job that is ending closes its shells first, and says why once Jupyter has stopped."""
+        ended, deadline = self._tunnel.session_if_ended(), time.monotonic() + _ENDING_SECONDS
+        if ended or not (self.link.alive or self.link.closed_at):
+            return ended
+        with suppress(Failure):
+            record_id = self.session.record.id
+            while time.monotonic() < deadline and not self._node.read(record_id).is_finishing:
+                time.sleep(0.5)
+        return self._tunnel.session_if_ended()
 
     def close(self) -> None:
         self._tunnel.close()

@@ -122,7 +122,7 @@ class _Renewer:
         try:
             for job in self._waiting:
                 withdraw(node, job.record.id)
-                node.caller.view.show(Notice(f"Cancelled job {job.job_id}, which this replaces."))
+                node.caller.view.show(Notice(f"Cancelled {job.job_in_words}, which this replaces."))
             record = node.launch(record_id, command, unset) if self._waiting else record
             job = self._accepted(record)
         except Cancelled:

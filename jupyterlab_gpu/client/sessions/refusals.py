@@ -19,11 +19,12 @@ def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
 
 def rejected(node: LoginNode, record: Record, words: str) -> Failure:
     """`words` are the scheduler's own."""
+    dry_run = "--dry-run shows what is submitted. " * (record.number == 1)  # `renew` has none
     return Failure(
         f"{scheduler_of(record).title} did not accept the job.",
         evidence=f"{words}\n\n{_what_is_allowed(node, record)}",
-        advice="Change the request and try again. --dry-run shows what is submitted, and "
-        f"'{node.login.command_line('gpus')}' what is free.",
+        advice=f"Change the request and try again. {dry_run}"
+        f"'{node.login.command_line('gpus')}' shows what is free.",
     )
 
 

@@ -47,6 +47,10 @@ class Session:
         """Whether it has neither ended nor begun to."""
         return self.state is not State.ENDED and not self.record.is_finishing
 
+    @property
+    def job_in_words(self) -> str:
+        return f"job {self.job_id}" if self.job_id else "the job that was being submitted"
+
     def is_called(self, wanted: str) -> bool:
         """Whether that is its id, its name, or the id of one of its jobs."""
         return wanted in (self.id, self.record.asked.name, *(j.job_id for j in self.all_jobs))

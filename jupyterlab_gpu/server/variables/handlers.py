@@ -67,6 +67,14 @@ class NoteHandler(_Handler):
 
     @web.authenticated
     @authorized
+    def post(self) -> None:
+        """A page had a kernel for this notebook in the last job."""
+        if self.saver.is_on:
+            self.restorer.expect(self.get_query_argument("kernel"))
+        self.finish("{}")
+
+    @web.authenticated
+    @authorized
     def delete(self) -> None:
         """The user has closed it."""
         self.restorer.dismiss(self.get_query_argument("kernel"))

@@ -13,6 +13,7 @@ from .store import Store
 _UNFINISHED = "an earlier attempt to load them did not finish"
 _DIED = "the kernel died as it loaded them"
 _RESTARTED = "the kernel was restarted as it loaded them"
+_NO_WARNING = "the last job ended with no time to save them"
 _TOO_LATE = "this kernel had already run a cell"
 
 
@@ -44,6 +45,12 @@ class Restorer:
             log_failure(load, self._server.log, "A notebook's variables could not be loaded.")
         for name in names:
             self._store.remove(name)
+
+    def expect(self, kernel_id: str) -> None:
+        """For a kernel that replaces one of the last job's. If it was offered nothing, says so."""
+        if kernel_id in self._server.kernel_manager and kernel_id not in self._served:
+            self._served.add(kernel_id)
+            self._conclude(kernel_id, {"problem": _NO_WARNING})
 
     def is_loading(self, kernel_id: str) -> bool:
         self.note_for(kernel_id)

@@ -55,6 +55,10 @@ class Saver:
         self._discards = 0
         self._has_news = False  # a kernel has answered since the shares were worked out
 
+    @property
+    def is_on(self) -> bool:
+        return self._most > 0
+
     async def save(self, seconds: float, interrupt: bool) -> None:
         """Returns once all is saved that can be, or else after `seconds`."""
         until, discards = time.time() + seconds, self._discards
@@ -93,7 +97,7 @@ class Saver:
 
     async def _label_folders(self) -> None:
         paths: Dict[str, List[str]] = {}
-        for session in await self._server.session_manager.list_sessions() if self._most else []:
+        for session in await self._server.session_manager.list_sessions() if self.is_on else []:
             notebook = self._store.notebook_of(session)
             if notebook and session["kernel"]:
                 paths.setdefault(session["kernel"]["id"], []).append(notebook)

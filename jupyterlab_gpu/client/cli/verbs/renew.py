@@ -84,7 +84,7 @@ def _cancel(node: LoginNode, session: Session) -> Notice:
     if job is None:
         return Notice(f"{session.id} has no next job to cancel.")
     rest = f"Job {session.job_id} goes on." if session.record.ready else "The session has ended."
-    return Notice(f"Cancelled job {job.job_id}. {rest}")
+    return Notice(f"Cancelled {job.job_in_words}. {rest}")
 
 
 def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
@@ -93,7 +93,11 @@ def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
     if running is None:
         lines = ["" if renewal.keeps_token else "The session keeps its address, with a new token."]
     elif job.record.description.at_once:
-        lines = ["The session moves once that job has started and no cell is running."]
+        lines = [
+            f"It must find room while job {running.job_id} still runs.",
+            "The session moves once it has started and no cell is running. Shells and terminals "
+            "end then, with their programs.",
+        ]
     else:
         lines = [f"It can start when job {running.job_id} ends, and the session goes on in it."]
     lines.append(f"If nobody is attached within {wait} of its start, it ends. To attach: {attach}")

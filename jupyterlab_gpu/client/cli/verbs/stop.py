@@ -54,8 +54,20 @@ def command(run: Invocation, site: Site | None, session: str | None, every: bool
         with run.cancellation.allowed():
             node, profile = site_login.login_node(), site.flags.get("profile")
             chosen = choose(node, "stop", session, profile, damaged_too=True)
+        _refuse_next_job(login, chosen, session)
         _stop(node, chosen)
     return 0
+
+
+def _refuse_next_job(login: LoginSettings, session: Session, wanted: str | None) -> None:
+    """Whoever names a queued job by its id does not mean to end the one that is running."""
+    job = session.next
+    if wanted and job and session.is_live and job.job_id == wanted:
+        raise bad_input(
+            f"Job {wanted} is only the next job of {session.id}. Nothing was stopped.",
+            advice=f"To cancel it:  {login.command_line('renew', session.id, '--cancel')}\n"
+            f"To stop both:  {login.command_line('stop', session.id)}",
+        )
 
 
 def _stop(node: LoginNode, session: Session) -> None:

@@ -38,14 +38,16 @@ class GridEngineInventory(Inventory):
     def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
         """`-w v` tries a job against an empty cluster, where it knows of no load values.
 
-        So it gets only what chooses a queue. A site's script may still alter the real job.
+        So it gets only what chooses a queue, and what is unknown. A site's script may still
+        alter the real job.
         """
         if resources.scheduler_args:  # which may name the project that opens a queue
             return None
         own = {each.name for each in site_complexes(ask)}
-        wanted = [
-            each for each in (resources.gres or "").split(",") if each.partition("=")[0] in own
-        ]
+        rows = ask(("qconf", "-sc")).text.splitlines()
+        stock = {name for row in rows for name in row.split()[:2]} - own  # or their short names
+        asked = (resources.gres or "").split(",") if rows else []
+        wanted = [each for each in asked if each and each.partition("=")[0] not in stock]
         wanted += [f"h_rt={resources.time}"] if resources.time else []
         pairs = [("-l", ",".join(wanted)), ("-q", resources.partition)]
         options = [word for flag, value in pairs if value for word in (flag, value)]
