@@ -51,11 +51,8 @@ export function addCommands(
     label: 'Cancel the Next Job',
     caption: 'Take the next job out of the queue',
     execute: async () => {
-      const body = 'No job is running, so this ends the session.';
-      if (
-        stream.state !== 'waiting' ||
-        (await confirm('Cancel the next job?', body, 'End Session'))
-      ) {
+      const body = 'No job is running, so the session ends if its next job is cancelled.';
+      if (stream.state !== 'waiting' || (await confirm('End the session?', body, 'End Session'))) {
         await cancelNextJob(stream);
       }
     }

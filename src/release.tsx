@@ -15,7 +15,8 @@ const ENDING_SECONDS = 5;
 /** Asks the user, has every tab save, and ends the job. If a save fails, it asks again. */
 export async function release(stream: StatusStream, documents: Documents): Promise<void> {
   const body =
-    'This saves your open documents and ends the job. Every kernel and terminal stops, ' +
+    'This saves your open documents and ends the job, with any that is queued to follow it. ' +
+    'Every kernel and terminal stops, ' +
     'and what they hold in memory is lost.';
   if (!(await confirm('Release the GPUs?', body, 'Release'))) {
     return;
@@ -105,7 +106,10 @@ function serverStoppedAnswering(error: unknown): boolean {
 function saveFailureList(failures: string[]): React.ReactElement {
   return (
     <div>
-      <p>Not everything could be saved. Save it yourself, or download it, then release again.</p>
+      <p>
+        Not everything could be saved, in this tab or another. Save or download it there, then
+        release again.
+      </p>
       <ul>
         {failures.map(failure => (
           <li key={failure}>{failure}</li>

@@ -90,17 +90,17 @@ class WindUp:
         if not self._interrupts:
             log("the time limit is near, so running cells are interrupted.")
         interrupt, self._interrupts = self._interrupts < due, due
-        self._save_variables(interrupt)
+        self._save_variables(interrupt, insist=due == 2)
 
     def _call_off(self, why: str) -> None:
         log(f"{why}, so this job goes on.")
         self._interrupts = 0
         self._post("variables/discard", 5)
 
-    def _save_variables(self, interrupt: bool) -> None:
+    def _save_variables(self, interrupt: bool, insist: bool = False) -> None:
         seconds = min(_LONGEST_SAVE_SECONDS, self._limit.seconds_left - 1)
         if seconds > 0:
-            self._post("variables/save", seconds, interrupt=interrupt)
+            self._post("variables/save", seconds, interrupt=interrupt, insist=insist)
 
     def _post(self, route: str, seconds: float, **fields: object) -> None:
         self._jupyter.ask(_ROUTES + route, dict(fields, seconds=seconds), seconds + 2)

@@ -72,7 +72,10 @@ function ended({ facts, job }: ISituation, ending: IEnding): INotice {
     const details = ['It has a new token, so open the address that this prints:'];
     return { ...notice, details, command: commandFor('attach', facts, job) };
   }
-  const details = [...(ending.advice ? [ending.advice] : []), 'To go on in a new job, run:'];
+  const details = [
+    ...(ending.advice ? [ending.advice] : []),
+    'To go on in a new job and a new tab, run:'
+  ];
   const commands = [commandFor('renew', facts, job), commandFor('attach', facts, job)];
   return { ...notice, details, command: commands.join(' && ') };
 }

@@ -156,6 +156,8 @@ def test_another_request_replaces_the_queued_job_but_a_bad_one_does_not(rig):
     renew(rig, SLURM, "--now")
     assert client.event("ready", number=2)["time_limit"] == 3 * 3600
     assert client.event("ready", number=2)["url"] == first["url"]
+    again = rig.gpunb("connect", *SLURM, *LAB, "--detach")
+    assert f"Found {first['session']}, which began with this request" in again.stdout + again.stderr
 
 
 @pytest.mark.thorough
@@ -186,6 +188,9 @@ def test_between_two_jobs_a_client_waits_and_the_queued_one_can_be_changed(rig):
     assert state["next"]["job_id"] == waiting
     assert [(row["job_id"], row["state"]) for row in listed(rig, SLURM)] == [(waiting, "queued")]
     assert "does not answer yet" in rig.gpunb("url", *SLURM).stderr
+    replacing = renew(rig, SLURM, "--time", "3h")
+    page.until(lambda state: state["next"] and state["next"]["job_id"] == replacing)
+    wait_for(lambda: f"replaced job {waiting}." in client.stderr, client.__str__)
     client.signal(signal.SIGTERM)
     assert "ends 30m after it starts" in client.finish().stderr
     again = rig.start("attach", *SLURM, "--json", "--no-browser")

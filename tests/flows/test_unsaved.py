@@ -54,7 +54,7 @@ def test_edits_made_while_a_save_hangs_stay_marked_unsaved(rig, browser, module)
         editor.focus()
         assert editor.marked_unsaved.count() or "three" in typed_in(rig.home() / editor.name)
         tab.wait_until(lambda: editor.save() or not editor.marked_unsaved.count(), "a save")  # noqa: B023
-        assert typed_in(rig.home() / editor.name) == "start one two three"
+        wait_on_disk(rig, tab, editor.name, "start one two three")
     assert tab.dialogs_shown() == []
     tab.wait_until(lambda: not tab.kept(), "the kept copies to go")
 

@@ -72,7 +72,9 @@ class Tab:
         self.wait_until_ready()
 
     def wait_until_ready(self):
-        self.page.locator(".jp-LauncherCard, .jp-Notebook .jp-Cell").first.wait_for()
+        self.page.locator(
+            ".jp-LauncherCard:visible, .jp-Notebook .jp-Cell:visible"
+        ).first.wait_for()
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def command(self, label):

@@ -93,8 +93,8 @@ class Jobs:
     def post(self, route, **body):
         self.jupyter.request("POST", f"jupyterlab-gpu/v1/{route}", json=body).raise_for_status()
 
-    def save(self, seconds=60, interrupt=True):
-        self.post("variables/save", seconds=seconds, interrupt=interrupt)
+    def save(self, seconds=60, interrupt=True, insist=False):
+        self.post("variables/save", seconds=seconds, interrupt=interrupt, insist=insist)
 
     def add_kernel(self, name, language, *command):
         spec = self.jupyter.home / f".local/share/jupyter/kernels/{name}/kernel.json"

@@ -81,6 +81,22 @@ def test_a_cell_is_interrupted_only_when_asked_and_its_finally_runs_before_the_s
     assert jobs.open(notebook.path).evaluate("tidied, 'never' in globals()") == (True, False)
 
 
+def test_cells_that_catch_an_interrupt_get_another(jobs):
+    catching = (
+        "try:\n print('running', flush=True); time.sleep(600)\nexcept BaseException: n += 1\n"
+    )
+    queue, loop = jobs.open(), jobs.open()
+    start(queue, f"import time; n = 0\n{catching}")
+    queue.send("time.sleep(600)")
+    jobs.save()
+    start(loop, f"import time; n = 0\n{catching * 2}")
+
+    jobs.save(seconds=30, insist=True)
+
+    jobs.next_job()
+    assert [jobs.open(each.path).evaluate("n") for each in (queue, loop)] == [1, 2]
+
+
 def test_saving_leaves_no_trace_and_a_restart_or_a_discard_drops_what_was_saved(jobs):
     def activity():
         return jobs.jupyter.request("GET", f"api/kernels/{notebook.kernel}").json()

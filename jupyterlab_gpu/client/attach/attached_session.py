@@ -67,6 +67,13 @@ def _tunnel_options(request: Request) -> list[str]:
     return [*options, "--no-browser"] if request.no_browser else options
 
 
+def _why_it_moves_on(ended: Session) -> str:
+    if ended.record.is_withdrawn:
+        return f"Another request has replaced {ended.job_in_words}."
+    ending = ended.ending
+    return ending.message if ending.wanted else f"{ending.message} {_GOING_ON}"
+
+
 class AttachedSession:
     """A ready session that is served here. Several can run at once, each on its own thread."""
 
@@ -192,8 +199,7 @@ class AttachedSession:
         while (session := next_job_after(self._node, ended)).is_live:
             self._pages.update(phase=WAITING)
             self._renewals.look_soon()
-            ending = ended.ending.message
-            self._view.show(Notice(ending if ended.ending.wanted else f"{ending} {_GOING_ON}"))
+            self._view.show(Notice(_why_it_moves_on(ended)))
             session = ended = await_next_job(self._node, session)
             if session.is_live:
                 with suppress(Failure):  # it has ended just now

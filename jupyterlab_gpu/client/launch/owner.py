@@ -139,7 +139,7 @@ class SessionOwner:
                 if attempt:
                     node.survey_again()
                 if not new and (session := submit.find_equal(node, plan)):
-                    self._view.show(Notice(f"Found {session.id}, which has the same request."))
+                    self._view.show(_found(session, plan.request))
                     self._warn_of_other_timeout(session, plan.request.idle_timeout)
                     return self.adopt(session)
                 if not attempt:
@@ -205,3 +205,13 @@ class SessionOwner:
 
     def _command(self, verb: str) -> str:
         return self._site.login.command_line(verb, self._session_id or "")
+
+
+def _found(session: Session, request: Request) -> Notice:
+    description = session.record.description
+    if description.fingerprint == request.fingerprint():
+        return Notice(f"Found {session.id}, which has the same request.")
+    return Notice(
+        f"Found {session.id}, which began with this request and was renewed with another: "
+        f"{description.summary}. For a second session, add --new."
+    )

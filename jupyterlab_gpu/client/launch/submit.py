@@ -13,7 +13,7 @@ from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
 from ..schedulers.asking import Command
 from ..schedulers.plain.cards import idlest
-from ..sessions.find import all_sessions
+from ..sessions.find import all_sessions, with_all_jobs
 from ..sessions.session import Session
 from ..sites.request import Request
 from . import credentials
@@ -32,15 +32,17 @@ def new_session_id(request: Request) -> str:
 
 
 def find_equal(node: LoginNode, plan: Plan) -> Session | None:
-    """The latest live session that has the same request."""
+    """The latest live session that has the same request, or else that had it before a renewal."""
     fingerprint = plan.request.fingerprint()
-    equal = [
-        session
-        for session in all_sessions(node)
-        if session.record.is_readable and session.record.description.fingerprint == fingerprint
-        if session.is_live
-    ]
-    return equal[-1] if equal else None
+    live = [each for each in all_sessions(node) if each.record.is_readable and each.is_live][::-1]
+    equal = (each for each in live if each.record.description.fingerprint == fingerprint)
+    renewed = (
+        each
+        for each in live
+        for job in with_all_jobs(node, each).all_jobs
+        if job.record.number == 1 and job.record.description.fingerprint == fingerprint
+    )
+    return next(equal, None) or next(renewed, None)
 
 
 def prepare(node: LoginNode, plan: Plan) -> Plan:

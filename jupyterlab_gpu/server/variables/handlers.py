@@ -39,7 +39,7 @@ class SaveHandler(_Handler):
         seconds = body.get("seconds") if isinstance(body, dict) else None
         if not isinstance(seconds, (int, float)) or not abs(seconds) < float("inf"):
             raise web.HTTPError(400, "seconds must be a number")
-        await self.saver.save(seconds, bool(body.get("interrupt")))
+        await self.saver.save(seconds, bool(body.get("interrupt")), bool(body.get("insist")))
         await self.finish("{}")
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import fcntl
+import math
 import os
 import time
-from typing import Any, Awaitable, Dict, List, Optional, Set
+from typing import Any, Awaitable, Dict, List, NamedTuple, Optional, Set
 
 from jupyter_core.utils import ensure_async
 
@@ -23,6 +24,11 @@ _WAITING_SHARE = 2 / 3
 _STILL_RUNNING = "a cell was still running when the last job ended"
 _CUT_SHORT = "the last job ended before they were saved"
 _INTERRUPTED = "gpunb interrupted this cell, because the job is about to end."
+
+
+class _Interrupt(NamedTuple):
+    cell: int
+    at: float
 
 
 class _Kernel:
@@ -59,10 +65,14 @@ class Saver:
     def is_on(self) -> bool:
         return self._most > 0
 
-    async def save(self, seconds: float, interrupt: bool) -> None:
-        """Returns once all is saved that can be, or else after `seconds`."""
+    async def save(self, seconds: float, interrupt: bool, insist: bool) -> None:
+        """Returns once all is saved that can be, or else after `seconds`.
+
+        Each cell is interrupted once, so that its `finally` can run. To `insist` is to repeat that.
+        """
         until, discards = time.time() + seconds, self._discards
-        interrupted: Set[str] = set()
+        interrupted: Dict[str, _Interrupt] = {}
+        again_after = max(1, seconds / 10) if insist else math.inf
         asked: Set[str] = set()  # each once, so that a notebook in use cannot hold up the answer
         await self._label_folders()
         while discards == self._discards:
@@ -72,9 +82,9 @@ class Saver:
                 if self._is_busy(each)
             }
             if interrupt:
-                await self._interrupt(busy - interrupted)
-                interrupted |= busy
-            is_waiting = busy & interrupted and until - time.time() > seconds * (1 - _WAITING_SHARE)
+                await self._interrupt(busy, interrupted, again_after)
+            may_wait = until - time.time() > seconds * (1 - _WAITING_SHARE)
+            is_waiting = interrupt and bool(busy) and may_wait
             if is_waiting:
                 asked.clear()
             if not (self._advance(busy, asked, until) or is_waiting) or time.time() >= until:
@@ -133,9 +143,18 @@ class Saver:
         manager = self._server.kernel_manager.get_kernel(kernel_id)
         return getattr(manager, "execution_state", None) == "busy"
 
-    async def _interrupt(self, kernel_ids: Set[str]) -> None:
-        for kernel_id in kernel_ids:
-            self._under_cells.tell_running_cell(kernel_id, _INTERRUPTED)
+    async def _interrupt(
+        self, busy: Set[str], done: Dict[str, _Interrupt], again_after: float
+    ) -> None:
+        """A cell that catches its interrupt lets the next one begin, which needs its own."""
+        for kernel_id in busy:
+            last = done.get(kernel_id)
+            now = _Interrupt(self._under_cells.cells_run(kernel_id), time.time())
+            if last is None or last.cell != now.cell:
+                self._under_cells.tell_running_cell(kernel_id, _INTERRUPTED)
+            elif now.at - last.at < again_after:
+                continue
+            done[kernel_id] = now
             with contextlib.suppress(Exception):  # it has just been shut down
                 await ensure_async(self._server.kernel_manager.interrupt_kernel(kernel_id))
 
