@@ -5,6 +5,7 @@ import ctypes
 import functools
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -278,6 +279,12 @@ class Rig:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         return matches
+
+    def remove_private_folders(self, node):
+        """For what a job that was killed outright has left, which must be its owner's alone."""
+        for folder in self.filesystem(node).glob("tmp/gpunb-????????"):
+            assert folder.stat().st_mode & 0o077 == 0
+            shutil.rmtree(folder, ignore_errors=True)
 
     def files_holding(self, secret):
         """In any home folder or /tmp."""

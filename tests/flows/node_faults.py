@@ -11,7 +11,6 @@ import json
 import os
 import random
 import re
-import shutil
 import signal
 import time
 from typing import NamedTuple
@@ -246,9 +245,7 @@ class Session:
         """The node's private folder may stay if no reaper outlives the supervisor to remove it."""
         has_cgroups = (self.scheduler, self.place.node) == ("slurm", "besso")
         if whom == "supervisor" and (has_cgroups or not self.has_begun):
-            for folder in self.rig.filesystem(self.place.node).glob("tmp/gpunb-????????"):
-                assert folder.stat().st_mode & 0o077 == 0
-                shutil.rmtree(folder, ignore_errors=True)
+            self.rig.remove_private_folders(self.place.node)
 
     def begin(self):
         self.start()

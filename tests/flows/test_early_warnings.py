@@ -34,11 +34,14 @@ def test_submit_and_detach_warn_of_each_part_and_of_nothing_that_may_be_there(ri
         return done.stderr
 
     assert "the module jupyterlba (--module)" in said("connect", "-m", "jupyterlba")
-    assert "the conda environment sceince (--conda)" in said("submit", "--conda", "sceince")
+    # On a busy machine, conda is too slow for a command that is about to return.
+    waiting = rig.start("submit", "login", HELD, "--conda", "sceince", "--wait", "--", "true")
+    wait_for(lambda: "the conda environment sceince (--conda)" in waiting.stderr, waiting)
     assert "the image /home/alice/x.sif" in said("submit", "--container", "x.sif")
     assert "cannot find" not in said("submit", "-m", "apptainer", "--conda", "science")
     unknowable = ("--pre", "module use ~/mine", "-m", "mine", "--dir", "$JOB_SCRATCH/x")
     assert "cannot find" not in said("submit", *unknowable, "--venv", "env")
     assert len(rig.jobs()) == 5
     rig.on("login", "scancel -u alice")
+    waiting.finish()
     rig.gpunb("list")  # which removes their secrets

@@ -61,6 +61,10 @@ class Round:
             rig.on("login", f"scancel -n gpunb-{record}; qdel gpunb-{record} || :")
         else:
             rig.kill(rf"-I \S+/{re.escape(record)}/\.\./\.\./payload/\w+ $")
+            # Slurm then kills the reaper too, and a job that has only just begun has none yet.
+            if self.site is SLURM or not (rig.folder(record) / "ready.json").exists():
+                for node in ("besso", "kaiju1"):
+                    rig.undo.callback(rig.remove_private_folders, node)
 
     def settle(self):
         """Waits until at most one job is left, and `list` shows it. Returns the session's row."""
