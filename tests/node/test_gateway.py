@@ -8,10 +8,12 @@ import ssl
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from jupyterlab_gpu.client.launch.credentials import new_key
+from jupyterlab_gpu.client.tunnel.link import Link, Route
 from jupyterlab_gpu.node import gateway, loopback
 from jupyterlab_gpu.node.environment import Environment
 from jupyterlab_gpu.node.shells import Shells
@@ -102,6 +104,27 @@ def test_silent_strangers_are_dropped_oldest_first_and_keep_nobody_out(address, 
 
         assert ping(address, protocol.tls_context(key, False)) == protocol.PONG
         assert [stranger.recv(1) for stranger in idle[:12]] == [b""] * 12
+
+
+def test_a_burst_of_the_owners_streams_is_not_taken_for_strangers(address, key):
+    count = gateway.MAX_HANDSHAKES + 20
+    slow_route = threading.Barrier(1)
+
+    def dial():
+        plain = socket.create_connection(address, PATIENCE)
+        with contextlib.suppress(threading.BrokenBarrierError):
+            slow_route.wait()
+        return plain
+
+    def use(_):
+        with link.open(protocol.CONTROL) as stream:
+            stream.sendall(protocol.PING)
+            return protocol.read_line(stream)
+
+    link = Link(Route("direct", dial), protocol.tls_context(key, False), PATIENCE)
+    slow_route = threading.Barrier(count, timeout=1)
+    with contextlib.closing(link), ThreadPoolExecutor(count) as pool:
+        assert set(pool.map(use, range(count))) == {protocol.PONG}
 
 
 def test_a_handshake_has_a_deadline(address, monkeypatch):

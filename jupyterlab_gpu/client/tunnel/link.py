@@ -19,6 +19,8 @@ from ..threads import in_background
 
 SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
 _OPEN_SECONDS = 20
+# The gateway cannot tell our unfinished handshakes from strangers', and keeps only 128.
+_HANDSHAKES_AT_ONCE = 48
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Link:
         self._context = context
         self._streams: weakref.WeakSet[ssl.SSLSocket] = weakref.WeakSet()
         self._lock = threading.Lock()
+        self._turns = threading.Semaphore(_HANDSHAKES_AT_ONCE)
         self._ended = threading.Event()
         control = self._open(protocol.header(protocol.CONTROL, news=True) + protocol.PING, seconds)
         with contextlib.ExitStack() as on_failure:
@@ -75,7 +78,8 @@ class Link:
     def open(self, target: str, **details: object) -> ssl.SSLSocket:
         """Opens a stream to a target of the gateway. Only our gateway gets past the handshake."""
         try:
-            return self._open(protocol.header(target, **details), _OPEN_SECONDS)
+            with self._turns:
+                return self._open(protocol.header(target, **details), _OPEN_SECONDS)
         except OSError:
             if self.alive and self.route.is_gone():
                 self.close()
