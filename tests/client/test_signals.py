@@ -39,7 +39,7 @@ def stay_attached(run, monkeypatch):
     lines, or the signals, that answer the prompts.
     """
 
-    def stay(signals, submitted_it=OURS, typed=NO_TERMINAL, reason="shutdown"):
+    def stay(signals, submitted_it=OURS, typed=NO_TERMINAL, reason="shutdown", between_jobs=False):
         signals, answers, done = list(signals), list(typed or ()), []
 
         def serve():
@@ -56,8 +56,13 @@ def stay_attached(run, monkeypatch):
             announce=lambda: SimpleNamespace(session="a"),
             run=serve,
             stop=lambda: done.append("stop"),
+            is_between_jobs=between_jobs,
         )
-        owner = SimpleNamespace(submitted_it=submitted_it, leave=lambda: done.append("leave"))
+        owner = SimpleNamespace(
+            submitted_it=submitted_it,
+            leave=lambda: done.append("leave"),
+            leave_queued=lambda: done.append("leave queued"),
+        )
         monkeypatch.setattr(foreground, "attach", lambda *_: contextlib.nullcontext(attached))
         monkeypatch.setattr(signal_choice, "has_the_terminal", lambda: typed is not NO_TERMINAL)
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=readline))
@@ -87,6 +92,11 @@ def stay_attached(run, monkeypatch):
 )
 def test_a_signal_stops_or_leaves_the_session(stay_attached, signals, submitted_it, typed, done):
     assert stay_attached(signals, submitted_it, typed) == (0, [done])
+
+
+@pytest.mark.parametrize(("typed", "done"), [("d\n", "leave queued"), ("s\n", "stop")])
+def test_between_two_jobs_it_is_the_queued_one_that_is_left(stay_attached, typed, done):
+    assert stay_attached([SIGINT], typed=[typed], between_jobs=True) == (0, [done])
 
 
 @pytest.mark.parametrize(("reason", "status"), [("shutdown", 0), ("preempted", 1)])

@@ -37,7 +37,7 @@ ALLOWED = {
     "hooks.container_kernels": "jupyter_client",
     "hooks.proxy_links": "tornado traitlets",
     "server": f"proc record job gpu cells variables.folder {SERVER}",
-    "variables": "record",
+    "variables": "proc record job",
     "magics": "proc record job gpu IPython ipywidgets",
     "magics.torch_probe": "gpu.child torch",
 }
