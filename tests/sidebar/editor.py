@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.sidebar.notebook import Notebook
@@ -107,12 +108,20 @@ class Editor:
         self.marked_unsaved = self.title.and_(tab.page.locator(".jp-mod-dirty"))
 
     def focus(self):
+        wait_for(self._takes_focus, f"{self.name} to take the focus")
+
+    def _takes_focus(self):
+        """While a page restores its layout, another document may come in front."""
         self.title.click(position={"x": 12, "y": 10})
         self.widget = self.tab.page.locator(f"[id='{self.title.get_attribute('data-id')}']")
         expect(self.widget.locator(".jp-Spinner")).to_have_count(0)
         self.text = self.widget.locator(".cm-content").first
         expect(self.text).to_contain_text("start")
-        self.text.click()
+        try:
+            self.text.click(timeout=5000)
+        except PlaywrightTimeout:
+            return False
+        return True
 
     def type(self, word):
         self.focus()
