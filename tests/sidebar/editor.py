@@ -1,6 +1,7 @@
 """A notebook or a text file that is open in a tab, as someone who types in it sees it."""
 
 import json
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab, set_settings
 from tests.waiting import wait_for
 
-KERNEL_HAS_ANSWERED = ".jp-Notebook-ExecutionIndicator:is([data-status=idle], [data-status=busy])"
+KERNEL_HAS_ANSWERED = re.compile(r"\| (Idle|Busy)")
 KEPT = """async () => {
     const done = asked => new Promise(resolve => asked.onsuccess = () => resolve(asked.result));
     const database = await done(indexedDB.open('gpunb', 1));
@@ -73,7 +74,7 @@ class EditingTab(Tab):
             self.page.locator(".jp-DirListing-itemText").get_by_text(name, exact=True).dblclick()
         editor.focus()
         if name.endswith(".ipynb"):  # a kernel's first answer changes the notebook's metadata
-            expect(editor.widget.locator(KERNEL_HAS_ANSWERED)).to_be_attached()
+            expect(self.page.locator("#jp-main-statusbar")).to_contain_text(KERNEL_HAS_ANSWERED)
         return editor
 
     def show_side_bar(self, name):
