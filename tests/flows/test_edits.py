@@ -93,9 +93,11 @@ class Round:
 
     def answers(self):
         try:
-            return self.jupyter.request("GET", "api", timeout=2).ok
+            is_ok = self.jupyter.request("GET", "api", timeout=2).ok
         except OSError:
             return False
+        # A login that is under way replaces the old one, and would cut a page off as it loads.
+        return is_ok and self.client.events()[-1]["event"] == "ready"
 
     def on_disk(self, name):
         return set(typed_in(self.rig.home() / name).split())
@@ -141,6 +143,8 @@ class Round:
         endings = {"scancel": f"scancel {job}", "kill": f"scancel --full --signal=KILL {job}"}
         how = self.random.choice([*endings, *["stop"] * (not self.is_cut)])
         self.done.append(how)
+        if how == "kill":  # which may leave no process to tidy up
+            self.rig.undo.callback(self.rig.remove_private_folders, "besso")
         if how == "stop":
             self.rig.gpunb("stop", "login")
         else:
