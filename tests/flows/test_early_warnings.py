@@ -35,7 +35,7 @@ def test_submit_and_detach_warn_of_each_part_and_of_nothing_that_may_be_there(ri
 
     assert "the module jupyterlba (--module)" in said("connect", "-m", "jupyterlba")
     # On a busy machine, conda is too slow for a command that is about to return.
-    waiting = rig.start("submit", "login", HELD, "--conda", "sceince", "--wait", "--", "true")
+    waiting = rig.connect("login", HELD, "--conda", "sceince")
     wait_for(lambda: "the conda environment sceince (--conda)" in waiting.stderr, waiting)
     assert "the image /home/alice/x.sif" in said("submit", "--container", "x.sif")
     assert "cannot find" not in said("submit", "-m", "apptainer", "--conda", "science")

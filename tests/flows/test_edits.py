@@ -93,11 +93,9 @@ class Round:
 
     def answers(self):
         try:
-            is_ok = self.jupyter.request("GET", "api", timeout=2).ok
+            return self.jupyter.request("GET", "api", timeout=2).ok
         except OSError:
             return False
-        # A login that is under way replaces the old one, and would cut a page off as it loads.
-        return is_ok and self.client.events()[-1]["event"] == "ready"
 
     def on_disk(self, name):
         return set(typed_in(self.rig.home() / name).split())

@@ -40,7 +40,7 @@ def test_a_failed_write_of_the_journal(tmp_path, monkeypatch, logged):
 def test_a_request_that_cannot_be_recorded_still_reaches_the_kernel(logged):
     class Connection:
         kernel_id, subprotocol, log = "kernel", None, LOG
-        channels = ("shell",)
+        channels, websocket_handler = ("shell",), mock.Mock()
 
         def handle_incoming_message(self, message):
             delivered.append(message)

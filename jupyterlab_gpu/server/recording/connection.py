@@ -29,6 +29,10 @@ def with_recording(connection_class: Type[Any], recorder: Recorder) -> Type[Any]
             return super().disconnect()
 
         def handle_incoming_message(self, incoming_msg: Any) -> None:
+            # Jupyter has closed this socket for the client's next, and forgotten its protocol.
+            # Read in the other one, a late message asks for gigabytes, which kills the server.
+            if self.websocket_handler.ws_connection is None:
+                return
             # A message that we fail on goes to Jupyter, as it would without us.
             try:
                 message = parse_incoming(incoming_msg, self.subprotocol, INTERCEPTED)
