@@ -50,7 +50,7 @@ def test_a_suspended_job_is_called_that_and_is_waited_for(rig, site, suspend, re
     assert "Its job has ended" in rig.gpunb("stop", *site).stdout
     assert first.event("ended")["reason"] == "stopped"
     if site == ("login",):  # Slurm kills all of a suspended job at once, so nothing can tidy up
-        rig.on("besso", "rm -rf /tmp/gpunb-????????")
+        rig.remove_private_folders("besso")
 
 
 @pytest.mark.thorough

@@ -88,7 +88,7 @@ def test_a_killed_jobs_cells_are_printed_to_the_last_moment(rig):
     jupyter.run(TICKS, until="go\n", kernel=kernel)
     wait_for(lambda: follower.stdout.count("\n1") > 40, follower)
 
-    rig.undo.callback(rig.on, "besso", "rm -r /tmp/gpunb-*")  # nothing is left alive to do so
+    rig.undo.callback(rig.remove_private_folders, "besso")  # nothing is left alive to do so
     kill = "pkill -STOP -u alice; pkill -KILL -u alice -f reaper.py; pkill -KILL -u alice"
     killed_at = float(rig.on("besso", f"{kill}; date +%s.%N"))
 

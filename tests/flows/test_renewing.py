@@ -260,7 +260,7 @@ def test_with_no_client_an_idle_session_takes_its_queued_job_with_it(rig, site):
 def test_a_session_moves_away_from_a_job_that_is_suspended(rig):
     client, first = start(rig, SLURM)
     rig.on("login", f"scontrol suspend {first['job_id']}")
-    rig.undo.callback(rig.on, "besso", "rm -rf /tmp/gpunb-*")  # Slurm kills it outright
+    rig.undo.callback(rig.remove_private_folders, "besso")  # Slurm kills it outright
 
     job = renew(rig, SLURM, "--now")
 
