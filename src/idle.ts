@@ -1,8 +1,8 @@
 /** The browser's part in a session's idle timeout, which releases GPUs that nobody is using. */
 
-import { Notice } from './dialogs';
 import { Documents } from './documents';
 import { formatTimeFromNow } from './format';
+import { Notice } from './notifications';
 import { now, StatusStream } from './statusstream';
 
 const INPUT_EVENTS = ['keydown', 'pointerdown', 'wheel'];

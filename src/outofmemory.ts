@@ -2,7 +2,7 @@
 
 import { Notification } from '@jupyterlab/apputils';
 
-import { dismissNotification } from './dialogs';
+import { dismissNotification } from './notifications';
 import { StatusStream } from './statusstream';
 
 /** Notifies of each kill after the page has loaded. The panel shows the latest, however old. */

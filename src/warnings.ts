@@ -1,8 +1,8 @@
 /** Notifications that the job is near its time limit (walltime), or that its GPUs are unused. */
 
-import { Notice } from './dialogs';
 import { Documents } from './documents';
 import { formatMinutes, formatTime } from './format';
+import { Notice } from './notifications';
 import { ISettings } from './settings';
 import { now, StatusStream } from './statusstream';
 

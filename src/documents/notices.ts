@@ -2,7 +2,7 @@
 
 import { Notification } from '@jupyterlab/apputils';
 
-import { Notice } from '../dialogs';
+import { Notice } from '../notifications';
 import { OpenDocument } from './document';
 import { downloadOpen } from './download';
 import { Offer } from './offers';

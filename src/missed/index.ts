@@ -11,7 +11,7 @@ import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 
-import { dismissNotification } from '../dialogs';
+import { dismissNotification } from '../notifications';
 import type { StatusStream } from '../statusstream';
 import { CatchUp } from './catchup';
 import { isBusy, NotebookCells, setPrompt, wasRunAgain } from './cells';

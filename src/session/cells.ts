@@ -3,7 +3,7 @@
 import { Notification } from '@jupyterlab/apputils';
 import { CodeCell } from '@jupyterlab/cells';
 
-import { dismissNotification } from '../dialogs';
+import { dismissNotification } from '../notifications';
 import { StatusStream } from '../statusstream';
 
 const NOTICE_MS = 5000;

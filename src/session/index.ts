@@ -1,12 +1,12 @@
 /** Takes JupyterLab through an outage, a change of job and the session's end, with no reload. */
 
 import { JupyterFrontEnd } from '@jupyterlab/application';
-import { Dialog, Notification } from '@jupyterlab/apputils';
+import { Dialog } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { ServerConnection, ServiceManager } from '@jupyterlab/services';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
-import { Signal } from '@lumino/signaling';
 
+import { loadNotifications } from '../notifications';
 import { now, StatusStream } from '../statusstream';
 import { guardCells } from './cells';
 import { Connections } from './connections';
@@ -65,26 +65,6 @@ export function followSession(
   });
   guardCells(stream, () => arrival);
   void app.restored.then(loadNotifications);
-}
-
-/**
- * JupyterLab fetches the code that shows notifications when it first needs it, and shows none ever
- * after if the server is away then. Being told to take one down makes it do so now.
- */
-function loadNotifications(): void {
-  const { manager } = Notification;
-  const notification = {
-    id: 'none',
-    message: '',
-    type: 'default' as const,
-    options: {},
-    createdAt: 0,
-    modifiedAt: 0
-  };
-  (manager.changed as Signal<typeof manager, Notification.IChange>).emit({
-    type: 'removed',
-    notification
-  });
 }
 
 function installGate(services: ServiceManager.IManager, inSession: boolean): Gate {
