@@ -18,6 +18,7 @@ from . import find, node_name, usage
 from .current import ASK_AGAIN_SECONDS, Limits
 from .idle_files import IdleFiles
 from .limits_file import read_limits
+from .stopping_file import mark_stopping
 
 
 class Allocation:
@@ -73,6 +74,11 @@ class Allocation:
         if self._folder:
             with contextlib.suppress(OSError):
                 self._folder.request_stop()
+
+    def mark_server_stopping(self, port: int) -> None:
+        """Lets the supervisor end the job even if Jupyter hangs on its way out."""
+        if self._runtime:
+            mark_stopping(self._runtime, port)
 
     def remove_secrets(self) -> None:
         """Does the session's tidying now, as its processes may be killed before they can."""

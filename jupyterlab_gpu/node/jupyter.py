@@ -7,9 +7,11 @@ import json
 import os
 import subprocess
 import threading
+import time
 from typing import IO, Any, Dict, List, Optional, Tuple
 
 from .. import proc
+from ..job.stopping_file import is_stopping
 from ..record import variables
 from ..record.contents import Description
 from ..record.folder import Folder
@@ -21,6 +23,8 @@ from .work import Work
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _START_SCRIPT = os.path.join(_PACKAGE, "scripts", "start-jupyter.sh")
+# Jupyter gives its kernels 5 seconds to stop. It sometimes hangs afterwards, holding the GPUs.
+_STOPPING_SECONDS = 15
 
 
 class Jupyter:
@@ -32,6 +36,7 @@ class Jupyter:
         self._session = folder.description
         self._token = token
         self._runtime = runtime
+        self._serving_at = time.monotonic()
         for stale in glob.glob(self._server_files()):
             os.unlink(stale)
         _write_settings(self._session, runtime)
@@ -54,7 +59,7 @@ class Jupyter:
 
     def raise_if_over(self) -> None:
         status = self.exit_status()
-        if status == 0:
+        if status == 0 or (status is None and self._is_stuck_stopping()):
             raise SessionOver("shutdown")
         if status is not None:
             raise SessionFailed(
@@ -99,6 +104,11 @@ class Jupyter:
 
     def front_page(self) -> str:
         return "lab" if os.path.exists(os.path.join(self._runtime, "lab")) else "tree"
+
+    def _is_stuck_stopping(self) -> bool:
+        if not is_stopping(self._runtime, self.port):
+            self._serving_at = time.monotonic()
+        return time.monotonic() - self._serving_at > _STOPPING_SECONDS
 
     def _server_files(self) -> str:
         return os.path.join(glob.escape(self._runtime), "??server-*.json")

@@ -32,7 +32,7 @@ class GpuExtension(ExtensionApp):
 
     def initialize_handlers(self) -> None:
         assert self.serverapp is not None
-        allocation = Allocation(os.environ, os.getpid())
+        allocation = self._allocation = Allocation(os.environ, os.getpid())
         self._memory = MemoryWatch(self.serverapp, allocation.supervised, self.log)
         kernels = KernelLookup(self.serverapp)
         self._monitor = StatusMonitor(allocation, kernels, self._memory, self.log)
@@ -49,6 +49,8 @@ class GpuExtension(ExtensionApp):
             self._add_routes(routes, **arguments)
 
     async def stop_extension(self) -> None:
+        assert self.serverapp is not None
+        self._allocation.mark_server_stopping(self.serverapp.port)
         self._monitor.close()
         self._memory.close()
         if self._recorder:

@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import os
+import signal
 from typing import Any, List, Optional, Set
 
 from jupyter_server.auth.decorator import authorized
@@ -88,8 +89,17 @@ def say_before_stopping(server: Any, farewell: Farewell, allocation: Allocation)
             await super().post()  # type: ignore[misc]
 
     server.stop = stop_soon
+    _handle_sigterm_on_the_loop(server)
     route = url_path_join(server.base_url, "api/shutdown")
     server.web_app.add_handlers(".*$", [(route, SavingShutdownHandler)])
+
+
+def _handle_sigterm_on_the_loop(server: Any) -> None:
+    """Jupyter's handler begins by logging, which raises if the signal interrupts another line."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if callable(handler) and getattr(server, "io_loop", None):
+        soon = server.io_loop.asyncio_loop.call_soon_threadsafe
+        signal.signal(signal.SIGTERM, lambda number, frame: soon(handler, number, frame))
 
 
 def _reason_for_stop(allocation: Allocation, from_signal: bool) -> str:
