@@ -50,6 +50,7 @@ def test_a_killed_kernel_is_explained_under_its_cell_and_in_the_sidebar(rig, bro
     expect(tab.notices).to_contain_text(f"The kernel of train.ipynb {CAUSE}")
     tab.answer("Ok")  # JupyterLab's own notice of the restart
     tab.wait_until_idle()
+    notebook.has_prompts("[1]:", "[2]:", "[ ]:")  # the killed cell's count comes from the record
     outputs = [[each["output_type"] for each in cell["outputs"]] for cell in notebook.save()]
     assert outputs == [["stream"], ["error"], []]
 

@@ -76,9 +76,18 @@ class Notebook:
 
     def save(self):
         """Returns the cells in the file."""
+        wait_for(self._saves_everything, f"{self.name} to be saved")
+        return json.loads((self.folder / self.name).read_text())["cells"]
+
+    def _saves_everything(self):
+        """A cell's count comes after its output, and may change the notebook during a save."""
         with self.tab.page.expect_response(
             lambda answer: answer.request.method == "PUT" and self.name in answer.url
         ):
             self.tab.page.keyboard.press("Control+s")
-        expect(self.tab.page.locator(".jp-mod-current.jp-mod-dirty")).to_have_count(0)
-        return json.loads((self.folder / self.name).read_text())["cells"]
+        unsaved = self.tab.page.locator(".jp-mod-current.jp-mod-dirty")
+        try:
+            expect(unsaved).to_have_count(0, timeout=5000)
+        except AssertionError:
+            return False
+        return True
