@@ -84,7 +84,7 @@ def test_an_open_page_is_warned_and_can_keep_it_but_its_polls_cannot(rig, browse
     rig.write("alice", "done", "")
     warning = tab.notices.filter(has_text="will be released")
 
-    warning.get_by_role("button", name="Keep").click()
+    tab.answer_notice("Keep")
 
     wait_for(lambda: jupyter.status()["job"]["idle_left"] is None, "the clock to start again")
     expect(warning).to_have_count(0)

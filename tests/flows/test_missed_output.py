@@ -173,7 +173,7 @@ def test_a_later_session_offers_what_the_notebook_missed_and_only_once(rig, brow
 
     notebook.jupyter = rig.jupyter(rig.connect("login"))
     tab = notebook.open(browser)
-    tab.notices.get_by_role("button", name="Show").click()
+    tab.answer_notice("Show")
     expect(notebook.offers).to_contain_text([f"From the session {first.event('ready')['session']}"])
     notebook.shows(0, "seen\n")
     notebook.offers.get_by_role("button", name="Put in cell").click()

@@ -270,7 +270,8 @@ def test_edits_that_never_reached_the_server_are_offered_in_a_later_session(rig,
     notebook, text = (tab.offers.filter(has_text=name) for name in FILES)
     assert json.loads(tab.download(notebook))["cells"][0]["source"] == "start mine"
     notebook.get_by_role("button", name="Open").click()
-    tab.notice("kept unsaved edits to a.ipynb").get_by_role("button", name="Restore").click()
+    expect(tab.notice("kept unsaved edits to a.ipynb")).to_be_visible()
+    tab.answer_notice("Restore")
     expect(notebook).to_have_count(0)
     assert "mine" not in typed_in(rig.home() / "project/a.ipynb")
     tab.open("a.ipynb").save()
@@ -297,7 +298,7 @@ def test_a_renewal_saves_and_the_warnings_start_afresh(rig, browser, module):
     warning = tab.notice(re.compile("The job ends within (9|10) minutes"))
     first = warning.get_attribute("id")
 
-    warning.get_by_role("button", name="Renew").click()
+    tab.answer_notice("Renew")
     tab.dialog.get_by_role("button", name=re.compile("now", re.I)).click()
 
     client.event("ready", number=2)

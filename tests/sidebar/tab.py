@@ -117,6 +117,11 @@ class Tab:
     def answer(self, button):
         self.dialog.get_by_role("button", name=button, exact=True).click()
 
+    def answer_notice(self, button):
+        """Once it has slid in, or the click may land beside the button."""
+        at_rest = self.page.locator(".Toastify__toast:not(.Toastify--animate)")
+        at_rest.get_by_role("button", name=button, exact=True).click()
+
     def dialogs_shown(self):
         """The title of each dialog since the page loaded, however briefly it was open."""
         return self.page.evaluate("[...window.dialogTitles.values()]")

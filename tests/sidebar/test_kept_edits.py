@@ -76,7 +76,8 @@ def test_a_restored_notebook_has_its_cells_in_order_with_the_files_outputs(lab, 
 
     tab.reload()
     tab.open("a.ipynb")
-    tab.notice("kept unsaved edits").get_by_role("button", name="Restore").click()
+    expect(tab.notice("kept unsaved edits")).to_be_visible()
+    tab.answer_notice("Restore")
     expect(editor.marked_unsaved).to_have_count(1)
     tab.menu("File", "Save Notebook")
 

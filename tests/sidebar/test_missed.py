@@ -126,7 +126,7 @@ def test_the_users_edits_win_and_the_output_is_offered(start_lab, browser, tmp_p
         expect(notebook.cells).to_have_count(2)
 
     notebook.shows(1, "cleared\n")
-    tab.notices.get_by_role("button", name="Show").click()
+    tab.answer_notice("Show")
     expect(notebook.offers).to_contain_text(["Its cell has been changed", "no longer has its cell"])
     assert notebook.text(0) == ""
     notebook.offers.first.get_by_role("button", name="View").click()
@@ -142,7 +142,7 @@ def test_the_users_edits_win_and_the_output_is_offered(start_lab, browser, tmp_p
         notebook.save()
     tab.page.reload()
 
-    tab.notices.get_by_role("button", name="Show").click()
+    tab.answer_notice("Show")
     expect(notebook.offers).to_contain_text(["print('deleted')"])
     expect(notebook.offers).to_have_count(1)
     assert [cell["outputs"] for cell in notebook.save()] == [[], []]
