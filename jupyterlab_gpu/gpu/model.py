@@ -45,7 +45,13 @@ class Reading(NamedTuple):
     temperature: Optional[int] = None
     power: Optional[float] = None
     power_limit: Optional[float] = None
+    clock: Optional[int] = None  # of its cores, in MHz
+    clock_max: Optional[int] = None
+    #: The machine's `used` and `total` bytes, for a GPU that has no memory of its own.
+    system_memory: Optional[Dict[str, int]] = None
     throttled: Optional[List[str]] = None
     compute_processes: Optional[MemoryByPid] = None
     graphics_processes: Optional[MemoryByPid] = None
+    utilization_by_pid: Optional[Dict[int, int]] = None
     lost: bool = False
+    fault: Optional[Problem] = None  # such as being lost, or an uncorrectable memory error

@@ -16,7 +16,7 @@ _KEPT_WITHOUT_READINGS = (
     "shared",
     "lost",
 )
-_EMPTY: Report = {"gpus": [], "inferred": False, "driver": None, "cuda": None}
+_EMPTY: Report = {"gpus": [], "vendor": None, "inferred": False, "driver": None, "cuda": None}
 
 
 def make_report(problem: Optional[Problem], **facts: object) -> Report:

@@ -9,16 +9,11 @@ import sys
 from typing import Mapping
 
 from ..job import gpu_grant
+from .detect import find_vendor
 from .holders import HolderLookup
 from .model import GpuIdentity, Reading
-from .nvidia.vendor import Nvidia
 from .report import Gpu, Report, make_report
 from .vendor import Vendor
-
-
-def find_vendor(environ: Mapping[str, str]) -> Vendor:
-    """The vendor of this machine's GPUs. NVIDIA is the only one that gpunb supports."""
-    return Nvidia(environ)
 
 
 class Sampler:
@@ -35,13 +30,14 @@ class Sampler:
         lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
         self._holders.forget_all_but(set().union(*filter(None, lists)))
         gpus = list(map(self._describe, found.gpus, readings))
-        return make_report(
-            found.problem, gpus=gpus, inferred=found.inferred, driver=found.driver, cuda=found.cuda
-        )
+        facts = {"inferred": found.inferred, "driver": found.driver, "cuda": found.cuda}
+        return make_report(found.problem, gpus=gpus, vendor=self._vendor.name, **facts)
 
     def _describe(self, gpu: GpuIdentity, reading: Reading) -> Gpu:
         fields = reading._asdict()
         compute, graphics = fields.pop("compute_processes"), fields.pop("graphics_processes") or {}
+        fields.pop("utilization_by_pid")
+        fields["fault"] = reading.fault and reading.fault.cause
         holders = None if compute is None else self._holders.describe(compute, graphics)
         return {
             **gpu._asdict(),

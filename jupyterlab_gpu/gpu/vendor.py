@@ -1,6 +1,6 @@
 """The interface between the sampler and one make of GPU.
 
-To add a vendor, implement it in a folder beside nvidia/, and choose it in `sampler.find_vendor`.
+To add a vendor, implement it in a folder beside nvidia/, and choose it in `detect.find_vendor`.
 docs/architecture.md lists what else is CUDA's alone.
 """
 
@@ -17,6 +17,8 @@ class Vendor(abc.ABC):
     A missing or broken driver is reported as `JobGpus.problem`, and not raised.
     """
 
+    #: The `vendor` of the status JSON.
+    name: str
     #: Part of the file name of the library that every process which computes on these GPUs loads.
     compute_library: str
 

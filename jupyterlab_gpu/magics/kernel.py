@@ -12,12 +12,12 @@ import threading
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .. import proc
-from ..gpu.holders import total, without_lineage
 from ..gpu.nvidia import libcuda
 from ..gpu.reader import GpuReader, has_answered
 from ..gpu.report import Gpu, Report
 from ..job.allocation import Allocation
 from ..record.variables import JOB_DEVICES
+from .kernel_share import with_kernel_memory
 
 CUDA_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 TIMEOUT_SECONDS = 20
@@ -48,7 +48,7 @@ class KernelGpus:
         """The job's GPUs in the job's numbering, each with this kernel's memory on it."""
         with self._reader_lock:
             report = self._reader.read(timeout)
-        return dict(report, gpus=[_with_kernel_memory(gpu) for gpu in report["gpus"]])
+        return dict(report, gpus=[with_kernel_memory(gpu) for gpu in report["gpus"]])
 
     def status(self, timeout: float = TIMEOUT_SECONDS) -> Report:
         """The job's GPUs in this kernel's numbering, with its `current_device` and `warnings`."""
@@ -130,17 +130,6 @@ def _warn_of_foreign_gpus(seen: List[VisibleDevice], assigned: List[Gpu]) -> Lis
         for number, device in enumerate(seen)
         if device.uuid not in ours
     ]
-
-
-def _with_kernel_memory(gpu: Gpu) -> Gpu:
-    """Adds `kernel_memory`: what this process and its children hold, or None if unknown."""
-    holders = gpu["holders"]
-    if holders is None:
-        return dict(gpu, kernel_memory=None)
-    ours = [each["memory"] for each in holders if os.getpid() in each.get("lineage", ())]
-    unsure = any(each["kind"] == "unknown" for each in holders)
-    public = list(map(without_lineage, holders))
-    return dict(gpu, holders=public, kernel_memory=total(ours) if ours or unsure else 0)
 
 
 def _current_device(driver: Optional[libcuda.Driver]) -> int:

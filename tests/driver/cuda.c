@@ -1,27 +1,18 @@
-/* A stand-in for libcuda.so.1. It holds no data: memory is only counted, and work is only time. */
+/* A stand-in for libcuda.so.1. It holds no data: memory is only counted. streams.c has the work. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "scenario.h"
+#include "context.h"
 
-enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 100, INVALID_DEVICE };
-enum { INVALID_CONTEXT = 201, SYSTEM_DRIVER_MISMATCH = 803 };
+enum { SYSTEM_DRIVER_MISMATCH = 803 };
 enum { NVML_NO_PERMISSION = 4 };
 
-#define BYTES_A_SECOND 1e11
-
-typedef struct {
-    Section *device;
-    Holder holder; /* its busy_until is that of the stream that ends last */
-    int retained;
-    double default_stream;
-} Context;
-
-static Context contexts[MAX_DEVICES];
-static __thread Context *current, *pushed_over;
+Context contexts[MAX_DEVICES];
+__thread Context *current;
+static __thread Context *pushed_over;
 static Section *cards[MAX_DEVICES];
 static int visible, card_count;
 
@@ -188,26 +179,5 @@ int cuMemFree_v2(unsigned long long pointer) {
     if (!current) return INVALID_CONTEXT;
     current->holder.bytes -= pointer;
     record(current->device, current->holder);
-    return OK;
-}
-
-/* A stream is the time at which its work ends. Streams do not wait for each other. */
-int cuStreamCreate(double **stream, unsigned flags) {
-    return (*stream = calloc(1, sizeof **stream)) ? OK : OUT_OF_MEMORY;
-}
-
-/* Returns at once, as on a real card, and leaves the card busy. */
-int cuMemsetD8Async(unsigned long long pointer, unsigned char value, size_t bytes, double *stream) {
-    if (!current) return INVALID_CONTEXT;
-    if (!stream) stream = &current->default_stream;
-    *stream = (*stream > now() ? *stream : now()) + bytes / BYTES_A_SECOND;
-    if (*stream > current->holder.busy_until) current->holder.busy_until = *stream;
-    record(current->device, current->holder);
-    return OK;
-}
-
-int cuCtxSynchronize(void) {
-    if (!current) return INVALID_CONTEXT;
-    while (current->holder.busy_until > now()) usleep(200);
     return OK;
 }

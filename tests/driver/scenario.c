@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -90,16 +91,26 @@ static const char *ledger(void) {
     return folder ? folder : "/tmp/simulated-gpus";
 }
 
-void record(const Section *device, Holder holder) {
-    char draft[4096], path[4096];
+static Holder *map_entry(const Section *device, unsigned pid) {
+    char path[4096];
     if (mkdir(ledger(), 0) == 0) chmod(ledger(), 0777);
-    snprintf(draft, sizeof draft, "%s/draft-%u", ledger(), holder.pid);
-    snprintf(path, sizeof path, "%s/%d-%u", ledger(), device->place, holder.pid);
-    FILE *file = fopen(draft, "w");
-    if (!file) return;
-    fprintf(file, "%llu %f\n", holder.bytes, holder.busy_until);
-    fclose(file);
-    rename(draft, path);
+    snprintf(path, sizeof path, "%s/%d-%u", ledger(), device->place, pid);
+    unlink(path);
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    if (file < 0) return NULL;
+    Holder *entry = MAP_FAILED;
+    if (fchmod(file, 0644) == 0 && ftruncate(file, sizeof *entry) == 0)
+        entry = mmap(NULL, sizeof *entry, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return entry == MAP_FAILED ? NULL : entry;
+}
+
+/* Each launch calls this, so the file is mapped: writing it anew would take longer than a launch. */
+void record(const Section *device, Holder holder) {
+    static Holder *entries[MAX_DEVICES];
+    Holder **entry = &entries[device->place];
+    if (!*entry || (*entry)->pid != holder.pid) *entry = map_entry(device, holder.pid);
+    if (*entry) **entry = holder;
 }
 
 static int read_entry(const char *name, const Section *device, Holder *holder) {
@@ -110,9 +121,9 @@ static int read_entry(const char *name, const Section *device, Holder *holder) {
     snprintf(path, sizeof path, "%s/%s", ledger(), name);
     FILE *file = fopen(path, "r");
     if (!file) return 0;
-    int fields = fscanf(file, "%llu %lf", &holder->bytes, &holder->busy_until);
+    int whole = fread(holder, sizeof *holder, 1, file);
     fclose(file);
-    return fields == 2;
+    return whole && holder->pid;
 }
 
 int holders_of(const Section *device, Holder *holders) {
@@ -122,6 +133,7 @@ int holders_of(const Section *device, Holder *holders) {
         if (strcmp(device->key[i], "process") == 0 &&
             sscanf(device->value[i], "%u %lld", &holders[count].pid, &mebibytes) == 2) {
             holders[count].bytes = mebibytes < 0 ? ~0ULL : mebibytes * MIB;
+            holders[count].worked = 0;
             holders[count++].busy_until = 0;
         }
     }
@@ -138,6 +150,11 @@ unsigned long long bytes_used(const Section *device) {
     for (int i = holders_of(device, holders); i--;)
         if (holders[i].bytes != ~0ULL) used += holders[i].bytes;
     return used;
+}
+
+unsigned clock_after(const Section *device, double worked) {
+    int capped = text(device, "capped_clock", NULL) && worked * 1000 > number(device, "boost_ms", 0);
+    return number(device, capped ? "capped_clock" : "clock", 0);
 }
 
 double now(void) {

@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 #define MAX_DEVICES 64
-#define MAX_KEYS 24
+#define MAX_KEYS 32
 #define MAX_HOLDERS 64
 #define MIB (1ULL << 20)
 
@@ -19,6 +19,7 @@ typedef struct {
     unsigned pid;
     unsigned long long bytes;
     double busy_until;
+    double worked; /* the seconds of work that it has queued in all */
 } Holder;
 
 extern Section machine, devices[MAX_DEVICES];
@@ -36,4 +37,5 @@ Section *nth(const Section *card, unsigned index); /* a card's slices, or with N
 void record(const Section *device, Holder holder);
 int holders_of(const Section *device, Holder *holders);
 unsigned long long bytes_used(const Section *device);
+unsigned clock_after(const Section *device, double worked); /* MHz, or 0 if it has no `clock` */
 double now(void);

@@ -39,7 +39,7 @@ ALLOWED = {
     "server": f"proc record job gpu cells variables.folder {SERVER}",
     "variables": "proc record job",
     "magics": "proc record job gpu IPython ipywidgets",
-    "magics.torch_probe": "gpu.child torch",
+    "magics.why.torch_probe": "gpu.child torch",
 }
 #: The modules directly in client/.
 BASICS = "errors shell units threads cancellation events prompter"

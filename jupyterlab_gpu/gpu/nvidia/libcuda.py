@@ -32,7 +32,7 @@ class Driver:
 
         It freezes CUDA_VISIBLE_DEVICES and breaks later forks.
         """
-        self._call("cuInit", 0)
+        self.call("cuInit", 0)
 
     def devices(self) -> List[CudaDevice]:
         return [self._describe(device) for device in self._handles()]
@@ -40,7 +40,7 @@ class Driver:
     def current_device(self) -> Optional[int]:
         """The number of this thread's device, or None if the thread has no context."""
         with contextlib.suppress(CudaError):
-            return self._handles().index(self._call_for_int("cuCtxGetDevice"))
+            return self._handles().index(self.call_for_int("cuCtxGetDevice"))
         return None
 
     @contextlib.contextmanager
@@ -55,47 +55,47 @@ class Driver:
             for index, device in enumerate(self._handles()):
                 active, context = ctypes.c_int(), ctypes.c_void_p()
                 flags = ctypes.byref(ctypes.c_uint())
-                self._call("cuDevicePrimaryCtxGetState", device, flags, ctypes.byref(active))
+                self.call("cuDevicePrimaryCtxGetState", device, flags, ctypes.byref(active))
                 if active.value:
-                    self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+                    self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
                     retained.callback(
-                        self._call, self._newest_name("cuDevicePrimaryCtxRelease"), device
+                        self.call, self._newest_name("cuDevicePrimaryCtxRelease"), device
                     )
                     found[context.value or 0] = index
             own = ctypes.c_void_p()
-            self._call("cuCtxGetCurrent", ctypes.byref(own))
+            self.call("cuCtxGetCurrent", ctypes.byref(own))
             if own.value and own.value not in found:
                 found[own.value] = self.current_device() or 0
             yield found
 
     def synchronize(self, context: int) -> None:
         """Waits for all of a context's streams. Any thread may call it."""
-        self._call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
+        self.call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
         try:
-            self._call("cuCtxSynchronize")
+            self.call("cuCtxSynchronize")
         finally:
-            self._call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
+            self.call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
 
     def _handles(self) -> List[int]:
-        count = self._call_for_int("cuDeviceGetCount")
-        return [self._call_for_int("cuDeviceGet", index) for index in range(count)]
+        count = self.call_for_int("cuDeviceGetCount")
+        return [self.call_for_int("cuDeviceGet", index) for index in range(count)]
 
     def _describe(self, device: int) -> CudaDevice:
         raw, name = ctypes.create_string_buffer(16), ctypes.create_string_buffer(256)
-        self._call(self._newest_name("cuDeviceGetUuid"), raw, device)  # only _v2 knows MIG
-        self._call("cuDeviceGetName", name, len(name), device)
+        self.call(self._newest_name("cuDeviceGetUuid"), raw, device)  # only _v2 knows MIG
+        self.call("cuDeviceGetName", name, len(name), device)
         return CudaDevice(str(uuid.UUID(bytes=raw.raw)), name.value.decode(errors="replace"))
 
     def _newest_name(self, function: str) -> str:
         return f"{function}_v2" if hasattr(self._library, f"{function}_v2") else function
 
-    def _call_for_int(self, function: str, *arguments: object) -> int:
+    def call_for_int(self, function: str, *arguments: object) -> int:
         """Calls a function that returns an int through its first argument."""
         number = ctypes.c_int()
-        self._call(function, ctypes.byref(number), *arguments)
+        self.call(function, ctypes.byref(number), *arguments)
         return number.value
 
-    def _call(self, function: str, *arguments: object) -> None:
+    def call(self, function: str, *arguments: object) -> None:
         if not hasattr(self._library, function):
             raise CudaError(f"the driver has no {function}")
         code = getattr(self._library, function)(*arguments)

@@ -12,6 +12,7 @@ from .nvml import Nvml
 class Nvidia(Vendor):
     """Asks CUDA once for the job's GPUs, and NVML for each reading."""
 
+    name = "nvidia"
     compute_library = "libcuda"
 
     def __init__(self, environ: Mapping[str, str]) -> None:

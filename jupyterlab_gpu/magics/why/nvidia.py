@@ -9,14 +9,14 @@ import os
 import re
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 
-from .. import proc
-from ..gpu import child
-from ..gpu.model import Problem
-from ..gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
-from ..gpu.nvidia.model import CudaView, Inventory
-from ..job import gpu_grant
-from .background import log_error
-from .kernel import CHANGED_TOO_LATE, KernelGpus
+from ... import proc
+from ...gpu import child
+from ...gpu.model import Problem
+from ...gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
+from ...gpu.nvidia.model import CudaView, Inventory
+from ...job import gpu_grant
+from ..background import log_error
+from ..kernel import CHANGED_TOO_LATE, KernelGpus
 
 _TORCH_PROBE = f"{__package__}.torch_probe"
 _TORCH_SECONDS = 180  # importing it from a busy file server

@@ -7,7 +7,7 @@ import importlib
 import importlib.util
 from typing import Any, Dict
 
-from ..gpu import child
+from ...gpu import child
 
 
 def main() -> None:
