@@ -55,3 +55,8 @@ class Reading(NamedTuple):
     utilization_by_pid: Optional[Dict[int, int]] = None
     lost: bool = False
     fault: Optional[Problem] = None  # such as being lost, or an uncorrectable memory error
+
+
+def bare_uuid(uuid: Optional[str]) -> Optional[str]:
+    """The UUID as CUDA gives it, without NVML's GPU- or MIG-. A Jetson's has neither."""
+    return uuid[4:] if uuid and uuid.startswith(("GPU-", "MIG-")) else uuid
