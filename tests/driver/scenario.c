@@ -159,6 +159,6 @@ unsigned clock_after(const Section *device, double worked) {
 
 double now(void) {
     struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
+    clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + time.tv_nsec / 1e9;
 }

@@ -4,8 +4,7 @@ import ctypes
 import time
 
 _driver = ctypes.CDLL("libcuda.so.1")
-
-SIMULATED_BYTES_A_SECOND = 1e11
+_side_streams = {}
 
 
 def use(device):
@@ -38,13 +37,23 @@ def work(seconds, device=0):
         free(pointer)
 
 
-def launch(seconds, device=0, side_stream=False):
-    """Queues that much work and returns at once. For the simulated driver alone."""
-    stream, size = ctypes.c_void_p(), ctypes.c_size_t(int(seconds * SIMULATED_BYTES_A_SECOND))
+def launch(seconds, device=0, side_stream=False, launching=0, cold=None):
+    """Queues that much work and returns. For the simulated driver alone.
+
+    The call takes `launching` seconds of the host's. The work takes `cold` after a cleared cache.
+    """
+    end = time.perf_counter() + launching
     use(device)
-    if side_stream:
-        _call("cuStreamCreate", ctypes.byref(stream), 1)
-    _call("cuMemsetD8Async", ctypes.c_uint64(), 1, size, stream)
+    if side_stream and device not in _side_streams:
+        _call("cuStreamCreate", ctypes.byref(_side_streams.setdefault(device, ctypes.c_void_p())), 1)
+    stream = _side_streams[device] if side_stream else None
+    _call("simulatedLaunch", stream, ctypes.c_double(seconds), ctypes.c_double(cold or seconds))
+    while time.perf_counter() < end:
+        pass
+
+
+def synchronize():
+    _call("cuCtxSynchronize")
 
 
 def _call(function, *arguments):
