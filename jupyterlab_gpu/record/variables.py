@@ -1,4 +1,4 @@
-"""Every environment variable that gpunb sets or reads. Only CONFIG is for users.
+"""Every environment variable that gpunb sets or reads. Only CONFIG and SYSTEM_ROOT are for users.
 
 Shell scripts and hooks cannot import this, and spell the names out. A test compares them.
 """
@@ -7,6 +7,9 @@ Shell scripts and hooks cannot import this, and spell the names out. A test comp
 CONFIG = "GPUNB_CONFIG"  # the path of the config file
 COMPLETE = "_GPUNB_COMPLETE"  # set by the shell's completion script
 LAB_ONLY = "GPUNB_LAB_ONLY"  # for `local`: take JupyterLab from anywhere on PATH
+
+# Wherever GPUs are read.
+SYSTEM_ROOT = "GPUNB_SYSTEM_ROOT"  # the folder whose sys/ and dev/ describe AMD's GPUs, if not /
 
 # Set by the session's own scripts.
 SESSION_DIR = "GPUNB_SESSION_DIR"  # the session's folder
@@ -26,4 +29,4 @@ LENDER = "GPUNB_LENDER"  # the environment that lends ipykernel to a Python with
 KERNEL = "GPUNB_KERNEL"  # the name of the default kernel
 USER_STARTUP = "GPUNB_USER_STARTUP"  # the user's own PYTHONSTARTUP, which ours replaces
 BUSY_FILE = "GPUNB_BUSY_FILE"  # the start of the path that a kernel locks while a cell runs
-JOB_DEVICES = "GPUNB_JOB_DEVICES"  # the job's own values of the CUDA_ variables, as JSON
+JOB_DEVICES = "GPUNB_JOB_DEVICES"  # the job's own values of those that choose GPUs, as JSON
