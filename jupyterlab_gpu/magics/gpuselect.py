@@ -1,17 +1,19 @@
-"""%gpuselect, which narrows a kernel to some of the job's GPUs by setting CUDA_VISIBLE_DEVICES."""
+"""%gpuselect, which narrows a kernel to some of the job's GPUs through its runtime's variables."""
 
 import os
 import re
 import sys
-from typing import List, Optional
+from typing import List
 
 from IPython.core.error import UsageError
 
-from ..gpu.nvidia import libcuda
-from ..gpu.report import Gpu
-from .kernel import CUDA_VARIABLES, KernelGpus, bare_uuid
+from ..gpu.model import bare_uuid
+from ..gpu.report import Gpu, Report
+from .kernel import KernelGpus
+from .runtimes import Runtime
 
 _USAGE = "Usage: %gpuselect 1, %gpuselect 2,0 or %gpuselect all"
+_RESTART = "Restart the kernel, and run %gpuselect first."
 
 
 def run(kernel: KernelGpus, line: str) -> None:
@@ -20,56 +22,54 @@ def run(kernel: KernelGpus, line: str) -> None:
         words == ["all"] or all(re.fullmatch(r"(cuda:)?[0-9]{1,4}", w) for w in words)
     ):
         raise UsageError(_USAGE)
-    report = kernel.job_report()
+    report, runtime = kernel.job_report(), kernel.runtime
     gpus = report["gpus"]
     if not gpus:
         raise UsageError(f"There is no GPU to choose. {report['problem']} {report['advice']}")
-    numbers = _parse_numbers(words, gpus)
-    chosen = [gpus[number] for number in numbers]
+    numbers = _parse_numbers(words, gpus, runtime)
+    _check_not_too_late(kernel, report, [gpus[number] for number in numbers])
+    for name, value in runtime.variables_for(numbers, gpus, kernel.job_variables).items():
+        os.environ.pop(name, None)
+        os.environ.update({} if value is None else {name: value})
+    for gpu in kernel.status()["gpus"]:
+        if gpu["cuda_index"] is not None:
+            print(f"cuda:{gpu['cuda_index']} is {gpu['name'] or 'a GPU'}{_aside(gpu, runtime)}")
 
-    driver = libcuda.driver_if_started()
+
+def _parse_numbers(words: List[str], gpus: List[Gpu], runtime: Runtime) -> List[int]:
+    working = [number for number, gpu in enumerate(gpus) if not gpu["lost"]]
+    if not working:
+        raise UsageError("Every GPU of this job is lost. Start a session on another node.")
+    numbers = working if words == ["all"] else [int(word.rpartition(":")[2]) for word in words]
+    if max(numbers) >= len(gpus):
+        own = ", ".join(f"{number}{_aside(gpu, runtime)}" for number, gpu in enumerate(gpus))
+        raise UsageError(f"{max(numbers)} is not one of this job's GPUs. It has {own}.")
+    for number in numbers:
+        if number not in working:
+            others = ", ".join(map(str, working))
+            raise UsageError(f"GPU {number} is lost, and cannot be used. This job has {others}.")
+    if len(set(numbers)) < len(numbers):
+        raise UsageError("Name each GPU once.")
+    return numbers
+
+
+def _check_not_too_late(kernel: KernelGpus, report: Report, chosen: List[Gpu]) -> None:
+    started = kernel.devices_if_started(report)
     uuids = [bare_uuid(gpu["uuid"]) for gpu in chosen]
-    if driver and [device.uuid for device in driver.devices()] != uuids:
+    if started is not None and [device.uuid for device in started] != uuids:
         raise UsageError(
-            "CUDA has already started in this kernel, so its GPUs cannot change. "
-            "Restart the kernel, and run %gpuselect first."
+            f"{kernel.runtime.name} has already started in this kernel, so its GPUs cannot "
+            f"change. {_RESTART}"
         )
     # Before 2.4, torch remembers its first count of the GPUs, which importing torchvision makes.
     device_count = getattr(getattr(sys.modules.get("torch"), "cuda", None), "device_count", None)
     cache_info = getattr(device_count, "cache_info", None)
     if device_count and cache_info and cache_info().currsize and device_count() != len(chosen):
-        raise UsageError(
-            "torch has already counted the GPUs. Restart the kernel, and run %gpuselect first."
-        )
-    visible, order = kernel.job_variables
-    entries = [_visible_devices_entry(number, gpus[number], visible) for number in numbers]
-    for name, value in zip(CUDA_VARIABLES, (",".join(entries), order)):
-        os.environ.pop(name, None)
-        os.environ.update({} if value is None else {name: value})
-    for gpu in kernel.status()["gpus"]:
-        if gpu["cuda_index"] is not None:
-            print(
-                f"cuda:{gpu['cuda_index']} is {gpu['name']} (GPU {gpu['smi_index']} in nvidia-smi)"
-            )
+        raise UsageError(f"torch has already counted the GPUs. {_RESTART}")
 
 
-def _parse_numbers(words: List[str], gpus: List[Gpu]) -> List[int]:
-    if words == ["all"]:
-        return list(range(len(gpus)))
-    numbers = [int(word.rpartition(":")[2]) for word in words]
-    if max(numbers) >= len(gpus):
-        own = ", ".join(f"{n} (GPU {gpu['smi_index']} in nvidia-smi)" for n, gpu in enumerate(gpus))
-        raise UsageError(f"{max(numbers)} is not one of this job's GPUs. It has {own}.")
-    if len(set(numbers)) < len(numbers):
-        raise UsageError("Name each GPU once: CUDA shows none if one repeats.")
-    return numbers
-
-
-def _visible_devices_entry(number: int, gpu: Gpu, visible: Optional[str]) -> str:
-    """What names this GPU in CUDA_VISIBLE_DEVICES, given the job's own value, `visible`.
-
-    It reuses the job's entry where that will do, because some libraries cannot read a UUID.
-    """
-    if gpu["mig_profile"]:
-        return str(gpu["uuid"])
-    return str(number) if visible is None else visible.split(",")[number].strip()
+def _aside(gpu: Gpu, runtime: Runtime) -> str:
+    """What else is known of which GPU it is, in brackets."""
+    if gpu["lost"]:
+        return " (lost)"
+    return "" if gpu["smi_index"] is None else f" (GPU {gpu['smi_index']} in {runtime.smi})"
