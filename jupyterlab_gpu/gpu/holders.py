@@ -4,12 +4,14 @@ import os
 from typing import Any, Dict, Iterable, List, Optional, Set
 
 from .. import proc
-from .model import MemoryByPid
+from .model import MemoryByPid, Reading
 
-#: An entry in a GPU's `holders` in the status JSON: a `kind`, its `memory`, and more by kind.
+#: An entry in a GPU's `holders` in the status JSON: `kind`, `memory`, `utilization`, and more.
 Holder = Dict[str, Any]
 
 _HOST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
+# A driver keeps a little for itself and for each process, and more on a larger card.
+_TRIFLING_BYTES, _TRIFLING_SHARE = 128 * 2**20, 1 / 400
 
 
 class HolderLookup:
@@ -24,23 +26,34 @@ class HolderLookup:
             self._has_host_pids = False
         self._known: Dict[int, Holder] = {}
 
-    def describe(self, compute: MemoryByPid, graphics: MemoryByPid) -> List[Holder]:
+    def describe(self, reading: Reading) -> Optional[List[Holder]]:
         """One GPU's holders: each `process` of ours, then totals for `others` and `unknown`.
 
         Other users' graphics processes are left out: a workstation's display server does not make a
         card shared.
         """
-        ours = []
-        rest: Dict[str, List[Optional[int]]] = {"others": [], "unknown": []}
-        for pid, memory in {**graphics, **compute}.items():
+        if reading.compute_processes is None:
+            return None
+        holders = []
+        rest: Dict[str, List[Holder]] = {"others": [], "unknown": []}
+        for pid, memory in _memory_by_pid(reading).items():
             if pid not in self._known:
                 self._known[pid] = self._identify(pid)
-            holder = self._known[pid]
+            utilization = (reading.utilization_by_pid or {}).get(pid)
+            holder: Holder = dict(self._known[pid], memory=memory, utilization=utilization)
             if holder["kind"] == "process":
-                ours.append(dict(holder, memory=memory))
-            elif pid in compute:
-                rest[holder["kind"]].append(memory)
-        return ours + [{"kind": kind, "memory": total(each)} for kind, each in rest.items() if each]
+                holders.append(holder)
+            elif pid in reading.compute_processes:
+                rest[holder["kind"]].append(holder)
+        return holders + [
+            {
+                "kind": kind,
+                "memory": total(holder["memory"] for holder in group),
+                "utilization": total_utilization(holder["utilization"] for holder in group),
+            }
+            for kind, group in rest.items()
+            if group
+        ]
 
     def forget_all_but(self, pids: Set[int]) -> None:
         self._known = {pid: holder for pid, holder in self._known.items() if pid in pids}
@@ -67,6 +80,29 @@ def total(amounts: Iterable[Optional[int]]) -> Optional[int]:
     """The sum of the amounts that are known, or None if none is."""
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None
+
+
+def total_utilization(percentages: Iterable[Optional[int]]) -> Optional[int]:
+    """That of several processes together. Their samples overlap, so the sum can pass 100."""
+    percent = total(percentages)
+    return percent and min(percent, 100)
+
+
+def unattributed_memory(reading: Reading) -> Optional[int]:
+    """The bytes in use that belong to no process in the driver's lists, or None if unknown.
+
+    Those lists leave out managed memory, and in some containers every process.
+    """
+    sizes = _memory_by_pid(reading).values()
+    if reading.memory_used is None or reading.compute_processes is None or None in sizes:
+        return None
+    rest = reading.memory_used - (total(sizes) or 0)
+    trifling = max(_TRIFLING_BYTES, (reading.memory_total or 0) * _TRIFLING_SHARE)
+    return rest if rest > trifling + reading.reserve_at_most else 0
+
+
+def _memory_by_pid(reading: Reading) -> MemoryByPid:
+    return {**(reading.graphics_processes or {}), **(reading.compute_processes or {})}
 
 
 def _command(pid: int) -> str:

@@ -34,6 +34,7 @@ class JobGpus(NamedTuple):
     shared: bool  # whether the driver is set to give this job only a share of each
     driver: Optional[str]  # its version
     cuda: Optional[str]  # the newest version that the driver supports
+    may_recover: bool = False  # the driver failed, so a later look may find otherwise
 
 
 class Reading(NamedTuple):
@@ -41,6 +42,8 @@ class Reading(NamedTuple):
 
     memory_used: Optional[int] = None
     memory_total: Optional[int] = None
+    #: At most how much of `memory_used` is the driver's reserve, where it cannot be left out.
+    reserve_at_most: int = 0
     utilization: Optional[int] = None
     temperature: Optional[int] = None
     power: Optional[float] = None
@@ -52,7 +55,7 @@ class Reading(NamedTuple):
     throttled: Optional[List[str]] = None
     compute_processes: Optional[MemoryByPid] = None
     graphics_processes: Optional[MemoryByPid] = None
-    utilization_by_pid: Optional[Dict[int, int]] = None
+    utilization_by_pid: Optional[Dict[int, int]] = None  # a pid that is left out is unknown
     lost: bool = False
     fault: Optional[Problem] = None  # such as being lost, or an uncorrectable memory error
 

@@ -23,7 +23,7 @@ HUNG_SECONDS = child.DRIVER_TIMEOUT_SECONDS + 30.0
 RESTART_SECONDS = 30.0
 
 NOT_ANSWERING = Problem(
-    "The NVIDIA driver is not answering.",
+    "The GPU driver is not answering.",
     "It can take a minute to wake. If this lasts, the node is faulty: try another.",
 )
 CRASHED = Problem(

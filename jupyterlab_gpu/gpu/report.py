@@ -15,7 +15,9 @@ _KEPT_WITHOUT_READINGS = (
     "mig_profile",
     "shared",
     "lost",
+    "fault",
 )
+_NEARLY_ALL = 0.75  # of a GPU's work: it and its processes are not sampled at the same moments
 _EMPTY: Report = {"gpus": [], "vendor": None, "inferred": False, "driver": None, "cuda": None}
 
 
@@ -40,7 +42,13 @@ def without_readings(last: Optional[Report], problem: Problem) -> Report:
 def may_be_in_use(gpu: Gpu) -> bool:
     """Whether this user may be computing on the GPU. What cannot be read counts as use."""
     holders, utilization = gpu["holders"], gpu["utilization"]
-    if holders is not None and all(holder["kind"] == "others" for holder in holders):
-        # Work with no process listed means that the list is incomplete, as in some containers.
-        return not holders and bool(utilization)
-    return bool(utilization != 0)
+    if gpu["lost"] or utilization == 0:
+        return False
+    if holders is None or any(holder["kind"] != "others" for holder in holders):
+        return True
+    # None of the listed processes is ours, but work or memory may show that some are not listed.
+    if not holders:
+        return bool(utilization or gpu["memory_unattributed"])
+    theirs = holders[0]["utilization"] or 0
+    explained = utilization is not None and theirs >= utilization * _NEARLY_ALL
+    return bool(gpu["memory_unattributed"]) and not explained

@@ -6,45 +6,80 @@ It is a process of its own because a driver call can hang for good. `reader.GpuR
 import json
 import os
 import sys
-from typing import Mapping
+from typing import List, Mapping, Optional
 
 from ..job import gpu_grant
 from .detect import find_vendor
-from .holders import HolderLookup
-from .model import GpuIdentity, Reading
+from .holders import HolderLookup, unattributed_memory
+from .model import GpuIdentity, Problem, Reading
 from .report import Gpu, Report, make_report
+from .retry import BackgroundRetry
 from .vendor import Vendor
+
+# The fields of a reading that are not keys of the status JSON.
+_RAW = ("reserve_at_most", "compute_processes", "graphics_processes", "utilization_by_pid")
 
 
 class Sampler:
-    """Makes reports from a vendor's readings, adding whose processes hold the memory."""
+    """Makes reports from a vendor's readings, adding whose processes hold the memory.
+
+    While the driver fails, it looks for the job's GPUs again now and then.
+    """
 
     def __init__(self, vendor: Vendor, environ: Mapping[str, str]) -> None:
-        self._vendor = vendor
-        self._job_gpus = vendor.job_gpus()
-        self._holders = HolderLookup(vendor.compute_library)
-        self._given_a_share = self._job_gpus.shared or gpu_grant(environ).shared
+        self._granted_a_share = gpu_grant(environ).shared
+        self._retry = BackgroundRetry(lambda: find_vendor(environ))
+        self._use(vendor)
 
     def sample(self) -> Report:
+        fresh = self._retry.take_result()
+        if fresh and self._should_replace_with(fresh):
+            self._use(fresh)
         found, readings = self._job_gpus, self._vendor.read()
+        if found.may_recover or any(map(_has_failed, readings)):
+            self._retry.start_if_due()
+        else:
+            self._retry.reset()
         lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
         self._holders.forget_all_but(set().union(*filter(None, lists)))
         gpus = list(map(self._describe, found.gpus, readings))
+        problem = _worst_fault(readings) or found.problem or self._vendor.taken_by_others(gpus)
         facts = {"inferred": found.inferred, "driver": found.driver, "cuda": found.cuda}
-        return make_report(found.problem, gpus=gpus, vendor=self._vendor.name, **facts)
+        return make_report(problem, gpus=gpus, vendor=self._vendor.name, **facts)
+
+    def _use(self, vendor: Vendor) -> None:
+        self._vendor, self._job_gpus = vendor, vendor.job_gpus()
+        self._holders = HolderLookup(vendor.compute_library)
+
+    def _should_replace_with(self, fresh: Vendor) -> bool:
+        """Whether to take a new look's word. GPUs that were once found for certain stay the job's.
+
+        When a card drops out the rest are numbered anew, and the job's number may be another's.
+        """
+        old, new = self._job_gpus, fresh.job_gpus()
+        return old.may_recover or (new.gpus == old.gpus and not new.may_recover)
 
     def _describe(self, gpu: GpuIdentity, reading: Reading) -> Gpu:
-        fields = reading._asdict()
-        compute, graphics = fields.pop("compute_processes"), fields.pop("graphics_processes") or {}
-        fields.pop("utilization_by_pid")
-        fields["fault"] = reading.fault and reading.fault.cause
-        holders = None if compute is None else self._holders.describe(compute, graphics)
+        holders = self._holders.describe(reading)
+        given_a_share = self._granted_a_share or self._job_gpus.shared
         return {
             **gpu._asdict(),
-            **fields,
-            "shared": self._given_a_share or any(h["kind"] == "others" for h in holders or ()),
+            **{key: value for key, value in reading._asdict().items() if key not in _RAW},
+            "fault": reading.fault and reading.fault.cause,
+            "memory_unattributed": unattributed_memory(reading),
+            "shared": given_a_share or any(h["kind"] == "others" for h in holders or ()),
             "holders": holders,
         }
+
+
+def _has_failed(reading: Reading) -> bool:
+    """Whether a fault keeps the GPU from being read."""
+    return bool(reading.fault) and reading.memory_used is None and reading.system_memory is None
+
+
+def _worst_fault(readings: List[Reading]) -> Optional[Problem]:
+    failed_first = sorted(readings, key=_has_failed, reverse=True)
+    return next((reading.fault for reading in failed_first if reading.fault), None)
 
 
 def main() -> None:

@@ -5,16 +5,18 @@ docs/architecture.md lists what else is CUDA's alone.
 """
 
 import abc
-from typing import List
+from typing import List, Optional
 
-from .model import JobGpus, Reading
+from .model import JobGpus, Problem, Reading
+from .report import Gpu
 
 
 class Vendor(abc.ABC):
     """Finds and reads the job's GPUs through one vendor's driver.
 
     It runs only in the sampler's process, so it may load the driver's libraries, and may hang.
-    A missing or broken driver is reported as `JobGpus.problem`, and not raised.
+    A missing or broken driver is reported as `JobGpus.problem`, and not raised. While the driver
+    fails, another is made now and then, in a second thread, as this one goes on being read.
     """
 
     #: The `vendor` of the status JSON.
@@ -24,8 +26,12 @@ class Vendor(abc.ABC):
 
     @abc.abstractmethod
     def job_gpus(self) -> JobGpus:
-        """The job's GPUs and the driver's versions, which do not change while the sampler runs."""
+        """The job's GPUs and the driver's versions, which are the same at every call."""
 
     @abc.abstractmethod
     def read(self) -> List[Reading]:
         """A new reading of each of the job's GPUs, in the same order."""
+
+    def taken_by_others(self, gpus: List[Gpu]) -> Optional[Problem]:
+        """The problem, if other people leave the job none of these, its GPUs as just reported."""
+        return None

@@ -12,6 +12,7 @@ def with_kernel_memory(gpu: Gpu) -> Gpu:
     if holders is None:
         return dict(gpu, kernel_memory=None)
     ours = [each["memory"] for each in holders if os.getpid() in each.get("lineage", ())]
-    unsure = any(each["kind"] == "unknown" for each in holders)
+    # It may be among processes that cannot be identified, or missing from the list.
+    unsure = gpu["memory_unattributed"] or any(each["kind"] == "unknown" for each in holders)
     public = list(map(without_lineage, holders))
     return dict(gpu, holders=public, kernel_memory=total(ours) if ours or unsure else 0)

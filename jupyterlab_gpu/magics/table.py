@@ -6,37 +6,57 @@ from ..gpu.report import Gpu, Report
 from . import output
 from .formatting import size
 
-_HEADINGS = ["Device", "nvidia-smi", "Name", "Memory", "This kernel", "Utilisation", ""]
-
 
 def mime_bundle(status: Report) -> output.MimeBundle:
+    tool = "amd-smi" if status["vendor"] == "amd" else "nvidia-smi"
+    headings = ["Device", tool, "Name", "Memory", "This kernel", "Utilisation", ""]
     rows = [_row(gpu, status["current_device"]) for gpu in status["gpus"]]
-    tables = [output.Table(_HEADINGS, rows)] if rows else []
+    tables = [output.Table(headings, rows)] if rows else []
     return output.mime_bundle([*tables, *_notes(status)])
 
 
 def _row(gpu: Gpu, current: int) -> List[str]:
-    index, total = gpu["cuda_index"], gpu["memory_total"]
+    index = gpu["cuda_index"]
     marks = {
         "current": index is not None and index == current,
         "throttled": gpu["throttled"],
         "shared": gpu["shared"],
         "lost": gpu["lost"],
+        "faulty": gpu["fault"] and not gpu["lost"],
     }
     return [
         "hidden" if index is None else f"cuda:{index}",
         "-" if gpu["smi_index"] is None else str(gpu["smi_index"]),
         gpu["name"] or "-",
-        f"{size(gpu['memory_used'])} / {size(total)}" if total else "-",
+        _memory(gpu),
         size(gpu["kernel_memory"]),
         "-" if gpu["utilization"] is None else f"{gpu['utilization']}%",
         ", ".join(mark for mark, holds in marks.items() if holds),
     ]
 
 
+def _memory(gpu: Gpu) -> str:
+    system = gpu["system_memory"]
+    if system:
+        return f"{size(system['used'])} / {size(system['total'])} (the system's)"
+    total = gpu["memory_total"]
+    return f"{size(gpu['memory_used'])} / {size(total)}" if total else "-"
+
+
+def _remainder(gpu: Gpu) -> str:
+    device = "a hidden GPU" if gpu["cuda_index"] is None else f"cuda:{gpu['cuda_index']}"
+    return (
+        f"{size(gpu['memory_unattributed'])} on {device} is unattributed: the driver lists no "
+        "process for it. It may be this kernel's, as managed memory or in a container."
+    )
+
+
 def _notes(status: Report) -> List[str]:
-    """The lines below the table: warnings, any problem, and versions."""
-    notes = [f"Warning: {warning}" for warning in status["warnings"]]
+    """The lines below the table: unattributed memory, warnings, problems and versions."""
+    notes = [_remainder(gpu) for gpu in status["gpus"] if gpu["memory_unattributed"]]
+    notes += [f"Warning: {warning}" for warning in status["warnings"]]
+    faults = {gpu["fault"] for gpu in status["gpus"]} - {None, status["problem"]}
+    notes += sorted(faults)
     if status["problem"]:
         notes.append(f"{status['problem']} {status['advice']}")
     versions = [f"{name} {version}" for name, version in status["frameworks"].items()]

@@ -7,8 +7,8 @@
 
 #include "context.h"
 
-enum { SYSTEM_DRIVER_MISMATCH = 803 };
-enum { NVML_NO_PERMISSION = 4 };
+enum { STUB_LIBRARY = 34, DEVICE_UNAVAILABLE = 46, SYSTEM_DRIVER_MISMATCH = 803, UNKNOWN = 999 };
+enum { NVML_NO_PERMISSION = 4, PROHIBITED = 2, EXCLUSIVE_PROCESS = 3 };
 
 Context contexts[MAX_DEVICES];
 __thread Context *current;
@@ -91,13 +91,18 @@ int cuInit(unsigned flags) {
     return visible ? OK : NO_DEVICE;
 }
 
+/* Every function of the toolkit's stub gives this one error, even cuGetErrorName. */
+static int is_stub(void) { return number(&machine, "cuda_error", OK) == STUB_LIBRARY; }
+
 int cuGetErrorName(int code, const char **name) {
+    if (is_stub()) return STUB_LIBRARY;
     *name = code == NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : NULL;
     if (code == SYSTEM_DRIVER_MISMATCH) *name = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH";
     return *name ? OK : INVALID_VALUE;
 }
 
 int cuDeviceGetCount(int *count) {
+    if (is_stub()) return STUB_LIBRARY;
     *count = visible;
     return visible ? OK : NOT_INITIALIZED;
 }
@@ -126,8 +131,24 @@ int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
     return OK;
 }
 
+/* The error with which a device refuses this process a new context. */
+static int refusal(const Section *device) {
+    Holder holders[MAX_HOLDERS];
+    int mode = number(device, "compute_mode", 0), others = 0;
+    for (int i = holders_of(device, holders); i--;) others += holders[i].pid != getpid();
+    if (number(device, "error", 0)) return UNKNOWN;
+    if (mode == PROHIBITED) return DEVICE_UNAVAILABLE;
+    if (mode == EXCLUSIVE_PROCESS && others && !text(device, "mps_server", NULL))
+        return DEVICE_UNAVAILABLE;
+    unsigned long long needed = bytes_used(device) + number(device, "context_needs", 0) * MIB;
+    if (needed > number(device, "memory", 1 << 20) * MIB) return OUT_OF_MEMORY;
+    return number(device, "context_error", OK);
+}
+
 int cuDevicePrimaryCtxRetain(Context **context, int device) {
     if (device < 0 || device >= visible) return INVALID_DEVICE;
+    int error = contexts[device].retained ? OK : refusal(contexts[device].device);
+    if (error) return error;
     *context = &contexts[device];
     (*context)->holder.pid = getpid();
     if (!(*context)->retained++) record((*context)->device, (*context)->holder);

@@ -1,7 +1,10 @@
 """A machine with the stand-in driver, as a test sees it."""
 
+import contextlib
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 BUILD = Path(__file__).with_name("build")
@@ -29,6 +32,16 @@ def mig_slice(gpu_instance, **changes):
     return "slice", {"name": name, "memory": 9728, "gpu_instance": gpu_instance, **changes}
 
 
+def job_on_a_node_without_gres(folder):
+    """The variables of a Slurm job that has the whole of a node on which Slurm counts no GPUs."""
+    scontrol = folder / "slurm/scontrol"
+    scontrol.parent.mkdir()
+    scontrol.write_text("#!/bin/sh\necho NodeName=c301 CPUEfctv=32 CPUTot=32 'Gres=(null)'\n")
+    scontrol.chmod(0o755)
+    job = {"SLURM_JOB_ID": "1", "SLURMD_NODENAME": "c301", "SLURM_CPUS_ON_NODE": "32"}
+    return {**job, "PATH": f"{scontrol.parent}:{os.defpath}"}
+
+
 class Simulator:
     def __init__(self, libraries, folder):
         self._libraries = libraries
@@ -48,6 +61,26 @@ class Simulator:
         draft = self._folder / "draft.ini"
         draft.write_bytes("\n".join(lines).encode(errors="surrogateescape"))
         draft.replace(self._scenario)
+
+    def copy_of(self, library, folder):
+        """Puts a library in another folder too, and gives that for `environ`'s `libraries`."""
+        return shutil.copytree(self._libraries / library, self._folder / folder, dirs_exist_ok=True)
+
+    @contextlib.contextmanager
+    def running(self, statements, **variables):
+        """A process that has run these statements, with `workload`, and now waits."""
+        command = [
+            sys.executable,
+            "-c",
+            f"import workload; {statements}; print(flush=True); input()",
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": BUILD.parent}
+        with subprocess.Popen(command, env=self.environ(**variables), **pipes) as process:
+            try:
+                assert process.stdout.readline(), f"{statements} failed"
+                yield process
+            finally:
+                process.kill()
 
     def environ(self, libraries=("nvml", "cuda"), **variables):
         """A whole environment, with nothing of a job that the tests may run in."""

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import subprocess
 
@@ -21,3 +22,10 @@ def report(gpus):
         return json.loads(done.stdout)
 
     return sample
+
+
+@pytest.fixture
+def start(gpus):
+    """Runs statements in a process of ours, which then waits until the test ends. Gives its pid."""
+    with contextlib.ExitStack() as running:
+        yield lambda statements: running.enter_context(gpus.running(statements)).pid

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from jupyterlab_gpu.gpu.nvidia import visibility
 from jupyterlab_gpu.gpu.nvidia.model import Device, Inventory, MigSlice
-from tests.driver.simulator import card, mig_card, mig_slice, uuid
+from tests.driver.simulator import card, job_on_a_node_without_gres, mig_card, mig_slice, uuid
 
 EVERY = list(range(8))
 
@@ -55,6 +55,14 @@ def test_a_slurm_job_that_asked_for_no_gpu_has_none_though_it_reaches_all(gpus, 
 
     assert mine(None, SLURM_JOB_ID="1") == []
     assert report(SLURM_JOB_ID="1")["problem"] == "This job did not ask for a GPU."
+
+
+def test_a_job_that_has_a_whole_node_with_no_gres_has_what_cuda_sees(gpus, report, tmp_path):
+    gpus.set(card(), card())
+
+    found = report(**job_on_a_node_without_gres(tmp_path))
+
+    assert ([gpu["uuid"] for gpu in found["gpus"]], found["problem"]) == ([uuid(0), uuid(1)], None)
 
 
 def test_slurms_node_wide_labels_are_never_used_as_numbers(gpus, mine):
@@ -107,7 +115,7 @@ def test_a_cuda_that_fails_to_start_leaves_the_variable_and_says_so(gpus, report
     found = report("1")
 
     assert ([gpu["uuid"] for gpu in found["gpus"]], found["inferred"]) == ([uuid(1)], True)
-    assert "DRIVER_MISMATCH" in found["problem"]
+    assert "different versions" in found["problem"]
 
 
 def test_cards_that_cuda_denies_having_get_no_cuda_number(gpus, report):

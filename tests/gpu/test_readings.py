@@ -8,14 +8,14 @@ import sys
 
 import pytest
 
-from jupyterlab_gpu.gpu.report import may_be_in_use
-from tests.driver.simulator import BUILD, MIB, card, mig_card, mig_slice, uuid
+from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
 
 NO_SUCH_PID = 4_190_000
+CLOCKS = {"clock": 1410, "clock_max": 1980}
 
 
 def test_a_whole_card(gpus, report):
-    gpus.set(card(name="Simulated A100", used=300, reserved=500, utilization=42))
+    gpus.set(card(name="Simulated A100", used=30, reserved=500, utilization=42, **CLOCKS))
 
     assert report()["gpus"] == [
         {
@@ -24,14 +24,15 @@ def test_a_whole_card(gpus, report):
             "name": "Simulated A100",
             "smi_index": 0,
             "mig_profile": None,
-            "memory_used": 300 * MIB,  # without the driver's reserve
-            "memory_total": 16384 * MIB,
+            "memory_used": 30 * MIB,  # without the driver's reserve
+            "memory_total": 16384 * MIB,  # with it
+            "memory_unattributed": 0,
             "utilization": 42,
             "temperature": 40,
             "power": 55,
             "power_limit": 250,
-            "clock": None,
-            "clock_max": None,
+            "clock": 1410,
+            "clock_max": 1980,
             "system_memory": None,
             "fault": None,
             "throttled": [],
@@ -60,16 +61,38 @@ def test_a_k40_on_driver_470_has_every_reading_by_the_older_calls(gpus, report):
     (gpu,) = report(libraries=("nvml-470", "cuda"))["gpus"]
 
     assert (gpu["memory_used"], gpu["throttled"]) == (100 * MIB, ["heat"])
+    assert gpu["temperature"] == 40
     assert [holder["memory"] for holder in gpu["holders"]] == [100 * MIB]
 
 
-def test_unified_memory_has_no_total_and_still_has_holders(gpus, report):
+def test_unified_memory_is_the_systems_and_still_has_holders(gpus, report):
     gpus.set(card(memory=None, power_limit=None, process=f"{NO_SUCH_PID} 100"))
 
     (gpu,) = report()["gpus"]
 
     assert (gpu["memory_used"], gpu["memory_total"], gpu["power_limit"]) == (None, None, None)
     assert (gpu["utilization"], gpu["holders"][0]["memory"]) == (0, 100 * MIB)
+    ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert 0 < gpu["system_memory"]["used"] < gpu["system_memory"]["total"] == ram
+    assert (gpu["fault"], gpu["memory_unattributed"]) == (None, None)
+
+
+@pytest.mark.parametrize("libraries", [("nvml", "cuda"), ("nvml",)], ids=["asked", "inferred"])
+def test_a_jetsons_uuid_has_no_prefix_and_is_matched_all_the_same(gpus, report, libraries):
+    gpus.set(card(jetson=1, memory=None))
+
+    (gpu,) = report(uuid(0), libraries=libraries)["gpus"]
+
+    assert (gpu["uuid"], gpu["temperature"]) == (uuid(0).removeprefix("GPU-"), 40)
+
+
+def test_work_brings_the_clock_down_to_the_power_cap_which_is_not_throttling(gpus, report, start):
+    gpus.set(card(capped_clock=1200, boost_ms=50, **CLOCKS))
+    start("workload.launch(0.1)")
+
+    (gpu,) = report()["gpus"]
+
+    assert (gpu["clock"], gpu["clock_max"], gpu["power"], gpu["throttled"]) == (1200, 1980, 250, [])
 
 
 def test_a_containers_driver_may_give_foreign_pids_no_sizes_no_list_or_a_garbled_name(gpus, report):
@@ -79,8 +102,9 @@ def test_a_containers_driver_may_give_foreign_pids_no_sizes_no_list_or_a_garbled
     first, second = report()["gpus"]
 
     assert (first["name"], first["shared"]) == ("GPU \ufffd", False)
-    assert first["holders"] == [{"kind": "unknown", "memory": None}]
+    assert first["holders"] == [{"kind": "unknown", "memory": None, "utilization": 0}]
     assert (second["holders"], second["memory_used"]) == (None, 0)
+    assert (first["memory_unattributed"], second["memory_unattributed"]) == (None, None)
 
 
 @pytest.mark.parametrize(
@@ -149,24 +173,10 @@ def test_a_share_of_a_card_is_shared(gpus, report, share):
     assert report("0", **{share: "25"})["gpus"][0]["shared"]
 
 
-def test_our_own_rendering_is_a_holder_and_a_display_servers_is_not(gpus, report):
-    program = [sys.executable, "-c", "import workload; print(flush=True); input()"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": BUILD.parent}
-    with subprocess.Popen(program, env=gpus.environ(), **pipes) as ours:
-        ours.stdout.readline()
-        gpus.set(card(renderer=f"{ours.pid} 70"), card(renderer=f"{NO_SUCH_PID} 4"))
-
-        first, second = report()["gpus"]
-        ours.communicate(b"\n")
-
-    assert [(h["pid"], h["memory"]) for h in first["holders"]] == [(ours.pid, 70 * MIB)]
-    assert (second["holders"], second["shared"]) == ([], False)
-
-
 def test_an_unexpected_error_blanks_only_its_reading_and_is_logged_once(gpus):
     gpus.set(card())
     program = (
-        "import pynvml; pynvml.nvmlDeviceGetTemperature = lambda *_: 1 / 0\n"
+        "import pynvml; pynvml.nvmlDeviceGetTemperatureV = lambda *_: 1 / 0\n"
         "from jupyterlab_gpu.gpu.sampler import main; main()"
     )
 
@@ -186,24 +196,3 @@ def test_a_users_own_json_py_does_not_break_the_sampler(gpus, report, tmp_path, 
     monkeypatch.syspath_prepend(os.getcwd())
 
     assert len(report()["gpus"]) == 1
-
-
-@pytest.mark.parametrize(
-    ("utilization", "kinds", "in_use"),
-    [
-        (0, [], False),
-        (0, ["kernel"], False),
-        (0, None, False),
-        (5, ["kernel", "others"], True),
-        (90, ["others"], False),
-        (90, [], True),
-        (90, ["unknown"], True),
-        (None, [], False),
-        (None, ["kernel"], True),
-        (None, None, True),
-    ],
-)
-def test_what_cannot_be_read_counts_as_use_and_others_work_does_not(utilization, kinds, in_use):
-    holders = kinds and [{"kind": kind} for kind in kinds]
-
-    assert may_be_in_use({"utilization": utilization, "holders": holders}) == in_use

@@ -41,7 +41,7 @@ class Readings(unittest.TestCase):
         return self.reader.read(PATIENCE)["gpus"][0]
 
     def test_cuda_answers_and_each_of_its_uuids_is_one_of_nvmls(self):
-        print(f"\ndriver {Nvml().inventory.driver}: {self.report}")
+        print(f"\ndriver {self.report['driver']}: {self.report}")
         self.assertEqual((self.report["inferred"], self.report["problem"]), (False, None))
         self.assertNotIn(None, [gpu["smi_index"] for gpu in self.report["gpus"]])
 
@@ -79,7 +79,7 @@ class Readings(unittest.TestCase):
 
     def test_the_driver_reads_the_variable_as_our_fallback_does(self):
         """Its values name only the GPU that is ours, and asking makes no context."""
-        inventory, gpu = Nvml().inventory, self.report["gpus"][0]
+        inventory, gpu = Nvml().start(), self.report["gpus"][0]
         uuid, cards = gpu["uuid"], [d.smi_index for d in inventory.devices if not d.mig]
         values = ["", "-1", "NoDevFiles", "all", uuid, uuid[:12], f"{uuid},-1"]
         if not gpu["mig_profile"]:

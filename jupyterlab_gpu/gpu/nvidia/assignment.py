@@ -7,8 +7,8 @@ orders.
 from typing import List, Mapping, NamedTuple, Optional
 
 from ...job import gpu_grant
-from ..model import Problem
-from . import diagnosis, libcuda, visibility
+from ..model import Problem, bare_uuid
+from . import codes, diagnosis, libcuda, visibility
 from .model import CudaDevice, CudaView, Device, Inventory
 
 
@@ -23,6 +23,7 @@ class Assignment(NamedTuple):
     gpus: List[AssignedDevice]
     inferred: bool = False  # from CUDA_VISIBLE_DEVICES, because the driver could not be asked
     problem: Optional[Problem] = None
+    may_recover: bool = False
 
 
 def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Assignment:
@@ -32,24 +33,39 @@ def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> 
     named = visibility.named_devices(environ.get("CUDA_VISIBLE_DEVICES"), inventory.devices)
     shown = [_match_by_uuid(device, inventory) for device in view.devices]
     # Before CUDA 11.4, the driver gives a slice the UUID of its card.
-    inferred = view.error not in (None, libcuda.NO_DEVICE) or any(d.partitioned for d in shown)
+    failed = view.error is not None and view.code != codes.Cuda.NO_DEVICE
+    inferred = failed or any(device.partitioned for device in shown)
     if inferred:
         shown = visibility.usable_devices(named, inventory)
     gpus = [AssignedDevice(index, device) for index, device in enumerate(shown)]
     gpus += [AssignedDevice(None, device) for device in _hidden_from_cuda(named, shown)]
     if not gpus:
-        return Assignment([], problem=diagnosis.why_no_gpu(environ, inventory))
-    return Assignment(
-        gpus, inferred, diagnosis.warning_about_gpus(environ, view, inventory, len(gpus))
+        hidden = environ.get("CUDA_VISIBLE_DEVICES") in diagnosis.NO_GPU_VALUES
+        may_recover = not hidden and inventory.error not in (None, codes.Nvml.LIBRARY_NOT_FOUND)
+        return Assignment([], False, diagnosis.why_no_gpu(environ, inventory), may_recover)
+    problem = diagnosis.warning_about_gpus(environ, view, inventory, len(gpus))
+    return Assignment(gpus, inferred, problem, _may_recover(view, inventory, gpus))
+
+
+def _may_recover(view: CudaView, inventory: Inventory, gpus: List[AssignedDevice]) -> bool:
+    """Whether the driver failed. A library that is missing or a stub will not mend by itself."""
+    return (
+        (view.error not in (None, libcuda.NOT_FOUND) and view.code != codes.Cuda.STUB_LIBRARY)
+        or inventory.error not in (None, codes.Nvml.LIBRARY_NOT_FOUND)
+        or any(gpu.device.error for gpu in gpus)
     )
 
 
 def _match_by_uuid(seen: CudaDevice, inventory: Inventory) -> Device:
     """NVML's entry for a device that CUDA shows, or a stand-in if NVML has none."""
-    uuids = (f"GPU-{seen.uuid}", f"MIG-{seen.uuid}")
-    match: Optional[Device] = next((d for d in inventory.devices if d.uuid in uuids), None)
-    lost = any(device.lost for device in inventory.devices)
-    return match or Device(None, uuids[" MIG " in (seen.name or "")], seen.name, lost=lost)
+    for device in inventory.devices:
+        if bare_uuid(device.uuid) == seen.uuid:
+            return device
+    # NVML gives no UUID for a card that it cannot open, so this may be one of those.
+    failed = [device for device in inventory.devices if device.error]
+    uuid = f"{'MIG' if ' MIG ' in (seen.name or '') else 'GPU'}-{seen.uuid}"
+    smi_index = failed[0].smi_index if len(failed) == 1 else None
+    return Device(smi_index, uuid, seen.name, error=failed[0].error if failed else None)
 
 
 def _hidden_from_cuda(named: List[Device], shown: List[Device]) -> List[Device]:

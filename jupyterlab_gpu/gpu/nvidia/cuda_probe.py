@@ -12,16 +12,18 @@ from .model import CudaDevice, CudaView
 def ask(log: child.Log = child.log_to_stderr) -> CudaView:
     """Runs `main` in a child. A crash or a timeout becomes the result's `error`."""
     try:
-        devices, error = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS, log)
+        devices, *rest = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS, log)
     except child.NoAnswer as failure:
         return CudaView([], str(failure))
-    return CudaView([CudaDevice(*device) for device in devices], error)
+    return CudaView([CudaDevice(*device) for device in devices], *rest)
 
 
 def main() -> None:
+    library = None
     try:
         driver = Driver()
+        library = driver.path()
         driver.start()
-        child.answer(CudaView(driver.devices()))
+        child.answer(CudaView(driver.devices(), library=library))
     except CudaError as error:
-        child.answer(CudaView([], str(error)))
+        child.answer(CudaView([], str(error), error.code, library))

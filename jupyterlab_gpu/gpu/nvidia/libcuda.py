@@ -7,14 +7,19 @@ import sys
 import uuid
 from typing import Dict, Iterator, List, Optional
 
+from .loaded_from import loaded_from
 from .model import CudaDevice
 
 NAME = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-NO_DEVICE = "CUDA_ERROR_NO_DEVICE"
+NOT_FOUND = f"{NAME} was not found"
 
 
 class CudaError(RuntimeError):
     """A call failed, or libcuda is missing. The message is CUDA's name for the error, if any."""
+
+    def __init__(self, message: str, code: Optional[int] = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class Driver:
@@ -25,7 +30,10 @@ class Driver:
         try:
             self._library = ctypes.CDLL(NAME, ctypes.DEFAULT_MODE | mode)
         except OSError:
-            raise CudaError(f"{NAME} was not found") from None
+            raise CudaError(NOT_FOUND) from None
+
+    def path(self) -> Optional[str]:
+        return loaded_from(self._library, "cuInit")
 
     def start(self) -> None:
         """Initialises CUDA. Only for a short-lived child process.
@@ -68,6 +76,12 @@ class Driver:
                 found[own.value] = self.current_device() or 0
             yield found
 
+    def try_context(self, index: int) -> None:
+        """Makes a context on a device, and lets it go. Only for a short-lived child process."""
+        device = self.call_for_int("cuDeviceGet", index)
+        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(ctypes.c_void_p()), device)
+        self.call(self._newest_name("cuDevicePrimaryCtxRelease"), device)
+
     def synchronize(self, context: int) -> None:
         """Waits for all of a context's streams. Any thread may call it."""
         self.call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
@@ -102,7 +116,7 @@ class Driver:
         if code:
             name = ctypes.c_char_p()
             self._library.cuGetErrorName(code, ctypes.byref(name))
-            raise CudaError(name.value.decode() if name.value else f"error {code}")
+            raise CudaError(name.value.decode() if name.value else f"error {code}", code)
 
 
 def driver_if_started() -> Optional[Driver]:

@@ -17,14 +17,15 @@ class MigSlice(NamedTuple):
 
 
 class Device(NamedTuple):
-    """A card or a MIG slice, as NVML lists it. Of a lost card, NVML knows only the number."""
+    """A card or a MIG slice, as NVML lists it. Of a failed card, NVML knows only the number."""
 
     smi_index: Optional[int]  # its card's; None if NVML does not know it
     uuid: Optional[str]
     name: Optional[str]
     mig: Optional[MigSlice] = None
     partitioned: bool = False  # a card in MIG mode, of which only slices can be used
-    lost: bool = False
+    error: Optional[int] = None  # NVML's code, if it could not open the card
+    compute_mode: Optional[int] = None  # NVML's code for how many processes may use it at once
 
 
 class Inventory(NamedTuple):
@@ -34,6 +35,7 @@ class Inventory(NamedTuple):
     driver: Optional[str] = None
     cuda: Optional[str] = None  # the newest that the driver supports
     error: Optional[int] = None
+    library: Optional[str] = None  # the file that NVML was loaded from
 
 
 class CudaDevice(NamedTuple):
@@ -48,3 +50,5 @@ class CudaView(NamedTuple):
 
     devices: List[CudaDevice]
     error: Optional[str] = None
+    code: Optional[int] = None  # the error's, if libcuda gave it
+    library: Optional[str] = None  # the file that libcuda was loaded from

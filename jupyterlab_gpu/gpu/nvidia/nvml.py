@@ -5,23 +5,32 @@ hang, so only a child process imports this module.
 """
 
 import re
+import threading
+import time
 import traceback
-from typing import Any, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 import pynvml
 
+from ... import proc
 from ..child import log_to_stderr
 from ..model import MemoryByPid, Reading
+from . import codes, diagnosis
+from .loaded_from import loaded_from
 from .model import Device, Inventory, MigSlice
 
 # The bits that say why a card is slowed down, with our name for each.
 # The power cap (0x4), idleness (0x1) and clock settings (0x2) are normal.
 _THROTTLE_REASONS = ((0x20 | 0x40, "heat"), (0x80, "power-supply"), (0x8, "hardware"))
-_LOST_ERRORS = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_UNKNOWN)
+_LARGEST_RESERVE = 2**30
+_MPS_SERVER = "nvidia-cuda-mps\n"  # its /proc/PID/comm, which Linux cuts short
+# How long an answer is kept that is slow to get and to change. The magics sample every 10 ms.
+_HEALTH_SECONDS, _PROCESS_UTILIZATION_SECONDS = 5.0, 0.5
+# The driver samples each process between once and six times a second.
+_SAMPLE_WINDOW_SECONDS = 1.5
 # Besides the driver's errors: pynvml has another class for an old driver, and an old pynvml lacks
 # some functions and arguments.
 _EXPECTED_ERRORS = (
-    pynvml.NVMLError,
     getattr(pynvml, "NVMLLibraryMismatchError", pynvml.NVMLError),
     AttributeError,
     TypeError,
@@ -31,50 +40,123 @@ _failures_logged: Set[str] = set()  # by function, as the same call is made for 
 
 
 class Nvml:
-    """Starts NVML, and lists the devices that it can reach as `inventory`."""
+    """NVML in this process. One thread may `start` it afresh while another goes on reading."""
 
     def __init__(self) -> None:
-        self._handles: Dict[Device, Tuple[Any, Any]] = {}  # a device's own, and its card's
-        try:
-            pynvml.nvmlInit()
-            count = pynvml.nvmlDeviceGetCount()
-        except pynvml.NVMLError as error:
-            self.inventory = Inventory([], error=error.value)
-        else:
-            devices = [device for index in range(count) for device in self._devices_of_card(index)]
-            code = _call("nvmlSystemGetCudaDriverVersion")
-            cuda = code and f"{code // 1000}.{code % 1000 // 10}"
-            self.inventory = Inventory(devices, _call_for_text("nvmlSystemGetDriverVersion"), cuda)
+        self._lock = threading.Lock()
+        self._started = False
+        self._inventory = Inventory([])
+        self._handles: Dict[object, Tuple[Any, Any]] = {}  # a device's own, and its card's
+        self._answers: Dict[object, Tuple[float, Any]] = {}  # each with when it expires
+        self._under_mps: Dict[Device, bool] = {}
 
-    def read(self, device: Device, under_mps: bool = False) -> Reading:
-        """Measures a device. A slice has no utilisation, and has its card's sensors."""
-        if device not in self._handles:
-            return Reading(lost=device.lost)
-        own, card = self._handles[device]
-        try:
-            utilization = None if device.mig else pynvml.nvmlDeviceGetUtilizationRates(own).gpu
-        except pynvml.NVMLError as error:
-            utilization, gone = None, error.value in _LOST_ERRORS
-        else:
-            gone = False
-        # The first version counts the driver's own reserve as used.
+    def start(self) -> Inventory:
+        """Starts NVML, and lists the devices that it can reach."""
+        with self._lock:
+            if self._started:  # or else it would only count a second user, and look for nothing
+                _call("nvmlShutdown")
+            self._started, self._handles, self._answers = False, {}, {}
+            found = self._list_devices()
+            library = loaded_from(pynvml.nvmlLib, "nvmlInitWithFlags")
+            self._inventory = found._replace(library=library)
+            return self._inventory
+
+    def read(self, device: Device) -> Reading:
+        """Measures a device, which an earlier `start` may have listed."""
+        with self._lock:
+            if _identity(device) in self._handles:
+                return self._measure(device, *self._handles[_identity(device)])
+            if device.smi_index is None and not device.error:  # only CUDA has ever listed it
+                return Reading()
+            errors = {card.smi_index: card.error for card in self._inventory.devices}
+            error = self._inventory.error or errors.get(device.smi_index) or device.error
+            return _failed(device, error or codes.Nvml.GPU_IS_LOST)
+
+    def runs_mps(self, device: Device) -> bool:
+        """Whether the Multi-Process Service was on the device when it was last read."""
+        return self._under_mps.get(device, False)
+
+    def _measure(self, device: Device, own: Any, card: Any) -> Reading:
+        """A slice has no utilisation, and has its card's sensors."""
+        rates, rates_error = (
+            (None, None) if device.mig else _attempt("nvmlDeviceGetUtilizationRates", own)
+        )
         memory = _call("nvmlDeviceGetMemoryInfo", own, getattr(pynvml, "nvmlMemory_v2", None))
-        memory = memory or _call("nvmlDeviceGetMemoryInfo", own)
-        processes = _processes(own, "Compute")
-        if under_mps and processes is not None:
-            processes.update(_processes(own, "MPSCompute") or {})
+        reserve_at_most, error = 0, None
+        if memory is None:  # the first version counts the driver's own reserve as used
+            memory, error = _attempt("nvmlDeviceGetMemoryInfo", own)
+            reserve_at_most = _LARGEST_RESERVE
+        unified = error == codes.Nvml.NOT_SUPPORTED
+        # One call may fail on a sound card, as under WSL, unless its error says otherwise.
+        if error and not unified and rates is None:
+            return _failed(device, error)
+        if rates_error in (codes.Nvml.GPU_IS_LOST, codes.Nvml.RESET_REQUIRED):
+            return _failed(device, rates_error)
+        utilization = rates and rates.gpu
+        compute, graphics = self._compute_processes(device, own), _processes(own, "Graphics")
+        errors = self._recent(device, _HEALTH_SECONDS, _uncorrectable_errors, card)
+        pids, by_pid = [*(compute or ()), *(graphics or ())], None
+        if pids and not self.runs_mps(device):  # whose server is credited with all of the work
+            by_pid = self._recent(
+                device,
+                _PROCESS_UTILIZATION_SECONDS,
+                _utilization_by_pid,
+                own,
+                pids,
+                bool(utilization),
+            )
         return Reading(
             memory_used=memory and memory.used,
             memory_total=memory and memory.total,
+            reserve_at_most=reserve_at_most,
+            system_memory=_system_memory() if unified else None,
             utilization=utilization,
-            temperature=_call("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
+            temperature=_temperature(card),
             power=_watts(_call("nvmlDeviceGetPowerUsage", card)),
             power_limit=_watts(_call("nvmlDeviceGetEnforcedPowerLimit", card)),
+            clock=_call("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
+            clock_max=self._recent(device, _HEALTH_SECONDS, _highest_clock, card),
             throttled=_throttle_reasons(card),
-            compute_processes=processes,
-            graphics_processes=_processes(own, "Graphics"),
-            lost=gone and memory is None,
+            compute_processes=compute,
+            graphics_processes=graphics,
+            utilization_by_pid=by_pid,
+            fault=diagnosis.memory_errors(device, errors) if errors else None,
         )
+
+    def _compute_processes(self, device: Device, handle: Any) -> Optional[MemoryByPid]:
+        """With the clients of the Multi-Process Service, and without its server.
+
+        The server holds a trifle of its own. Before Volta it also holds its clients' memory and
+        hides them, and then that memory is rightly left unattributed.
+        """
+        listed, clients = _processes(handle, "Compute"), _processes(handle, "MPSCompute") or {}
+        servers = [pid for pid in listed or () if proc.read(f"/proc/{pid}/comm") == _MPS_SERVER]
+        self._under_mps[device] = bool(servers or clients)
+        if listed is None:
+            return None
+        return {pid: size for pid, size in {**listed, **clients}.items() if pid not in servers}
+
+    def _recent(
+        self, device: Device, seconds: float, ask: Callable[..., Any], *arguments: object
+    ) -> Any:
+        """What `ask` answers for the device, or has answered in the last `seconds`."""
+        expires, answer = self._answers.get((device, ask), (0.0, None))
+        if time.monotonic() >= expires:
+            answer = ask(*arguments)
+            self._answers[device, ask] = (time.monotonic() + seconds, answer)
+        return answer
+
+    def _list_devices(self) -> Inventory:
+        try:
+            pynvml.nvmlInit()
+            self._started = True
+            count = pynvml.nvmlDeviceGetCount()
+        except pynvml.NVMLError as error:
+            return Inventory([], error=error.value)
+        devices = [device for index in range(count) for device in self._devices_of_card(index)]
+        code = _call("nvmlSystemGetCudaDriverVersion")
+        cuda = code and f"{code // 1000}.{code % 1000 // 10}"
+        return Inventory(devices, _call_for_text("nvmlSystemGetDriverVersion"), cuda)
 
     def _devices_of_card(self, index: int) -> List[Device]:
         """The card with this number, then its MIG slices. Keeps their handles for `read`."""
@@ -82,8 +164,8 @@ class Nvml:
             handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         except pynvml.NVMLError as error:
             # CUDA does not count a card that this job may not open.
-            forbidden = error.value == pynvml.NVML_ERROR_NO_PERMISSION
-            return [] if forbidden else [Device(index, None, None, lost=True)]
+            forbidden = error.value == codes.Nvml.NO_PERMISSION
+            return [] if forbidden else [Device(index, None, None, error=error.value)]
         mode = _call("nvmlDeviceGetMigMode", handle)
         card = _describe(index, handle)._replace(partitioned=bool(mode and mode[0]))
         found = {card: (handle, handle)}
@@ -92,7 +174,7 @@ class Nvml:
             part = _call("nvmlDeviceGetMigDeviceHandleByIndex", handle, slot)
             if part is not None:
                 found[_describe_slice(card, _describe(index, part), part)] = (part, handle)
-        self._handles.update(found)
+        self._handles.update({_identity(device): pair for device, pair in found.items()})
         return list(found)
 
 
@@ -101,6 +183,7 @@ def _describe(index: int, handle: Any) -> Device:
         index,
         _call_for_text("nvmlDeviceGetUUID", handle),
         _call_for_text("nvmlDeviceGetName", handle),
+        compute_mode=_call("nvmlDeviceGetComputeMode", handle),
     )
 
 
@@ -109,6 +192,56 @@ def _describe_slice(card: Device, part: Device, handle: Any) -> Device:
     instances = (_call(f"nvmlDeviceGet{kind}InstanceId", handle) for kind in ("Gpu", "Compute"))
     mig = MigSlice(profile.group(1) if profile else None, card.uuid, *instances)
     return part._replace(name=part.name or card.name, mig=mig)
+
+
+def _identity(device: Device) -> Tuple[Optional[int], Optional[str]]:
+    return device.smi_index, device.uuid
+
+
+def _failed(device: Device, code: int) -> Reading:
+    return Reading(lost=code in codes.LOST, fault=diagnosis.card_failure(device, code))
+
+
+def _system_memory() -> Optional[Dict[str, int]]:
+    kibibytes = dict(re.findall(r"(MemTotal|MemAvailable): *(\d+)", proc.read("/proc/meminfo")))
+    if len(kibibytes) < 2:
+        return None
+    total, available = (int(kibibytes[key]) * 1024 for key in ("MemTotal", "MemAvailable"))
+    return {"used": total - available, "total": total}
+
+
+def _temperature(card: Any) -> Optional[int]:
+    # The older call goes in CUDA 14.
+    celsius: Optional[int] = _get_newer_or_older(
+        card, "TemperatureV", "Temperature", pynvml.NVML_TEMPERATURE_GPU
+    )
+    return celsius
+
+
+def _highest_clock(card: Any) -> Optional[int]:
+    megahertz: Optional[int] = _call("nvmlDeviceGetMaxClockInfo", card, pynvml.NVML_CLOCK_SM)
+    return megahertz
+
+
+def _uncorrectable_errors(card: Any) -> Optional[int]:
+    """Since the driver was loaded. Those from earlier are in memory that has been retired."""
+    kind = (pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, pynvml.NVML_VOLATILE_ECC)
+    count: Optional[int] = _call("nvmlDeviceGetTotalEccErrors", card, *kind)
+    return count
+
+
+def _utilization_by_pid(handle: Any, pids: List[int], busy: bool) -> Optional[Dict[int, int]]:
+    """Each process's latest sample. The driver has none of a process that has done no work."""
+    since = int((time.time() - _SAMPLE_WINDOW_SECONDS) * 1e6)
+    samples, error = _attempt("nvmlDeviceGetProcessUtilization", handle, since)
+    if samples is None and error != codes.Nvml.NOT_FOUND:
+        return None
+    # Some drivers fill the rest of their buffer with zeros or rubbish.
+    valid = [sample for sample in samples or () if sample.pid in pids and sample.smUtil <= 100]
+    if busy and not valid:
+        return None
+    valid.sort(key=lambda sample: int(sample.timeStamp))
+    return {**dict.fromkeys(pids, 0), **{sample.pid: sample.smUtil for sample in valid}}
 
 
 def _throttle_reasons(card: Any) -> Optional[List[str]]:
@@ -129,10 +262,10 @@ def _watts(milliwatts: Optional[int]) -> Optional[float]:
     return None if milliwatts is None else round(milliwatts / 1000, 1)
 
 
-def _get_newer_or_older(handle: Any, newer: str, older: str) -> Any:
+def _get_newer_or_older(handle: Any, newer: str, older: str, *arguments: object) -> Any:
     """Calls nvmlDeviceGet<newer>, or nvmlDeviceGet<older> if that fails."""
-    answer = _call(f"nvmlDeviceGet{newer}", handle)
-    return _call(f"nvmlDeviceGet{older}", handle) if answer is None else answer
+    answer = _call(f"nvmlDeviceGet{newer}", handle, *arguments)
+    return _call(f"nvmlDeviceGet{older}", handle, *arguments) if answer is None else answer
 
 
 def _call_for_text(function: str, *arguments: object) -> Optional[str]:
@@ -145,13 +278,20 @@ def _call_for_text(function: str, *arguments: object) -> Optional[str]:
 
 
 def _call(function: str, *arguments: object) -> Any:
-    """The result of a pynvml function, or None if it fails. Logs an unexpected error once."""
+    """The result of a pynvml function, or None if it fails."""
+    return _attempt(function, *arguments)[0]
+
+
+def _attempt(function: str, *arguments: object) -> Tuple[Any, Optional[int]]:
+    """A pynvml function's result, or None and any code from NVML. Logs an unexpected error once."""
     try:
-        return getattr(pynvml, function)(*arguments)
+        return getattr(pynvml, function)(*arguments), None
+    except pynvml.NVMLError as error:
+        return None, error.value
     except _EXPECTED_ERRORS:
-        return None
+        return None, None
     except Exception:
         if function not in _failures_logged:
             _failures_logged.add(function)
             log_to_stderr(f"{function} failed, so its reading is blank.\n{traceback.format_exc()}")
-        return None
+        return None, None

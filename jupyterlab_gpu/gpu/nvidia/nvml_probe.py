@@ -14,4 +14,4 @@ def ask(log: child.Log = child.log_to_stderr) -> Inventory:
 def main() -> None:
     from .nvml import Nvml  # here, so that only the child loads pynvml
 
-    child.answer(Nvml().inventory)
+    child.answer(Nvml().start())

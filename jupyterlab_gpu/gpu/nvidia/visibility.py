@@ -3,6 +3,7 @@
 import re
 from typing import List, Optional, Sequence
 
+from ..model import bare_uuid
 from .model import Device, Inventory
 
 _MANY_SLICES_FROM_DRIVER = 570
@@ -48,9 +49,14 @@ def _look_up(entry: str, cards: Sequence[Device], devices: Sequence[Device]) -> 
     if not entry.startswith(("GPU-", "MIG-")):
         return None
     matches = [
-        d for d in devices if (d.uuid or "").startswith(entry) or entry == _legacy_mig_name(d)
+        d for d in devices if _full_uuid(d).startswith(entry) or entry == _legacy_mig_name(d)
     ]
     return matches[0] if len(matches) == 1 else None
+
+
+def _full_uuid(device: Device) -> str:
+    """The UUID as the variable must give it, with a prefix even on a Jetson."""
+    return f"{'MIG' if device.mig else 'GPU'}-{bare_uuid(device.uuid)}" if device.uuid else ""
 
 
 def _legacy_mig_name(device: Device) -> Optional[str]:
