@@ -58,7 +58,7 @@ class KernelGpus:
         # Once the runtime has started, only this process knows what it sees.
         started = self.runtime.devices_if_started(lambda: requested)
         seen = requested if started is None else started
-        numbers = {device.uuid: number for number, device in enumerate(seen) if device.uuid}
+        numbers = {device.uuid: number for number, device in enumerate(seen)}
         gpus = [dict(gpu, cuda_index=numbers.get(bare_uuid(gpu["uuid"]))) for gpu in report["gpus"]]
         gpus.sort(key=lambda gpu: len(seen) if gpu["cuda_index"] is None else gpu["cuda_index"])
         may_differ = report["driver"] and (self._variables_changed() or started is not None)

@@ -16,6 +16,10 @@ _NO_GPU_VALUES = ("", "-1", "NoDevFiles")
 _IN_A_CONTAINER = (
     "In a container, add --rocm (Apptainer) or --device /dev/kfd --device /dev/dri (Docker)."
 )
+NOT_STARTED = Problem(
+    "This machine has an AMD GPU, but the amdgpu driver has not started it.",
+    "Try another node, and tell its administrator.",
+)
 
 
 class Assignment(NamedTuple):
@@ -51,10 +55,7 @@ def _why_none_is_reachable(
     if gpu_grant(environ).none:  # without device cgroups, it can still reach every card
         return Problem("This job did not ask for a GPU.", _ASK_FOR_A_GPU)
     if not machine.has_gpus:
-        return Problem(
-            "This machine has an AMD GPU, but the amdgpu driver has not started it.",
-            "Try another node, and tell its administrator.",
-        )
+        return NOT_STARTED
     if not os.path.exists(str(kfd)):
         return Problem("There is no /dev/kfd here, so no AMD GPU can be used.", _IN_A_CONTAINER)
     if not machine.devices:

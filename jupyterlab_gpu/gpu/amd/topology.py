@@ -20,6 +20,7 @@ class Device(NamedTuple):
     gpu_id: Optional[int]  # what KFD calls it in a process's files
     address: str  # its card's, on the PCI bus
     card: Path  # its card's folder, which has the readings
+    had_folder: bool  # a sandbox may show the topology alone
     render_node: Path
     memory: Optional[int]  # bytes, as HIP counts them
     properties: Dict[str, int]
@@ -69,6 +70,7 @@ def _device(
         gpu_id=sysfs.number(node / "gpu_id"),
         address=_address(facts),
         card=card,
+        had_folder=os.path.exists(str(card)),
         render_node=root / f"dev/dri/renderD{minor}",
         memory=sysfs.properties(node / "mem_banks/0").get("size_in_bytes"),
         properties=facts,

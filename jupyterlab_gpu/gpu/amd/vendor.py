@@ -6,7 +6,7 @@ from typing import List, Mapping, Optional
 from ..model import GpuIdentity, JobGpus, Reading
 from ..vendor import Vendor
 from . import readings, sysfs
-from .assignment import assign
+from .assignment import NOT_STARTED, assign
 from .topology import Device
 
 
@@ -24,7 +24,13 @@ class Amd(Vendor):
         gpus = [self._identity(number, device) for number, device in enumerate(self._shown)]
         gpus += [self._identity(None, device) for device in self._hidden]
         return JobGpus(
-            gpus, self._problem, inferred=False, shared=False, driver=self._driver(), cuda=None
+            gpus,
+            self._problem,
+            inferred=False,
+            shared=False,
+            driver=self._driver(),
+            cuda=None,
+            may_recover=self._problem == NOT_STARTED,
         )
 
     def read(self) -> List[Reading]:

@@ -1,0 +1,50 @@
+"""Tries torch, or else JAX, on an AMD GPU for %gpuinfo --why. It runs in a child process."""
+
+import importlib
+import importlib.util
+from typing import Any, Dict
+
+from ...gpu import child
+
+CRASHED = "it crashed"
+
+Facts = Dict[str, Any]
+
+
+def main() -> None:
+    """Answers with the `framework`, what it learnt, and any `error`; with neither, nothing."""
+    facts: Facts = {}
+    for name, trial in (("torch", _try_torch), ("jax", _try_jax)):
+        if not facts and importlib.util.find_spec(name):
+            facts.update(framework=name, error=None)
+            try:
+                _answer_in_case_of_a_crash(facts)
+                module = importlib.import_module(name)
+                facts["version"] = str(module.__version__)
+                trial(module, facts)
+            except Exception as error:
+                facts["error"] = str(error).strip().partition("\n")[0] or type(error).__name__
+    child.answer(facts)
+
+
+def _try_torch(torch: Any, facts: Facts) -> None:
+    hip, cuda = getattr(torch.version, "hip", None), torch.version.cuda
+    facts["build"] = "ROCm" if hip else "CUDA" if cuda else "CPU"
+    _answer_in_case_of_a_crash(facts)
+    if hip:
+        cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+        facts["cards"] = [(card.name, getattr(card, "gcnArchName", "")) for card in cards]
+        facts["architectures"] = torch.cuda.get_arch_list()
+        _answer_in_case_of_a_crash(facts)
+        (torch.ones(1, device="cuda") + 1).item()
+
+
+def _try_jax(jax: Any, facts: Facts) -> None:
+    _answer_in_case_of_a_crash(facts)
+    facts["backend"] = jax.default_backend()
+    (jax.numpy.ones(1) + 1).block_until_ready()
+
+
+def _answer_in_case_of_a_crash(facts: Facts) -> None:
+    """HIP can kill a process that has no code for the card. The last answer is the one read."""
+    child.answer(dict(facts, error=CRASHED))
