@@ -71,6 +71,7 @@ class Ready:
     forwards: tuple[Forwarded, ...]
     cpus: int | None = None
     memory: int | None = None  # bytes
+    rocr_visible_devices: str | None = None
 
 
 @dataclass(frozen=True)

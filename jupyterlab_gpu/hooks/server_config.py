@@ -113,7 +113,7 @@ if not re.search(r"/jupyterlab_gpu/\w+/startup\.py$", os.environ.get("PYTHONSTAR
 os.environ["PYTHONSTARTUP"] = os.path.join(hooks, "startup.py")
 os.environ["GPUNB_BUSY_FILE"] = os.path.join(runtime, "busy-")
 # A kernel can then tell the job's GPUs from those that its kernelspec or its code has set.
-devices = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+devices = ["CUDA_DEVICE_ORDER"] + [name + "_VISIBLE_DEVICES" for name in ("CUDA", "HIP", "ROCR")]
 os.environ["GPUNB_JOB_DEVICES"] = json.dumps({name: os.environ.get(name) for name in devices})
 
 for hook in ("sidebar.py", "container_kernels.py", "proxy_links.py"):

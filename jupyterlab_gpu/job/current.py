@@ -16,6 +16,8 @@ _LOGIN_PROFILE = os.path.join(_PACKAGE, "scripts", "login-profile.sh")
 _SIGKILL, _SIGTERM = 9, 15
 #: An administrator may move the time limit, and sites limit how often a scheduler is asked.
 ASK_AGAIN_SECONDS = 300
+#: With which a scheduler, or a site's script, keeps a job to its own GPUs.
+DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
 class GpuGrant(NamedTuple):

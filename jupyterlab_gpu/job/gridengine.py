@@ -7,7 +7,7 @@ import re
 import socket
 from typing import Dict, List, Mapping, Optional, Tuple
 
-from .current import CurrentJob, GpuGrant, Limits, parse_limit
+from .current import DEVICE_VARIABLES, CurrentJob, GpuGrant, Limits, parse_limit
 from .gridengine_cards import visible_devices
 
 _UNITS = {"": 1, "k": 1000, "K": 2**10, "m": 10**6, "M": 2**20, "g": 10**9, "G": 2**30, "T": 2**40}
@@ -27,8 +27,9 @@ class GridEngineJob(CurrentJob):
         return GpuGrant(unnamed_by="Grid Engine" if "SGE_JOB_SPOOL_DIR" in environ else None)
 
     def variables_for_children(self) -> Dict[str, str]:
-        # A site that sets it knows best how its ids map to cards.
-        cards = None if "CUDA_VISIBLE_DEVICES" in self.environ else visible_devices(self.environ)
+        # A site that sets one knows best how its ids map to cards. HIP obeys CUDA's too.
+        is_set = any(name in self.environ for name in DEVICE_VARIABLES)
+        cards = None if is_set else visible_devices(self.environ)
         return {"CUDA_VISIBLE_DEVICES": cards} if cards else {}
 
     def limits(self) -> Limits:

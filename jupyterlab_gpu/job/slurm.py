@@ -5,10 +5,10 @@ import re
 from typing import Dict, List, Mapping, Optional, Tuple
 
 from ..record import variables
-from .current import CurrentJob, GpuGrant, Limits, parse_limit
+from .current import DEVICE_VARIABLES, CurrentJob, GpuGrant, Limits, parse_limit
 
 _GPU_LISTS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
-_SIGNS_OF_A_GPU = ("CUDA_VISIBLE_DEVICES", "SLURM_GPUS_ON_NODE", *_GPU_LISTS)
+_SIGNS_OF_A_GPU = (*DEVICE_VARIABLES, "SLURM_GPUS_ON_NODE", *_GPU_LISTS)
 
 # Whose a node's cards are: Slurm's to hand out, this job's with the whole node, or any job's there.
 _SLURMS, _THIS_JOBS, _ANY_JOBS = "slurms", "this-jobs", "any-jobs"

@@ -17,6 +17,7 @@ from ..record.contents import BATCH, SHELL, Ended, Ready, Started, ends_session
 from ..record.folder import Folder
 from ..wire import ports, protocol
 from .batch import Batch
+from .devices import choose_cards
 from .environment import environment_of
 from .exceptions import SessionFailed, SessionOver
 from .gateway import Gateway
@@ -71,6 +72,8 @@ class Supervisor:
         self._folder.write_started(Started(self._job.id if self._job else None, node, time.time()))
         self._previous.raise_if_session_ended()
         os.environ.update(self._job.variables_for_children() if self._job else {})
+        if self._description.devices:
+            choose_cards(self._description.devices, os.environ)
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
         self._limit.start(runtime)
@@ -148,6 +151,7 @@ class Supervisor:
             jupyter_port=jupyter.port if jupyter else None,
             front_page=jupyter.front_page() if jupyter else None,
             cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
+            rocr_visible_devices=os.environ.get("ROCR_VISIBLE_DEVICES"),
             time_limit=limits.time,
             ends_at=limits.ends_at,
             cpus=limits.cpus,

@@ -135,6 +135,13 @@ class Ready(NamedTuple):
     memory: Optional[int] = None  # bytes
     hands_over: bool = False  # whether it makes way for a next job that has started
     carries_variables: bool = False  # whether its Jupyter can save them
+    rocr_visible_devices: Optional[str] = None
+
+    @property
+    def gpu_count(self) -> int:
+        """How many GPUs the job's variables name. 0 also if none is set."""
+        named = self.cuda_visible_devices or self.rocr_visible_devices
+        return len(named.split(",")) if named else 0
 
 
 class Ended(NamedTuple):

@@ -5,7 +5,10 @@ gpunb_scripts=$GPUNB_PAYLOAD/jupyterlab_gpu/scripts
 # Whatever is sourced from here on would take these as its own arguments.
 gpunb_command=("$@")
 set --
-gpunb_assigned=${CUDA_VISIBLE_DEVICES+=$CUDA_VISIBLE_DEVICES}
+gpunb_assigned=()
+for gpunb_name in {CUDA,HIP,ROCR}_VISIBLE_DEVICES; do
+    [[ -z ${!gpunb_name+set} ]] || gpunb_assigned+=("$gpunb_name=${!gpunb_name}")
+done
 
 # Jobs inherit these from the login node, where they may name a folder that only it has.
 gpunb_drop_missing_folders() {
@@ -25,8 +28,12 @@ gpunb_drop_missing_folders
 . "$gpunb_scripts/require-program.sh"
 gpunb_drop_missing_folders
 
-# A line in .bashrc must not move the session onto someone else's card.
-[[ -z $gpunb_assigned ]] || export CUDA_VISIBLE_DEVICES=${gpunb_assigned#=}
+# A line in .bashrc must not move the session onto someone else's card. On AMD's, any of the three
+# can override or narrow another.
+if ((${#gpunb_assigned[@]})); then
+    unset {CUDA,HIP,ROCR}_VISIBLE_DEVICES
+    export "${gpunb_assigned[@]}"
+fi
 # Schedulers and nvidia-smi count by bus; CUDA, unless told, counts from the fastest card.
 export CUDA_DEVICE_ORDER=${CUDA_DEVICE_ORDER:-PCI_BUS_ID}
 # Python 3.6 cannot name a file with an accent in the C locale.
@@ -169,6 +176,18 @@ gpunb_require() {
         gpunb_fail "\$$1 is not set on this node." "Correct the path, or set it with --pre."
 }
 
+# The runner takes only one of the two. This chooses as gpu/detect.py does: NVIDIA's, if the node
+# has both, unless the variables are for AMD's alone.
+gpunb_gpu_option() {
+    local root=${GPUNB_SYSTEM_ROOT-} for_amd=${ROCR_VISIBLE_DEVICES-}${HIP_VISIBLE_DEVICES-}
+    [[ -z ${CUDA_VISIBLE_DEVICES+set} && $for_amd != -1 ]] || for_amd=
+    if [[ -e $root/dev/kfd && (! -e $root/sys/module/nvidia || -n $for_amd) ]]; then
+        echo --rocm
+    else
+        echo --nv
+    fi
+}
+
 # gpunb_use_container IMAGE [BIND...]: sets the words that go before the command.
 gpunb_use_container() {
     local runner image=$1 bind binds source own
@@ -184,7 +203,7 @@ gpunb_use_container() {
     own=~/.local/share/gpunb/containers/${image//[^A-Za-z0-9._-]/_}
     gpunb_container=(env -u PYTHONPATH -u PYTHONHOME -u VIRTUAL_ENV -u CONDA_PREFIX)
     gpunb_container+=(-u JUPYTER_PATH "PYTHONUSERBASE=$own" "JUPYTER_DATA_DIR=$own/share/jupyter")
-    gpunb_container+=("$runner" exec --nv)
+    gpunb_container+=("$runner" exec "$(gpunb_gpu_option)")
     for bind in "$GPUNB_SESSION_DIR" "$GPUNB_PAYLOAD" ${GPUNB_RUNTIME:+"$GPUNB_RUNTIME"}; do
         gpunb_container+=(--bind "$bind")
     done

@@ -26,10 +26,12 @@ def inside(tmp_path):
         "GPUNB_SESSION_DIR": str(tmp_path / "session"),
     }
 
-    def run(code, folder=None, **settings):
+    def run(code, folder=None, variables=(), **settings):
         script = environment_script(Request("x", environment=Environment(**settings), dir=folder))
         command = ["bash", "-c", script, "environment.sh", "sh", "-c", code]
-        done = subprocess.run(command, env=environ, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=environ | dict(variables), capture_output=True, text=True
+        )
         problem = tmp_path / "session/problem"
         said = problem.read_text() if problem.exists() else done.stdout or done.stderr
         return said.strip().replace(str(tmp_path), "~")
@@ -92,3 +94,40 @@ def test_a_relative_image_and_binds_are_from_dir(tmp_path, inside):
     said = inside("true", "proj", pre="PATH=~/tools:$PATH", container="x.sif", binds=binds)
 
     assert said == "--bind ~/proj/data:/data:ro,~/models --bind /scratch ~/proj/x.sif sh -c true"
+
+
+@pytest.mark.parametrize(
+    ("assigned", "kept"),
+    [
+        ({"ROCR_VISIBLE_DEVICES": "2"}, "2|-|-"),
+        ({"ROCR_VISIBLE_DEVICES": "0", "CUDA_VISIBLE_DEVICES": "0"}, "0|-|0"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "-|-|"),
+        ({}, "7|7|7"),
+    ],
+)
+def test_a_profile_cannot_change_the_gpus_that_a_job_was_given(tmp_path, inside, assigned, kept):
+    names = [f"{runtime}_VISIBLE_DEVICES" for runtime in ("ROCR", "HIP", "CUDA")]
+    (tmp_path / ".profile").write_text(STRICT + "".join(f"export {name}=7\n" for name in names))
+    show = "|".join(f"${{{name}--}}" for name in names)
+
+    assert inside(f'echo "{show}"', variables=assigned) == kept
+
+
+@pytest.mark.parametrize(
+    ("files", "variables", "option"),
+    [
+        ([], {}, "--nv"),
+        (["dev/kfd"], {"CUDA_VISIBLE_DEVICES": "0"}, "--rocm"),
+        (["dev/kfd", "sys/module/nvidia"], {}, "--nv"),
+        (["dev/kfd", "sys/module/nvidia"], {"ROCR_VISIBLE_DEVICES": "0"}, "--rocm"),
+    ],
+)
+def test_a_container_gets_the_gpus_that_the_node_has(tmp_path, inside, files, variables, option):
+    stand_in(tmp_path / "tools/apptainer", 'echo "$1 $2 $3"')
+    for name in ("x.sif", *files):
+        stand_in(tmp_path / name)
+    variables = {**variables, "GPUNB_SYSTEM_ROOT": str(tmp_path)}
+
+    said = inside("true", variables=variables, pre="PATH=~/tools:$PATH", container="x.sif")
+
+    assert said == f"exec {option} --bind"

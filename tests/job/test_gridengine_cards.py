@@ -49,8 +49,10 @@ def test_cards_that_are_closed_to_the_job_are_not_counted(tmp_path, usable, gran
 
 
 @pytest.mark.parametrize("own", ["0", ""])
-def test_the_sites_own_choice_stands(own):
+@pytest.mark.parametrize("runtime", ["CUDA", "ROCR", "HIP"])
+def test_the_sites_own_choice_stands(runtime, own):
     environ = {"JOB_ID": "1", "SGE_HGR_gpu": UUID}
 
     assert GridEngineJob(environ).variables_for_children() == {"CUDA_VISIBLE_DEVICES": UUID}
-    assert GridEngineJob({**environ, "CUDA_VISIBLE_DEVICES": own}).variables_for_children() == {}
+    environ[f"{runtime}_VISIBLE_DEVICES"] = own
+    assert GridEngineJob(environ).variables_for_children() == {}

@@ -19,9 +19,9 @@ def cores_and_memory(cpus: int | None, memory: int | None) -> str:
 def starved_gpus(record: Record) -> str | None:
     """A warning, with the options that ask for more, if the job is too small to feed its GPUs."""
     ready = record.ready
-    if not (ready and ready.cuda_visible_devices and scheduler_of(record).allots_cores_and_memory):
+    if not (ready and ready.gpu_count and scheduler_of(record).allots_cores_and_memory):
         return None
-    gpus = len(ready.cuda_visible_devices.split(","))
+    gpus = ready.gpu_count
     cpus = ready.cpus if ready.cpus and ready.cpus < LEAST_CORES * gpus else None
     is_small = ready.memory and ready.memory < LEAST_MEGABYTES * gpus * 2**20
     memory = ready.memory if is_small else None

@@ -39,13 +39,16 @@ def ready(event: Ready) -> str:
 
 
 def _gpus(event: Ready) -> str:
-    if event.gpus == "0" and event.cuda_visible_devices is None:
+    name, value = "CUDA_VISIBLE_DEVICES", event.cuda_visible_devices
+    if value is None and event.rocr_visible_devices is not None:
+        name, value = "ROCR_VISIBLE_DEVICES", event.rocr_visible_devices
+    if event.gpus == "0" and value is None:
         return "none asked for"  # a job that has a whole node may reach its cards all the same
-    if event.cuda_visible_devices == "" or event.gpus == "0":
+    if value == "" or event.gpus == "0":
         return "none"
-    if event.cuda_visible_devices is None:
+    if value is None:
         return f"{event.gpus or 'any that it has'} (CUDA_VISIBLE_DEVICES is not set)"
-    visible = f"CUDA_VISIBLE_DEVICES={event.cuda_visible_devices}"
+    visible = f"{name}={value}"
     return f"{event.gpus} ({visible})" if event.gpus else visible
 
 

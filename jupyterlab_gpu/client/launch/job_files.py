@@ -33,6 +33,8 @@ def job_script(
     wants_none = resources.gpus is not None and resources.gpus.number == 0 and not resources.gres
     # A job that asked for --gpus 0 must not take every card on the node for its own.
     if devices or (wants_none and not scheduler.tells_job_of_no_gpu):
+        # On AMD's cards it counts only without these two. node/devices.py does the rest.
+        lines.append("unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES")
         lines.append(f"export CUDA_VISIBLE_DEVICES={shell.word(devices or '')}")
     python = f" {shell.path(request.python)}" if request.python else ""
     return "\n".join([*lines, f"exec bash {SCRIPTS}/start-job.sh{python}", ""])

@@ -51,7 +51,7 @@ class Plan:
         how = f"Asking {self.scheduler.title} ({request.launch})" if request.launch else None
         lines = [": ".join(filter(None, [how or "Starting with no scheduler", request.describe()]))]
         if self.picked:
-            lines.append(f"The idlest, by nvidia-smi's numbers: {self.picked}")
+            lines.append(f"The idlest, by nvidia-smi's or amd-smi's numbers: {self.picked}")
         return [*map(Notice, lines), *(Notice(each, warning=True) for each in request.warnings)]
 
     def command(self, record_id: str) -> Command:

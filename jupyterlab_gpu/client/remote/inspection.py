@@ -106,7 +106,7 @@ def find_gpus(node: LoginNode, python: str | None) -> list[dict[str, Any]]:
         raise Failure(
             f"The GPUs of {node.survey.host} could not be read.",
             evidence=tail("\n".join(map(" ".join, rows)), 3),
-            advice="Check that nvidia-smi runs there, or name the cards with --devices.",
+            advice="Check that nvidia-smi or amd-smi runs there, or name the cards with --devices.",
         ) from None
     if not report["gpus"]:
         raise Failure(report["problem"], advice=report["advice"])

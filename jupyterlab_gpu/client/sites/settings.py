@@ -47,7 +47,9 @@ def _gpus(text: str) -> Gpus:
 def _devices(text: str) -> str:
     devices = [device.strip() for device in text.split(",")]
     if not all(re.fullmatch(r"[0-9]{1,4}|(GPU|MIG)-[\w/-]+", device) for device in devices):
-        raise ValueError("Write nvidia-smi's numbers or UUIDs with commas between, such as 0,2.")
+        raise ValueError(
+            "Write nvidia-smi's or amd-smi's numbers, or UUIDs, with commas between, such as 0,2."
+        )
     if len(set(devices)) < len(devices):
         raise ValueError("Name each device once: CUDA shows none if one repeats.")
     return ",".join(devices)
@@ -154,7 +156,7 @@ ENVIRONMENT = (
     Setting("modules", "-m --module", "NAME", "A module to load.", repeats=True),
     Setting("conda", "--conda", "NAME|PATH", "A conda environment to activate."),
     Setting("venv", "--venv", "PATH", "A virtual environment to activate."),
-    Setting("container", "--container", "IMAGE", "Run in Apptainer or Singularity, with --nv."),
+    Setting("container", "--container", "IMAGE", "Run in Apptainer or Singularity, with GPUs."),
     Setting("binds", "--bind", "PATH", "A folder to show in the container.", repeats=True),
     Setting("pre", "--pre", "COMMAND", "Shell to run first."),
 )

@@ -128,9 +128,9 @@ def _nodes(session: Session) -> str | None:
 def _gpus(session: Session) -> str | None:
     """The GPUs as they were requested. For a script that asked by itself, how many it got."""
     asked, ready = session.record.asked, session.record.ready
-    given = ready.cuda_visible_devices if ready and session.record.description.runs_script else None
+    given = ready.gpu_count if ready and session.record.description.runs_script else 0
     if given and not (asked.gpus or asked.gres or asked.devices):
-        return str(len(given.split(",")))
+        return str(given)
     return asked.gpus or asked.gres or (f"devices {asked.devices}" if asked.devices else None)
 
 

@@ -18,7 +18,7 @@ _TRIFLING_PERCENT = 5
 class Card:
     """One GPU or MIG slice, and how busy it was when it was read."""
 
-    device: str  # as CUDA_VISIBLE_DEVICES names it
+    device: str  # as --devices names it
     name: str
     memory_used: int
     utilization: int

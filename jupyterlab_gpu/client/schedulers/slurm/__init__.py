@@ -38,6 +38,8 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     allots_cores_and_memory = True
     unset_variables = (
         "CUDA_VISIBLE_DEVICES",
+        "HIP_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
         "SBATCH_ARRAY_INX",
         "SBATCH_CLUSTERS",  # squeue and scancel do not obey it, so the job would be lost
         "SBATCH_WAIT",

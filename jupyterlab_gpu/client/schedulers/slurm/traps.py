@@ -46,7 +46,8 @@ def traps_of_sharing(config: Config) -> Iterator[Trap]:
     if lacks("ConstrainDevices") and "gpu" in config.names("GresTypes"):
         yield Trap(
             "devices",
-            "No cgroup keeps a job to its own GPUs. Only CUDA_VISIBLE_DEVICES does.",
+            "No cgroup keeps a job to its own GPUs. Only CUDA_VISIBLE_DEVICES does, or on AMD's "
+            "cards ROCR_VISIBLE_DEVICES.",
             "Never set that in code or a start-up file. Choose among your GPUs with %gpuselect.",
         )
 
