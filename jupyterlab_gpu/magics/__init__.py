@@ -1,9 +1,11 @@
-"""The IPython magics %gpuinfo, %gputime and %gpuselect.
+"""The IPython magics %gpuinfo, %gputime, %gpumem and %gpuselect.
 
 Every kernel loads this file as it starts, so each magic imports its module at its first use.
 """
 
-from typing import TYPE_CHECKING, Any, Callable, Dict, Optional, TypeVar
+import re
+import sys
+from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional, TypeVar
 
 from IPython.core import magic
 
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from .kernel import KernelGpus
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_OUT_OF_MEMORY = re.compile(r"out.?of.?memory|RESOURCE_EXHAUSTED|ALLOC_FAILED", re.I)
 
 
 def _takes_code(function: F) -> F:
@@ -25,6 +29,10 @@ def _takes_code(function: F) -> F:
 @magic.magics_class
 class GpuMagics(magic.Magics):
     _kernel: "Optional[KernelGpus]" = None
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        shell.events.register("post_run_cell", self._after_cell)
 
     @property
     def kernel(self) -> "KernelGpus":
@@ -63,27 +71,32 @@ class GpuMagics(magic.Magics):
 
           %gputime [options] STATEMENT   warms up, then repeats, as %timeit does
 
+          %gputime [options] A --vs B    times them in turn, and prints their ratio
+
           %%gputime                      runs the cell once, as a normal cell
 
-          %%gputime [options] [SET-UP]   with -n, -r or --on, repeats the cell; the rest
-                                         of the first line is set-up, and is not timed
+          %%gputime [options] [SET-UP]   with -n, -r, -t, --cold or --on, repeats the cell; the
+                                         rest of the first line is set-up, and is not timed.
+                                         A line that says --vs starts another piece to compare
 
         Options::
 
           -n LOOPS        calls in each run; by default, as many as fit the budget
-          -r RUNS         runs to take the median of; by default 7, or fewer of slow code
+          -r RUNS         runs to take the median of; by default, until the noise is low
           -t SECONDS      the budget, not counting the first call; by default 2
+          --cold          clears the GPU's L2 cache before each call
           --on cpu,cuda   binds `device` to each in turn, and prints the speed-up
-          -o              returns the result, whose `seconds` is the median time of one
-                          call; with --on, a dict of results by device
+          --profile       lists the kernels and copies, and saves a trace; needs torch
+          -o              returns the result, with `seconds` and `device_seconds` for one
+                          call; with --vs a list of them, and with --on a dict by device
 
-        Work that earlier cells left on a GPU is waited for first, and not counted. Then it waits
-        for every stream of every GPU in use, whether by PyTorch, CuPy, JAX, TensorFlow or plain
-        CUDA. Variables that repeated code assigns are not kept.
+        Wall time runs until every stream of every GPU in use has finished, whatever the framework.
+        Device time is what the GPU needs when it never has to wait for the host. Variables that
+        repeated code assigns are not kept.
 
         Examples::
 
-          %gputime a @ b
+          %gputime a @ b --vs a.half() @ b.half()
 
           %%gputime --on cpu,cuda a = torch.rand(4096, 4096, device=device)
           a @ a
@@ -92,6 +105,19 @@ class GpuMagics(magic.Magics):
         from . import gputime
 
         return gputime.run(self.shell, self.kernel, line, cell, local_ns or {})
+
+    @magic.line_magic
+    def gpumem(self, line: str) -> None:
+        """Show what holds this kernel's GPU memory, by variable. Imports no framework.
+
+        Usage::
+
+          %gpumem          each variable, IPython's own references, the caches and the rest
+          %gpumem --free   lets go of Out, _, the last traceback and the caches; never a variable
+        """
+        from . import gpumem
+
+        gpumem.run(self.shell, self.kernel, line)
 
     @magic.line_magic
     def gpuselect(self, line: str) -> None:
@@ -108,3 +134,25 @@ class GpuMagics(magic.Magics):
         from . import gpuselect
 
         gpuselect.run(self.kernel, line)
+
+    def _after_cell(self, result: Any = None) -> None:
+        """Has %gpumem explain an out-of-memory error. IPython 5 gives no `result`."""
+        if result is not None:
+            error = result.error_in_exec
+        else:
+            failed = not getattr(self.shell, "last_execution_succeeded", True)
+            error = getattr(sys, "last_value", None) if failed else None
+        if error is not None and _may_be_out_of_memory(error):
+            from . import gpumem
+
+            gpumem.after_error(self.shell, self.kernel, error)
+
+
+def _may_be_out_of_memory(error: Optional[BaseException]) -> bool:
+    """A cheap first look at it and its causes, so that other errors import nothing."""
+    chain: List[BaseException] = []
+    while error is not None and len(chain) < 10:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    texts = (text for each in chain for text in (type(each).__name__, *each.args))
+    return any(isinstance(text, str) and _OUT_OF_MEMORY.search(text) for text in texts)

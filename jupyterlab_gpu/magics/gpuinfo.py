@@ -1,16 +1,17 @@
 """%gpuinfo, which shows this kernel's GPUs, and %%gpuinfo, which reports a cell's GPU memory."""
 
 import json
-from typing import Any, Optional
+from typing import Any, List, Optional
 
 from IPython.core.error import UsageError
 from IPython.display import display
 
 from ..gpu.report import Report
-from . import frameworks, live_display, table, why
+from . import frameworks, live_display, output, table, why
 from .formatting import size
 from .kernel import KernelGpus
-from .memory import MemoryTracker
+from .memory import MemoryTracker, MemoryUse
+from .polling import Poller
 from .synchronize import Synchronizer
 from .user_code import Cell
 
@@ -48,16 +49,26 @@ def run(shell: Any, kernel: KernelGpus, line: str, cell: Optional[str]) -> Any:
 
 def _run_and_report_memory(cell: Cell, kernel: KernelGpus) -> Any:
     __tracebackhide__ = True
-    memory = MemoryTracker(kernel)
+    memory, poller = MemoryTracker(), Poller(kernel, _POLL_SECONDS)
     try:
-        with memory.tracking(_POLL_SECONDS):
+        with poller.telling(memory.add):
             value = cell.run()
             Synchronizer().wait()
     finally:  # after running out of memory, above all
-        for use in memory.uses():
-            whose = "this kernel" if use.is_kernels_own else "the whole GPU"
-            sizes = f"{size(use.before)} before, {size(use.after)} after, {size(use.peak)} at peak"
-            print(f"cuda:{use.cuda_index}, {whose}: {sizes}")
-        if not memory.uses():
-            print("No GPU memory could be measured. %gpuinfo says why.")
+        output.show(_describe_memory(memory.frameworks(), memory.driver(poller.numbers)))
     return cell.displayed_value(value)
+
+
+def _describe_memory(frameworks: List[MemoryUse], driver: List[MemoryUse]) -> List[output.Block]:
+    """On each GPU the frameworks come first, as the driver's figure includes their caches."""
+    if not (frameworks or driver):
+        return ["No GPU memory could be measured. %gpuinfo says why."]
+
+    def row(use: MemoryUse, whose: str, peak: str) -> List[str]:
+        return [f"cuda:{use.cuda_index}", whose, size(use.before), size(use.after), peak]
+
+    rows = [(u.cuda_index, row(u, f"allocated by {u.whose}", u.peak_text)) for u in frameworks]
+    rows += [(u.cuda_index, row(u, f"held by {u.whose}", size(u.peak))) for u in driver]
+    rows.sort(key=lambda numbered: numbered[0])
+    headings = ["Device", "Memory", "Before", "After", "Peak"]
+    return [output.Table(headings, [cells for _, cells in rows], numeric=(2, 3, 4))]

@@ -1,98 +1,87 @@
-"""%gputime and %%gputime, which time code and wait for the GPU: their options, and running them."""
+"""%gputime and %%gputime, which time code and wait for the GPU. timing/ has the parts."""
 
 import contextlib
-import re
+import string
 import sys
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
 from IPython.core.error import UsageError
 
-from . import timing_report
+from . import output
+from .formatting import count
 from .kernel import KernelGpus
-from .memory import MemoryTracker
-from .timer import Plan, Timer
+from .timing import report
+from .timing.measurement import Measurement
+from .timing.options import Options, parse
+from .timing.profile import Profile
+from .timing.runs import Plan, Runs, calls
 from .user_code import Cell, timing_loop
 
-_USAGE = "Usage: %gputime [-n LOOPS] [-r RUNS] [-t SECONDS] [--on cpu,cuda] [-o] STATEMENT"
-_WHOLE_NUMBER = (r"0*[1-9][0-9]{0,11}", "a whole number above 0")
-_DEVICE = r"(?:cpu|cuda(?::[0-9]{1,4})?)"
-# For each option, the pattern of its value, and how an error describes it.
-_OPTION_VALUES = {
-    "-n": _WHOLE_NUMBER,
-    "-r": _WHOLE_NUMBER,
-    "-t": (r"(?=.*[1-9])[0-9]{0,6}\.?[0-9]{1,6}", "a number of seconds above 0"),
-    "--on": (f"{_DEVICE}(?:,{_DEVICE})*", "devices with commas between, such as cpu,cuda"),
-}
-
-
-class Options(NamedTuple):
-    plan: Optional[Plan]  # None if no option asks for repeats
-    devices: List[str]
-    returns_result: bool
-    code: str
-
-
-def parse(line: str) -> Options:
-    """Splits the magic's line into its leading options and its code, which is left as typed."""
-    given: Dict[str, str] = {}
-    rest = line.strip()
-    while rest.startswith("-"):
-        match = re.match(r"(-o|--)(?:\s+|$)|(-[nrt]|--on\b)[=\s]*((?:,\s*|\S)*)\s*", rest)
-        if not match:
-            raise UsageError(f"{rest.split()[0]} is not an option. {_USAGE}")
-        rest, flag = rest[match.end() :], match.group(1) or match.group(2)
-        if flag == "--":
-            break
-        given[flag] = re.sub(r"\s", "", match.group(3) or "")
-        if flag in _OPTION_VALUES and not re.fullmatch(_OPTION_VALUES[flag][0], given[flag]):
-            raise UsageError(f"{flag} needs {_OPTION_VALUES[flag][1]}. {_USAGE}")
-    loops, runs = (int(given[flag]) if flag in given else None for flag in ("-n", "-r"))
-    plan = Plan(loops, runs, float(given.get("-t", Plan().budget)))
-    devices = list(dict.fromkeys(filter(None, given.get("--on", "").split(","))))
-    return Options(plan if given.keys() - {"-o"} else None, devices, "-o" in given, rest)
+_MOST_PROFILED_CALLS = 20
 
 
 def run(
     shell: Any, kernel: KernelGpus, line: str, cell: Optional[str], local_ns: Dict[str, Any]
 ) -> Any:
     __tracebackhide__ = True
-    options = parse(line)
-    if cell is None and not options.code:
-        raise UsageError(f"There is nothing to time. {_USAGE}")
-    if cell is not None and options.plan is None:
-        set_up, body = Cell(shell, options.code), Cell(shell, cell)
-        set_up.run()
-        timer = Timer(MemoryTracker(kernel))
-        with contextlib.closing(timer.once()) as runs:
-            for _ in runs:
-                value = body.run()
-        print(timing_report.describe(timer))
-        return timer.timing() if options.returns_result else body.displayed_value(value)
+    options = parse(line, cell)
+    profile = Profile() if options.profile else None
+    if options.plan is None:
+        return _run_once(shell, kernel, options, profile)
 
-    set_up_text, text = ("", options.code) if cell is None else (options.code, cell)
-    local_names = {} if local_ns is shell.user_ns else local_ns
     local_names = {
-        name: local_names[name]
-        for name in local_names
+        name: value
+        for name, value in ({} if local_ns is shell.user_ns else local_ns).items()
         if not (options.devices and name == "device")
     }
-    timings = {}
+    entries: List[report.Entry] = []
     for device in _available_devices(options.devices, kernel) or [""]:
+        measurement = Measurement(kernel, len(options.statements))
         with _device_variable(shell, device):
-            loop, timer = (
-                timing_loop(shell, set_up_text, text, local_names),
-                Timer(MemoryTracker(kernel)),
-            )
-            with contextlib.closing(timer.repeatedly(options.plan or Plan())) as runs:
+            loop = timing_loop(shell, options.set_up, options.statements, local_names)
+            with contextlib.closing(_repeats(measurement, options.plan, profile)) as runs:
                 loop(runs)
-        report = timing_report.describe(timer)
-        print(f"{device}: " + report.replace("\n", "\n  ") if device else report)
-        timings[device] = timer.timing()
-    for comparison in timing_report.compare(timings):
-        print(comparison)
-    if options.returns_result:
-        return timings if options.devices else timings[""]
-    return None
+        entries += _entries(measurement, options.statements, device)
+    _show(entries, options.plan.cold, profile)
+    if not options.returns_result:
+        return None
+    timings = {entry.name: entry.result.timing for entry in entries}
+    return timings if options.devices else timings.get("") or list(timings.values())
+
+
+def _run_once(shell: Any, kernel: KernelGpus, options: Options, profile: Optional[Profile]) -> Any:
+    __tracebackhide__ = True
+    set_up, body = Cell(shell, options.set_up), Cell(shell, options.statements[0])
+    set_up.run()
+    measurement = Measurement(kernel, 1)
+    with contextlib.closing(measurement.once(profile.recording(1) if profile else None)) as runs:
+        for _ in runs:
+            value = body.run()
+    (entry,) = _entries(measurement, options.statements)
+    _show([entry], False, profile)
+    return entry.result.timing if options.returns_result else body.displayed_value(value)
+
+
+def _repeats(measurement: Measurement, plan: Plan, profile: Optional[Profile]) -> Runs:
+    """The profile comes last, as a profiler slows launches even after it has stopped."""
+    yield from measurement.repeatedly(plan)
+    if profile:
+        number = min(measurement.results()[0].timing.loops, _MOST_PROFILED_CALLS)
+        with profile.recording(number):
+            yield calls(0, number)
+            measurement.synchronizer.wait()
+
+
+def _entries(
+    measurement: Measurement, statements: List[str], device: str = ""
+) -> List[report.Entry]:
+    names, codes = (string.ascii_uppercase, statements) if statements[1:] else ([device], [""])
+    return [report.Entry(*row, measurement) for row in zip(names, codes, measurement.results())]
+
+
+def _show(entries: List[report.Entry], cold: bool, profile: Optional[Profile]) -> None:
+    profiled = profile.describe(entries[0].measurement.synchronizer) if profile else []
+    output.show(report.describe(entries, cold) + profiled)
 
 
 def _available_devices(devices: List[str], kernel: KernelGpus) -> List[str]:
@@ -102,15 +91,24 @@ def _available_devices(devices: List[str], kernel: KernelGpus) -> List[str]:
     """
     if set(devices) <= {"cpu"}:
         return devices
-    torch = sys.modules.get("torch")
-    if kernel.status()["current_device"] is None:
+    torch, status = sys.modules.get("torch"), kernel.status()
+    if status["current_device"] is None:
         obstacle = "This kernel has no GPU"
     elif torch and not torch.cuda.is_available():
         obstacle = "torch cannot use the GPU"
     else:
+        _refuse_other_gpus(devices, [gpu["cuda_index"] for gpu in status["gpus"]])
         return devices
     print(f"{obstacle}, so only the CPU is timed. %gpuinfo --why says more.")
     return ["cpu"]
+
+
+def _refuse_other_gpus(devices: List[str], numbers: List[Optional[int]]) -> None:
+    ours = [f"cuda:{number}" for number in numbers if number is not None]
+    for device in devices:
+        if ":" in device and int(device.partition(":")[2]) not in numbers:
+            has = f"{count(len(ours), 'GPU')} of the job's: {', '.join(ours)}".rstrip(": ")
+            raise UsageError(f"{device} cannot be timed, as this kernel has {has}.")
 
 
 @contextlib.contextmanager

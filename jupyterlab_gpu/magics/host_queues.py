@@ -5,7 +5,10 @@ Each is touched only once it has set its devices up, because asking would make i
 
 import functools
 import sys
-from typing import Any, Callable, Dict, List
+import time
+from typing import Any, Callable, Dict, List, Optional
+
+_jax_markers: Dict[Any, Callable[[], Any]] = {}  # by device
 
 
 def in_use() -> Dict[str, Callable[[], Any]]:
@@ -15,12 +18,35 @@ def in_use() -> Dict[str, Callable[[], Any]]:
     """
     waits: Dict[str, Callable[[], Any]] = {}
     if _jax_backends():
-        waits["JAX"] = _queue_jax_markers()
+        waits["JAX"] = _queue_jax_markers(list(filter(_jax_markers.get, _jax_devices())))
     eager = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
     # Unless told to be asynchronous, it has handed its work to the driver when a call returns.
     if eager is not None and getattr(eager, "_initialized", False) and eager.is_async():
         waits["TensorFlow"] = eager.executor.wait
     return waits
+
+
+def compile_jax_markers() -> Optional[Callable[[], float]]:
+    """Compiles the marker of each device that JAX has newly come to use, which `in_use` left out.
+
+    Returns a wait for them, which returns the seconds that it took; or None if there are none.
+    """
+    new = [device for device in _jax_devices() if device not in _jax_markers]
+    if not new:
+        return None
+    jax = sys.modules["jax"]
+    for device in new:
+        _jax_markers[device] = functools.partial(
+            jax.jit(lambda x: x + 1), jax.device_put(0, device)
+        )
+    wait = _queue_jax_markers(new)
+
+    def timed_wait() -> float:
+        began = time.perf_counter()
+        wait()
+        return time.perf_counter() - began
+
+    return timed_wait
 
 
 def wait_for_jax_arrays() -> bool:
@@ -36,23 +62,20 @@ def _jax_backends() -> List[Any]:
     return list(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", {}).values())
 
 
-def _queue_jax_markers() -> Callable[[], Any]:
-    """Queues a tiny computation behind this thread's work, and returns a wait for it.
-
-    The work's own results may have been dropped, and then cannot be waited for.
-    """
-    jax = sys.modules["jax"]
-    markers = [
-        _marker_function(device)()
+def _jax_devices() -> List[Any]:
+    return [
+        device
         for backend in _jax_backends()
         for device in backend.local_devices()
         # The first allocation on a GPU takes most of its memory.
         if device.platform == "cpu" or (device.memory_stats() or {}).get("peak_bytes_in_use")
     ]
+
+
+def _queue_jax_markers(devices: List[Any]) -> Callable[[], Any]:
+    """Queues a tiny computation behind this thread's work, and returns a wait for it.
+
+    The work's own results may have been dropped, and then cannot be waited for.
+    """
+    jax, markers = sys.modules["jax"], [_jax_markers[device]() for device in devices]
     return lambda: ([marker.block_until_ready() for marker in markers], jax.effects_barrier())
-
-
-@functools.lru_cache(maxsize=None)
-def _marker_function(device: Any) -> Callable[[], Any]:
-    jax = sys.modules["jax"]
-    return functools.partial(jax.jit(lambda x: x + 1), jax.device_put(0, device))

@@ -1,102 +1,87 @@
-"""Samples the GPUs while code runs: their memory, and whether they are throttled or shared."""
+"""Follows GPU memory while code runs: the frameworks' own figures, and the driver's."""
 
-import contextlib
-import threading
-from typing import Dict, Iterator, List, NamedTuple, Set
+from typing import Dict, List, NamedTuple, Tuple
 
 from ..gpu.report import Gpu
-from .background import start_thread
-from .kernel import KernelGpus
-
-_TIMEOUT_SECONDS = 1
+from . import allocators
+from .formatting import size
 
 
 class MemoryUse(NamedTuple):
     """One GPU's memory in bytes: before the code, after it, and at its peak."""
 
     cuda_index: int
-    is_kernels_own: bool  # or else the whole GPU's, as the driver does not say whose it is
+    whose: str  # a framework's name, KERNEL or WHOLE_GPU
     before: int
     after: int
     peak: int
+    is_peak_exact: bool = False  # or else the most that any sample saw
+
+    @property
+    def peak_text(self) -> str:
+        return size(self.peak) if self.is_peak_exact else f"at least {size(self.peak)}"
 
 
-class _GpuHistory:
-    """One GPU's first and last samples, its peaks, and the flags that any sample had."""
+KERNEL, WHOLE_GPU = "this kernel", "the whole GPU"
+_DRIVER_FIGURES = {"kernel_memory": KERNEL, "memory_used": WHOLE_GPU}
 
-    def __init__(self) -> None:
-        self.first: Gpu = {}
-        self.last: Gpu = {}
-        self.peaks = {"kernel_memory": 0, "memory_used": 0}
-        self.flags: Set[str] = set()
+
+class _DriverHistory:
+    """One GPU's first and last samples, and the peak of each figure that every sample had."""
+
+    def __init__(self, first: Gpu) -> None:
+        self.first = self.last = first
+        self.peaks = dict.fromkeys(_DRIVER_FIGURES, 0)
 
     def add(self, gpu: Gpu) -> None:
-        if gpu["kernel_memory"] is None and gpu["memory_used"] is None:
-            return
-        self.first, self.last = self.first or gpu, gpu
+        self.last = gpu
         self.peaks = {k: max(peak, gpu[k]) for k, peak in self.peaks.items() if gpu[k] is not None}
-        self.flags.update(flag for flag in ("throttled", "shared") if gpu[flag])
 
 
 class MemoryTracker:
-    """Collects samples of each GPU. It takes the first as it is made."""
+    """Give it each sample of the GPUs, from just before the code to just after."""
 
-    def __init__(self, kernel: KernelGpus) -> None:
-        self._kernel = kernel
-        self._histories: Dict[str, _GpuHistory] = {}
-        self._cuda_numbers: Dict[str, int] = {}
-        self._record(kernel.job_report()["gpus"])
+    def __init__(self) -> None:
+        self._by_uuid: Dict[str, _DriverHistory] = {}
+        self._by_framework: Dict[Tuple[str, int], MemoryUse] = {}
+        self._earlier_peaks: Dict[Tuple[str, int], int] = {}
+        self._has_begun = False
 
-    @contextlib.contextmanager
-    def tracking(self, interval: float) -> Iterator[None]:
-        """Samples from a thread every `interval` seconds during the block, and once at its end.
-
-        A peak that falls between two samples is missed.
-        """
-        done = threading.Event()
-
-        def poll() -> None:
-            while self._histories and not done.wait(interval):
-                self.sample()
-
-        thread = start_thread(poll, "GPU memory could not be sampled, so a peak may be missed.")
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
-            gpus = self._kernel.status(_TIMEOUT_SECONDS)["gpus"]
-            self._record(gpus)
-            self._cuda_numbers = {
-                g["uuid"]: g["cuda_index"] for g in gpus if g["cuda_index"] is not None
-            }
-
-    def sample(self) -> None:
-        if self._histories:
-            self._record(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
-
-    def uses(self) -> List[MemoryUse]:
-        """The memory of each GPU that this kernel sees, once a `tracking` block has ended."""
-        uses = []
-        for number, history in self._by_cuda_number().items():
-            # This kernel's where every sample had it, and else the whole GPU's.
-            key = next(iter(history.peaks), None)
-            if key and history.first:
-                sizes = (history.first[key], history.last[key], history.peaks[key])
-                uses.append(MemoryUse(number, key == "kernel_memory", *sizes))
-        return uses
-
-    def flags(self, cuda_index: int) -> Set[str]:
-        """Which of "throttled" and "shared" the GPU was in any sample."""
-        return self._by_cuda_number().get(cuda_index, _GpuHistory()).flags
-
-    def _by_cuda_number(self) -> Dict[int, _GpuHistory]:
-        return {
-            n: self._histories[uuid]
-            for uuid, n in self._cuda_numbers.items()
-            if uuid in self._histories
-        }
-
-    def _record(self, gpus: List[Gpu]) -> None:
+    def add(self, gpus: List[Gpu]) -> None:
         for gpu in gpus:
-            self._histories.setdefault(gpu["uuid"], _GpuHistory()).add(gpu)
+            if any(gpu[key] is not None for key in _DRIVER_FIGURES):
+                self._by_uuid.setdefault(gpu["uuid"], _DriverHistory(gpu)).add(gpu)
+        for allocation in allocators.read():
+            self._add_allocation(allocation)
+        self._has_begun = True
+
+    def frameworks(self) -> List[MemoryUse]:
+        """What each framework has allocated, which leaves its cache out."""
+        return sorted(self._by_framework.values())
+
+    def driver(self, numbers: Dict[str, int]) -> List[MemoryUse]:
+        """This kernel's where the driver says, and else the whole GPU's. `numbers` are by UUID."""
+        return sorted(
+            MemoryUse(numbers[uuid], _DRIVER_FIGURES[key], each.first[key], each.last[key], peak)
+            for uuid, each in self._by_uuid.items()
+            for key, peak in list(each.peaks.items())[:1]
+            if uuid in numbers
+        )
+
+    def _add_allocation(self, now: allocators.Allocation) -> None:
+        """A framework's counter gives the code's peak only if that is its highest yet.
+
+        Resetting the counter would spoil the user's own readings of it.
+        """
+        key = (now.framework, now.device)
+        if key not in self._by_framework:
+            before, peak = (0, 0) if self._has_begun else (now.allocated, now.peak or 0)
+            self._by_framework[key] = MemoryUse(now.device, now.framework, before, before, before)
+            self._earlier_peaks[key] = peak
+        use, earlier = self._by_framework[key], self._earlier_peaks[key]
+        counted = now.peak if now.peak and now.peak != earlier else 0
+        peak = max(use.peak, now.allocated, counted)
+        is_exact = now.peak is not None and peak == now.peak >= earlier
+        self._by_framework[key] = use._replace(
+            after=now.allocated, peak=peak, is_peak_exact=is_exact
+        )

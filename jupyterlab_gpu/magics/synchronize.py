@@ -7,8 +7,11 @@ from concurrent.futures import Future
 from typing import Callable, Optional, Set
 
 from ..gpu.nvidia import libcuda
-from . import host_queues
+from . import accelerators, host_queues
 from .background import log_error
+
+#: A wait that is shorter than this keeps no Ctrl-C waiting.
+BRIEF_SECONDS = 0.5
 
 
 class Synchronizer:
@@ -16,8 +19,9 @@ class Synchronizer:
 
     def __init__(self) -> None:
         self.devices: Set[int] = set()  # by CUDA number
-        self.frameworks: Set[str] = set()
-        self._driver: Optional[libcuda.Driver] = None
+        self.other_devices: Set[str] = set()  # by torch's names, such as mps
+        self.frameworks: Set[str] = set()  # those that queue work on the host
+        self.driver: Optional[libcuda.Driver] = None
 
     def wait(self, brief: bool = False) -> Optional[float]:
         """Waits, and returns the `perf_counter` time at which the work had finished.
@@ -25,13 +29,16 @@ class Synchronizer:
         Returns None if no GPU or framework is in use. Ctrl-C cannot reach a thread that is inside
         the driver, so another thread does the waiting, unless the wait is known to be `brief`.
         """
-        driver = self._driver = self._driver or libcuda.driver_if_started()
+        driver = self.driver = self.driver or libcuda.driver_if_started()
         waits = host_queues.in_use()
         with contextlib.ExitStack() as stack:
             contexts = stack.enter_context(driver.contexts_in_use()) if driver else {}
+            others = accelerators.in_use(with_cuda=not contexts)
             self.devices.update(contexts.values())
+            self.devices.update(each.number for each in others if each.kind == "cuda")
+            self.other_devices.update(each.name for each in others if each.kind != "cuda")
             self.frameworks.update(waits)
-            if not (contexts or waits):
+            if not (contexts or others or waits):
                 return None
 
             def finish() -> float:
@@ -40,15 +47,20 @@ class Synchronizer:
                 if driver:
                     for context in contexts:
                         driver.synchronize(context)
+                for other in others:
+                    other.wait()
                 ended = time.perf_counter()
                 # This search can take longer than the code, so it counts only if it finds work.
                 late = "JAX" in waits and host_queues.wait_for_jax_arrays()
                 return time.perf_counter() if late else ended
 
-            return finish() if brief else _call_interruptibly(finish)
+            ended = finish() if brief else call_interruptibly(finish)
+        # Compiling takes far longer than much code does, so only the wait after it counts.
+        rest = host_queues.compile_jax_markers()
+        return ended + call_interruptibly(rest) if rest else ended
 
 
-def _call_interruptibly(call: Callable[[], float]) -> float:
+def call_interruptibly(call: Callable[[], float]) -> float:
     """Runs `call` in a daemon thread and waits for its result, so that Ctrl-C ends the wait."""
     result: "Future[float]" = Future()
 

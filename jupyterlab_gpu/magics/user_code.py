@@ -3,14 +3,21 @@
 import ast
 import functools
 import io
+import itertools
 import tokenize
-from typing import Any, Callable, Dict, Iterable, Iterator, List
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Sequence, Tuple
+
+from IPython.core.error import UsageError
 
 _LOOP_TEMPLATE = """
 def gputime(_gputime_outer, _gputime_runs):
-    for _gputime_calls in _gputime_runs:
-        for _gputime_call in _gputime_calls:
-            _gputime_value = None
+    for _gputime_statement, _gputime_calls in _gputime_runs:
+        pass
+"""
+_STATEMENT_TEMPLATE = """
+if _gputime_statement == {}:
+    for _gputime_call in _gputime_calls:
+        _gputime_value = None
 """
 _LAYOUT_TOKENS = (
     tokenize.NEWLINE,
@@ -28,8 +35,7 @@ class Cell:
         __tracebackhide__ = True
         self._shell = shell
         self._source = shell.input_transformer_manager.transform_cell(text)
-        name = shell.compile.cache(self._source, shell.displayhook.prompt_count)
-        tree = shell.transform_ast(shell.compile.ast_parse(self._source, name))
+        tree, name = _compile(shell, self._source)
         last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         self._body = shell.compile(tree, name, "exec")
         self._last = shell.compile(ast.Expression(last), name, "eval") if last else None
@@ -49,25 +55,25 @@ class Cell:
 
 
 def timing_loop(
-    shell: Any, set_up: str, text: str, local_ns: Dict[str, Any]
-) -> Callable[[Iterator[Iterable[None]]], None]:
-    """Builds a function that runs the set-up, then the code once for each item of each run.
+    shell: Any, set_up: str, statements: Sequence[str], local_ns: Dict[str, Any]
+) -> Callable[[Iterator[Tuple[int, Iterable[None]]]], None]:
+    """Builds a function that runs the set-up, and then the runs that it is given.
 
-    The code is inlined, so a call costs a turn of a `for` loop and no more. Its last value is kept
-    until the next call, because JAX cannot be asked to wait for one that has been dropped.
+    A run is a statement's number, and an item for each call. The code is inlined, so a call costs a
+    turn of a `for` loop and no more. Its last value is kept until the next call, because JAX cannot
+    be asked to wait for one that has been dropped.
     """
     __tracebackhide__ = True
     transform = shell.input_transformer_manager.transform_cell
-    first = transform(set_up).rstrip() + "\n" if set_up else ""
-    source = first + transform(text)
-    name = shell.compile.cache(source, shell.displayhook.prompt_count)
-    tree = shell.transform_ast(shell.compile.ast_parse(source, name))
-    shell.compile(tree, name, "exec")  # a `return` or a `break` must not get into our loop
-    before = [node for node in tree.body if node.lineno <= first.count("\n")]
-    body = tree.body[len(before) :]
-    if body and isinstance(body[-1], ast.Expr):
-        keep = ast.Assign([ast.Name("_gputime_value", ast.Store())], body[-1].value)
-        body[-1] = ast.copy_location(keep, body[-1])
+    parts = [transform(text).rstrip() + "\n" if text else "" for text in (set_up, *statements)]
+    for part in parts:
+        _compile(shell, part)  # a `return` or a `break` must not get into our loop
+    tree, name = _compile(shell, "".join(parts))
+    ends = list(itertools.accumulate(part.count("\n") for part in parts))
+    before, *bodies = (
+        [node for node in tree.body if start < node.lineno <= end]
+        for start, end in zip([0, *ends], ends)
+    )
 
     outer = {**shell.user_ns, **local_ns}
     copies = [
@@ -75,12 +81,34 @@ def timing_loop(
     ]
     module = _parse_on_line_one(_LOOP_TEMPLATE)
     function = module.body[0]
-    function.body[0].body[0].body += body
+    function.name = "<module>"  # or else a traceback takes the first line for all of its source
+    function.body[0].body = [_loop_over(body, number) for number, body in enumerate(bodies)]
     function.body[:0] = [*_parse_on_line_one("\n".join(copies)).body, *before]
     defined: Dict[str, Any] = {}
     code = shell.compile(ast.fix_missing_locations(module), name, "exec")
     exec(code, shell.user_global_ns, defined)
-    return functools.partial(defined["gputime"], outer)
+    return functools.partial(defined[function.name], outer)
+
+
+def _loop_over(body: List[Any], number: int) -> Any:
+    if body and isinstance(body[-1], ast.Expr):
+        keep = ast.Assign([ast.Name("_gputime_value", ast.Store())], body[-1].value)
+        body[-1] = ast.copy_location(keep, body[-1])
+    (branch,) = _parse_on_line_one(_STATEMENT_TEMPLATE.format(number)).body
+    branch.body[0].body += body
+    return branch
+
+
+def _compile(shell: Any, source: str) -> Tuple[Any, str]:
+    """The source's tree, and its name in tracebacks. A syntax error is shown without our frames."""
+    name = shell.compile.cache(source, shell.displayhook.prompt_count)
+    try:
+        tree = shell.transform_ast(shell.compile.ast_parse(source, name))
+        shell.compile(tree, name, "exec")
+    except SyntaxError as error:
+        line = error.text or "".join(source.splitlines()[(error.lineno or 1) - 1 :][:1])
+        raise UsageError(f"{type(error).__name__}: {error.msg}\n    {line.strip()}") from None
+    return tree, name
 
 
 def _parse_on_line_one(source: str) -> Any:

@@ -45,7 +45,9 @@ def launch(seconds, device=0, side_stream=False, launching=0, cold=None):
     end = time.perf_counter() + launching
     use(device)
     if side_stream and device not in _side_streams:
-        _call("cuStreamCreate", ctypes.byref(_side_streams.setdefault(device, ctypes.c_void_p())), 1)
+        _call(
+            "cuStreamCreate", ctypes.byref(_side_streams.setdefault(device, ctypes.c_void_p())), 1
+        )
     stream = _side_streams[device] if side_stream else None
     _call("simulatedLaunch", stream, ctypes.c_double(seconds), ctypes.c_double(cold or seconds))
     while time.perf_counter() < end:

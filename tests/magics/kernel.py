@@ -21,6 +21,11 @@ class Output:
     displays: list = field(default_factory=list)
     ok: bool = True
 
+    @property
+    def said(self):
+        """What was printed, and then the text of what was displayed."""
+        return self.text + "\n".join(shown["text/plain"] for shown in self.displays)
+
 
 class Kernel:
     def __init__(self, folder, environ):

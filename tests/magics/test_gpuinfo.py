@@ -104,8 +104,8 @@ def test_a_cell_reports_memory_before_after_and_at_its_peak_even_if_it_fails(ker
     # A peak is sampled, so hold it until the sampler has been asked twice more.
     seen = """
 from jupyterlab_gpu.magics.memory import MemoryTracker
-samples, sample = [], MemoryTracker.sample
-MemoryTracker.sample = lambda self: (sample(self), samples.append(1))
+samples, add = [], MemoryTracker.add
+MemoryTracker.add = lambda self, gpus: (add(self, gpus), samples.append(1))
 def until_seen():
     enough = len(samples) + 2
     while len(samples) < enough: time.sleep(0.01)
@@ -116,10 +116,46 @@ def until_seen():
     worked = kernel.run(f"%%gpuinfo\n{cell}")
     failed = kernel.attempt("%%gpuinfo\nworkload.hold(10); workload.hold(99999)")
 
-    line = "cuda:0, this kernel: 100 MiB before, 150 MiB after, 2.1 GiB at peak"
-    assert (worked.text.splitlines()[0], worked.value) == (line, "42")
-    assert "160 MiB after" in failed.text
+    assert [" ".join(line.split()) for line in worked.said.splitlines()[:2]] == [
+        "Device Memory Before After Peak",
+        "cuda:0 held by this kernel 100 MiB 150 MiB 2.1 GiB",
+    ]
+    assert worked.value == "42"
+    assert "150 MiB  160 MiB" in failed.said
     assert "CUDA error 2" in failed.error
+
+
+# JAX's counters on a GPU, where it has taken most of the card at the start.
+PREALLOCATED = """
+import workload; workload.hold(12288)
+from types import SimpleNamespace as Fields
+stats = {"bytes_in_use": 100 << 20, "peak_bytes_in_use": 100 << 20, "pool_bytes": 12288 << 20}
+def allocate(mebibytes):
+    stats["bytes_in_use"] += mebibytes << 20
+    stats["peak_bytes_in_use"] = max(stats["peak_bytes_in_use"], stats["bytes_in_use"])
+class Device:
+    platform, id, memory_stats = "gpu", 0, stats.copy
+backend = Fields(local_devices=lambda: [Device], live_arrays=list)
+sys.modules["jax._src.xla_bridge"] = Fields(_backends={"cuda": backend})
+marker = Fields(block_until_ready=list)
+sys.modules["jax"] = Fields(jit=lambda _: lambda _: marker, effects_barrier=list)
+sys.modules["jax"].device_put = lambda *_: None
+"""
+
+
+def test_a_frameworks_own_figures_come_before_its_preallocation(kernel):
+    kernel.run(PREALLOCATED)
+
+    highest = kernel.run("%%gpuinfo\nallocate(800); allocate(-700)").said
+    lower = kernel.run("%%gpuinfo\nallocate(50)").said
+    timed = kernel.run("%%gputime\nallocate(700); allocate(-700)").said
+
+    assert [" ".join(line.split()) for line in highest.splitlines()[1:3]] == [
+        "cuda:0 allocated by JAX 100 MiB 200 MiB 900 MiB",
+        "cuda:0 held by this kernel 12.0 GiB 12.0 GiB 12.0 GiB",
+    ]
+    assert "250 MiB  at least 250 MiB" in lower  # its counter has only the earlier cell's peak
+    assert "Peak memory: 950 MiB allocated by JAX on cuda:0, 12.0 GiB held on cuda:0." in timed
 
 
 def test_with_no_gpu_each_says_why(gpus, start_kernel):
@@ -128,7 +164,7 @@ def test_with_no_gpu_each_says_why(gpus, start_kernel):
 
     assert "hides every GPU" in kernel.run("%gpuinfo").displays[0]["text/plain"]
     assert "hides every GPU" in kernel.refuse("%gpuselect 0")
-    assert "No GPU memory could be measured" in kernel.run("%%gpuinfo\nx = 1").text
+    assert "No GPU memory could be measured" in kernel.run("%%gpuinfo\nx = 1").said
     assert "Usage: %gpuinfo [--json" in kernel.refuse("%gpuinfo --jsn")
 
 

@@ -9,26 +9,13 @@ import re
 import pytest
 
 from tests.driver.simulator import MIB, card
-
-
-@pytest.fixture
-def kernel(gpus, start_kernel):
-    gpus.set(card(), card(), card())
-    kernel = start_kernel()
-    kernel.run("from workload import hold, launch")
-    return kernel
-
-
-def timed(kernel, code):
-    """What it prints, and the fields of its result."""
-    text = kernel.run(code).text
-    return text, kernel.evaluate("_._asdict()")
+from tests.magics.timing.results import timed
 
 
 def test_it_waits_for_side_streams_and_two_devices_where_time_does_not(kernel):
     work = "launch(0.1); launch(0.3, side_stream=True); launch(1, device=2, side_stream=True)"
 
-    wall = re.search(r"Wall time: [\d.]+ (\S+)", kernel.run(f"%time {work}").text)[1]
+    wall = re.search(r"Wall time: [\d.]+ (\S+)", kernel.run(f"%time {work}").said)[1]
     text, result = timed(kernel, f"%%gputime -o\n{work}")
 
     assert wall != "s"
@@ -50,12 +37,18 @@ def test_a_statement_is_warmed_up_repeated_and_its_first_call_kept_apart(kernel)
 
     text, result = timed(kernel, "%gputime -o -n 5 -r 3 step()")
 
-    assert kernel.evaluate("len(calls)") == 1 + 5 * 3
-    assert (result["loops"], len(result["times"]), result["peak_memory"]) == (5, 3, {0: 16 * MIB})
-    assert 0.02 <= result["seconds"] < 0.1 < 0.5 <= result["first"]
-    assert re.match(
-        r"[\d.]+ ms per call \(median of 3 runs of 5 calls; .* to .*\)\nFirst call", text
+    calls = kernel.evaluate("len(calls)")
+    assert calls > 1 + 5 * 3  # the rest are for device time
+    assert (result["loops"], len(result["times"]), result["peak_memory"]) == (
+        5,
+        3,
+        {0: calls * MIB},
     )
+    assert 0.02 <= result["seconds"] < 0.1 < 0.5 <= result["first"]
+    headings, row = (re.split(r"  +", line.strip()) for line in text.splitlines()[:2])
+    shown = dict(zip(headings, row, strict=True))
+    assert (shown["Device time"], shown["Runs x calls"]) == ("20 ms", "3 x 5")
+    assert shown.keys() > {"Wall time", "Host launch", "First call", "Spread"}
 
 
 def test_the_budget_sets_the_number_of_calls(kernel):
@@ -75,22 +68,23 @@ def test_a_warm_up_of_several_calls_is_not_taken_for_the_steady_state(kernel):
 
 
 def test_the_verdict_claims_only_what_was_measured_and_flags_the_card(gpus, kernel):
-    assert "No GPU is in use in this kernel" in kernel.run("%%gputime\nx = 1").text
+    assert "No GPU is in use in this kernel" in kernel.run("%%gputime\nx = 1").said
     assert not kernel.evaluate("__import__('workload')._driver.cuDeviceGetCount(b'1234') == 0")
     gpus.set(card(throttle=0x40), card(throttle=0x40), card())
 
-    text = kernel.run("%gputime -n 1 -r 3 launch(0.001); time.sleep(0.1)").text
+    text = kernel.run("%gputime -n 1 -r 3 launch(0.001); time.sleep(0.1)").said
 
-    assert "launch-bound, waits for the GPU itself, or runs on the CPU" in text
+    assert "Launch-bound" in text
     assert re.findall("Warning: (.*),", text) == ["cuda:0 was throttled"]
-    assert "GPU-bound" not in kernel.run("%gputime -n 100 pass").text
+    assert "gave the GPU no work" in kernel.run("%gputime -n 100 pass").said
+    assert "does not show whether" in kernel.run("%%gputime\ntime.sleep(0.5)").said
 
 
 def test_a_shared_card_is_flagged(gpus, start_kernel):
     gpus.set(card())
     kernel = start_kernel("0", SLURM_SHARDS_ON_NODE="1")
 
-    assert "cuda:0 is shared" in kernel.run("%%gputime\nimport workload; workload.launch(0)").text
+    assert "cuda:0 is shared" in kernel.run("%%gputime\nimport workload; workload.launch(0)").said
 
 
 def test_a_cell_runs_once_as_a_normal_cell(kernel):
@@ -98,13 +92,12 @@ def test_a_cell_runs_once_as_a_normal_cell(kernel):
     hidden = kernel.run("%%gputime\nruns;  # quiet")
     failed = kernel.attempt("%%gputime\nkept = 1\nraise KeyError('mine')")
 
-    assert (worked.text.split()[0], worked.value, hidden.value) == ("1", "42", None)
-    assert "(one run)" in worked.text
+    assert (worked.said.split()[0], worked.value, hidden.value) == ("1", "42", None)
+    assert "Wall time\n" in worked.said
     assert not failed.ok
     assert "2 raise KeyError('mine')" in failed.error
     assert "contextlib" not in failed.error
     assert kernel.evaluate("kept") == 1
-    assert "SyntaxError" in kernel.attempt("%%gputime\nif").error
 
 
 def test_repeated_code_is_the_users_text_in_the_users_scope(kernel):
@@ -116,7 +109,6 @@ def test_repeated_code_is_the_users_text_in_the_users_scope(kernel):
 
     assert kernel.evaluate("seen") == ["2 $x  -o", "3 $x  -o", "4 $x  -o", "inner", "inner"]
     assert kernel.evaluate("x") == 1
-    assert "SyntaxError" in kernel.attempt("%gputime break").error
     assert "--> 1 x / 0" in kernel.attempt("%gputime x / 0").error
 
 
@@ -126,12 +118,44 @@ def test_on_binds_device_in_turn_with_untimed_set_up_and_prints_the_speed_up(ker
         "def step(): time.sleep(0.2) if device == 'cpu' else launch(0.01)"
     )
 
-    cell = "%%gputime -o -n 1 -r 3 --on cpu,cuda made.append(device); launch(1)\nstep()"
-    text = kernel.run(cell).text
+    cell = "%%gputime -o -n 1 -r 7 --on cpu,cuda made.append(device); launch(1)\nstep()"
+    text = kernel.run(cell).said
 
     assert kernel.evaluate("(device, made)") == ("mine", ["cpu", "cuda"])
     assert kernel.evaluate("_['cuda'].first < 0.9 and _['cuda'].seconds < 0.2 <= _['cpu'].seconds")
-    assert re.search(r"^cpu: .*^cuda: .*^cuda is [\d.]+x faster than cpu", text, re.S | re.M)
+    assert re.search(r"^cpu  .*^cuda  .*^cuda is [\d.]+x faster than cpu", text, re.S | re.M)
+
+
+def test_on_refuses_a_gpu_that_the_kernel_does_not_have(kernel):
+    said = kernel.refuse("%gputime --on cpu,cuda:7 print('ran')")
+
+    assert said.endswith(
+        "cuda:7 cannot be timed, as this kernel has 3 GPUs of the job's: cuda:0, cuda:1, cuda:2.\n"
+    )
+
+
+def test_a_syntax_error_shows_its_line_and_none_of_our_frames(kernel):
+    for code, line in {
+        "%%gputime\nx = 1\nif x": "if x",
+        "%%gputime -n1 set up\npass": "set up",
+        "%%gpuinfo\nreturn 1": "return 1",
+        "%gputime break": "break",
+        "%gputime f(x) --vs g(x": "g(x",
+    }.items():
+        said = kernel.refuse(code).splitlines()
+
+        assert (said[0].startswith("UsageError: SyntaxError: "), said[1:]) == (
+            True,
+            [f"    {line}"],
+        )
+
+
+def test_the_result_is_a_table_with_a_tick_for_each_run_and_the_users_code_as_text(kernel):
+    (shown,) = kernel.run("%gputime -n1 -r4 '<b>' --vs pass").displays
+
+    assert shown["text/html"].count("v12") == 2 * 4
+    assert "&lt;b&gt;" in shown["text/html"]
+    assert "<" not in shown["text/plain"].replace("'<b>'", "")
 
 
 def test_on_beats_a_local_device_and_set_up_may_reassign_it(kernel):
@@ -146,7 +170,7 @@ def test_on_beats_a_local_device_and_set_up_may_reassign_it(kernel):
 def test_with_no_gpu_it_times_on_the_cpu_and_says_so(gpus, start_kernel):
     gpus.set(nvml_error=9, cuda_error=100)
 
-    text = start_kernel().run("%gputime -t 0.1 --on cpu,cuda assert device == 'cpu'").text
+    text = start_kernel().run("%gputime -t 0.1 --on cpu,cuda assert device == 'cpu'").said
 
     assert text.startswith("This kernel has no GPU, so only the CPU is timed.")
     assert "so this is time on the CPU" in text
@@ -165,6 +189,7 @@ def test_ctrl_c_ends_a_wait_for_the_gpu_and_leaves_the_kernel_usable(kernel, for
 def test_bad_options_get_the_usage_and_the_help_has_examples(kernel):
     for line in (
         "",
+        "f() --cold",
         "-x f()",
         "-n 0 f()",
         "-n f()",
@@ -187,7 +212,7 @@ def step():
 """)
 
     text, result = timed(kernel, "%gputime -o -n 4 -r 3 step()")
-    both = kernel.run("%gputime -t 0.1 --on cpu,cuda torch.ones(3, device=device)").text
+    both = kernel.run("%gputime -t 0.1 --on cpu,cuda torch.ones(3, device=device)").said
 
     inside = sum(kernel.evaluate("spans[1:]"))
     assert inside <= 4 * sum(result["times"]) < 2 * inside + 0.1
@@ -206,7 +231,7 @@ def waited():
 least = min(waited() for _ in range(5))
 """)
 
-    text = kernel.run("%%gputime\nkept = step(a)").text
+    text = kernel.run("%%gputime\nkept = step(a)").said
     assert kernel.evaluate("kept.is_ready()")
     _, statement = timed(kernel, "%gputime -o -n 4 -r 2 step(a)")
     _, cell = timed(kernel, "%%gputime -o\nfor _i in range(2): step(a)")
@@ -216,4 +241,21 @@ least = min(waited() for _ in range(5))
     # Unwaited, a call reads about a thousandth of this.
     assert min(statement["seconds"], cell["seconds"]) > kernel.evaluate("least") / 4
     assert nothing["seconds"] < 1e-3  # looking through the arrays is not taken for its time
+    assert "after waiting for JAX" in text
+
+
+def test_the_cell_that_starts_jax_does_not_count_our_own_compiling(kernel):
+    kernel.run("""
+import jax
+jit = jax.jit
+def slow_for_us(function, **options):
+    time.sleep(3 * function.__module__.startswith("jupyterlab_gpu"))
+    return jit(function, **options)
+jax.jit = slow_for_us
+""")
+    cell = "began = time.perf_counter(); a = jax.numpy.ones(3); took = time.perf_counter() - began"
+
+    text, result = timed(kernel, f"%%gputime -o\n{cell}")
+
+    assert result["seconds"] < kernel.evaluate("took") + 2
     assert "after waiting for JAX" in text

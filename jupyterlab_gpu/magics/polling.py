@@ -1,0 +1,44 @@
+"""Samples the job's GPUs from a thread while code runs."""
+
+import contextlib
+import threading
+from typing import Callable, Dict, Iterator, List
+
+from ..gpu.report import Gpu
+from .background import start_thread
+from .kernel import KernelGpus
+
+Listener = Callable[[List[Gpu]], None]
+
+_TIMEOUT_SECONDS = 1
+
+
+class Poller:
+    def __init__(self, kernel: KernelGpus, interval: float) -> None:
+        #: This kernel's number for each GPU that it sees, by UUID, as the last block left them.
+        self.numbers: Dict[str, int] = {}
+        self._kernel, self._interval = kernel, interval
+
+    @contextlib.contextmanager
+    def telling(self, *listeners: Listener) -> Iterator[None]:
+        """Gives them a sample before the block, at each interval during it, and after it."""
+        done = threading.Event()
+
+        def tell(gpus: List[Gpu]) -> List[Gpu]:
+            for listener in listeners:
+                listener(gpus)
+            return gpus
+
+        def poll() -> None:
+            while has_gpus and not done.wait(self._interval):
+                tell(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
+
+        has_gpus = bool(tell(self._kernel.job_report()["gpus"]))
+        thread = start_thread(poll, "The GPUs could not be sampled, so a peak may be missed.")
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+            gpus = tell(self._kernel.status(_TIMEOUT_SECONDS)["gpus"])
+            self.numbers = {g["uuid"]: g["cuda_index"] for g in gpus if g["cuda_index"] is not None}

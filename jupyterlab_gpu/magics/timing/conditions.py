@@ -1,0 +1,68 @@
+"""Notes what may have skewed a timing: a GPU that was throttled or shared, or whose clock fell."""
+
+import statistics
+from typing import Dict, List, Optional, Set, Tuple
+
+from ...gpu.report import Gpu
+
+_NOTABLE_FALL = 0.05
+_AT_POWER_LIMIT = 0.95
+#: The driver's figure is for up to the last second, so a few samples say little.
+_FEWEST_FOR_UTILIZATION = 10
+_WARNINGS = {
+    "throttled": "was throttled, so it ran slower than it can",
+    "shared": "is shared, so other people's work may have slowed this",
+}
+
+
+class Conditions:
+    """One GPU's, from samples in the order that they were taken."""
+
+    def __init__(self) -> None:
+        self._flags: Set[str] = set()
+        self._utilizations: List[int] = []
+        self._highest_clock = 0
+        self._fall: Optional[Tuple[int, Gpu]] = None  # the deepest: from what, and to which sample
+
+    def add(self, gpu: Gpu) -> None:
+        self._flags.update(flag for flag in _WARNINGS if gpu[flag])
+        if gpu["utilization"] is not None:
+            self._utilizations.append(gpu["utilization"])
+        if gpu["clock"]:
+            self._highest_clock = max(self._highest_clock, gpu["clock"])
+            # A GPU with nothing to do lowers its clock too.
+            if (
+                gpu["utilization"] != 0
+                and gpu["clock"] / self._highest_clock < self._lowest_share()
+            ):
+                self._fall = (self._highest_clock, gpu)
+
+    def utilization(self) -> Optional[float]:
+        """The usual percentage, if there is enough to go by and the work was ours."""
+        known = len(self._utilizations) >= _FEWEST_FOR_UTILIZATION and "shared" not in self._flags
+        return statistics.median(self._utilizations) if known else None
+
+    def warnings(self) -> List[str]:
+        """Each follows the GPU's name in a sentence."""
+        found = [_WARNINGS[flag] for flag in sorted(self._flags)]
+        if self._fall:
+            highest, gpu = self._fall
+            power, limit = gpu["power"], gpu["power_limit"]
+            capped = power and limit and power >= _AT_POWER_LIMIT * limit
+            found.append(
+                f"slowed its clock by {1 - gpu['clock'] / highest:.0%} during the timing, from "
+                f"{highest} to {gpu['clock']} MHz"
+                + (f", at its power limit of {limit:.0f} W" if capped else "")
+            )
+        return found
+
+    def _lowest_share(self) -> float:
+        return float(self._fall[1]["clock"] / self._fall[0]) if self._fall else 1 - _NOTABLE_FALL
+
+
+class ConditionsByGpu(Dict[str, Conditions]):
+    """By UUID."""
+
+    def add(self, gpus: List[Gpu]) -> None:
+        for gpu in gpus:
+            self.setdefault(gpu["uuid"], Conditions()).add(gpu)

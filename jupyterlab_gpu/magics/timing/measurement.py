@@ -1,0 +1,194 @@
+"""Times one or more statements in turn: first calls, then wall time, then device time."""
+
+import contextlib
+import statistics
+import time
+from typing import (
+    Callable,
+    ContextManager,
+    Dict,
+    Iterator,
+    List,
+    NamedTuple,
+    Optional,
+    Sequence,
+    Type,
+    TypeVar,
+)
+
+from IPython.core.error import UsageError
+
+from ...gpu.nvidia.events import CacheClearer, Stopwatch
+from ...gpu.nvidia.libcuda import CudaError
+from ..kernel import KernelGpus
+from ..memory import MemoryTracker, MemoryUse
+from ..polling import Poller
+from ..synchronize import Synchronizer
+from . import device, uncertainty
+from .conditions import Conditions, ConditionsByGpu
+from .runs import Plan, Runs, Timing
+from .wall import WallTimer
+
+T = TypeVar("T")
+C = TypeVar("C", Stopwatch, CacheClearer)
+
+_POLL_SECONDS = 0.1  # NVML takes a lock that launches need too
+_WARM_UP_ATTEMPTS = 3
+# A spread takes three runs, and is worth overspending for.
+_FEWEST_RUNS, _BUDGET_OVERRUN_FACTOR = 3, 5
+_MOST_RUNS = 50
+_DEVICE_SHARE_OF_BUDGET = 0.25
+
+
+class Result(NamedTuple):
+    """All that was learnt of one statement."""
+
+    timing: Timing
+    device_times: List[float]
+    no_device_time: Optional[str]  # why, if it was looked for
+    framework_memory: List[MemoryUse]
+    driver_memory: List[MemoryUse]
+
+
+class Measurement:
+    """Drive `once` or `repeatedly`, and then read the `results`."""
+
+    def __init__(self, kernel: KernelGpus, statements: int) -> None:
+        self.synchronizer = Synchronizer()
+        self.cleared_cache = False
+        self.saw_every_stream = True
+        self._poller = Poller(kernel, _POLL_SECONDS)
+        self._conditions = ConditionsByGpu()
+        self._wall = [WallTimer(number, self.synchronizer) for number in range(statements)]
+        self._memory = [MemoryTracker() for _ in self._wall]
+        self._device: List[device.DeviceTimer] = []
+
+    def once(self, around: Optional[ContextManager[None]] = None) -> Runs:
+        """Times one call of each statement, inside `around`, and tracks its memory."""
+        for timer, memory in zip(self._wall, self._memory):
+            self.synchronizer.wait()
+            with self._poller.telling(
+                memory.add, self._conditions.add
+            ), around or contextlib.ExitStack():
+                yield from timer.first_call()
+
+    def repeatedly(self, plan: Plan) -> Runs:
+        yield from self.once()
+        # Later samples cannot tell one statement's memory from another's, or from --cold's buffer.
+        memory = [self._memory[0].add] if len(self._wall) == 1 and not plan.cold else []
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._poller.telling(self._conditions.add, *memory))
+            clear_cache = stack.enter_context(self._cache_clearing()) if plan.cold else None
+            self.cleared_cache = clear_cache is not None
+            for timer in self._wall:
+                timer.clear_cache = clear_cache
+            yield from self._wall_time(plan)
+            yield from self._device_time(plan, clear_cache)
+
+    def results(self) -> List[Result]:
+        return list(map(self._result, range(len(self._wall))))
+
+    def conditions(self) -> Dict[int, Conditions]:
+        """Those of each GPU in use, by its number in this kernel."""
+        numbers, in_use = self._poller.numbers, self.synchronizer.devices
+        return {n: self._conditions[uuid] for uuid, n in numbers.items() if n in in_use}
+
+    def _wall_time(self, plan: Plan) -> Runs:
+        for attempts_left in reversed(range(_WARM_UP_ATTEMPTS)):
+            began = time.perf_counter()
+            for timer in self._wall:
+                yield from timer.warm_up(plan)
+            if len(self._wall) == 1:
+                self._wall[0].keep_trial()
+            while self._needs_another_round(plan, time.perf_counter() - began):
+                for timer in _in_turn(self._wall, len(self._wall[0].measured)):
+                    yield from timer.measure()
+                may_start_over = attempts_left and not plan.loops
+                if may_start_over and any(timer.was_still_warming_up() for timer in self._wall):
+                    break
+            else:
+                return
+
+    def _needs_another_round(self, plan: Plan, spent: float) -> bool:
+        done = len(self._wall[0].measured)
+        if plan.runs or not done:
+            return done < (plan.runs or 1)
+        if done >= _MOST_RUNS or all(uncertainty.has_settled(t.times) for t in self._wall):
+            return False
+        allowed = plan.budget * (1 if done >= _FEWEST_RUNS else _BUDGET_OVERRUN_FACTOR)
+        return spent + sum(t.cost_of_a_run for t in self._wall) <= allowed * len(self._wall)
+
+    def _device_time(self, plan: Plan, clear_cache: Optional[Callable[[], None]]) -> Runs:
+        with contextlib.ExitStack() as stack:
+            stopwatches = stack.enter_context(self._for_each_context(Stopwatch))
+            for wall in self._wall if stopwatches else ():
+                timer = device.DeviceTimer(
+                    wall.statement, self.synchronizer, stopwatches, clear_cache
+                )
+                seconds = statistics.median(wall.times)
+                timer.expect(wall.loops, wall.launch, seconds)
+                if seconds > plan.budget:
+                    timer.give_up(device.TOO_SLOW)
+                self._device.append(timer)
+                self.saw_every_stream = timer.sees_every_stream
+            deadline = time.perf_counter() + plan.budget * _DEVICE_SHARE_OF_BUDGET * len(self._wall)
+            for done in range(plan.runs or _MOST_RUNS):
+                going = [timer for timer in self._device if not timer.has_given_up]
+                late = done >= _FEWEST_RUNS and time.perf_counter() > deadline
+                if late or all(uncertainty.has_settled(timer.times) for timer in going):
+                    return
+                for timer in _in_turn(going, done):
+                    yield from timer.measure()
+
+    @contextlib.contextmanager
+    def _cache_clearing(self) -> Iterator[Optional[Callable[[], None]]]:
+        """Yields a function that clears the cache of each GPU in use; with none, None."""
+
+        def clear() -> None:
+            for clearer in clearers:
+                clearer.clear()
+
+        with contextlib.ExitStack() as stack:
+            try:
+                clearers = stack.enter_context(self._for_each_context(CacheClearer))
+            except CudaError as error:
+                raise UsageError(
+                    f"--cold needs free GPU memory of twice the cache's size ({error}). "
+                    "%gpumem shows what holds it."
+                ) from None
+            yield clear if clearers else None
+
+    @contextlib.contextmanager
+    def _for_each_context(self, make: Type[C]) -> Iterator[List[C]]:
+        driver = self.synchronizer.driver
+        with contextlib.ExitStack() as stack:
+            made = (
+                (make(driver, c) for c in stack.enter_context(driver.contexts_in_use()))
+                if driver
+                else ()
+            )
+            yield [stack.enter_context(contextlib.closing(each)) for each in made]
+
+    def _result(self, statement: int) -> Result:
+        wall, memory = self._wall[statement], self._memory[statement]
+        held = self._device[statement] if self._device else None
+        device_times = held.times if held else []
+        in_use = self.synchronizer.devices
+        driver_memory = [u for u in memory.driver(self._poller.numbers) if u.cuda_index in in_use]
+        seconds = statistics.median(wall.times)
+        timing = Timing(
+            seconds=seconds,
+            times=tuple(wall.times),
+            loops=wall.loops,
+            first=wall.first,
+            launch=min(seconds, wall.launch, (held and held.launch) or seconds),
+            peak_memory={use.cuda_index: use.peak for use in driver_memory},
+            device_seconds=statistics.median(device_times) if device_times else None,
+        )
+        obstacle = held.obstacle if held else device.NOT_NVIDIA if wall.measured else None
+        return Result(timing, device_times, obstacle, memory.frameworks(), driver_memory)
+
+
+def _in_turn(timers: Sequence[T], rounds_done: int) -> Sequence[T]:
+    """Every other round goes backwards, so that no statement always follows the same one."""
+    return timers[::-1] if rounds_done % 2 else timers

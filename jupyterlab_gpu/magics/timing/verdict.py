@@ -1,0 +1,89 @@
+"""Draws %gputime's conclusions, and claims no more than was measured."""
+
+import math
+from typing import List, Sequence
+
+from ..formatting import duration
+from . import device, uncertainty
+from .measurement import Measurement, Result
+
+# Waiting for an idle GPU can cost a run a good part of this.
+_NOISE_SECONDS = 1e-3
+#: With this share of the time left when the host has finished, the GPU had fallen behind it.
+_BACKLOG = 0.25
+_BUSY_PERCENT = 90
+
+
+def bottleneck(result: Result, measurement: Measurement) -> str:
+    """Whether the GPU or the host set the pace, and why there is no device time."""
+    timing, waited = result.timing, measurement.synchronizer
+    if not (waited.devices or waited.other_devices):
+        queues = " and ".join(sorted(waited.frameworks))
+        after = f", after waiting for {queues}" if queues else ""
+        return f"No GPU is in use in this kernel, so this is time on the CPU{after}."
+    if timing.device_seconds is not None:
+        if timing.device_seconds >= timing.launch:
+            return "GPU-bound: the work takes the GPU longer than the host takes to launch it."
+        return (
+            "Launch-bound: the GPU has to wait for the host. Larger batches, torch.compile or a "
+            "CUDA graph may help."
+        )
+    if result.no_device_time == device.NO_WORK:
+        return "The code gave the GPU no work, so this is time on the CPU."
+    obstacle = result.no_device_time or "that needs repeats, as with -r 5"
+    return f"{_by_wall_time(result, measurement)} There is no device time, because {obstacle}."
+
+
+def compare(name: str, result: Result, other_name: str, other: Result) -> List[str]:
+    """A sentence for wall time, and one for device time if both have it."""
+    wall = _compare(name, result.timing.times, other_name, other.timing.times)
+    if not (result.device_times and other.device_times):
+        return [f"{wall}."]
+    on_device = _compare(name, result.device_times, other_name, other.device_times)
+    return [f"By wall time, {wall}.", f"By device time, {on_device}."]
+
+
+def _by_wall_time(result: Result, measurement: Measurement) -> str:
+    timing = result.timing
+    if timing.seconds * timing.loops < 2 * _NOISE_SECONDS:
+        return "A run this short includes the cost of waiting itself. Time more calls, with -n."
+    backlog = timing.seconds - timing.launch
+    if backlog >= _BACKLOG * timing.seconds:
+        share = backlog / timing.seconds
+        left = f"{duration(backlog)} after the host had finished, {share:.0%} of the time"
+        # JAX's queue may have been working on the CPU.
+        if measurement.synchronizer.frameworks:
+            return f"Queued work went on for {left}."
+        return f"GPU-bound: the GPU worked on for {left}."
+    # A full launch queue blocks the host, so that little is left however far behind the GPU is.
+    busiest = max(
+        (each.utilization() or 0 for each in measurement.conditions().values()), default=0
+    )
+    if busiest >= _BUSY_PERCENT and len(measurement.results()) == 1:
+        return f"GPU-bound: the driver found the GPU busy {busiest:.0f}% of the time."
+    return (
+        "Little was left to wait for, so this does not show whether the host or the GPU set the "
+        "pace."
+    )
+
+
+def _compare(name: str, times: Sequence[float], other_name: str, other: Sequence[float]) -> str:
+    ratio = uncertainty.ratio(times, other)
+    word, factor = ("slower", ratio) if ratio.value > 1 else ("faster", ratio.inverted())
+    difference = f"{_times(factor.value)} {word} than {other_name}"
+    if min(len(times), len(other)) < 2:
+        return f"{name} was {difference} in one run, which may be chance"
+    if ratio.tells_apart:
+        bounds = f"{_times(factor.low)} to {_times(factor.high)}"
+        return f"{name} is {difference} ({bounds}, at 99% confidence)"
+    within = max(ratio.high, ratio.inverted().high) - 1
+    why = (
+        f"any difference is under {math.floor(within * 100) + 1}%"
+        if within < 1
+        else "the runs vary too much"
+    )
+    return f"{name} and {other_name} cannot be told apart: {why}"
+
+
+def _times(factor: float) -> str:
+    return f"{factor:,.{2 if factor < 10 else 1 if factor < 100 else 0}f}x"
