@@ -30,13 +30,14 @@ tail, halves = whole[5:], torch.ones(9, dtype=torch.bfloat16, device=device)
 """
 
 
-@unittest.skipUnless(all(map(importlib.util.find_spec, ("cloudpickle", "torch"))), "needs both")
 class Variables(unittest.TestCase):
     def setUp(self):
+        if not all(map(importlib.util.find_spec, ("cloudpickle", "torch"))):
+            self.skipTest("needs cloudpickle and torch")
         import torch
 
         if not torch.cuda.is_available():
-            self.skipTest("torch cannot use a GPU")
+            self.skipTest("needs a build of torch that can use the GPU")
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = folder.name
@@ -56,11 +57,13 @@ class Variables(unittest.TestCase):
         return namespace
 
     def test_training_goes_on_with_the_same_losses(self):
+        """After saving and loading, training with Adam and dropout goes on with the same losses"""
         unbroken = self.save(MODEL)["train"](5)
 
         self.assertEqual(self.load()["train"](5), unbroken)
 
     def test_tensors_come_back_on_their_device_and_still_share_memory(self):
+        """Saved tensors come back on their GPU, and views still share memory"""
         old, new = self.save(VIEWS), self.load()
 
         for name in ("whole", "tail", "halves"):
