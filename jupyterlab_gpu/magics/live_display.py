@@ -1,22 +1,32 @@
-"""The display of %gpuinfo --watch, which a thread keeps up to date while other cells run."""
+"""The display of %gpuinfo --watch, which a thread keeps up to date while other cells run.
+
+It is a plain display that always carries its time, because it can outlive its updates without the
+kernel having a say: in a reloaded page, a saved file, or once the kernel has died. A widget would
+be an error message in each of those.
+"""
 
 import contextlib
 import functools
+import math
 import threading
 import time
-from typing import Any, Callable, Dict, Optional
+import uuid
+from typing import Any, Callable, Optional
 
-from IPython.display import display
-
+from . import output
 from .background import start_thread
-
-MimeBundle = Dict[str, str]
+from .output import MimeBundle
 
 _REFRESH_SECONDS = 1
-# A page that has widgets says so as it draws one.
-_DRAWN_WITHIN_SECONDS = 5
+# Each update counts as the kernel's activity. Other people's work on a shared card changes the
+# table all day, and would keep a forgotten session from its idle release.
+PAUSE_AFTER_SECONDS = 600
 
-_stopping = threading.Event()
+_WATCHING = "If a reload or a restart stops its updates, run the cell again."
+_PAUSED = "Paused until a cell is run."
+_STOPPED = "No longer updated."
+
+_current: "Optional[_LiveDisplay]" = None
 
 
 def start(shell: Any, render: Callable[[], MimeBundle]) -> None:
@@ -25,68 +35,81 @@ def start(shell: Any, render: Callable[[], MimeBundle]) -> None:
     It stops any earlier display, which would otherwise go on unseen. In a terminal it blocks until
     Ctrl-C.
     """
-    global _stopping
+    global _current
     if not hasattr(shell, "kernel"):
         _show_in_terminal(render)
         return
     stop()
-    _stopping = threading.Event()
-    view = _LiveDisplay(render())
-    update = functools.partial(view.update_until_stopped, render, _stopping)
-    start_thread(update, "%gpuinfo --watch has stopped updating.")
+    _current = _LiveDisplay(shell, render)
 
 
 def stop() -> None:
-    _stopping.set()
+    global _current
+    stopping, _current = _current, None
+    if stopping:
+        stopping.close()
 
 
 def _show_in_terminal(render: Callable[[], MimeBundle]) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         while True:
-            print(f"\x1b[H\x1b[J{render()['text/plain']}\nCtrl-C ends this.", flush=True)
+            text = _with_time(render(), time.time(), "Ctrl-C ends this.")["text/plain"]
+            print(f"\x1b[H\x1b[J{text}", flush=True)
             time.sleep(_REFRESH_SECONDS)
 
 
+def _with_time(table: MimeBundle, read_at: float, note: str) -> MimeBundle:
+    when = time.strftime("%Y-%m-%d %H:%M:%S UTC%z", time.localtime(read_at))
+    caption = output.mime_bundle([f"As of {when}. {note}"])
+    return {kind: f"{table[kind]}\n{caption[kind]}" for kind in caption}
+
+
 class _LiveDisplay:
-    """One output: a widget if both the kernel and the page have widgets, else a plain display."""
+    """One output, and the thread that updates it."""
 
-    def __init__(self, first: MimeBundle) -> None:
-        self._shown = first
-        self._widget = _make_widget(first)
-        widget = {"model_id": self._widget.model_id, "version_major": 2} if self._widget else None
-        extra = {"application/vnd.jupyter.widget-view+json": widget} if widget else {}
-        self._handle = display({**first, **extra}, raw=True, display_id=True)
+    def __init__(self, shell: Any, render: Callable[[], MimeBundle]) -> None:
+        self._render = render
+        self._events = shell.events
+        # Not `display`, which would hand the updates to any cell that runs under %%capture.
+        name = {"display_id": uuid.uuid4().hex}
+        self._publish = functools.partial(shell.display_pub.publish, transient=name)
+        self._pause_at = math.inf
+        self._closing = threading.Event()
+        self._read()
+        self._shown = (self._table, _WATCHING)
+        self._publish(_with_time(self._table, self._read_at, _WATCHING))
+        self._events.register("pre_run_cell", self._on_cell_started)
+        self._events.register("post_run_cell", self._on_cell_ended)
+        self._thread = start_thread(self._follow, "%gpuinfo --watch has stopped updating.")
 
-    def update_until_stopped(
-        self, render: Callable[[], MimeBundle], stopping: threading.Event
-    ) -> None:
-        deadline = time.monotonic() + _DRAWN_WITHIN_SECONDS
-        drawn = False
-        while not stopping.wait(_REFRESH_SECONDS):
-            drawn = drawn or bool(self._widget and self._widget._view_count)
-            if self._widget and not drawn and time.monotonic() > deadline:
-                self._drop_widget()
-            self._show(render())
-        self._drop_widget()
-        self._show({kind: text + "\n(No longer updated.)" for kind, text in render().items()})
+    def close(self) -> None:
+        self._closing.set()
+        self._events.unregister("pre_run_cell", self._on_cell_started)
+        self._events.unregister("post_run_cell", self._on_cell_ended)
+        self._thread.join()
 
-    def _show(self, bundle: MimeBundle) -> None:
-        if bundle != self._shown:  # each message counts as the kernel's activity
-            self._shown = bundle
-            if self._widget:
-                self._widget.value = bundle["text/html"]
-            else:
-                self._handle.update(bundle, raw=True)
+    def _on_cell_started(self, *_: object) -> None:
+        self._pause_at = math.inf
 
-    def _drop_widget(self) -> None:
-        if self._widget:
-            self._widget.close()
-        self._widget, self._shown = None, {}
+    def _on_cell_ended(self, *_: object) -> None:
+        self._pause_at = time.monotonic() + PAUSE_AFTER_SECONDS
 
+    def _follow(self) -> None:
+        try:
+            while not self._closing.wait(_REFRESH_SECONDS):
+                if time.monotonic() < self._pause_at:
+                    self._read()
+                    self._update(_WATCHING)
+                else:
+                    self._update(_PAUSED)
+        finally:
+            self._update(_STOPPED)
 
-def _make_widget(first: MimeBundle) -> Optional[Any]:
-    try:
-        import ipywidgets
-    except ImportError:
-        return None
-    return ipywidgets.HTML(first["text/html"], _view_count=0)
+    def _read(self) -> None:
+        self._table, self._read_at = self._render(), time.time()
+
+    def _update(self, note: str) -> None:
+        """Sends nothing if only the time is new, for the sake of idle release."""
+        if (self._table, note) != self._shown:
+            self._shown = (self._table, note)
+            self._publish(_with_time(self._table, self._read_at, note), update=True)

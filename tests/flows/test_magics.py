@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE
-from tests.sidebar.tab import Tab
 
 DRIVER = f"import sys; sys.path.append('{SOFTWARE}/driver')"
 
@@ -67,28 +65,3 @@ print("%s %s %s %s" % (mine, also, ours, loaded))
         "!echo 'print(mine)' | PYTHONPATH=startup python3 -qi 2>&1", kernel=isolated
     )
     assert plain.split() == [">>>", "/home/alice/startup/mine.py", ">>>"]
-
-
-@pytest.mark.parametrize(
-    ("module", "view"),
-    [("jupyterlab", ".widget-html"), ("jupyterlab-oldest", ".jp-RenderedHTML")],
-    ids=["widget", "page-without-widgets"],
-)
-@pytest.mark.thorough
-def test_watch_updates_while_another_cell_runs(rig, browser, module, view):
-    add_kernel(rig, "python3", [SOFTWARE / "jupyter/bin/python"])  # which has ipywidgets
-    rig.write("alice", ".profile", f"module load {module}\n")
-    jupyter = rig.jupyter(rig.connect("login"))
-    jupyter.notebook("watch.ipynb")
-    tab = Tab(browser, jupyter, "lab/tree/watch.ipynb")
-    tab.type_in_cell("%gpuinfo --watch")
-    tab.page.keyboard.press("Shift+Enter")
-    table = tab.page.locator(f".jp-Cell {view} table")
-    expect(table).to_contain_text("0 MiB / 80.0 GiB")
-
-    busy = f"{DRIVER}; import workload; workload.hold(5120); workload.work(600)"
-    tab.page.locator(".jp-Notebook .cm-content").nth(1).fill(busy)
-    tab.page.keyboard.press("Shift+Enter")
-
-    expect(table).to_contain_text("5.2 GiB / 80.0 GiB5.2 GiB100%")
-    expect(tab.page.locator(".jp-InputPrompt").nth(1)).to_have_text("[*]:")

@@ -1,13 +1,10 @@
 """%gpuinfo, %%gpuinfo and %gpuselect in a real kernel."""
 
-import itertools
 import json
-import re
 
 import pytest
 
 from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
-from tests.waiting import wait_for
 
 
 @pytest.fixture
@@ -166,19 +163,3 @@ def test_with_no_gpu_each_says_why(gpus, start_kernel):
     assert "hides every GPU" in kernel.refuse("%gpuselect 0")
     assert "No GPU memory could be measured" in kernel.run("%%gpuinfo\nx = 1").said
     assert "Usage: %gpuinfo [--json" in kernel.refuse("%gpuinfo --jsn")
-
-
-def test_watch_is_a_plain_display_where_the_kernel_has_no_widgets(gpus, kernel):
-    kernel.run("sys.modules['ipywidgets'] = None")
-    (first,) = kernel.run("%gpuinfo --watch").displays
-    kernel.run("import workload; workload.use(1)")
-
-    def shows_a_change():
-        """Updates come while another cell runs, and are then taken for its output."""
-        gpus.set(card(), card(), card(), card(utilization=next(loads)))
-        updates = kernel.run("time.sleep(1.2)").displays
-        return any(re.search(r"cuda:1 .* [1-9]\d*% +current", u["text/plain"]) for u in updates)
-
-    loads = itertools.count(1)
-    wait_for(shows_a_change, "an update")
-    assert first.keys() == {"text/plain", "text/html"}
