@@ -6,6 +6,7 @@ import { Widget } from '@lumino/widgets';
 
 import { confirm } from './dialogs';
 import { Documents } from './documents';
+import { endProcess } from './endprocess';
 import { release } from './release';
 import { cancelNextJob, mayRenew, renew } from './session/renew';
 import { StatusStream } from './statusstream';
@@ -18,7 +19,8 @@ export const Command = {
   renew: 'jupyterlab-gpu:renew',
   cancelNext: 'jupyterlab-gpu:cancel-next-job',
   settings: 'jupyterlab-gpu:settings',
-  shutDown: 'jupyterlab-gpu:shut-down-kernel'
+  shutDown: 'jupyterlab-gpu:shut-down-kernel',
+  endProcess: 'jupyterlab-gpu:end-process'
 };
 
 const OPEN_SETTINGS = 'settingeditor:open';
@@ -78,5 +80,10 @@ export function addCommands(
         }
       }
     }
+  });
+
+  commands.addCommand(Command.endProcess, {
+    label: 'End Process',
+    execute: args => endProcess(stream.server, args as { pid: number; command: string })
   });
 }

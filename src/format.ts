@@ -1,8 +1,6 @@
 /** Turns sizes, times, GPUs and kernels into the text that the sidebar shows. */
 
-import { PathExt } from '@jupyterlab/coreutils';
-
-import { IGpu, IKernel } from './status';
+import { IGpu, IKernel, IProcess } from './status';
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
@@ -48,9 +46,14 @@ export function gpuLabel(gpu: IGpu): string {
   return gpu.cuda_index === null ? 'no cuda number' : `cuda:${gpu.cuda_index}`;
 }
 
+/** A notebook goes by its whole path, as each experiment's folder may have a train.ipynb. */
 export function kernelLabel(kernel: IKernel): string {
-  const file = kernel.type === 'notebook' && kernel.path ? PathExt.basename(kernel.path) : '';
-  return file || kernel.name || `Kernel ${kernel.kernel_id.slice(0, 8)}`;
+  const path = kernel.type === 'notebook' ? kernel.path : null;
+  return path || kernel.name || `Kernel ${kernel.kernel_id.slice(0, 8)}`;
+}
+
+export function processLabel({ command, pid }: IProcess): string {
+  return `${command} (pid ${pid})`;
 }
 
 /** Adds up the values that are not null. Returns null if all of them are. */

@@ -14,6 +14,7 @@ import * as React from 'react';
 
 import { addCommands, Command, PLUGIN_ID } from './commands';
 import { Documents } from './documents';
+import { notifyOfGpuFaults } from './faults';
 import { gpuIcon } from './icon';
 import { IdleWarning } from './idle';
 import { MissedOutput } from './missed';
@@ -28,6 +29,9 @@ import { StatusItem } from './statusitem';
 import { StatusStream } from './statusstream';
 import { reportVariables } from './variables';
 import { JobWarnings } from './warnings';
+
+/** In Notebook's menu bar, between its spacer and what it says of the kernel. */
+const AFTER_THE_MENUS = 1000;
 
 function activate(
   app: JupyterFrontEnd,
@@ -66,17 +70,22 @@ function activate(
   for (const command of [Command.show, Command.renew, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
-  statusBar?.registerStatusItem(PLUGIN_ID, {
-    item: new RefreshingWidget(stream, () => <StatusItem {...{ stream, settings, show }} />),
-    align: 'left',
-    rank: 2
-  });
+  const item = new RefreshingWidget(stream, () => <StatusItem {...{ stream, settings, show }} />);
+  if (statusBar) {
+    statusBar.registerStatusItem(PLUGIN_ID, { item, align: 'left', rank: 2 });
+  } else {
+    // Notebook has no status bar, and no tab for a side panel, so nothing else would lead to ours.
+    item.id = 'jupyterlab-gpu-status';
+    item.addClass('jp-gpu-MenuBarItem');
+    shell.add(item, 'menu', { rank: AFTER_THE_MENUS });
+  }
   new JobWarnings(stream, settings, documents, {
     release: () => void commands.execute(Command.release),
     renew: () => void commands.execute(Command.renew),
     mayRenew: () => mayRenew(stream)
   });
   new IdleWarning(stream, documents);
+  notifyOfGpuFaults(stream, panel, show);
   notifyOfMemoryKills(stream, show);
   notifyOfFailedRenewals(stream, show);
   addBanner({ stream, documents, showSidebar: show });

@@ -1,11 +1,11 @@
 /** The Release GPUs command, which ends the job. */
 
 import { Notification, showErrorMessage } from '@jupyterlab/apputils';
-import { signalToPromise, URLExt } from '@jupyterlab/coreutils';
+import { signalToPromise } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
 
-import { API_PATH } from './api';
+import { post } from './api';
 import { confirm } from './dialogs';
 import { Documents } from './documents';
 import { now, StatusStream } from './statusstream';
@@ -68,7 +68,7 @@ async function requestRelease(
   server: ServerConnection.ISettings,
   query: string
 ): Promise<string[]> {
-  const response = await post(server, 'release', query);
+  const response = await post(server, 'release', { query });
   if (response.status === 409) {
     return ((await response.json()) as { failures: string[] }).failures;
   }
@@ -76,11 +76,6 @@ async function requestRelease(
     throw await ServerConnection.ResponseError.create(response);
   }
   return [];
-}
-
-function post(server: ServerConnection.ISettings, route: string, query = ''): Promise<Response> {
-  const url = URLExt.join(server.baseUrl, API_PATH, route) + query;
-  return ServerConnection.makeRequest(url, { method: 'POST' }, server);
 }
 
 /** Whether the page learns within a few seconds that the job has ended. */

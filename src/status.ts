@@ -1,6 +1,7 @@
 /**
  * The types of the server's status JSON, whose keys docs/sidebar.md describes. Sizes are in bytes
- * and times in seconds. A reading that a device cannot give is null.
+ * and times in seconds. A reading that a device cannot give is null. The optional keys are those that
+ * an older server lacks: a page can outlive its job, and meet one.
  */
 
 export interface IStatus {
@@ -8,6 +9,7 @@ export interface IStatus {
   job: IJob | null;
   problem: string | null;
   advice: string | null;
+  vendor?: 'nvidia' | 'amd' | null;
   inferred: boolean;
   unused_for: number | null;
   /** The latest process that was killed for lack of memory. `at` counts from 1970. */
@@ -22,13 +24,19 @@ export interface IGpu {
   mig_profile: string | null;
   memory_used: number | null;
   memory_total: number | null;
+  /** The machine's, for a GPU that has no memory of its own. */
+  system_memory?: { used: number; total: number } | null;
+  memory_unattributed?: number | null;
   utilization: number | null;
+  clock?: number | null;
+  clock_max?: number | null;
   temperature: number | null;
   power: number | null;
   power_limit: number | null;
   throttled: ThrottleReason[] | null;
   shared: boolean;
   lost: boolean;
+  fault?: string | null;
   holders: Holder[] | null;
 }
 
@@ -36,9 +44,14 @@ export interface IGpu {
 export type ThrottleReason = 'heat' | 'power-supply' | 'hardware';
 
 /** Something that holds GPU memory. `others` and `unknown` are totals over several processes. */
-export type Holder = { memory: number | null } & (
-  IKernel | { kind: 'process'; pid: number; command: string } | { kind: 'others' | 'unknown' }
+export type Holder = { memory: number | null; utilization?: number | null } & (
+  IKernel | ({ kind: 'process' } & IProcess) | { kind: 'others' | 'unknown' }
 );
+
+export interface IProcess {
+  pid: number;
+  command: string;
+}
 
 export interface IKernel {
   kind: 'kernel';
@@ -62,4 +75,9 @@ export interface IJob {
   memory_limit: number | null;
   idle_timeout: number | null;
   idle_left: number | null;
+}
+
+/** The memory that a GPU works in: its own, or else the machine's. */
+export function memoryOf(gpu: IGpu): { used: number | null; total: number | null } {
+  return gpu.system_memory ?? { used: gpu.memory_used, total: gpu.memory_total };
 }

@@ -1,4 +1,4 @@
-/** The status bar item: the GPUs' utilisation and memory, and the job's time left. */
+/** The item in the status bar or Notebook's menu bar: utilisation, memory and the time left. */
 
 import { TextItem } from '@jupyterlab/statusbar';
 import * as React from 'react';
@@ -41,7 +41,12 @@ function summarise(gpus: IGpu[]): string[] {
   const measured = gpus.filter(gpu => gpu.memory_used !== null);
   const used = sumKnown(measured.map(gpu => gpu.memory_used));
   const count = ['No GPU', 'GPU'][gpus.length] ?? `${gpus.length} GPUs`;
-  const memory =
-    used === null ? [] : [formatUsage(used, sumKnown(measured.map(gpu => gpu.memory_total)))];
-  return [count + utilization, ...memory];
+  // Every GPU with unified memory reports the same machine's, so it is not added up.
+  const system = gpus.find(gpu => gpu.system_memory)?.system_memory;
+  return [
+    count + utilization,
+    ...(used === null ? [] : [formatUsage(used, sumKnown(measured.map(gpu => gpu.memory_total)))]),
+    ...(system ? [`system ${formatUsage(system.used, system.total)}`] : []),
+    ...(gpus.some(gpu => gpu.fault || gpu.lost) ? ['GPU fault'] : [])
+  ];
 }

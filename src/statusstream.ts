@@ -8,6 +8,7 @@ import { ServerConnection } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
 import { API_PATH } from './api';
+import { History, IServerHistory } from './history';
 import { ClientLink } from './session/clientlink';
 import {
   IFacts,
@@ -22,24 +23,13 @@ import {
 import { INotice, noticeOf } from './session/notice';
 import { IStatus } from './status';
 
-/** How far back the charts go. */
-export const HISTORY_SECONDS = 300;
-
 const HIDDEN_REFRESH_SECONDS = 10;
 /** How long the server may stay silent, beyond two refreshes, before it counts as offline. */
 const SILENCE_SECONDS = 20;
 const LONGEST_RETRY_SECONDS = 3;
 
-export type GpuReading = [utilization: number | null, memory: number | null];
-
-/** The readings of every GPU at one time, in the order of `IStatus.gpus`. */
-export interface ISample {
-  at: number;
-  gpus: GpuReading[];
-}
-
 type ServerMessage =
-  | { type: 'history'; samples: { age: number; gpus: GpuReading[] }[]; record?: string | null }
+  | ({ type: 'history'; record?: string | null } & IServerHistory)
   | { type: 'status'; status: IStatus }
   | { type: 'save' }
   | { type: 'ending'; reason: string };
@@ -68,7 +58,7 @@ export class StatusStream {
   /** When the client last spoke, from which its estimates count. */
   clientHeardAt = 0;
   status: IStatus | null = null;
-  history: ISample[] = [];
+  readonly history = new History();
 
   private socket: WebSocket | null = null;
   private refreshSeconds = 1;
@@ -205,7 +195,7 @@ export class StatusStream {
         if (this.answeringRecord === this.endedRecord) {
           this.disconnect();
         } else {
-          this.history = message.samples.map(({ age, gpus }) => ({ at: now() - age, gpus }));
+          this.history.restartFrom(message, now());
         }
         break;
       case 'ending':
@@ -222,8 +212,7 @@ export class StatusStream {
 
   private storeStatus(status: IStatus): void {
     const at = now();
-    const gpus = status.gpus.map((gpu): GpuReading => [gpu.utilization, gpu.memory_used]);
-    this.history = [...this.history.filter(old => old.at > at - HISTORY_SECONDS), { at, gpus }];
+    this.history.add(status.gpus, at);
     this.status = status;
     const left = status.job?.time_left ?? null;
     this.endsAt = left === null ? null : at + left;

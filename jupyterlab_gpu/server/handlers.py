@@ -1,4 +1,4 @@
-"""The sidebar's routes: `status`, `stream`, `save`, `release` and `farewell`.
+"""The sidebar's routes: `status`, `stream`, `save`, `release`, `end-process` and `farewell`.
 
 Each refuses a caller who is not logged in, and none counts as user activity.
 """
@@ -15,6 +15,7 @@ from tornado import web, websocket
 
 from ..job.allocation import Allocation
 from ..job.current import CurrentJob
+from . import processes
 from .futures import log_failure
 from .monitor import StatusMonitor
 from .page import Page
@@ -29,6 +30,10 @@ class _Handler(JupyterHandler):
     def initialize(self, monitor: StatusMonitor, allocation: Allocation, **_: Any) -> None:
         self.monitor = monitor
         self.allocation = allocation
+
+    def _refuse(self, status: int, message: str, **details: object) -> None:
+        self.set_status(status)
+        self.finish(json.dumps({"message": message, **details}))
 
 
 class StatusHandler(_Handler, APIHandler):
@@ -60,8 +65,8 @@ class StreamHandler(WebSocketMixin, websocket.WebSocketHandler, _Handler):
         super().open(*args, **kwargs)
         self._page = Page(self._send, self.allocation.keep)
         self.monitor.pages.add(self._page)
-        samples, record = self.monitor.history(), self.allocation.session.id or None
-        self._send(json.dumps({"type": "history", "samples": samples, "record": record}))
+        history, record = self.monitor.history.describe(), self.allocation.session.id or None
+        self._send(json.dumps({"type": "history", "record": record, **history}))
 
     def on_message(self, message: Union[str, bytes]) -> None:
         try:
@@ -147,9 +152,32 @@ class ReleaseHandler(_Handler, APIHandler):
         self.allocation.mark_stopped()
         self.settings["serverapp"].stop()
 
-    def _refuse(self, status: int, message: str, **details: object) -> None:
-        self.set_status(status)
-        self.finish(json.dumps({"message": message, **details}))
+
+class EndProcessHandler(_Handler, APIHandler):
+    """POST end-process: signals one of the user's processes on a GPU, and says if it `ended`."""
+
+    auth_resource = "server"
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        body = self.get_json_body()
+        fields = body if isinstance(body, dict) else {}
+        pid, command, force = fields.get("pid"), fields.get("command"), fields.get("force") is True
+        if not (type(pid) is int and isinstance(command, str)):
+            return self._refuse(400, "Give the pid and the command of a process in the status.")
+        status = await asyncio.shield(self.monitor.sample_now())
+        refusal = processes.why_not_end(pid, command, status["gpus"])
+        if refusal:
+            return self._refuse(409, refusal)
+        try:
+            ended = await processes.end(pid, force)
+        except PermissionError:
+            return self._refuse(409, f"The system does not let this Jupyter end process {pid}.")
+        self.log.info("Process %s was told to end, from the sidebar.", pid)
+        self.monitor.sample_now()
+        await self.finish(json.dumps({"ended": ended}))
+        return None
 
 
 class FarewellHandler(_Handler, APIHandler):
@@ -174,5 +202,6 @@ ROUTES = {
     "stream": StreamHandler,
     "save": SaveHandler,
     "release": ReleaseHandler,
+    "end-process": EndProcessHandler,
     "farewell": FarewellHandler,
 }

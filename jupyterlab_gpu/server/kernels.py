@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, List, Optional
 
-from ..gpu.holders import Holder, total, without_lineage
+from ..gpu.holders import Holder, total, total_utilization, without_lineage
 from ..gpu.report import Gpu
 
 
@@ -44,21 +44,22 @@ def _kernel_of(holder: Holder, kernels: Dict[int, str]) -> Optional[str]:
 def _merge_by_kernel(
     holders: List[Holder], kernels: Dict[int, str], sessions: Dict[str, Dict[str, Any]]
 ) -> List[Holder]:
-    amounts: Dict[str, List[Optional[int]]] = {}
+    processes: Dict[str, List[Holder]] = {}
     rest = []
     for holder in holders:
         kernel = _kernel_of(holder, kernels)
         if kernel:
-            amounts.setdefault(kernel, []).append(holder["memory"])
+            processes.setdefault(kernel, []).append(holder)
         else:
             rest.append(without_lineage(holder))
     ours = [
         {
             "kind": "kernel",
-            "memory": total(memory),
+            "memory": total(each["memory"] for each in its_own),
+            "utilization": total_utilization(each["utilization"] for each in its_own),
             "kernel_id": kernel,
             **{key: sessions.get(kernel, {}).get(key) for key in ("type", "path", "name")},
         }
-        for kernel, memory in amounts.items()
+        for kernel, its_own in processes.items()
     ]
     return ours + rest

@@ -1,24 +1,23 @@
 """Samples the job and its GPUs in one loop for all pages, so that ten tabs cost what one does."""
 
 import asyncio
-import collections
 import json
 import logging
 import time
-from typing import Any, Deque, Dict, List, Optional, Set, Tuple
+from typing import Any, Dict, Optional, Set
 
 from ..gpu.reader import GpuReader
 from ..gpu.report import may_be_in_use
 from ..job.allocation import Allocation
 from .farewell import Farewell
 from .futures import log_failure
+from .history import History
 from .kernels import KernelLookup
 from .out_of_memory import MemoryWatch
 from .page import Page
 
 Status = Dict[str, Any]
 
-HISTORY_SECONDS = 300
 # With no page open, enough to draw a chart later and to know that the GPUs are unused.
 NO_PAGE_INTERVAL_SECONDS = 10.0
 _FRESH_SECONDS = 1.0
@@ -38,6 +37,7 @@ class StatusMonitor:
     ) -> None:
         self.pages: Set[Page] = set()
         self.farewell = Farewell(self.pages)
+        self.history = History()
         self._allocation = allocation
         self._kernels = kernels
         self._memory = memory
@@ -45,7 +45,6 @@ class StatusMonitor:
         self._reader = GpuReader()
         self._latest: Optional[Status] = None
         self._latest_at = self._used_at = 0.0
-        self._history: Deque[Tuple[float, List[List[Optional[int]]]]] = collections.deque()
         self._sampling: "Optional[asyncio.Future[Status]]" = None
         self._timer: Optional[asyncio.TimerHandle] = None
         self._closed = False
@@ -55,11 +54,6 @@ class StatusMonitor:
         if self._latest and time.monotonic() - self._latest_at < _FRESH_SECONDS:
             return self._latest
         return await asyncio.shield(self.sample_now())
-
-    def history(self) -> List[Dict[str, Any]]:
-        """For the charts: each recent sample's age, and its GPUs' utilisation and memory."""
-        now = time.monotonic()
-        return [{"age": round(now - at, 1), "gpus": gpus} for at, gpus in self._history]
 
     def sample_now(self) -> "asyncio.Future[Status]":
         """Takes a sample, or joins the one under way. The first call starts the loop."""
@@ -106,6 +100,4 @@ class StatusMonitor:
             self._used_at = now
         status["unused_for"] = round(now - self._used_at) if gpus else None
         self._latest, self._latest_at = status, now
-        self._history.append((now, [[gpu["utilization"], gpu["memory_used"]] for gpu in gpus]))
-        while self._history[0][0] < now - HISTORY_SECONDS:
-            self._history.popleft()
+        self.history.add(gpus)

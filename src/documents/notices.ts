@@ -42,7 +42,7 @@ export class DocumentNotices {
       const restore = { label: 'Restore', callback: () => void offer.restore() };
       const when = offer.when;
       notice(`${offer.copy.id} ${offer.document?.id}`, 'warning').show(
-        `This browser has kept unsaved edits to ${offer.name}, from ${when}.`,
+        `This browser has kept unsaved edits to ${offer.label}, from ${when}.`,
         offer.fits ? [restore, show] : [show]
       );
     }

@@ -26,7 +26,12 @@ export class Offer {
     this.path = copies.pathOf(copy);
   }
 
-  get name(): string {
+  /** What to call it, so that it differs from a file of the same name in another folder. */
+  get label(): string {
+    return this.path ?? this.name;
+  }
+
+  private get name(): string {
     return PathExt.basename(this.copy.file);
   }
 
@@ -84,7 +89,7 @@ export class Offer {
   }
 
   async discard(): Promise<void> {
-    const body = `The edits to ${this.name} that this browser has kept will be lost.`;
+    const body = `The edits to ${this.label} that this browser has kept will be lost.`;
     if (await confirm('Discard these edits?', body, 'Discard')) {
       await this.copies.discard(this.copy);
     }

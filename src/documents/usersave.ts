@@ -1,7 +1,6 @@
 /** A save that the user asks for in a session: by Ctrl-S, Save All, or on closing a document. */
 
 import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
-import { PathExt } from '@jupyterlab/coreutils';
 
 import { OpenDocument } from './document';
 import { NewerFile, Unreachable, Version } from './files';
@@ -25,7 +24,7 @@ export async function saveForUser(
         return context.revert();
       }
     } else if (!(error instanceof Unreachable)) {
-      const title = `File Save Error for ${PathExt.basename(context.path)}`;
+      const title = `File Save Error for ${context.path}`;
       void showErrorMessage(title, error as Error);
     }
     // By this name JupyterLab knows that the user has been told, and it leaves the document open.

@@ -6,7 +6,7 @@
 
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { MainAreaWidget, Notification, showErrorMessage } from '@jupyterlab/apputils';
-import { PageConfig, PathExt } from '@jupyterlab/coreutils';
+import { PageConfig } from '@jupyterlab/coreutils';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
@@ -56,7 +56,7 @@ export class MissedOutput {
       content.addClass('jp-gpu-MissedView');
       [code, area].forEach(widget => content.addWidget(widget));
       const tab = new MainAreaWidget({ content });
-      tab.title.label = `Missed in ${PathExt.basename(listed.cells.context.path)}`;
+      tab.title.label = `Missed in ${listed.cells.context.path}`;
       this.app.shell.add(tab, 'main');
       this.app.shell.activateById(tab.id);
     }

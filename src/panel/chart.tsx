@@ -2,7 +2,7 @@
 
 import * as React from 'react';
 
-import { GpuReading, HISTORY_SECONDS, ISample } from '../statusstream';
+import { GpuReading, HISTORY_SECONDS, ISample } from '../history';
 
 // Samples further apart than this are drawn with a gap between. It exceeds the slowest refresh.
 const GAP_SECONDS = 75;
@@ -11,14 +11,16 @@ type Point = [x: number, y: number];
 
 interface IChartProps {
   history: ISample[];
-  gpuIndex: number;
+  gpuKey: string;
+  memoryLabel: string;
   memoryTotal: number | null;
 }
 
 /** Draws utilisation as an area and memory as a line, each from 0 to 100%. */
-export const Chart = React.memo(function Chart({ history, gpuIndex, memoryTotal }: IChartProps) {
-  const utilization = segments(history, gpuIndex, ([percent]) => percent);
-  const memory = segments(history, gpuIndex, ([, used]) =>
+export const Chart = React.memo(function Chart(props: IChartProps) {
+  const { history, gpuKey, memoryLabel, memoryTotal } = props;
+  const utilization = segments(history, gpuKey, ([percent]) => percent);
+  const memory = segments(history, gpuKey, ([, used]) =>
     used !== null && memoryTotal ? (100 * used) / memoryTotal : null
   );
   const span = `${HISTORY_SECONDS / 60} min`;
@@ -31,7 +33,7 @@ export const Chart = React.memo(function Chart({ history, gpuIndex, memoryTotal 
         viewBox={`0 -3 ${HISTORY_SECONDS} 106`}
         preserveAspectRatio="none"
         role="img"
-        aria-label={`Utilisation and memory over the last ${span}`}
+        aria-label={`Utilisation and ${memoryLabel.toLowerCase()} over the last ${span}`}
       >
         <path className="jp-gpu-load jp-mod-area" d={utilization.map(areaPath).join('')} />
         <path className="jp-gpu-load" d={utilization.map(linePath).join('')} />
@@ -40,7 +42,7 @@ export const Chart = React.memo(function Chart({ history, gpuIndex, memoryTotal 
       <figcaption>
         <span>Last {span}</span>
         {utilization.length > 0 && <span className="jp-gpu-load">Utilisation</span>}
-        {memory.length > 0 && <span className="jp-gpu-memory">Memory</span>}
+        {memory.length > 0 && <span className="jp-gpu-memory">{memoryLabel}</span>}
       </figcaption>
     </figure>
   );
@@ -49,14 +51,15 @@ export const Chart = React.memo(function Chart({ history, gpuIndex, memoryTotal 
 /** Splits one reading's history into unbroken lines. A missing reading is a gap, never a zero. */
 function segments(
   history: ISample[],
-  gpuIndex: number,
+  gpuKey: string,
   percent: (reading: GpuReading) => number | null
 ): Point[][] {
   const start = (history[history.length - 1]?.at ?? 0) - HISTORY_SECONDS;
   const found: Point[][] = [];
   let last = -Infinity;
   for (const { at, gpus } of history) {
-    const value = gpus[gpuIndex] ? percent(gpus[gpuIndex]) : null;
+    const reading = gpus[gpuKey];
+    const value = reading ? percent(reading) : null;
     if (value !== null) {
       if (at - last > GAP_SECONDS) {
         found.push([]);

@@ -1,6 +1,7 @@
 /** The panel's "Who holds the memory" section: the kernels and processes that use GPU memory. */
 
 import { JupyterFrontEnd } from '@jupyterlab/application';
+import { PathExt } from '@jupyterlab/coreutils';
 import {
   Button,
   closeIcon,
@@ -14,26 +15,34 @@ import {
 import * as React from 'react';
 
 import { Command } from '../commands';
-import { formatBytes, gpuLabel, kernelLabel, sumKnown } from '../format';
+import { formatBytes, gpuLabel, kernelLabel, processLabel, sumKnown } from '../format';
 import { gpuIcon } from '../icon';
 import { Holder, IGpu } from '../status';
 import { Note, Section } from './components';
 
 type Commands = Pick<JupyterFrontEnd, 'commands'>;
 
+/** A holder, or the memory that none of them accounts for. */
+type Share = Holder | { kind: 'unattributed'; memory: number; utilization?: undefined };
+
 /** One holder's memory across all the GPUs. */
 interface IRow {
   key: string;
-  holder: Holder;
+  holder: Share;
   memory: number | null;
+  /** Where it is, as "cuda:0 at 40%". */
   gpus: string[];
 }
 
-const KIND_ORDER = ['kernel', 'process', 'unknown', 'others'];
+const KIND_ORDER = ['kernel', 'process', 'unknown', 'others', 'unattributed'];
 
 export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) {
   const rows = rowsOf(gpus);
   const unreported = gpus.filter(gpu => gpu.holders === null).map(gpuLabel);
+  // The driver's list can be incomplete, so an empty one proves nothing by itself.
+  const nobody = gpus.every(gpu => gpu.memory_unattributed === 0)
+    ? 'No process is using these GPUs.'
+    : 'The driver lists no process.';
   return (
     <Section title="Who holds the memory">
       <ul className="jp-gpu-Holders">
@@ -42,45 +51,47 @@ export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) 
         ))}
       </ul>
       {unreported.length > 0 && <Note>The driver does not say for {unreported.join(', ')}.</Note>}
-      {!rows.length && !unreported.length && <Note>No process is using these GPUs.</Note>}
+      {!rows.length && !unreported.length && <Note>{nobody}</Note>}
     </Section>
   );
 }
 
-/** One holder. A notebook or console opens on a click, and any kernel can be shut down. */
+/** One holder. A notebook or console opens on a click, and whatever is the user's can be ended. */
 function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow }) {
   const [name, icon] = nameAndIcon(holder);
+  const kernel = holder.kind === 'kernel' ? holder : null;
+  // On a line of its own, since cutting a long path short could hide what tells two apart.
+  const folder = kernel?.type === 'notebook' ? PathExt.dirname(name) : '';
   const text = (
     <>
       <icon.react tag="span" />
-      <span className="jp-gpu-Holder-name">{name}</span>
+      <span className="jp-gpu-Holder-name">{folder ? PathExt.basename(name) : name}</span>
       <span>{memory === null ? '' : formatBytes(memory)}</span>
+      {folder && <small>in {folder}/</small>}
       <small>{gpus.join(', ')}</small>
     </>
   );
-  const kernel = holder.kind === 'kernel' ? holder : null;
   const openCommand = { notebook: 'docmanager:open', console: 'console:open' }[kernel?.type ?? ''];
+  const cross = crossOf(holder, name);
   return (
     <li>
       {kernel && openCommand ? (
         <button
           className="jp-gpu-Holder"
-          title={`Open ${kernel.type === 'notebook' ? kernel.path : name}`}
+          title={`Open ${name}`}
           onClick={() => void commands.execute(openCommand, { path: kernel.path })}
         >
           {text}
         </button>
       ) : (
-        <div className="jp-gpu-Holder" title={name}>
-          {text}
-        </div>
+        <div className="jp-gpu-Holder">{text}</div>
       )}
-      {kernel && (
+      {cross && (
         <Button
           minimal
-          title={`Shut down ${name}`}
-          aria-label={`Shut down ${name}`}
-          onClick={() => void commands.execute(Command.shutDown, { id: kernel.kernel_id, name })}
+          title={cross.label}
+          aria-label={cross.label}
+          onClick={() => void commands.execute(cross.command, cross.args)}
         >
           <closeIcon.react tag="span" />
         </Button>
@@ -89,18 +100,36 @@ function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow
   );
 }
 
-function nameAndIcon(holder: Holder): [string, LabIcon] {
+function nameAndIcon(holder: Share): [string, LabIcon] {
   switch (holder.kind) {
     case 'kernel': {
       const icon = { notebook: notebookIcon, console: consoleIcon }[holder.type ?? ''];
       return [kernelLabel(holder), icon ?? kernelIcon];
     }
     case 'process':
-      return [`${holder.command} (pid ${holder.pid})`, terminalIcon];
+      return [processLabel(holder), terminalIcon];
     case 'others':
       return ['Other people', usersIcon];
+    case 'unattributed':
+      return ['Not traced to a process', gpuIcon];
     default:
       return ['Processes not visible from here', gpuIcon];
+  }
+}
+
+/** What the cross beside a holder does, or null if it is not the user's to end. */
+function crossOf(holder: Share, name: string) {
+  switch (holder.kind) {
+    case 'kernel': {
+      const args = { id: holder.kernel_id, name };
+      return { label: `Shut down ${name}`, command: Command.shutDown, args };
+    }
+    case 'process': {
+      const args = { pid: holder.pid, command: holder.command };
+      return { label: `End ${name}`, command: Command.endProcess, args };
+    }
+    default:
+      return null;
   }
 }
 
@@ -111,13 +140,18 @@ function nameAndIcon(holder: Holder): [string, LabIcon] {
 function rowsOf(gpus: IGpu[]): IRow[] {
   const rows = new Map<string, IRow>();
   for (const gpu of gpus) {
-    for (const holder of gpu.holders ?? []) {
+    for (const holder of sharesOf(gpu)) {
       const id = holder.kind === 'kernel' ? holder.kernel_id : '';
       const key = `${KIND_ORDER.indexOf(holder.kind)} ${nameAndIcon(holder)[0]} ${id}`;
       const row = rows.get(key);
       const memory = sumKnown([row?.memory ?? null, holder.memory]);
-      rows.set(key, { key, holder, memory, gpus: [...(row?.gpus ?? []), gpuLabel(gpu)] });
+      const load = typeof holder.utilization === 'number' ? ` at ${holder.utilization}%` : '';
+      rows.set(key, { key, holder, memory, gpus: [...(row?.gpus ?? []), gpuLabel(gpu) + load] });
     }
   }
   return [...rows.values()].sort((a, b) => a.key.localeCompare(b.key));
+}
+
+function sharesOf({ holders, memory_unattributed: memory }: IGpu): Share[] {
+  return [...(holders ?? []), ...(memory ? [{ kind: 'unattributed', memory } as const] : [])];
 }

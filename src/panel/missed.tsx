@@ -3,7 +3,6 @@
  * each with View, Put in cell and Dismiss, and Put all.
  */
 
-import { PathExt } from '@jupyterlab/coreutils';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
@@ -43,7 +42,7 @@ function ListedRun({ listed, missed }: { listed: IListedRun; missed: MissedOutpu
   });
   return (
     <li>
-      <strong title={cells.context.path}>{PathExt.basename(cells.context.path)}</strong>
+      <strong>{cells.context.path}</strong>
       <code title={run.code}>{run.code.trim().split('\n')[0]}</code>
       <Note>
         {sent}. {whyListed(listed)}

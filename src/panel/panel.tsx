@@ -5,6 +5,7 @@ import * as React from 'react';
 
 import { Documents } from '../documents';
 import { formatTime } from '../format';
+import { gpuKeys } from '../history';
 import { gpuIcon } from '../icon';
 import { MissedOutput } from '../missed';
 import { ISettings } from '../settings';
@@ -39,6 +40,11 @@ export function Panel(props: IPanelProps) {
             {notice ? '' : 'Offline, and trying again. '}These are the last readings.
           </Warning>
         )}
+        {!!readings?.gpus.length && readings.problem && (
+          <Warning>
+            {readings.problem} {readings.advice}
+          </Warning>
+        )}
         {readings?.out_of_memory && (
           <Warning>
             {formatTime(readings.out_of_memory.at)}: {readings.out_of_memory.message}
@@ -50,10 +56,11 @@ export function Panel(props: IPanelProps) {
       <div data-link={state}>
         {readings?.job && <JobSection {...props} job={readings.job} />}
         <NextJobSection {...props} />
-        {readings && <GpusSection stream={props.stream} status={readings} />}
+        {/* Before the cards, a few of which fill a laptop's screen. */}
         {!!readings?.gpus.length && (
           <HoldersSection gpus={readings.gpus} commands={props.commands} />
         )}
+        {readings && <GpusSection stream={props.stream} status={readings} />}
       </div>
       {!status && !notice && <NoStatus isAsking={state === 'connecting'} />}
     </>
@@ -72,18 +79,14 @@ function NoStatus({ isAsking }: { isAsking: boolean }) {
 }
 
 function GpusSection({ stream, status }: { stream: StatusStream; status: IStatus }) {
-  const { gpus, problem, advice } = status;
+  const { gpus, problem, advice, vendor } = status;
+  const history = stream.history.samples;
   return (
     <Section title="GPUs">
       {!gpus.length && <EmptyState cause={problem ?? 'There is no GPU.'} advice={advice} />}
-      {gpus.length > 0 && problem && (
-        <Warning>
-          {problem} {advice}
-        </Warning>
-      )}
       <div className="jp-gpu-Cards">
-        {gpus.map((gpu, gpuIndex) => (
-          <GpuCard key={gpuIndex} {...{ gpu, gpuIndex }} history={stream.history} />
+        {gpuKeys(gpus.map(gpu => gpu.uuid)).map((gpuKey, place) => (
+          <GpuCard key={gpuKey} gpu={gpus[place]} {...{ gpuKey, vendor, history }} />
         ))}
       </div>
     </Section>

@@ -32,7 +32,7 @@ export function UnsavedSection({ documents }: { documents: Documents }) {
 function AtRisk({ document: { context, edited }, reason, kept }: IAtRisk) {
   return (
     <li data-kind="open">
-      <strong title={context.path}>{PathExt.basename(context.path)}</strong>
+      <strong>{context.path}</strong>
       <Note>
         Not saved: {reason}.{edited ? keeping(kept) : ' Nothing that you typed is missing.'}
       </Note>
@@ -47,7 +47,7 @@ function Kept({ offer, canReachFiles }: { offer: Offer; canReachFiles: boolean }
   const inReach = canReachFiles && offer.path !== null;
   return (
     <li data-kind="kept">
-      <strong title={offer.copy.file}>{offer.name}</strong>
+      <strong title={offer.copy.file}>{offer.label}</strong>
       <Note>
         Kept in this browser, from {offer.when}.
         {offer.document && !offer.fits && ' The document has other changes since.'}

@@ -90,7 +90,7 @@ export class KernelMover {
         return;
       }
       context.session?.dispose();
-      Notification.error(`${context.name} has no kernel in this job: ${(error as Error).message}`, {
+      Notification.error(`${context.path} has no kernel in this job: ${(error as Error).message}`, {
         autoClose: false
       });
     }

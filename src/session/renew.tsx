@@ -3,6 +3,7 @@
 import { Dialog, Notification, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import * as React from 'react';
 
+import { Notice } from '../notifications';
 import { CommandToCopy } from '../panel/components';
 import { StatusStream } from '../statusstream';
 import { ClientRequest } from './clientlink';
@@ -62,17 +63,14 @@ export function cancelNextJob(stream: StatusStream): Promise<void> {
 
 /** Says so when the next job fails, since the panel that shows it may be closed. */
 export function notifyOfFailedRenewals(stream: StatusStream, showSidebar: () => void): void {
-  let notice: string | null = null;
+  const notice = new Notice('error');
   stream.changed.connect(() => {
-    const hasFailed = stream.facts.client?.next?.state === 'failed';
-    if (notice && (!hasFailed || stream.facts.ending)) {
-      Notification.dismiss(notice);
-      notice = null;
-    } else if (hasFailed && !notice && stream.state === 'live') {
-      notice = Notification.error('The next job did not take over. This one goes on.', {
-        autoClose: false,
-        actions: [{ label: 'Show', callback: showSidebar }]
-      });
+    if (stream.facts.client?.next?.state !== 'failed' || stream.facts.ending) {
+      notice.hide();
+    } else if (stream.state === 'live') {
+      notice.show('The next job did not take over. This one goes on.', [
+        { label: 'Show', callback: showSidebar }
+      ]);
     }
   });
 }

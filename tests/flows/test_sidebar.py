@@ -57,7 +57,7 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
     assert [gpu["uuid"] for gpu in jupyter.status()["gpus"]] == [uuid(1), uuid(2)]
     tab.type_in_cell(f"{WORKLOAD}; workload.hold(3072, device=1)")
     tab.page.keyboard.press("Shift+Enter")
-    expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1"])
+    expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1 at 0%"])
     expect(tab.fact("Memory")).to_have_text(["0 MiB / 80 GiB", "3 / 80 GiB"])
     for label, text in {"Site": "grete", "Node": "besso", "Job ID": job}.items():
         expect(tab.fact(label)).to_have_text(text)
@@ -83,9 +83,11 @@ def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browse
     rig.undo.callback(rig.kill, "# secret")
     tab = Tab(browser, jupyter).show()
 
-    expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0"])
+    expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0 at 0%"])
     expect(tab.cards).to_contain_text("Shared with others")
-    assert jupyter.status()["gpus"][0]["holders"] == [{"kind": "others", "memory": 1536 << 20}]
+    assert jupyter.status()["gpus"][0]["holders"] == [
+        {"kind": "others", "memory": 1536 << 20, "utilization": 0}
+    ]
     assert_counts_down_to(tab, grid_engines_start(rig, job) + 3600 - 30)
 
     tab.release()
@@ -96,7 +98,9 @@ def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browse
 
 @pytest.mark.parametrize("software", ["jupyter", "jupyter40"])
 @pytest.mark.thorough(after=1)
-def test_it_loads_in_notebook_7(rig, browser, software):
+def test_notebook_7_shows_the_countdown_leads_to_the_panel_and_confirms_a_release(
+    rig, browser, software
+):
     (rig.home() / "only").mkdir()
     (rig.home() / "only/jupyter-notebook").symlink_to(SOFTWARE / software / "bin/jupyter-notebook")
     client = rig.connect(
@@ -105,11 +109,18 @@ def test_it_loads_in_notebook_7(rig, browser, software):
     jupyter = rig.jupyter(client)
     jupyter.run(f"{WORKLOAD}; workload.hold(512)", kernel=jupyter.notebook("small.ipynb"))
 
-    tab = Tab(browser, jupyter, "notebooks/small.ipynb").show()
+    tree, tab = Tab(browser, jupyter, "tree"), Tab(browser, jupyter, "notebooks/small.ipynb")
 
-    expect(tab.fact("MIG profile")).to_have_text("1g.10gb")
-    expect(tab.holders).to_have_text(["small.ipynb512 MiBcuda:0"])
+    for page in (tree, tab):
+        page.page.bring_to_front()
+        expect(page.status_item).to_have_text(re.compile(r"GPU \| 512 MiB .* \| [\d:]+ left"))
+        page.status_item.click()
+        expect(page.fact("MIG profile")).to_have_text("1g.10gb")
+        expect(page.holders).to_have_text(["small.ipynb512 MiBcuda:0"])
     tab.release()
+    for page in (tab, tree):
+        expect(page.banner).to_contain_text("The GPUs were released")
+        expect(page.status_item).to_have_text("Job ended")
     assert client.finish().status == 0
 
 

@@ -1,5 +1,6 @@
 """A JupyterLab on the machine that runs the tests, in a home folder of its own."""
 
+import contextlib
 import json
 import shutil
 import signal
@@ -47,6 +48,11 @@ class Lab(Jupyter):
         self._runtime.cleanup()
 
     _ending = signal.SIGTERM
+
+    def history(self):
+        """What a new page is sent for its charts. Asking for it causes no sample."""
+        with contextlib.closing(self.websocket("jupyterlab-gpu/v1/stream")) as stream:
+            return json.loads(stream.recv())
 
     def _command(self):
         with socket.create_server(("127.0.0.1", 0)) as free:

@@ -12,6 +12,7 @@ from tests.waiting import wait_for
 
 STREAM = "jupyterlab-gpu/v1/stream"
 RELEASE = "jupyterlab-gpu/v1/release"
+END_PROCESS = "jupyterlab-gpu/v1/end-process"
 FAREWELL = "jupyterlab-gpu/v1/farewell"
 
 
@@ -57,7 +58,7 @@ def test_every_route_refuses_a_caller_who_is_not_logged_in(gpus, start_lab):
 
     for headers in (past_xsrf, {**past_xsrf, "Authorization": "token wrong"}):
         assert lab.request("GET", "jupyterlab-gpu/v1/status", headers=headers).status_code == 403
-        for route in (RELEASE, FAREWELL, "jupyterlab-gpu/v1/save", "api/shutdown"):
+        for route in (RELEASE, END_PROCESS, FAREWELL, "jupyterlab-gpu/v1/save", "api/shutdown"):
             assert lab.request("POST", route, headers=headers).status_code == 403
         saving = {**headers, "X-Gpunb-Save": "{}"}
         assert lab.request("PUT", "api/contents/a.txt", headers=saving).status_code == 403

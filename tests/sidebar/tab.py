@@ -73,7 +73,7 @@ class Tab:
 
     def wait_until_ready(self):
         self.page.locator(
-            ".jp-LauncherCard:visible, .jp-Notebook .jp-Cell:visible"
+            ".jp-LauncherCard:visible, .jp-Notebook .jp-Cell:visible, .jp-TreePanel:visible"
         ).first.wait_for()
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 

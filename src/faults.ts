@@ -1,0 +1,28 @@
+/** Says that a GPU or its driver has failed, to a user who does not have the panel open. */
+
+import { Widget } from '@lumino/widgets';
+
+import { Notice } from './notifications';
+import { now, StatusStream } from './statusstream';
+import { GpuTrouble } from './trouble';
+
+/** Notifies once of each trouble that the panel has not shown, until the GPUs recover. */
+export function notifyOfGpuFaults(stream: StatusStream, panel: Widget, show: () => void): void {
+  const notice = new Notice('error');
+  let trouble = new GpuTrouble();
+  let told: string | null = null;
+  stream.moved.connect(() => (trouble = new GpuTrouble()));
+  stream.changed.connect(() => {
+    if (stream.status && stream.state === 'live') {
+      trouble.update(stream.status, now());
+    }
+    const message = stream.facts.ending ? null : trouble.message;
+    if (message !== told || panel.isVisible) {
+      notice.hide();
+    }
+    if (message && message !== told && !panel.isVisible) {
+      notice.show(message, [{ label: 'Details', callback: show }]);
+    }
+    told = message;
+  });
+}
