@@ -96,7 +96,7 @@ child.stdout.readline();
     assert mebibytes(first) == [
         ("weights", 200),
         ("batches", 30),
-        ("Out and _", 40),
+        ("earlier results", 40),
         ("the last traceback", 300),
         ("CuPy, elsewhere", 7),
         ("CuPy's cache", 50),
@@ -141,8 +141,15 @@ gpus.status = lambda *_: report
     text = shown(kernel)
 
     assert "240 MiB found. The driver gives no figure for this kernel." in text
-    assert mebibytes(text) == [("weights", 200), ("Out and _", 40)]
+    assert mebibytes(text) == [("weights", 200), ("earlier results", 40)]
     assert "40 MiB came back, by the frameworks' own count" in shown(kernel, "%gpumem --free")
+
+
+def test_memory_that_no_listed_process_accounts_for_is_named_as_such(gpus, kernel):
+    gpus.set(card(used=2048), card())
+    kernel.run("weights = array(200)")
+
+    assert "Also on cuda:0: unidentified processes 2.0 GiB." in shown(kernel)
 
 
 def check_that_free_spares_only_what_is_the_users(run):

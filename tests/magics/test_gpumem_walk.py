@@ -345,6 +345,20 @@ gc.enable()
     assert kernel.evaluate("gc.isenabled()")
 
 
+def test_it_keeps_nothing_alive_after_an_interrupt(kernel):
+    code = """
+from unittest import mock
+def interrupt(*_): raise KeyboardInterrupt
+tensor = kib(1); watched = weakref.ref(tensor)
+with mock.patch.object(survey, "_share_out", interrupt):
+    %gpumem
+"""
+    assert "KeyboardInterrupt" in kernel.attempt(code).error
+    kernel.run("del tensor")
+
+    assert kernel.evaluate("(watched(), gc.isenabled())") == (None, True)
+
+
 def test_free_lets_real_tensors_go_from_results_and_the_traceback(kernel):
     kernel.run("watched = weakref.WeakSet()\ndef watch(t): watched.add(t); return t")
     kernel.run("def fail():\n    local = watch(kib(32))\n    1 / 0")
@@ -352,7 +366,7 @@ def test_free_lets_real_tensors_go_from_results_and_the_traceback(kernel):
     kernel.run("watch(kib(8))")
     assert not kernel.attempt("fail()").ok
 
-    assert "gives back up to 40 KiB, from Out and _ and the last traceback" in shown(kernel)
+    assert "gives back up to 40 KiB, from earlier results and the last traceback" in shown(kernel)
     assert "which held 40 KiB on the CPU beyond" in shown(kernel, "%gpumem --free")
     assert kernel.evaluate("[each is mine for each in watched]") == [True]
 

@@ -95,7 +95,12 @@ def _leftover_rows(holdings: Sequence[Holding]) -> List[Row]:
     names = some_of([each.root.name for each in results])
     traceback = sum(each.size for each in holdings if each.root.kind is Kind.TRACEBACK)
     return [
-        Row("Out and _", sum(each.size for each in results), f"cells' results: {names}", True),
+        Row(
+            "earlier results",
+            sum(each.size for each in results),
+            f"kept in Out and _: {names}",
+            True,
+        ),
         Row("the last traceback", traceback, "the locals of the code that failed", True),
     ]
 

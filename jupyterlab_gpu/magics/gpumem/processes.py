@@ -8,7 +8,6 @@ from ... import proc
 from ...gpu.report import Gpu
 
 _NOTEBOOK = "JPY_SESSION_NAME"  # Jupyter sets it to the notebook's path as a kernel starts
-_STRANGERS = {"others": "other users", "unknown": "unidentified processes"}
 
 
 class Others(NamedTuple):
@@ -20,6 +19,9 @@ def on(gpu: Gpu) -> Others:
     children = 0
     outside: Counter[str] = collections.Counter()
     notebooks: Dict[Tuple[int, str], int] = collections.Counter()
+    unknown = "unidentified processes" + " (perhaps this one)" * (gpu["kernel_memory"] is None)
+    if gpu["memory_unattributed"]:
+        outside[unknown] += gpu["memory_unattributed"]
     for holder in gpu["holders"] or ():
         memory, pid = holder["memory"], holder.get("pid")
         if not memory or pid == os.getpid():
@@ -27,7 +29,7 @@ def on(gpu: Gpu) -> Others:
         process = proc.find(pid) if pid else None
         path = proc.environ(pid).get(_NOTEBOOK) if process else None
         if not pid:
-            outside[_STRANGERS[holder["kind"]]] += memory
+            outside["other users" if holder["kind"] == "others" else unknown] += memory
         elif _is_ours(process):
             children += memory
         elif process and path:

@@ -56,7 +56,7 @@ def _heading(device: str, gpu: Optional[Gpu], counted: int) -> str:
         return f"{device}: {told}."
     heading = f"{device} ({gpu['name']}): {told}."
     if gpu["memory_total"] and gpu["memory_used"] is not None:
-        heading += f" {size(gpu['memory_used'])} of {size(gpu['memory_total'])} is in use in all."
+        heading += f" The GPU has {size(gpu['memory_used'])} of {size(gpu['memory_total'])} in use."
     return heading
 
 

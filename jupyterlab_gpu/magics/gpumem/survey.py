@@ -6,6 +6,7 @@ import enum
 import gc
 import math
 import time
+import traceback
 from typing import Any, Counter, Dict, Iterable, Iterator, List, NamedTuple
 
 from . import arrays, leftovers
@@ -53,17 +54,26 @@ class Survey(NamedTuple):
 
 
 def take(shell: Any, seconds: float = math.inf) -> Survey:
+    """The result refers to none of the user's objects. After `seconds` it is left incomplete."""
+    try:
+        return _take(shell, seconds)
+    except BaseException as error:
+        # After Ctrl-C, the last traceback would hold all that the walk had met.
+        traceback.clear_frames(error.__traceback__)
+        raise
+
+
+def _take(shell: Any, seconds: float) -> Survey:
     walker = Walker(leftovers.namespaces(shell), time.monotonic() + seconds)
     with _collector_paused(), arrays.without_overrides():
         starts = [(name, _kind_of(v), v) for name, v in leftovers.variables(shell).items()]
         starts += [(name, Kind.RESULT, value) for name, value in leftovers.results(shell)]
         starts.append(("the last traceback", Kind.TRACEBACK, leftovers.last_error(shell)))
-        walked = ((name, kind, value, walker.reach(value)) for name, kind, value in starts)
-        roots = [
-            Root(name, kind, arrays.describe(value), id(value), reach)
-            for name, kind, value, reach in walked
-            if reach
-        ]
+        roots = []
+        for name, kind, value in starts:
+            reach = walker.reach(value)
+            if reach:
+                roots.append(Root(name, kind, arrays.describe(value), id(value), reach))
         return Survey(roots, _share_out(roots), walker.is_complete)
 
 
