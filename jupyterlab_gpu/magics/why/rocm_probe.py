@@ -5,6 +5,7 @@ import importlib.util
 from typing import Any, Dict
 
 from ...gpu import child
+from .trial import summary
 
 CRASHED = "it crashed"
 
@@ -23,7 +24,7 @@ def main() -> None:
                 facts["version"] = str(module.__version__)
                 trial(module, facts)
             except Exception as error:
-                facts["error"] = str(error).strip().partition("\n")[0] or type(error).__name__
+                facts["error"] = summary(error)
     child.answer(facts)
 
 
