@@ -47,7 +47,7 @@ class GpuMagics(magic.Magics):
 
         Usage::
 
-          %gpuinfo           a table: cuda:N, nvidia-smi's number, memory, this kernel's share
+          %gpuinfo           a table: each GPU's numbers and memory, and this kernel's share
           %gpuinfo --json    the same as JSON
           %gpuinfo --why     why the GPU cannot be used, and the fix
           %gpuinfo --watch   the table, kept up to date while other cells run
@@ -108,12 +108,17 @@ class GpuMagics(magic.Magics):
 
     @magic.line_magic
     def gpumem(self, line: str) -> None:
-        """Show what holds this kernel's GPU memory, by variable. Imports no framework.
+        """Show what holds this kernel's GPU memory, by variable, for torch, JAX and CuPy.
 
         Usage::
 
-          %gpumem          each variable, IPython's own references, the caches and the rest
-          %gpumem --free   lets go of Out, _, the last traceback and the caches; never a variable
+          %gpumem          variables, largest first; then Out and _, the last traceback, the
+                           frameworks' caches and the context, which add up to the driver's figure
+          %gpumem --free   lets go of the last traceback, the results in Out and _ that hold GPU
+                           memory, and the caches; never a variable
+
+        Shared storage counts once. With no GPU in use, it lists the tensors on the CPU. It imports
+        no framework, and runs no code of your objects.
         """
         from . import gpumem
 
@@ -129,7 +134,7 @@ class GpuMagics(magic.Magics):
           %gpuselect 2,0   two of them, in that order
           %gpuselect all
 
-        The numbers are the job's own, as in the sidebar, and not nvidia-smi's.
+        The numbers are the job's own, as in the sidebar, and not nvidia-smi's or amd-smi's.
         """
         from . import gpuselect
 

@@ -34,9 +34,7 @@ def show(blocks: Sequence[Block]) -> None:
 
 def mime_bundle(blocks: Sequence[Block]) -> MimeBundle:
     text = "\n".join(b if isinstance(b, str) else _table_as_text(b) for b in blocks)
-    body = "".join(
-        f"<p>{html.escape(b)}</p>" if isinstance(b, str) else _table_as_html(b) for b in blocks
-    )
+    body = "".join(_paragraph(b) if isinstance(b, str) else _table_as_html(b) for b in blocks)
     # Jupyter's classes, which an output gets by itself and a widget does not. The last two keep
     # MathJax from taking a user's dollar signs for a formula.
     classes = "jp-RenderedHTMLCommon rendered_html tex2jax_ignore mathjax_ignore"
@@ -56,14 +54,21 @@ def _table_as_text(table: Table) -> str:
     )
 
 
-def _table_as_html(table: Table) -> str:
-    def line(tag: str, cells: Sequence[Cell]) -> str:
-        each = (
-            f'<{tag} style="text-align: {"right" if at in table.numeric else "left"}">'
-            f"{html.escape(cell) if isinstance(cell, str) else cell.html}</{tag}>"
-            for at, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(each)}</tr>"
+def _paragraph(text: str) -> str:
+    return f'<p style="margin: 0.3em 0">{html.escape(text)}</p>'
 
-    body = "".join(line("td", row) for row in table.rows)
-    return f"<table><thead>{line('th', table.headings)}</thead><tbody>{body}</tbody></table>"
+
+def _table_as_html(table: Table) -> str:
+    def element(tag: str, column: int, cell: Cell) -> str:
+        is_number = column in table.numeric
+        style = f"text-align: {'right' if is_number else 'left'}"
+        if is_number or isinstance(cell, Picture):
+            style += "; white-space: nowrap"
+        content = html.escape(cell) if isinstance(cell, str) else cell.html
+        return f'<{tag} style="{style}">{content}</{tag}>'
+
+    def line(tag: str, cells: Sequence[Cell]) -> str:
+        return f"<tr>{''.join(element(tag, at, cell) for at, cell in enumerate(cells))}</tr>"
+
+    head, body = line("th", table.headings), "".join(line("td", row) for row in table.rows)
+    return f'<table style="margin: 0.5em 0"><thead>{head}</thead><tbody>{body}</tbody></table>'

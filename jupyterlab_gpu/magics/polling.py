@@ -34,7 +34,7 @@ class Poller:
                 tell(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
 
         has_gpus = bool(tell(self._kernel.job_report()["gpus"]))
-        thread = start_thread(poll, "The GPUs could not be sampled, so a peak may be missed.")
+        thread = start_thread(poll, "GPU memory could not be sampled, so a peak may be missed.")
         try:
             yield
         finally:

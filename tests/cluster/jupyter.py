@@ -88,8 +88,8 @@ class Jupyter:
     def where(self):
         return self.evaluate("(socket.gethostname(), os.environ.get('CUDA_VISIBLE_DEVICES'))")
 
-    def run(self, code, until=None, kernel=None):
-        """What a cell prints, up to its end or to the text `until`."""
+    def run(self, code, until=None, kernel=None, displays=False):
+        """What a cell prints, and if asked displays, up to its end or to the text `until`."""
         channel = self.websocket(f"api/kernels/{kernel or self.kernel()}/channels")
         cell = execute_request(code)
         ours = cell["header"]["msg_id"]
@@ -104,6 +104,8 @@ class Jupyter:
                     assert message["msg_type"] != "error", content
                     if content.get("name") == "stdout":
                         printed += content["text"]
+                    if displays and message["msg_type"] == "display_data":
+                        printed += content["data"]["text/plain"]
                     if content.get("execution_state") == "idle":
                         break
         return printed

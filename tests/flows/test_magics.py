@@ -26,9 +26,14 @@ def test_each_magic_runs_on_python_3_6_and_on_the_newest_ipython(rig, site, old)
     assert jupyter.evaluate("(sys.version_info[:2] == (3, 6))") == old
     assert jupyter.run("%gpuselect 0").startswith("cuda:0 is Simulated A100")
     jupyter.run(f"{DRIVER}; import workload")
-    assert "64 MiB after" in jupyter.run("%%gpuinfo\nworkload.hold(64);")
-    assert "GPU-bound" in jupyter.run("%%gputime\nworkload.launch(0.5)")
-    assert "cuda: " in jupyter.run("%gputime -t 0.2 --on cuda workload.launch(0.01)")
+    for code, said in {
+        "%%gpuinfo\nworkload.hold(64);": "64 MiB",
+        "%%gputime\nworkload.launch(0.5)": "GPU-bound",
+        "%gputime -t 0.2 --cold --on cuda workload.launch(0.01)": "cache was cleared",
+        "%gputime -t 0.2 workload.launch(0.01) --vs workload.launch(0.02)": "B is 2.00x slower",
+        "%gpumem": "64 MiB",
+    }.items():
+        assert said in jupyter.run(code, displays=True)
     assert jupyter.run("%gpuinfo --why").startswith("Nothing is wrong")
     jupyter.run("%gpuinfo\n%gpuinfo --watch\n%gpuinfo --stop")
     status = json.loads(jupyter.run("%gpuinfo --json"))

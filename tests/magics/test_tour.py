@@ -20,6 +20,14 @@ def test_the_tour_runs_from_top_to_bottom(gpus, tmp_path):
     client = nbclient.NotebookClient(notebook, config=sockets)
     client.execute(env=gpus.environ(), cwd=os.fspath(tmp_path))
 
-    printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
-    for said in ("cuda:1 is Simulated GPU", "\nFix: ", "per call (median of", "at peak"):
-        assert said in printed
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+    for said in (
+        "cuda:1 is Simulated GPU",
+        "\nFix: ",
+        "Wall time",
+        "aten::mm",
+        "optimizer",
+        "Peak",
+    ):
+        assert said in shown

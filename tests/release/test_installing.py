@@ -73,7 +73,7 @@ def test_it_installs_and_runs_with_its_sidebar_and_magics(
     assert run(Installed.program, "--version") == f"gpunb {__version__}\n"
     assert lab.evaluate("sys.version").startswith(f"{version}.")
     assert "Second" in lab.run("%gpuinfo --json")
-    assert "per call" in lab.run("%gputime -t 0.1 pass")
+    assert "Wall time" in lab.run("%gputime -t 0.1 pass", displays=True)
     expect(Tab(browser, lab).show().cards).to_contain_text(["First", "Second"])
 
 

@@ -62,7 +62,7 @@ class Profile:
                 "The profiler saw no work on a GPU. If there was some, it may be forbidden here, "
                 "or another profiler may be running."
                 if on_gpu
-                else "No GPU is in use, so these are torch's operators on the CPU."
+                else "No GPU is in use, so there are no kernels to list."
             )
             blocks = [f"{why} {_other_profilers()}".strip(), *self._operators()]
         return [*blocks, saved]
@@ -73,7 +73,7 @@ class Profile:
             for each in self._profiler.key_averages()
             if each.key != trace.WINDOW and each.self_cpu_time_total
         ]
-        return [trace.table("Operator", operators, self._calls)] if operators else []
+        return [trace.table("Operator on the CPU", operators, self._calls)] if operators else []
 
 
 def _other_profilers() -> str:

@@ -9,7 +9,7 @@ from . import verdict
 from .measurement import Measurement, Result
 
 _LONGEST_CODE = 28
-_PICTURE_WIDTH, _PICTURE_MARGIN = 140, 4
+_PICTURE_WIDTH, _PICTURE_MARGIN = 100, 4
 
 
 class Entry(NamedTuple):

@@ -74,7 +74,7 @@ def _compare(name: str, times: Sequence[float], other_name: str, other: Sequence
     if min(len(times), len(other)) < 2:
         return f"{name} was {difference} in one run, which may be chance"
     if ratio.tells_apart:
-        bounds = f"{_times(factor.low)} to {_times(factor.high)}"
+        bounds = " to ".join(_times(bound, more_digits=1) for bound in (factor.low, factor.high))
         return f"{name} is {difference} ({bounds}, at 99% confidence)"
     within = max(ratio.high, ratio.inverted().high) - 1
     why = (
@@ -85,5 +85,6 @@ def _compare(name: str, times: Sequence[float], other_name: str, other: Sequence
     return f"{name} and {other_name} cannot be told apart: {why}"
 
 
-def _times(factor: float) -> str:
-    return f"{factor:,.{2 if factor < 10 else 1 if factor < 100 else 0}f}x"
+def _times(factor: float, more_digits: int = 0) -> str:
+    decimals = more_digits + (2 if factor < 10 else 1 if factor < 100 else 0)
+    return f"{factor:,.{decimals}f}x"

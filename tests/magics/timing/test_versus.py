@@ -14,7 +14,7 @@ def test_it_finds_five_percent_and_denies_a_difference_where_there_is_none(kerne
 
     text = kernel.run(line).said
 
-    assert "By device time, B is 1.05x slower than A (1.05x to 1.05x, at 99% confidence)." in text
+    assert "By device time, B is 1.05x slower than A (1.050x to 1.050x, at 99% confidence)." in text
     assert "By device time, C and A cannot be told apart: any difference is under 1%." in text
     assert re.search(r"^B  launch\(1.05e-3\) .* 1.05 ms", text, re.M)
     assert kernel.evaluate("[round(each.device_seconds, 5) for each in _]") == [1e-3, 1.05e-3, 1e-3]
