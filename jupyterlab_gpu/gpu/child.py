@@ -39,16 +39,17 @@ def log_to_stderr(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def ask(module: str, seconds: float, log: Log) -> Any:
+def ask(module: str, seconds: float, log: Log, about: object = None) -> Any:
     """Runs the module's `main` in a child, and returns the value that it passes to `answer`.
 
-    If the child crashes, its standard error goes to `log`.
+    The child gets `about` from `question`. If it crashes, its standard error goes to `log`.
     """
     process = subprocess.Popen(
-        command(module), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        command(module), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     try:
-        output, errors = (b.decode(errors="replace") for b in process.communicate(timeout=seconds))
+        streams = process.communicate(json.dumps(about).encode(), seconds)
+        output, errors = (stream.decode(errors="replace") for stream in streams)
         return json.loads(output.rpartition(_ANSWER_PREFIX)[2].partition("\n")[0])
     except subprocess.TimeoutExpired:
         raise NoAnswer("it did not answer") from None
@@ -57,6 +58,11 @@ def ask(module: str, seconds: float, log: Log) -> Any:
         raise NoAnswer("it crashed") from None
     finally:
         process.kill()  # and no wait: one that is stuck in the driver never ends
+
+
+def question() -> Any:
+    """In the child, what it is asked about."""
+    return json.load(sys.stdin)
 
 
 def answer(value: object) -> None:

@@ -68,7 +68,7 @@ class HolderLookup:
             return {"kind": "others"}
         if not (self._has_host_pids or self._compute_library in proc.read(f"/proc/{pid}/maps")):
             return {"kind": "unknown"}
-        return {"kind": "process", "pid": pid, "command": _command(pid), "lineage": _lineage(pid)}
+        return {"kind": "process", "pid": pid, "command": _command(pid), "lineage": lineage(pid)}
 
 
 def without_lineage(holder: Holder) -> Holder:
@@ -111,7 +111,7 @@ def _command(pid: int) -> str:
     return " ".join(map(os.path.basename, arguments)).strip()[:80]
 
 
-def _lineage(pid: int) -> List[int]:
+def lineage(pid: int) -> List[int]:
     """The pids of a process, its ancestors and their session leaders, nearest first.
 
     An orphan has lost its parent, but its session leader still leads to its kernel.

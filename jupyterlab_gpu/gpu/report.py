@@ -39,6 +39,11 @@ def without_readings(last: Optional[Report], problem: Problem) -> Report:
     return make_report(problem, **dict(known, gpus=gpus))
 
 
+def has_failed(gpu: Gpu) -> bool:
+    """Whether a fault keeps the GPU from being read."""
+    return bool(gpu["fault"]) and gpu["memory_used"] is None and gpu["system_memory"] is None
+
+
 def may_be_in_use(gpu: Gpu) -> bool:
     """Whether this user may be computing on the GPU. What cannot be read counts as use."""
     holders, utilization = gpu["holders"], gpu["utilization"]

@@ -12,7 +12,7 @@ from ..job import gpu_grant
 from .detect import find_vendor
 from .holders import HolderLookup, unattributed_memory
 from .model import GpuIdentity, Problem, Reading
-from .report import Gpu, Report, make_report
+from .report import Gpu, Report, has_failed, make_report
 from .retry import BackgroundRetry
 from .vendor import Vendor
 
@@ -36,14 +36,16 @@ class Sampler:
         if fresh and self._should_replace_with(fresh):
             self._use(fresh)
         found, readings = self._job_gpus, self._vendor.read()
-        if found.may_recover or any(map(_has_failed, readings)):
-            self._retry.start_if_due()
-        else:
-            self._retry.reset()
         lists = (pids for r in readings for pids in (r.compute_processes, r.graphics_processes))
         self._holders.forget_all_but(set().union(*filter(None, lists)))
         gpus = list(map(self._describe, found.gpus, readings))
-        problem = _worst_fault(readings) or found.problem or self._vendor.taken_by_others(gpus)
+        if found.may_recover or any(map(has_failed, gpus)):
+            self._retry.start_if_due()
+        else:
+            self._retry.reset()
+        problem = (
+            _worst_fault(gpus, readings) or found.problem or self._vendor.taken_by_others(gpus)
+        )
         facts = {"inferred": found.inferred, "driver": found.driver, "cuda": found.cuda}
         return make_report(problem, gpus=gpus, vendor=self._vendor.name, **facts)
 
@@ -72,14 +74,9 @@ class Sampler:
         }
 
 
-def _has_failed(reading: Reading) -> bool:
-    """Whether a fault keeps the GPU from being read."""
-    return bool(reading.fault) and reading.memory_used is None and reading.system_memory is None
-
-
-def _worst_fault(readings: List[Reading]) -> Optional[Problem]:
-    failed_first = sorted(readings, key=_has_failed, reverse=True)
-    return next((reading.fault for reading in failed_first if reading.fault), None)
+def _worst_fault(gpus: List[Gpu], readings: List[Reading]) -> Optional[Problem]:
+    failed = [reading for gpu, reading in zip(gpus, readings) if has_failed(gpu)]
+    return next((reading.fault for reading in failed + readings if reading.fault), None)
 
 
 def main() -> None:

@@ -196,6 +196,11 @@ int cuMemAlloc_v2(unsigned long long *pointer, size_t bytes) {
     return OK;
 }
 
+/* How much of it the process list shows is up to the key `managed_over`. */
+int cuMemAllocManaged(unsigned long long *pointer, size_t bytes, unsigned flags) {
+    return cuMemAlloc_v2(pointer, bytes);
+}
+
 int cuMemFree_v2(unsigned long long pointer) {
     if (!current) return INVALID_CONTEXT;
     current->holder.bytes -= pointer;

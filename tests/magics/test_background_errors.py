@@ -76,5 +76,5 @@ def test_a_child_that_crashes(start_kernel, wait_for_log, tmp_path):
 
     said = kernel.run("%gpuinfo --why").text
 
-    assert said == "A trial of the driver and torch failed: it crashed.\nFix: Try another node.\n"
+    assert said.startswith("A trial of torch failed: it crashed.\nFix: Jupyter's log may say why.")
     wait_for_log("torch_probe ended with status 1", "its last words")

@@ -40,7 +40,7 @@ ALLOWED = {
     "server": f"proc record job gpu cells variables.folder {SERVER}",
     "variables": "proc record job",
     "magics": "proc record job gpu IPython ipywidgets",
-    "magics.why.torch_probe": "gpu.child torch",
+    "magics.why.torch_probe": "magics.why.trial torch",
 }
 #: The modules directly in client/.
 BASICS = "errors shell units threads cancellation events prompter"

@@ -214,13 +214,13 @@ def wrong_libcuda(view: CudaView) -> Optional[Problem]:
     return VERSIONS_DIFFER if differ else None
 
 
-def cuda_failure(view: CudaView) -> Problem:
+def cuda_failure(view: CudaView, what_fails: str = "CUDA does not start") -> Problem:
     """Why CUDA gave the view's error."""
     if view.code == codes.Cuda.NO_DEVICE:
         return Problem("CUDA sees none of this job's GPUs.", _TRY_ANOTHER_NODE)
     meaning, advice = _CUDA_ERRORS.get(view.code or 0, (view.error, _WAIT))
     number = f" (error {view.code})" if view.code in _CUDA_ERRORS else ""
-    return wrong_libcuda(view) or Problem(f"CUDA does not start: {meaning}{number}.", advice)
+    return wrong_libcuda(view) or Problem(f"{what_fails}: {meaning}{number}.", advice)
 
 
 def card_failure(device: Device, code: int) -> Problem:

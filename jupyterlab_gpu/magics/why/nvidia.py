@@ -1,53 +1,60 @@
-"""%gpuinfo --why: finds the first reason why the GPU cannot be used, and its fix.
+"""%gpuinfo --why on NVIDIA's GPUs. docs/magics.md lists the checks in their order.
 
-The driver and torch are tried in child processes, so that CUDA does not start in the kernel.
-docs/magics.md lists the checks in their order.
+The driver and the frameworks are tried in child processes, so that CUDA does not start in the
+kernel.
 """
 
 import glob
 import os
-import re
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
+from typing import Iterator, List, Mapping, NamedTuple
 
 from ... import proc
 from ...gpu import child
-from ...gpu.model import Problem
-from ...gpu.nvidia import cuda_probe, diagnosis, libcuda, nvml_probe, visibility
+from ...gpu.model import Problem, bare_uuid
+from ...gpu.nvidia import (
+    codes,
+    context_probe,
+    cuda_probe,
+    diagnosis,
+    libcuda,
+    nvml_probe,
+    visibility,
+)
 from ...gpu.nvidia.model import CudaView, Inventory
+from ...gpu.report import Gpu, Report, has_failed
 from ...job import gpu_grant
 from ..background import log_error
 from ..kernel import CHANGED_TOO_LATE, KernelGpus
-
-_TORCH_PROBE = f"{__package__}.torch_probe"
-_TORCH_SECONDS = 180  # importing it from a busy file server
-_DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}
-_REINSTALL = "pytorch.org has the command for each build. Restart the kernel afterwards."
+from . import builds, occupancy
+from .builds import Build
 
 
 class Facts(NamedTuple):
-    """What the checks look at, apart from torch."""
+    """What the checks look at, apart from the frameworks."""
 
     environ: Mapping[str, str]
     inventory: Inventory
     view: CudaView
-    warnings: List[str]
+    status: Report
 
 
 def explain(kernel: KernelGpus) -> str:
     try:
         inventory, view = nvml_probe.ask(log_error), cuda_probe.ask(log_error)
-        facts = Facts(os.environ, inventory, view, kernel.status()["warnings"])
+        facts = Facts(os.environ, inventory, view, kernel.status())
         problem = next(_causes_in_the_job(facts), None)
-        # Only now is it safe to try torch, which could otherwise land on someone else's card.
-        torch = {} if problem else child.ask(_TORCH_PROBE, _TORCH_SECONDS, log_error)
+        # Only now is it safe to try a GPU, which could otherwise be someone else's.
+        tried = [] if problem else builds.try_frameworks()
+        problem = problem or next(_causes_beyond_the_job(facts, tried), None)
     except child.NoAnswer as failure:
-        return f"A trial of the driver and torch failed: {failure}.\nFix: Try another node."
-    problem = problem or next(_causes_in_the_software(facts, torch), None)
+        return f"A trial of the driver failed: {failure}.\nFix: Try another node."
+    working = [build.name for build in tried if not build.error]
+    works = f"{' and '.join(working)} {'compute' if working[1:] else 'computes'} on cuda:0"
     if problem:
-        return f"{problem.cause}\nFix: {problem.advice}"
-    works = (
-        f"torch {torch['version']} computes on cuda:0" if torch else "CUDA sees a GPU (no torch)"
-    )
+        only_some_work = 0 < len(working) < len(tried)
+        return f"{problem.cause}\nFix: {problem.advice}" + (f"\n{works}." if only_some_work else "")
+    if not tried:
+        works = "CUDA can use a GPU (there is no torch, JAX or CuPy to try)"
     return (
         f"Nothing is wrong in a new process: {works}.\n"
         "If it fails in this kernel, restart the kernel: CUDA never recovers from a failed start "
@@ -60,7 +67,7 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
 
     Only the first is used, so each check may assume that those before it passed.
     """
-    environ, inventory, view, warnings = facts
+    environ, inventory, view, status = facts
     if not _has_gpu(facts):
         yield Problem(
             "This is not a GPU node: it has no NVIDIA GPU that this job can see.",
@@ -75,33 +82,91 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
         inventory.devices and not (named or view.devices or unsliced)
     ):
         yield diagnosis.why_no_gpu(environ, inventory)
-    yield from (_as_problem(warning) for warning in warnings if warning != CHANGED_TOO_LATE)
+    if any(map(has_failed, status["gpus"])):
+        yield Problem(status["problem"], status["advice"])
+    yield from (_as_problem(each) for each in status["warnings"] if each != CHANGED_TOO_LATE)
 
 
-def _causes_in_the_software(facts: Facts, torch: Dict[str, Any]) -> Iterator[Problem]:
-    """Yields problems with the driver and torch. Again, only the first is used."""
-    environ, inventory, view, warnings = facts
-    yield from _wrong_build(torch)
-    if view.error and libcuda.NAME in view.error:
-        yield Problem(
-            f"The NVIDIA driver's {libcuda.NAME} cannot be found.",
-            "In a container, add --nv (Apptainer) or --gpus all (Docker). Elsewhere, see that "
-            "nvidia-smi works on this node.",
-        )
+def _causes_beyond_the_job(facts: Facts, tried: List[Build]) -> Iterator[Problem]:
+    # A CPU build that merely lies beside a CUDA one must not hide why that one fails.
+    unfit = [problem for build in tried for problem in builds.not_for_cuda(build, facts.inventory)]
+    for_cuda = [build for build in tried if not build.lacks_cuda]
+    if not for_cuda:
+        yield from unfit
+    yield from _causes_in_the_software(facts, for_cuda)
+    yield from _causes_on_the_card(facts, for_cuda)
+    yield from unfit
+
+
+def _causes_in_the_software(facts: Facts, tried: List[Build]) -> Iterator[Problem]:
+    """Yields problems with the driver and the frameworks. Again, only the first is used.
+
+    None of these checks needs room on a GPU, so it does not matter who is using it.
+    """
+    environ, inventory, view, status = facts
+    for build in tried:
+        yield from builds.kept_off_the_gpu(build, environ)
+    yield from filter(None, map(diagnosis.wrong_libcuda, (view, _view_in_this_kernel())))
     if not view.devices and inventory.error is not None:
         yield diagnosis.why_no_gpu(environ, inventory)
-    if view.error == "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH":
-        yield diagnosis.VERSIONS_DIFFER
-    yield from _too_new_for_the_driver(torch, inventory)
+    for build in tried:
+        yield from builds.cannot_be_imported(build, inventory)
+        yield from builds.too_new_for_the_driver(build, inventory)
     if not view.devices and diagnosis.has_unsliced_card(inventory):
         yield diagnosis.why_no_gpu(environ, inventory)
-    if CHANGED_TOO_LATE in warnings:
+    if CHANGED_TOO_LATE in status["warnings"]:
         yield _as_problem(CHANGED_TOO_LATE)
     if view.error:
-        yield Problem(f"CUDA does not start: {view.error}.", "Try another node, and tell the site.")
-    yield from _not_built_for_the_card(torch)
-    if torch.get("error"):
-        yield Problem(f"torch fails on the GPU: {torch['error']}", "Mend what that names.")
+        yield diagnosis.cuda_failure(view)
+    for build in tried:
+        yield from builds.not_built_for_the_card(build, inventory)
+
+
+def _causes_on_the_card(facts: Facts, tried: List[Build]) -> Iterator[Problem]:
+    """Yields problems with the kernel's current GPU, and with cuda:0, where the trials ran.
+
+    A trial is a second process, so a card that this kernel holds may fail it. That is why a
+    framework's own error comes only after the card's.
+    """
+    status = facts.status
+    gpus = [
+        gpu for gpu in status["gpus"] if gpu["cuda_index"] in (0, status["current_device"] or 0)
+    ]
+    for gpu in reversed(gpus):
+        yield from _refusals(gpu, facts.inventory)
+        if gpu["cuda_index"] == 0 and any(map(builds.ran_out_of_memory, tried)):
+            yield occupancy.full(gpu)
+    if any(gpu["fault"] for gpu in status["gpus"]):
+        yield Problem(status["problem"], status["advice"])
+    for build in tried:
+        yield from builds.fails(build)
+    yield from (occupancy.full(gpu) for gpu in reversed(gpus) if occupancy.is_nearly_full(gpu))
+
+
+def _refusals(gpu: Gpu, inventory: Inventory) -> Iterator[Problem]:
+    """Yields the reasons for which the GPU does not admit a new process, if it does not."""
+    refusal = context_probe.ask(gpu["cuda_index"], log_error)
+    if refusal.code == codes.Cuda.OUT_OF_MEMORY:
+        yield occupancy.full(gpu)
+    if refusal.error:
+        for device in inventory.devices:
+            if bare_uuid(device.uuid) == bare_uuid(gpu["uuid"]):
+                yield from occupancy.closed_to_others(gpu, device.compute_mode)
+        yield diagnosis.cuda_failure(refusal, f"CUDA cannot use cuda:{gpu['cuda_index']}")
+
+
+def _view_in_this_kernel() -> CudaView:
+    """The error of a stub that this kernel has loaded, though a new process might not.
+
+    Code that asks for libcuda.so finds the stub, which then also stands in for libcuda.so.1.
+    """
+    try:
+        driver = libcuda.Driver(only_if_loaded=True)
+        driver.devices()
+    except libcuda.CudaError as error:
+        if error.code == codes.Cuda.STUB_LIBRARY:
+            return CudaView([], str(error), error.code, driver.path())
+    return CudaView([])
 
 
 def _as_problem(warning: str) -> Problem:
@@ -121,56 +186,3 @@ def _has_gpu(facts: Facts) -> bool:
         for d in glob.glob("/sys/bus/pci/devices/*")
     )
     return given or mismatch or any(card.startswith("0x10de\n0x03") for card in cards)
-
-
-def _wrong_build(torch: Dict[str, Any]) -> Iterator[Problem]:
-    if torch and "version" not in torch:
-        yield Problem(f"torch cannot be imported: {torch['error']}", f"Reinstall it. {_REINSTALL}")
-    if torch and not torch["cuda"]:
-        kind = "a ROCm build, for AMD's GPUs" if torch["hip"] else "a CPU build"
-        yield Problem(f"torch {torch['version']} is {kind}.", f"Install a CUDA build. {_REINSTALL}")
-
-
-def _too_new_for_the_driver(torch: Dict[str, Any], inventory: Inventory) -> Iterator[Problem]:
-    major, driver = _major(torch.get("cuda")), _major(inventory.driver)
-    supported = _major(inventory.cuda)
-    # Where a compatibility package makes it work all the same, the trial has succeeded.
-    if major and supported and major > supported and torch["error"]:
-        needed = _DRIVER_FOR_CUDA.get(major)
-        yield Problem(
-            f"torch {torch['version']} is built for CUDA {major}, which needs "
-            f"{f'driver {needed}' if needed else 'a newer driver'}. This node has {driver}.",
-            f"Install a build for CUDA {supported}. {_REINSTALL}",
-        )
-
-
-def _not_built_for_the_card(torch: Dict[str, Any]) -> Iterator[Problem]:
-    """Yields a problem for each card that this torch has no code for.
-
-    torch calls such a card available, and fails at its first CUDA kernel.
-    """
-    builds = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.get("architectures", [])))
-    for name, capability in torch.get("cards", []) if builds else []:
-        older = [(kind, int(number)) for kind, number in builds if int(number) <= capability]
-        # Machine code runs within its major version, and PTX on anything newer.
-        if not any(kind == "compute" or number // 10 == capability // 10 for kind, number in older):
-            yield Problem(
-                f"torch {torch['version']} was not built for the {name} (sm_{capability}). "
-                f"It has {', '.join(torch['architectures'])}.",
-                f"{_advice_on_build(capability, bool(older))} {_REINSTALL}",
-            )
-
-
-def _advice_on_build(capability: int, card_is_newer: bool) -> str:
-    if card_is_newer:
-        return "Install a newer torch, built for a newer CUDA."
-    if capability < 50:
-        return (
-            "PyTorch's wheels dropped this card around 1.3: use the site's module, or another GPU."
-        )
-    return "Install a build for CUDA 12.6 or older, such as cu126."
-
-
-def _major(version: Optional[str]) -> Optional[int]:
-    major = (version or "").partition(".")[0]
-    return int(major) if major.isdecimal() else None

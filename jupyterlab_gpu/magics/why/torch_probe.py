@@ -1,28 +1,15 @@
-"""Tries torch on the GPU for %gpuinfo --why.
+"""Tries torch on the GPU for %gpuinfo --why, in a child process."""
 
-It runs in a child process, where starting CUDA or crashing does no harm.
-"""
+from typing import Any
 
-import importlib
-import importlib.util
-from typing import Any, Dict
-
-from ...gpu import child
+from . import trial
 
 
 def main() -> None:
-    """Answers with what it learnt before any failure, and the `error`; with no torch, nothing."""
-    facts: Dict[str, Any] = {}
-    if importlib.util.find_spec("torch"):
-        try:
-            _try_torch(importlib.import_module("torch"), facts)
-            facts["error"] = None
-        except Exception as error:
-            facts["error"] = str(error).strip().partition("\n")[0] or type(error).__name__
-    child.answer(facts)
+    trial.run("torch", _try_torch)
 
 
-def _try_torch(torch: Any, facts: Dict[str, Any]) -> None:
+def _try_torch(torch: Any, facts: trial.Trial) -> None:
     build = torch.version
     facts.update(version=torch.__version__, cuda=build.cuda, hip=getattr(build, "hip", None))
     cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
