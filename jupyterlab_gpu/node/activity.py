@@ -15,7 +15,7 @@ from ..job.usage import ProcessTree
 from ..record.contents import Asked
 from .busy import is_any_locked
 from .jupyter import Jupyter
-from .work import SAMPLER
+from .work import GPU_READER
 
 Sign = Callable[[], Optional[str]]
 
@@ -88,7 +88,7 @@ class CpuUse:
         return None
 
     def _is_ours(self, pid: int) -> bool:
-        return pid in self._servers or SAMPLER in proc.read(f"/proc/{pid}/cmdline")
+        return pid in self._servers or GPU_READER in proc.read(f"/proc/{pid}/cmdline")
 
 
 class GpuUse:

@@ -19,7 +19,8 @@ from . import reaper
 from .exceptions import SessionFailed
 
 PLAIN, LINGER, PATIENT = "--plain", "--linger", "--patient"
-SAMPLER = "jupyterlab_gpu.gpu.sampler"
+#: In the command line of the sampler, and of the probes that it starts.
+GPU_READER = "jupyterlab_gpu.gpu."
 
 _reapers: Set[int] = set()
 _starting = threading.Lock()  # or a reaper that is not yet in the set would pass for a stray
@@ -131,4 +132,4 @@ def _is_our_own(pid: int) -> bool:
     process = proc.find(pid)
     if pid in _reapers or process is None or process.session == os.getsid(0):
         return True
-    return SAMPLER in proc.read(f"/proc/{pid}/cmdline")
+    return GPU_READER in proc.read(f"/proc/{pid}/cmdline")
