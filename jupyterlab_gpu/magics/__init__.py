@@ -32,6 +32,9 @@ class GpuMagics(magic.Magics):
 
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
+        earlier = shell.magics_manager.registry.get(type(self).__name__)
+        if earlier is not None:  # as after %reload_ext
+            shell.events.unregister("post_run_cell", earlier._after_cell)
         shell.events.register("post_run_cell", self._after_cell)
 
     @property

@@ -90,6 +90,7 @@ class Simulator:
             "LD_LIBRARY_PATH": ":".join(str(self._libraries / name) for name in libraries),
             "SIMULATED_GPUS": str(self._scenario),
             "SIMULATED_GPUS_LEDGER": str(self._folder / "ledger"),
+            "GPUNB_SYSTEM_ROOT": str(self._folder),  # which hides this machine's own AMD GPU
             **{name: value for name, value in variables.items() if value is not None},
         }
 

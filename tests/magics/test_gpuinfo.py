@@ -28,7 +28,7 @@ def test_the_table_starts_no_cuda_and_imports_no_framework(kernel):
     assert shown["text/plain"].splitlines()[:3] == [
         "Device  nvidia-smi  Name        Memory              This kernel  Utilisation",
         "cuda:0  2           <b>Two</b>  0 MiB / 16.0 GiB    0 MiB        0%           current",
-        "cuda:1  3           Three       1.0 GiB / 16.0 GiB  0 MiB        0%",
+        "cuda:1  3           Three       1.0 GiB / 16.0 GiB  -            0%",
     ]
     assert "Driver 580.65.06 (for CUDA up to 13.0), jax " in shown["text/plain"]
     assert "torch 2.13.0" in shown["text/plain"]
@@ -153,6 +153,15 @@ def test_a_frameworks_own_figures_come_before_its_preallocation(kernel):
     ]
     assert "250 MiB  at least 250 MiB" in lower  # its counter has only the earlier cell's peak
     assert "Peak memory: 950 MiB allocated by JAX on cuda:0, 12.0 GiB held on cuda:0." in timed
+
+
+def test_loading_the_extension_again_leaves_one_watch_for_errors(kernel):
+    watches = "len(get_ipython().events.callbacks['post_run_cell'])"
+    before = kernel.evaluate(watches)
+
+    kernel.run("%reload_ext jupyterlab_gpu")
+
+    assert kernel.evaluate(watches) == before
 
 
 def test_with_no_gpu_each_says_why(gpus, start_kernel):

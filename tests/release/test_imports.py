@@ -39,7 +39,7 @@ ALLOWED = {
     "hooks.proxy_links": "tornado traitlets",
     "server": f"proc record job gpu cells variables.folder {SERVER}",
     "variables": "proc record job",
-    "magics": "proc record job gpu IPython ipywidgets",
+    "magics": "proc record job gpu IPython",
     "magics.why.torch_probe": "magics.why.trial torch",
 }
 #: The modules directly in client/.

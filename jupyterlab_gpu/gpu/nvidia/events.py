@@ -6,7 +6,7 @@ held back until every launch is queued, and then runs them without a pause.
 
 import contextlib
 import ctypes
-from typing import Iterator, List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional
 
 from .libcuda import CudaError, Driver
 
@@ -31,22 +31,7 @@ class HeldWork(NamedTuple):
     empty_span: float  # what the events themselves add to each
 
 
-class ContextCalls:
-    """Makes driver calls in one context, from any thread."""
-
-    def __init__(self, driver: Driver, context: int) -> None:
-        self._driver, self._context = driver, ctypes.c_void_p(context)
-
-    @contextlib.contextmanager
-    def _current(self) -> Iterator[None]:
-        self._driver.call("cuCtxPushCurrent_v2", self._context)
-        try:
-            yield
-        finally:
-            self._driver.call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
-
-
-class Stopwatch(ContextCalls):
+class Stopwatch:
     """Measures spans of one context's work: `hold`, then `begin` and `end` round each, then `read`.
 
     From driver 555 it `sees_every_stream`. Before, it sees the default one, and those that it waits
@@ -54,12 +39,12 @@ class Stopwatch(ContextCalls):
     """
 
     def __init__(self, driver: Driver, context: int) -> None:
-        super().__init__(driver, context)
+        self._driver, self._context = driver, context
         self._events: List[Event] = []
         self._used = 0
         self._spans: List[_Span] = []
         self._start: Optional[Event] = None
-        with self._current():
+        with self._driver.using(self._context):
             try:
                 self._wait_for_other_streams()
                 self.sees_every_stream = True
@@ -74,20 +59,20 @@ class Stopwatch(ContextCalls):
         """
         self._used, self._spans = 0, []
         sleep, microseconds = ctypes.CDLL(None).usleep, ctypes.c_void_p(round(seconds * 1e6))
-        with self._current():
+        with self._driver.using(self._context):
             self._driver.call("cuLaunchHostFunc", _DEFAULT_STREAM, sleep, microseconds)
         self.begin()
         self.end()
 
     def begin(self) -> None:
-        with self._current():
+        with self._driver.using(self._context):
             if self.sees_every_stream:
-                self._driver.call("cuCtxWaitEvent", self._context, self._record())
+                self._driver.call("cuCtxWaitEvent", ctypes.c_void_p(self._context), self._record())
             self._start = self._record()
 
     def end(self) -> None:
         assert self._start is not None
-        with self._current():
+        with self._driver.using(self._context):
             end = end_of_all = self._record()
             if self.sees_every_stream:
                 self._wait_for_other_streams()
@@ -97,7 +82,7 @@ class Stopwatch(ContextCalls):
     def is_holding(self) -> bool:
         """Whether the GPU has yet to start. If it has, the spans count the host's time too."""
         try:
-            with self._current():
+            with self._driver.using(self._context):
                 self._driver.call("cuEventQuery", self._spans[0].start)
         except CudaError:  # "not ready". Any other error comes again from `wait`.
             return True
@@ -105,14 +90,14 @@ class Stopwatch(ContextCalls):
 
     def wait(self) -> None:
         """Waits for the last span's end."""
-        with self._current():
+        with self._driver.using(self._context):
             self._driver.call("cuEventSynchronize", self._spans[-1].end_of_all)
 
     def synchronize(self) -> None:
-        self._driver.synchronize(self._context.value or 0)
+        self._driver.synchronize(self._context)
 
     def read(self) -> HeldWork:
-        with self._current():
+        with self._driver.using(self._context):
             (empty, joining), *spans = (
                 (self._elapsed(span.start, span.end), self._elapsed(span.end, span.end_of_all))
                 for span in self._spans
@@ -124,13 +109,14 @@ class Stopwatch(ContextCalls):
         return HeldWork(seconds, empty)
 
     def close(self) -> None:
-        with contextlib.suppress(CudaError), self._current():  # the code may have broken it
+        # The user's code may have broken the context.
+        with contextlib.suppress(CudaError), self._driver.using(self._context):
             while self._events:
                 self._driver.call("cuEventDestroy_v2", self._events.pop())
 
     def _wait_for_other_streams(self) -> None:
         event = self._next_event()
-        self._driver.call("cuCtxRecordEvent", self._context, event)
+        self._driver.call("cuCtxRecordEvent", ctypes.c_void_p(self._context), event)
         self._driver.call("cuStreamWaitEvent", _DEFAULT_STREAM, event, 0)
 
     def _record(self) -> Event:
@@ -152,13 +138,13 @@ class Stopwatch(ContextCalls):
         return milliseconds.value / 1000
 
 
-class CacheClearer(ContextCalls):
+class CacheClearer:
     """Clears a GPU's L2 cache, by writing to a buffer of twice its size."""
 
     def __init__(self, driver: Driver, context: int) -> None:
-        super().__init__(driver, context)
+        self._driver, self._context = driver, context
         self._buffer = ctypes.c_uint64()
-        with self._current():
+        with self._driver.using(self._context):
             device = driver.call_for_int("cuCtxGetDevice")
             cache = driver.call_for_int("cuDeviceGetAttribute", _L2_CACHE_SIZE, device)
             self._size = ctypes.c_size_t(2 * cache)
@@ -166,9 +152,9 @@ class CacheClearer(ContextCalls):
 
     def clear(self) -> None:
         """Queues the writing, on the default stream."""
-        with self._current():
+        with self._driver.using(self._context):
             self._driver.call("cuMemsetD8Async", self._buffer, 0, self._size, _DEFAULT_STREAM)
 
     def close(self) -> None:
-        with contextlib.suppress(CudaError), self._current():
+        with contextlib.suppress(CudaError), self._driver.using(self._context):
             self._driver.call("cuMemFree_v2", self._buffer)

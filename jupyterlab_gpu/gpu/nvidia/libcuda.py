@@ -84,9 +84,15 @@ class Driver:
 
     def synchronize(self, context: int) -> None:
         """Waits for all of a context's streams. Any thread may call it."""
+        with self.using(context):
+            self.call("cuCtxSynchronize")
+
+    @contextlib.contextmanager
+    def using(self, context: int) -> Iterator[None]:
+        """Makes it this thread's context for the block."""
         self.call("cuCtxPushCurrent_v2", ctypes.c_void_p(context))
         try:
-            self.call("cuCtxSynchronize")
+            yield
         finally:
             self.call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
 

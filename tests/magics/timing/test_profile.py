@@ -30,7 +30,9 @@ def test_it_lists_what_took_the_time_and_saves_a_trace(kernel, tmp_path):
     text = kernel.run("%gputime --profile -n 2 -r 2 launch(1e-3)").said
 
     assert (once.value, kernel.evaluate("len(kept)")) == ("42", 300)
-    assert re.search(r"no kernels to list.\nOperator on the CPU .*^aten::mm +1 ", once.said, re.S | re.M)
+    assert re.search(
+        r"no kernels to list.\nOperator on the CPU .*^aten::mm +1 ", once.said, re.S | re.M
+    )
     assert [" ".join(line.split()) for line in text.splitlines()[-5:-1]] == [
         "Kernel or copy Runs per call Time per call Share",
         "Memcpy HtoD (Pageable -> Device) 1 300 us 75%",
