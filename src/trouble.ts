@@ -1,6 +1,6 @@
 /** Decides when something that is wrong with the GPUs is worth interrupting the user for. */
 
-import { IStatus } from './status';
+import { IGpu, IStatus } from './status';
 
 /** A driver that is waking or busy is silent for a while, and then carries on. */
 export const LASTING_SECONDS = 30;
@@ -12,16 +12,20 @@ export class GpuTrouble {
   /** A problem that came with the GPUs, such as a driver that gives no readings. */
   private standing: string | null = null;
   private hasHadGpus = false;
+  private severities: number[] = [];
   private since: number | null = null;
 
   update({ gpus, problem }: IStatus, at: number): void {
-    const faulty = gpus.find(gpu => gpu.fault || gpu.lost);
+    const faulty = gpus.some(severity);
+    // Not whenever a fault's words change: they may count its errors.
+    const worse = gpus.find((gpu, place) => severity(gpu) > (this.severities[place] ?? 0));
+    this.severities = gpus.map(severity);
     if (!problem || !this.hasHadGpus) {
       this.standing = faulty ? null : problem;
     }
     this.hasHadGpus ||= gpus.length > 0;
     if (faulty) {
-      this.message = faulty.fault ?? this.message ?? 'The driver has lost a GPU.';
+      this.message = worse ? (worse.fault ?? 'The driver has lost a GPU.') : this.message;
     } else if (problem === this.standing) {
       this.message = this.since = null;
     } else {
@@ -30,4 +34,8 @@ export class GpuTrouble {
       this.message ??= at - this.since >= LASTING_SECONDS ? problem : null;
     }
   }
+}
+
+function severity({ fault, lost }: IGpu): number {
+  return Number(!!fault) + Number(lost);
 }

@@ -60,14 +60,13 @@ export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) 
 function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow }) {
   const [name, icon] = nameAndIcon(holder);
   const kernel = holder.kind === 'kernel' ? holder : null;
-  // On a line of its own, since cutting a long path short could hide what tells two apart.
-  const folder = kernel?.type === 'notebook' ? PathExt.dirname(name) : '';
+  const [title, detail] = linesOf(holder, name);
   const text = (
     <>
       <icon.react tag="span" />
-      <span className="jp-gpu-Holder-name">{folder ? PathExt.basename(name) : name}</span>
+      <span className="jp-gpu-Holder-name">{title}</span>
       <span>{memory === null ? '' : formatBytes(memory)}</span>
-      {folder && <small>in {folder}/</small>}
+      {detail && <small>{detail}</small>}
       <small>{gpus.join(', ')}</small>
     </>
   );
@@ -84,7 +83,9 @@ function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow
           {text}
         </button>
       ) : (
-        <div className="jp-gpu-Holder">{text}</div>
+        <div className="jp-gpu-Holder" title={name}>
+          {text}
+        </div>
       )}
       {cross && (
         <Button
@@ -115,6 +116,15 @@ function nameAndIcon(holder: Share): [string, LabIcon] {
     default:
       return ['Processes not visible from here', gpuIcon];
   }
+}
+
+/** Puts what tells two namesakes apart on a line of its own, as a long name is cut short. */
+function linesOf(holder: Share, name: string): [title: string, detail?: string] {
+  if (holder.kind === 'process') {
+    return [holder.command, `pid ${holder.pid}`];
+  }
+  const folder = holder.kind === 'kernel' && holder.type === 'notebook' && PathExt.dirname(name);
+  return folder ? [PathExt.basename(name), `in ${folder}/`] : [name];
 }
 
 /** What the cross beside a holder does, or null if it is not the user's to end. */

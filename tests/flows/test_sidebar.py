@@ -64,6 +64,10 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
     expect(tab.fact("CPU")).to_have_text(re.compile(r"\d\.\d / 4 cores"))
     expect(tab.fact("RAM")).to_have_text(re.compile(r"\d+ MiB / 8 GiB"))
     assert_counts_down_to(tab, slurms_end(rig, job))
+    tab.command("GPU Settings")
+    settings = tab.page.locator(".jp-SettingsPanel")
+    expect(settings.get_by_text("Minutes left", exact=True)).to_have_count(2)
+    assert not re.search(r"warnAtMinutes|\[object", settings.inner_text())
 
     tab.release()
 

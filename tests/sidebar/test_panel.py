@@ -172,4 +172,4 @@ def test_an_older_servers_status_is_shown_as_far_as_it_goes(gpus, start_lab, bro
     expect(tab.cards).to_contain_text("GPU 0 in nvidia-smi")
     expect(tab.fact("Clock")).to_have_count(0)
     with gpus.running("workload.hold(64)"):
-        expect(tab.holders).to_have_text([re.compile(r"\)64 MiBcuda:0$")])
+        expect(tab.holders).to_have_text([re.compile(r"64 MiBpid \d+cuda:0$")])

@@ -77,6 +77,18 @@ test('a fault is told at once, also on loading, and lasts through silence until 
   ]);
 });
 
+test('a rising count of errors is not news, and a second faulty card is', () => {
+  const first = gpu({ fault: ECC });
+  const more = gpu({ fault: 'Two errors.' });
+  const lost = gpu({ fault: 'Lost.', lost: true });
+
+  assert.deepEqual(messages([[first, gpu()], ECC], [[more, gpu()], ECC], [[more, lost], 'Lost.']), [
+    ECC,
+    ECC,
+    'Lost.'
+  ]);
+});
+
 test("an older server's lost card is told too", () => {
   assert.deepEqual(messages([[gpu({ lost: true })], null]), ['The driver has lost a GPU.']);
 });

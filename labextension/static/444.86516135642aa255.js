@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(r,e,o){var t=o(27),p=o.n(t),a=o(28),n=(o.n(a))()(p());n.push([r.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
 
 .jp-gpu-Panel {
   --jp-gpu-load-color: var(--jp-accent-color1);
@@ -396,7 +396,7 @@
 .jp-gpu-Holder {
   display: grid;
   grid-template-columns: 16px minmax(0, 1fr) auto;
-  align-items: center;
+  align-items: start;
   gap: 0 6px;
   padding: 3px 2px 3px 12px;
   border: none;
@@ -421,13 +421,17 @@
   padding: 4px;
 }
 
-.jp-gpu-Holder-name,
-.jp-gpu-Holder small {
+.jp-gpu-Holder-name {
+  display: -webkit-box;
+  overflow: hidden;
   overflow-wrap: anywhere;
+  -webkit-box-orient: vertical;
+  -webkit-line-clamp: 2;
 }
 
 .jp-gpu-Holder small {
   grid-column: 2 / -1;
+  overflow-wrap: anywhere;
 }
 
 /* The status bar */
@@ -459,13 +463,17 @@
 
 .jp-gpu-MenuBarItem {
   display: flex;
-  flex: none;
   align-items: center;
   margin: 0 8px;
 }
 
 .jp-gpu-MenuBarItem .jp-gpu-StatusItem {
   height: 24px;
+}
+
+/* JupyterLab 4.0's settings page gives the default of a list's entry as "[object Object]". */
+.jp-inputFieldWrapper:has(> [id*='jupyterlab-gpu:plugin_warnAtMinutes']) ~ .jp-FormGroup-default {
+  display: none;
 }
 
 /* Missed output: the list in the panel, and the tab that View opens */
@@ -519,7 +527,7 @@
   font-size: var(--jp-code-font-size);
   white-space: pre-wrap;
 }
-`,""]),e.d(o,{},{A:n})},29(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The panel's list of unsaved edits. */
+`,""]),o.d(e,{},{A:n})},29(r,e,o){var t=o(27),p=o.n(t),a=o(28),n=(o.n(a))()(p());n.push([r.id,`/* The panel's list of unsaved edits. */
 
 .jp-gpu-Unsaved {
   margin: 0;
@@ -540,7 +548,7 @@
   color: var(--jp-ui-font-color1);
   cursor: pointer;
 }
-`,""]),e.d(o,{},{A:n})},30(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The note on variables that came along. */
+`,""]),o.d(e,{},{A:n})},30(r,e,o){var t=o(27),p=o.n(t),a=o(28),n=(o.n(a))()(p());n.push([r.id,`/* The note on variables that came along. */
 
 .jp-gpu-Variables {
   display: flex;
@@ -578,4 +586,4 @@
   line-height: 24px;
   cursor: pointer;
 }
-`,""]),e.d(o,{},{A:n})},28(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",t=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),t&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),t&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,t,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==a&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=a),e&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=e),p&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=p):u[4]="".concat(p)),o.push(u))}},o}},27(r){r.exports=function(r){return r[1]}},20(r){var o=[];function e(r){for(var e=-1,t=0;t<o.length;t++)if(o[t].identifier===r){e=t;break}return e}function t(r,t){for(var p={},a=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=p[l]||0,u="".concat(l," ").concat(s);p[l]=s+1;var d=e(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)o[d].references++,o[d].updater(c);else{var g=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(c,t);t.byIndex=n,o.splice(n,0,{identifier:u,updater:g,references:1})}a.push(u)}return a}r.exports=function(r,p){var a=t(r=r||[],p=p||{});return function(r){r=r||[];for(var n=0;n<a.length;n++){var i=e(a[n]);o[i].references--}for(var l=t(r,p),s=0;s<a.length;s++){var u=e(a[s]);0===o[u].references&&(o[u].updater(),o.splice(u,1))}a=l}}},22(r){var o={};r.exports=function(r,e){var t=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},24(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},23(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},21(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var t,p,a;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,p&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(t,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},25(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}},19(r,o,e){var t=e(20),p=e.n(t),a=e(21),n=e.n(a),i=e(22),l=e.n(i),s=e(23),u=e.n(s),d=e(24),c=e.n(d),g=e(25),f=e.n(g),j=e(26),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),p()(j.A,m),j.A&&j.A.locals&&j.A.locals;var v=e(29),h={};h.styleTagTransform=f(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),p()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=e(30),x={};x.styleTagTransform=f(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),p()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
+`,""]),o.d(e,{},{A:n})},28(r){r.exports=function(r){var e=[];return e.toString=function(){return this.map(function(e){var o="",t=void 0!==e[5];return e[4]&&(o+="@supports (".concat(e[4],") {")),e[2]&&(o+="@media ".concat(e[2]," {")),t&&(o+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),o+=r(e),t&&(o+="}"),e[2]&&(o+="}"),e[4]&&(o+="}"),o}).join("")},e.i=function(r,o,t,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==a&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=a),o&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=o),p&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=p):u[4]="".concat(p)),e.push(u))}},e}},27(r){r.exports=function(r){return r[1]}},20(r){var e=[];function o(r){for(var o=-1,t=0;t<e.length;t++)if(e[t].identifier===r){o=t;break}return o}function t(r,t){for(var p={},a=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=p[l]||0,u="".concat(l," ").concat(s);p[l]=s+1;var d=o(u),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)e[d].references++,e[d].updater(c);else{var g=function(r,e){var o=e.domAPI(e);return o.update(r),function(e){e?(e.css!==r.css||e.media!==r.media||e.sourceMap!==r.sourceMap||e.supports!==r.supports||e.layer!==r.layer)&&o.update(r=e):o.remove()}}(c,t);t.byIndex=n,e.splice(n,0,{identifier:u,updater:g,references:1})}a.push(u)}return a}r.exports=function(r,p){var a=t(r=r||[],p=p||{});return function(r){r=r||[];for(var n=0;n<a.length;n++){var i=o(a[n]);e[i].references--}for(var l=t(r,p),s=0;s<a.length;s++){var u=o(a[s]);0===e[u].references&&(e[u].updater(),e.splice(u,1))}a=l}}},22(r){var e={};r.exports=function(r,o){var t=function(r){if(void 0===e[r]){var o=document.querySelector(r);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(r){o=null}e[r]=o}return e[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(o)}},24(r){r.exports=function(r){var e=document.createElement("style");return r.setAttributes(e,r.attributes),r.insert(e,r.options),e}},23(r,e,o){r.exports=function(r){var e=o.nc;e&&r.setAttribute("nonce",e)}},21(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=r.insertStyleElement(r);return{update:function(o){var t,p,a;t="",o.supports&&(t+="@supports (".concat(o.supports,") {")),o.media&&(t+="@media ".concat(o.media," {")),(p=void 0!==o.layer)&&(t+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),t+=o.css,p&&(t+="}"),o.media&&(t+="}"),o.supports&&(t+="}"),(a=o.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(t,e,r.options)},remove:function(){var r;null===(r=e).parentNode||r.parentNode.removeChild(r)}}}},25(r){r.exports=function(r,e){if(e.styleSheet)e.styleSheet.cssText=r;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(r))}}},19(r,e,o){var t=o(20),p=o.n(t),a=o(21),n=o.n(a),i=o(22),l=o.n(i),s=o(23),u=o.n(s),d=o(24),c=o.n(d),g=o(25),f=o.n(g),j=o(26),m={};m.styleTagTransform=f(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=c(),p()(j.A,m),j.A&&j.A.locals&&j.A.locals;var v=o(29),h={};h.styleTagTransform=f(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),p()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=o(30),x={};x.styleTagTransform=f(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=c(),p()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
