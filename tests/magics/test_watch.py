@@ -73,8 +73,8 @@ def test_it_pauses_in_a_kernel_that_is_left_alone_so_that_the_session_can_fall_i
 def test_a_second_display_ends_the_first_and_a_captured_cell_takes_no_update(kernel):
     kernel.run("import workload\n%gpuinfo --watch")
 
-    ended, _ = kernel.run("%gpuinfo --watch").displays
+    both = kernel.run("%gpuinfo --watch").displays
     updates = kernel.run("%%capture\nworkload.hold(2048)\nrefreshes(3)").displays
 
-    assert "No longer updated" in ended["text/plain"]
+    assert sum("No longer updated" in each["text/plain"] for each in both) == 1
     assert "2.0 GiB" in updates[-1]["text/plain"]
