@@ -37,6 +37,14 @@ def has_answered(report: Report) -> bool:
     return report["problem"] not in (NOT_ANSWERING.cause, CRASHED.cause)
 
 
+def why_unread(report: Report) -> Optional[str]:
+    """The cause and the advice, if there are GPUs, or may be, whose memory could not be read."""
+    is_blank = any(g["memory_used"] is None and not g["system_memory"] for g in report["gpus"])
+    if report["problem"] and (is_blank or not has_answered(report)):
+        return f"{report['problem']} {report['advice']}"
+    return None
+
+
 class GpuReader:
     """Reads the GPUs that a process with `environ` would have; by default, this process.
 

@@ -59,9 +59,10 @@ class GpuMagics(magic.Magics):
           %%gpuinfo          runs the cell, and reports GPU memory before, after and at its peak
         """
         __tracebackhide__ = True
-        from . import gpuinfo
+        from . import gpuinfo, user_code
 
-        return gpuinfo.run(self.shell, self.kernel, line, cell)
+        with user_code.ShortInterrupts():
+            return gpuinfo.run(self.shell, self.kernel, line, cell)
 
     @magic.line_cell_magic
     @_takes_code
@@ -105,9 +106,10 @@ class GpuMagics(magic.Magics):
           a @ a
         """
         __tracebackhide__ = True
-        from . import gputime
+        from . import gputime, user_code
 
-        return gputime.run(self.shell, self.kernel, line, cell, local_ns or {})
+        with user_code.ShortInterrupts():
+            return gputime.run(self.shell, self.kernel, line, cell, local_ns or {})
 
     @magic.line_magic
     def gpumem(self, line: str) -> None:

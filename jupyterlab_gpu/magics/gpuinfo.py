@@ -55,7 +55,8 @@ def _run_and_report_memory(cell: Cell, kernel: KernelGpus) -> Any:
             value = cell.run()
             Synchronizer().wait()
     finally:  # after running out of memory, above all
-        output.show(_describe_memory(memory.frameworks(), memory.driver(poller.numbers)))
+        blocks = _describe_memory(memory.frameworks(), memory.driver(poller.numbers))
+        output.show([*blocks, f"Warning: {poller.problem}"] if poller.problem else blocks)
     return cell.displayed_value(value)
 
 

@@ -47,7 +47,7 @@ def _parse_numbers(words: List[str], gpus: List[Gpu], runtime: Runtime) -> List[
     for number in numbers:
         if number not in working:
             others = ", ".join(map(str, working))
-            raise UsageError(f"GPU {number} is lost, and cannot be used. This job has {others}.")
+            raise UsageError(f"GPU {number} is lost, and cannot be used. Choose from: {others}.")
     if len(set(numbers)) < len(numbers):
         raise UsageError("Name each GPU once.")
     return numbers

@@ -62,7 +62,7 @@ def _table_as_html(table: Table) -> str:
     def element(tag: str, column: int, cell: Cell) -> str:
         is_number = column in table.numeric
         style = f"text-align: {'right' if is_number else 'left'}"
-        if is_number or isinstance(cell, Picture):
+        if is_number and tag == "td":
             style += "; white-space: nowrap"
         content = html.escape(cell) if isinstance(cell, str) else cell.html
         return f'<{tag} style="{style}">{content}</{tag}>'

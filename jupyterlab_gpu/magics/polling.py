@@ -2,21 +2,24 @@
 
 import contextlib
 import threading
-from typing import Callable, Dict, Iterator, List
+from typing import Callable, Dict, Iterator, List, Optional
 
+from ..gpu.reader import why_unread
 from ..gpu.report import Gpu
 from .background import start_thread
 from .kernel import KernelGpus
 
 Listener = Callable[[List[Gpu]], None]
 
-_TIMEOUT_SECONDS = 1
+# A driver without persistence mode takes seconds to wake.
+_FIRST_TIMEOUT_SECONDS, _TIMEOUT_SECONDS = 10, 1
 
 
 class Poller:
     def __init__(self, kernel: KernelGpus, interval: float) -> None:
         #: This kernel's number for each GPU that it sees, by UUID, as the last block left them.
         self.numbers: Dict[str, int] = {}
+        self.problem: Optional[str] = None  # why the last sample had no readings
         self._kernel, self._interval = kernel, interval
 
     @contextlib.contextmanager
@@ -33,12 +36,16 @@ class Poller:
             while has_gpus and not done.wait(self._interval):
                 tell(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
 
-        has_gpus = bool(tell(self._kernel.job_report()["gpus"]))
+        first = self._kernel.job_report(
+            _TIMEOUT_SECONDS if self.problem else _FIRST_TIMEOUT_SECONDS
+        )
+        has_gpus = bool(tell(first["gpus"]))
         thread = start_thread(poll, "GPU memory could not be sampled, so a peak may be missed.")
         try:
             yield
         finally:
             done.set()
             thread.join()
-            gpus = tell(self._kernel.status(_TIMEOUT_SECONDS)["gpus"])
+            last = self._kernel.status(_TIMEOUT_SECONDS)
+            self.problem, gpus = why_unread(last), tell(last["gpus"])
             self.numbers = {g["uuid"]: g["cuda_index"] for g in gpus if g["cuda_index"] is not None}

@@ -6,12 +6,14 @@ import time
 from concurrent.futures import Future
 from typing import Callable, Optional, Set
 
+from IPython.core.error import UsageError
+
 from ..gpu.nvidia import libcuda
 from . import accelerators, host_queues
 from .background import log_error
 
-#: A wait that is shorter than this keeps no Ctrl-C waiting.
-BRIEF_SECONDS = 0.5
+#: A wait that is expected to be shorter than this is not worth the start of a thread.
+BRIEF_SECONDS = 0.02
 
 
 class Synchronizer:
@@ -29,6 +31,15 @@ class Synchronizer:
         Returns None if no GPU or framework is in use. Ctrl-C cannot reach a thread that is inside
         the driver, so another thread does the waiting, unless the wait is known to be `brief`.
         """
+        try:
+            return self._wait(brief)
+        except libcuda.CudaError as error:
+            raise UsageError(
+                f"Work on the GPU failed with {error}, in this cell or an earlier one. CUDA does "
+                "not recover from that: restart the kernel. CUDA_LAUNCH_BLOCKING=1 finds the line."
+            ) from None
+
+    def _wait(self, brief: bool) -> Optional[float]:
         driver = self.driver = self.driver or libcuda.driver_if_started()
         waits = host_queues.in_use()
         with contextlib.ExitStack() as stack:

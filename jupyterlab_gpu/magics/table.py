@@ -44,10 +44,12 @@ def _memory(gpu: Gpu) -> str:
 
 
 def _remainder(gpu: Gpu) -> str:
-    device = "a hidden GPU" if gpu["cuda_index"] is None else f"cuda:{gpu['cuda_index']}"
+    amount = size(gpu["memory_unattributed"])
+    if gpu["cuda_index"] is None:
+        return f"{amount} on a hidden GPU is unattributed: the driver lists no process for it."
     return (
-        f"{size(gpu['memory_unattributed'])} on {device} is unattributed: the driver lists no "
-        "process for it. It may be this kernel's, as managed memory or in a container."
+        f"{amount} on cuda:{gpu['cuda_index']} is unattributed: the driver lists no process for "
+        "it. It may be this kernel's, as managed memory or in a container."
     )
 
 

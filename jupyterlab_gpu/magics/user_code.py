@@ -5,7 +5,9 @@ import functools
 import io
 import itertools
 import tokenize
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Sequence, Tuple
+import traceback
+from types import TracebackType
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from IPython.core.error import UsageError
 
@@ -26,6 +28,22 @@ _LAYOUT_TOKENS = (
     tokenize.DEDENT,
     tokenize.ENDMARKER,
 )
+
+
+class ShortInterrupts:
+    """A block in which Ctrl-C shows the user's frames, or none, but not those of our waiting."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, frames: Optional[TracebackType]) -> None:
+        __tracebackhide__ = True
+        if kind is KeyboardInterrupt and any(
+            frame.f_globals.get("__name__", "").startswith(__package__)
+            and "__tracebackhide__" not in frame.f_code.co_varnames
+            for frame, _ in traceback.walk_tb(frames)
+        ):
+            raise KeyboardInterrupt("Any work that was queued on the GPU goes on.") from None
 
 
 class Cell:
@@ -85,7 +103,13 @@ def timing_loop(
     function.body[0].body = [_loop_over(body, number) for number, body in enumerate(bodies)]
     function.body[:0] = [*_parse_on_line_one("\n".join(copies)).body, *before]
     defined: Dict[str, Any] = {}
-    code = shell.compile(ast.fix_missing_locations(module), name, "exec")
+    try:
+        code = shell.compile(ast.fix_missing_locations(module), name, "exec")
+    except SyntaxError as error:
+        raise UsageError(
+            f"Repeated code runs in a function, where this is an error: {error.msg}. Move that "
+            "line to an earlier cell."
+        ) from None
     exec(code, shell.user_global_ns, defined)
     return functools.partial(defined[function.name], outer)
 
@@ -125,8 +149,14 @@ def _parse_on_line_one(source: str) -> Any:
 def _names_to_copy(tree: ast.AST, outer: Dict[str, Any], local_ns: Dict[str, Any]) -> List[str]:
     """The variables to copy into the loop's function, so that `x = x.to(device)` finds an `x`."""
     nodes = list(ast.walk(tree))
-    names = [node for node in nodes if isinstance(node, ast.Name) and node.id in outer]
-    wanted = {node.id for node in names if node.id in local_ns or isinstance(node.ctx, ast.Store)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    wanted = {
+        node.id for node in names if node.id in local_ns or not isinstance(node.ctx, ast.Load)
+    }
+    # Imports and definitions bind names too.
+    others = (getattr(node, "asname", None) or getattr(node, "name", None) for node in nodes)
+    wanted = wanted.union(name.partition(".")[0] for name in others if isinstance(name, str))
+    wanted &= outer.keys()
     return sorted(
         wanted - {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
     )

@@ -87,6 +87,7 @@ int cuEventDestroy_v2(double *event) {
 int cuEventRecord(double *event, Stream *stream) {
     if (!current) return INVALID_CONTEXT;
     *event = queue(stream, 0, EVENT_SECONDS);
+    *event += number(current->device, "jitter_ns", 0) * 1e-9 * drand48();
     return OK;
 }
 
@@ -127,5 +128,5 @@ int cuCtxWaitEvent(Context *context, double *event) {
 int cuCtxSynchronize(void) {
     if (!current) return INVALID_CONTEXT;
     wait_until(current->ends_at);
-    return OK;
+    return number(current->device, "kernel_error", OK);
 }

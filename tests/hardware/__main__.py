@@ -8,6 +8,7 @@ import datetime
 import importlib.metadata
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -70,9 +71,13 @@ def run_in_this_process(name, notes):
             errors, failures, skips = (
                 each[n:] for each, n in zip(lists, self._before, strict=True)
             )
-            verdict = (
-                "Failed" if errors or failures else f"Not run: {skips[0][1]}" if skips else PASSED
-            )
+            if errors or failures:
+                said = re.findall(
+                    r"^[\w.]+(?:Error|Exception)\b.*", (errors + failures)[0][1], re.M
+                )
+                verdict = f"Failed: {said[-1][:120]}" if said else "Failed"
+            else:
+                verdict = f"Not run: {skips[0][1]}" if skips else PASSED
             rows[test.id()][1:] = [verdict, getattr(test, "measured", "")]
             note()
 
@@ -93,7 +98,7 @@ def describe_machine():
 
 def main(names):
     if not set(names) <= LIMITS.keys():
-        sys.exit(f"Name any of these checks, or none for all: {' '.join(LIMITS)}")
+        sys.exit(f"Usage: scripts/check-gpu [--wheels FOLDER] [{' | '.join(LIMITS)}]...")
     rows = [row for name in names or LIMITS for row in rows_of(name)]
     print(f"\n{describe_machine()}\n\n| Check | Result | Measured |\n|---|---|---|")
     for row in rows:

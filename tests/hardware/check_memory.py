@@ -4,14 +4,11 @@ import contextlib
 import io
 import os
 import re
-import unittest
 from unittest import mock
-
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
 
 from jupyterlab_gpu.magics import allocators, output
 from jupyterlab_gpu.magics.gpumem import accounts, survey
+from tests.hardware.magics import MagicsCheck
 
 os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "0.05"
 os.environ.pop("XLA_PYTHON_CLIENT_PREALLOCATE", None)
@@ -37,14 +34,10 @@ def step():
 """
 
 
-class Memory(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
-        cls.shell.run_line_magic("load_ext", "jupyterlab_gpu")
-        cls.kernel = cls.shell.magics_manager.registry["GpuMagics"].kernel
-
+class Memory(MagicsCheck):
     def setUp(self):
+        super().setUp()
+        self.kernel = self.shell.magics_manager.registry["GpuMagics"].kernel
         self.shell.reset(new_session=False)
         self.magic("--free")
         self.run_cell(f"device = {DEVICE!r}\n{TORCH}")

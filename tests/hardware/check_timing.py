@@ -59,7 +59,7 @@ class Timing(MagicsCheck):
         self.compare_cold("float32")
 
     def test_cold_bfloat16(self):
-        """The same on bf16 matmuls"""
+        """`--cold` device time is within 3% or 2 us of `do_bench`, on bf16 matmuls from 20 us"""
         self.compare_cold("bfloat16")
 
     def test_warm(self):
@@ -99,11 +99,11 @@ class Timing(MagicsCheck):
             "a @ a": "GPU-bound",
             "for _i in range(3000): torch.cuda._sleep(10**5)": "GPU-bound",
             "tiny.sum().item()": "the code waits for the GPU",
-            "pass": "gave the GPU no work",
+            "pass": "gave the GPU no work|stream got no work",
         }.items():
             with self.subTest(line):
                 self.gputime(f"-t 1.5 {line}")
-                self.assertIn(verdict, self.said)
+                self.assertRegex(self.said, verdict)
 
     def test_side_stream(self):
         """A side stream is waited for and timed, or said to be unseen; no other GPU is touched"""

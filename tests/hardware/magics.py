@@ -13,10 +13,11 @@ class MagicsCheck(unittest.TestCase):
         self.need("IPython", "torch")
         import torch
         from IPython import InteractiveShell
+        from traitlets.config import Config
 
         if not torch.cuda.is_available():
             self.skipTest("needs a build of torch that can use the GPU")
-        self.shell = InteractiveShell.instance()
+        self.shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
         self.shell.extension_manager.load_extension("jupyterlab_gpu")
         self.shell.ex("import torch")
 

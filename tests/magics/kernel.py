@@ -16,6 +16,7 @@ DRIVER = Path(__file__).parents[1] / "driver"
 @dataclass
 class Output:
     text: str = ""
+    stdout: str = ""
     value: str | None = None
     error: str = ""
     displays: list = field(default_factory=list)
@@ -51,6 +52,7 @@ class Kernel:
             kind, content = message["msg_type"], message["content"]
             if kind == "stream":
                 output.text += content["text"]
+                output.stdout += content["text"] if content["name"] == "stdout" else ""
                 on_text(content["text"])
             elif kind == "execute_result":
                 output.value = content["data"]["text/plain"]
@@ -78,4 +80,4 @@ class Kernel:
         return output.text
 
     def evaluate(self, expression):
-        return ast.literal_eval(self.run(f"print(repr({expression}))").text)
+        return ast.literal_eval(self.run(f"print(repr({expression}))").stdout)

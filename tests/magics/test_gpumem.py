@@ -98,14 +98,14 @@ child.stdout.readline();
         ("batches", 30),
         ("earlier results", 40),
         ("the last traceback", 300),
-        ("CuPy, elsewhere", 7),
+        ("elsewhere in CuPy", 7),
         ("CuPy's cache", 50),
         ("child processes", 9),
         ("context and remainder", 111),
     ]
     assert f"this kernel holds {sum(size for _, size in mebibytes(first))} MiB" in first
     assert mebibytes(second) == [("batches", 5)]
-    assert "--free gives back up to 390 MiB" in second
+    assert "--free gives back up to 397 MiB" in second
     assert shown(kernel, "%gpumem --free").splitlines() == [
         "Let go of the last traceback, Out[3] and Out[4], "
         "which held 340 MiB beyond what variables hold.",
@@ -122,7 +122,7 @@ def test_torchs_cache_and_jaxs_pool_are_told_from_what_is_allocated(kernel):
         ("JAX", 1, 100 * MIB, 500 * MIB, 150 * MIB),
     ]
     assert mebibytes(shown(kernel)) == [
-        ("torch and JAX, elsewhere", 140),
+        ("elsewhere in torch and JAX", 140),
         ("torch's cache", 60),
         ("JAX's pool", 400),
     ]
@@ -299,3 +299,12 @@ def test_jupyterlab_shows_the_line_under_the_traceback(gpus, start_lab, browser,
     expect(tab.page.locator(".jp-OutputArea-output")).to_contain_text(
         ["OutOfMemoryError", "Largest on cuda:0: the last traceback 300 MiB."]
     )
+
+
+def test_free_is_still_offered_after_the_failed_cell_is_run_again(kernel):
+    kernel.run("import gc; gc.disable()")
+    for _ in range(3):
+        kernel.attempt("step()")
+
+    assert "--free gives back up to 900 MiB" in kernel.attempt("array(10**6)").text
+    assert "900 MiB came back" in shown(kernel, "%gpumem --free")

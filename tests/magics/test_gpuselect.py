@@ -10,7 +10,7 @@ def test_a_lost_card_is_refused_and_nothing_is_called_none(gpus, start_kernel, c
     gpus.set(card(name="Good"), card(error=15), cuda_error=cuda_error)
     kernel = start_kernel("0,1")
 
-    assert "GPU 1 is lost, and cannot be used. This job has 0." in kernel.refuse("%gpuselect 1")
+    assert "GPU 1 is lost, and cannot be used. Choose from: 0." in kernel.refuse("%gpuselect 1")
     assert "It has 0 (GPU 0 in nvidia-smi), 1 (lost)." in kernel.refuse("%gpuselect 2")
     assert kernel.run("%gpuselect all").text == "cuda:0 is Good (GPU 0 in nvidia-smi)\n"
 

@@ -167,6 +167,6 @@ def test_a_lost_card_cannot_be_chosen(machine, start):
 
     machine.gpus[0].lose()
 
-    assert "GPU 0 is lost, and cannot be used. This job has 1." in kernel.refuse("%gpuselect 0")
+    assert "GPU 0 is lost, and cannot be used. Choose from: 1." in kernel.refuse("%gpuselect 0")
     assert "is lost" in why(kernel)
     assert kernel.run("%gpuselect all").text == "cuda:0 is B (GPU 2 in amd-smi)\n"

@@ -6,6 +6,7 @@ held back until every launch is queued, and then runs them without a pause.
 
 import contextlib
 import ctypes
+import statistics
 from typing import List, NamedTuple, Optional
 
 from .libcuda import CudaError, Driver
@@ -14,6 +15,7 @@ _DEFAULT_STREAM = None
 _L2_CACHE_SIZE = 38  # the number of that device attribute
 #: Two spans that differ by less than this may be the same.
 _JITTER_SECONDS = 2e-6
+EMPTY_SPANS = 3  # behind each hold
 
 Event = ctypes.c_void_p
 
@@ -52,7 +54,7 @@ class Stopwatch:
                 self.sees_every_stream = False
 
     def hold(self, seconds: float) -> None:
-        """Holds the GPU back for that long, and measures an empty span to compare others with.
+        """Holds the GPU back for that long, and measures empty spans to compare others with.
 
         The driver's own thread sleeps in C, so the hold ends by itself. One that Python had to lift
         would deadlock with code that waits for the GPU while it has the interpreter's lock.
@@ -61,8 +63,9 @@ class Stopwatch:
         sleep, microseconds = ctypes.CDLL(None).usleep, ctypes.c_void_p(round(seconds * 1e6))
         with self._driver.using(self._context):
             self._driver.call("cuLaunchHostFunc", _DEFAULT_STREAM, sleep, microseconds)
-        self.begin()
-        self.end()
+        for _ in range(EMPTY_SPANS):
+            self.begin()
+            self.end()
 
     def begin(self) -> None:
         with self._driver.using(self._context):
@@ -98,13 +101,15 @@ class Stopwatch:
 
     def read(self) -> HeldWork:
         with self._driver.using(self._context):
-            (empty, joining), *spans = (
+            spans = [
                 (self._elapsed(span.start, span.end), self._elapsed(span.end, span.end_of_all))
                 for span in self._spans
-            )
+            ]
+        empty, joining = map(statistics.median, zip(*spans[:EMPTY_SPANS]))
         # The default stream's own events are more exact, so they stand if they covered the work.
         seconds = [
-            own + (rest - joining if rest > joining + _JITTER_SECONDS else 0) for own, rest in spans
+            own + (rest - joining if rest > joining + _JITTER_SECONDS else 0)
+            for own, rest in spans[EMPTY_SPANS:]
         ]
         return HeldWork(seconds, empty)
 
@@ -139,7 +144,7 @@ class Stopwatch:
 
 
 class CacheClearer:
-    """Clears a GPU's L2 cache, by writing to a buffer of twice its size."""
+    """Clears a GPU's L2 cache, by writing to a buffer of four times its size."""
 
     def __init__(self, driver: Driver, context: int) -> None:
         self._driver, self._context = driver, context
@@ -147,7 +152,7 @@ class CacheClearer:
         with self._driver.using(self._context):
             device = driver.call_for_int("cuCtxGetDevice")
             cache = driver.call_for_int("cuDeviceGetAttribute", _L2_CACHE_SIZE, device)
-            self._size = ctypes.c_size_t(2 * cache)
+            self._size = ctypes.c_size_t(4 * cache)
             driver.call("cuMemAlloc_v2", ctypes.byref(self._buffer), self._size)
 
     def clear(self) -> None:

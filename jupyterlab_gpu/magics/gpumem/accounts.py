@@ -41,8 +41,8 @@ def rows(
     unreached = sum(each.allocated for each in allocations) - sum(row.size for row in found)
     if unreached > 0:
         frameworks = " and ".join(each.framework for each in allocations)
-        note = "no variable reaches it: libraries, workspaces, garbage"
-        found.append(Row(f"{frameworks}, elsewhere", unreached, note))
+        note = "no variable reaches it: garbage, libraries, workspaces"
+        found.append(Row(f"elsewhere in {frameworks}", unreached, note, is_freeable=True))
     found += map(_cache_row, allocations)
     found.append(Row("child processes", children, "started by this kernel"))
     rest = (kernel_memory or 0) - sum(row.size for row in found)

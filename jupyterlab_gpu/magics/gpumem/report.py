@@ -2,6 +2,7 @@
 
 from typing import Any, List, Optional
 
+from ...gpu.reader import why_unread
 from ...gpu.report import Gpu
 from .. import allocators
 from ..kernel import KernelGpus
@@ -15,7 +16,8 @@ _BAR_PIXELS, _BAR_CHARACTERS = 80, 10
 
 def make(shell: Any, kernel: KernelGpus) -> List[Block]:
     holdings, allocations = survey.take(shell).holdings, allocators.read()
-    gpus = accounts.by_device(kernel.status())
+    status = kernel.status()
+    gpus, problem = accounts.by_device(status), why_unread(status)
     devices = {*gpus, *holdings, *(f"cuda:{each.device}" for each in allocations)} - {CPU}
     blocks: List[Block] = []
     listed: List[Row] = []
@@ -33,9 +35,10 @@ def make(shell: Any, kernel: KernelGpus) -> List[Block]:
 
     if not listed:
         listed = accounts.rows(CPU, holdings.get(CPU, []), [], None, 0)
-        blocks[:0] = _cpu_listing(
-            listed, any(gpu["kernel_memory"] is None for gpu in gpus.values())
-        )
+        is_unsure = bool(problem) or any(gpu["kernel_memory"] is None for gpu in gpus.values())
+        blocks[:0] = _cpu_listing(listed, is_unsure)
+    if problem:
+        blocks.insert(0, f"Warning: the driver's figures are missing. {problem}")
     freeable = [row for row in listed if row.is_freeable]
     if freeable:
         names = accounts.some_of(list(dict.fromkeys(row.name for row in freeable)))
@@ -61,7 +64,7 @@ def _heading(device: str, gpu: Optional[Gpu], counted: int) -> str:
 
 
 def _cpu_listing(rows: List[Row], is_unsure: bool) -> List[Block]:
-    none = "Nothing was found on a GPU" if is_unsure else "This kernel holds no GPU memory"
+    none = "No framework has memory on a GPU" if is_unsure else "This kernel holds no GPU memory"
     if not rows:
         return [f"{none}, and no variable holds a tensor or array of torch, JAX or CuPy."]
     total = size(sum(row.size for row in rows))

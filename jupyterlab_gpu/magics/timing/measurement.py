@@ -20,8 +20,9 @@ from IPython.core.error import UsageError
 
 from ...gpu.nvidia.events import CacheClearer, Stopwatch
 from ...gpu.nvidia.libcuda import CudaError
+from ..background import start_thread
 from ..kernel import KernelGpus
-from ..memory import MemoryTracker, MemoryUse
+from ..memory import KERNEL, MemoryTracker, MemoryUse
 from ..polling import Poller
 from ..synchronize import Synchronizer
 from . import device, uncertainty
@@ -83,7 +84,7 @@ class Measurement:
             for timer in self._wall:
                 timer.clear_cache = clear_cache
             yield from self._wall_time(plan)
-            yield from self._device_time(plan, clear_cache)
+            yield from self._device_time(plan)
 
     def results(self) -> List[Result]:
         return list(map(self._result, range(len(self._wall))))
@@ -92,6 +93,14 @@ class Measurement:
         """Those of each GPU in use, by its number in this kernel."""
         numbers, in_use = self._poller.numbers, self.synchronizer.devices
         return {n: self._conditions[uuid] for uuid, n in numbers.items() if n in in_use}
+
+    def problem(self) -> Optional[str]:
+        """Why the GPUs could not be read, if they could not."""
+        return self._poller.problem
+
+    def holds_gpu_memory(self) -> bool:
+        uses = self._memory[-1].driver(self._poller.numbers)
+        return any(use.after for use in uses if use.whose == KERNEL)
 
     def _wall_time(self, plan: Plan) -> Runs:
         for attempts_left in reversed(range(_WARM_UP_ATTEMPTS)):
@@ -118,19 +127,14 @@ class Measurement:
         allowed = plan.budget * (1 if done >= _FEWEST_RUNS else _BUDGET_OVERRUN_FACTOR)
         return spent + sum(t.cost_of_a_run for t in self._wall) <= allowed * len(self._wall)
 
-    def _device_time(self, plan: Plan, clear_cache: Optional[Callable[[], None]]) -> Runs:
+    def _device_time(self, plan: Plan) -> Runs:
         with contextlib.ExitStack() as stack:
             stopwatches = stack.enter_context(self._for_each_context(Stopwatch))
-            for wall in self._wall if stopwatches else ():
-                timer = device.DeviceTimer(
-                    wall.statement, self.synchronizer, stopwatches, clear_cache
-                )
-                seconds = statistics.median(wall.times)
-                timer.expect(wall.loops, wall.launch, seconds)
-                if seconds > plan.budget:
-                    timer.give_up(device.TOO_SLOW)
-                self._device.append(timer)
-                self.saw_every_stream = timer.sees_every_stream
+            self.saw_every_stream = all(each.sees_every_stream for each in stopwatches)
+            self._device = [
+                device.DeviceTimer(wall, plan, self.synchronizer, stopwatches)
+                for wall in (self._wall if stopwatches else ())
+            ]
             deadline = time.perf_counter() + plan.budget * _DEVICE_SHARE_OF_BUDGET * len(self._wall)
             for done in range(plan.runs or _MOST_RUNS):
                 going = [timer for timer in self._device if not timer.has_given_up]
@@ -153,7 +157,7 @@ class Measurement:
                 clearers = stack.enter_context(self._for_each_context(CacheClearer))
             except CudaError as error:
                 raise UsageError(
-                    f"--cold needs free GPU memory of twice the cache's size ({error}). "
+                    f"--cold needs free GPU memory of four times the cache's size ({error}). "
                     "%gpumem shows what holds it."
                 ) from None
             yield clear if clearers else None
@@ -167,7 +171,7 @@ class Measurement:
                 if driver
                 else ()
             )
-            yield [stack.enter_context(contextlib.closing(each)) for each in made]
+            yield [stack.enter_context(_closing(each)) for each in made]
 
     def _result(self, statement: int) -> Result:
         wall, memory = self._wall[statement], self._memory[statement]
@@ -187,6 +191,15 @@ class Measurement:
         )
         obstacle = held.obstacle if held else device.NOT_NVIDIA if wall.measured else None
         return Result(timing, device_times, obstacle, memory.frameworks(), driver_memory)
+
+
+@contextlib.contextmanager
+def _closing(resource: C) -> Iterator[C]:
+    """Freeing GPU memory may wait for the GPU's work, which after Ctrl-C can be long."""
+    try:
+        yield resource
+    finally:
+        start_thread(resource.close, "A timing's GPU memory or events could not be freed.").join(1)
 
 
 def _in_turn(timers: Sequence[T], rounds_done: int) -> Sequence[T]:

@@ -21,7 +21,7 @@ _DEVICE = r"(?:cpu|cuda(?::[0-9]{1,4})?)"
 _OPTION_VALUES = {
     "-n": _WHOLE_NUMBER,
     "-r": _WHOLE_NUMBER,
-    "-t": (r"(?=.*[1-9])[0-9]{0,6}\.?[0-9]{1,6}", "a number of seconds above 0"),
+    "-t": (r"(?=.*[1-9])[0-9]{0,6}\.?[0-9]{1,6}", "seconds above 0, such as 5 or 0.5"),
     "--on": (f"{_DEVICE}(?:,{_DEVICE})*", "devices with commas between, such as cpu,cuda"),
 }
 _EXCLUSIVE = (
@@ -34,7 +34,7 @@ _EXCLUSIVE = (
 # Strings, comments and shell lines are matched only so that a word inside them is passed over.
 _WORD_IN_CODE = re.compile(
     r"""(\"\"\"|''')(?:\\.|[^\\])*?\1 | (["'])(?:\\.|[^\\\n])*?\2 | \#[^\n]* | ^[ \t]*![^\n]*
-    | (?<!\S)(?P<word>--(?:vs|cold|profile|on))(?!\S)""",
+    | (?<!\S)(?P<word>--(?:vs|cold|profile|on)|-[nrt](?=\s+[\d.]))(?!\S)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 
@@ -99,9 +99,9 @@ def _cell(cell: str) -> List[str]:
 def _split_at_vs(code: str) -> List[str]:
     marks = _words_in(code)
     for mark in marks:
-        if mark.group() != "--vs":
+        if mark.group() != "--vs" and not code.startswith("%"):
             raise UsageError(f"{mark.group()} goes before the code. {_USAGE}")
-    return [piece.strip() for piece in _pieces(code, marks)]
+    return [piece.strip() for piece in _pieces(code, [m for m in marks if m.group() == "--vs"])]
 
 
 def _words_in(code: str) -> "List[re.Match[str]]":

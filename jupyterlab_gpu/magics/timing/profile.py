@@ -26,7 +26,7 @@ _ANY_PROFILER = "For other CUDA code, use Nsight Systems: nsys profile python SC
 
 
 class Profile:
-    """Refuses to be made in a kernel that has not imported torch, or whose torch is too old."""
+    """Refuses to be made in a kernel that has not imported torch, or whose torch cannot profile now."""
 
     def __init__(self) -> None:
         if "torch" not in sys.modules:
@@ -38,6 +38,9 @@ class Profile:
             self._module = importlib.import_module("torch.profiler")
         except ImportError:
             raise UsageError(f"--profile needs torch 1.8.1 or newer. {_ANY_PROFILER}") from None
+        self._is_running = sys.modules["torch"].autograd._profiler_enabled
+        if self._is_running():
+            raise UsageError("torch's profiler is already running. Stop it first.")
         self._profiler: Any = None
         self._calls = 0
 
@@ -45,10 +48,20 @@ class Profile:
     def recording(self, calls: int) -> Iterator[None]:
         """Records the block, which makes that many calls and waits for the GPU."""
         self._calls = calls
-        with self._module.profile() as self._profiler, self._module.record_function(trace.WINDOW):
-            yield
+        profiler = self._module.profile()
+        profiler.start()
+        try:
+            with self._module.record_function(trace.WINDOW):
+                yield
+        finally:
+            # Code that runs a profiler itself has ended ours, and touching that would crash.
+            if self._is_running():
+                profiler.stop()
+                self._profiler = profiler
 
     def describe(self, waited: Synchronizer) -> List[output.Block]:
+        if self._profiler is None:
+            return ["There is no profile, because the code runs torch's profiler itself."]
         with tempfile.TemporaryDirectory() as folder:
             draft = os.path.join(folder, "trace.json")
             self._profiler.export_chrome_trace(draft)

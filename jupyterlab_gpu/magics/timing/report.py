@@ -7,6 +7,7 @@ from ..formatting import duration, size
 from ..memory import KERNEL
 from . import verdict
 from .measurement import Measurement, Result
+from .runs import Timing
 
 _LONGEST_CODE = 28
 _PICTURE_WIDTH, _PICTURE_MARGIN = 100, 4
@@ -25,8 +26,10 @@ def describe(entries: Sequence[Entry], asked_for_cold: bool) -> List[output.Bloc
     (reference, *others), notes = entries, []
     for entry in others:
         notes += verdict.compare(entry.name, entry.result, reference.name, reference.result)
-    notes += _grouped({e.name: verdict.bottleneck(e.result, e.measurement) for e in entries})
-    notes += _grouped({entry.name: _peak_memory(entry.result) for entry in entries})
+    notes += _grouped({entry.name: _bottleneck(entry) for entry in entries})
+    notes += _grouped({entry.name: _memory(entry) for entry in entries})
+    if any(_is_slower_on_device(entry.result.timing) for entry in entries):
+        notes.append("Device time was measured after wall time, when the GPU had become slower.")
     measurements = list(dict.fromkeys(entry.measurement for entry in entries))
     if asked_for_cold:
         notes.append(_about_cold(any(each.cleared_cache for each in measurements)))
@@ -41,7 +44,20 @@ def describe(entries: Sequence[Entry], asked_for_cold: bool) -> List[output.Bloc
         for number, conditions in sorted(measurement.conditions().items())
         for warning in conditions.warnings()
     )
+    notes += {f"Warning: {each.problem()}" for each in measurements if each.problem()}
     return [_table(entries), *notes]
+
+
+def _bottleneck(entry: Entry) -> str:
+    """The row for --on's CPU needs no word of a GPU that it was never meant to use."""
+    is_plain = entry.name == "cpu" and entry.measurement.synchronizer.devices
+    if is_plain and entry.result.timing.device_seconds is None:
+        return ""
+    return verdict.bottleneck(entry.result, entry.measurement)
+
+
+def _is_slower_on_device(timing: Timing) -> bool:
+    return (timing.device_seconds or 0) > 1.1 * timing.seconds
 
 
 def _grouped(sentences: Dict[str, str]) -> List[str]:
@@ -103,7 +119,25 @@ def _spread(times: Sequence[float], low: float, high: float) -> output.Picture:
         '<g style="stroke: var(--jp-brand-color1, #1976d2)" stroke-width="2" stroke-opacity="0.55">'
         f"{ticks}</g></svg>"
     )
-    return output.Picture(picture + text, text)
+    return output.Picture(f'{picture}<wbr><span style="white-space: nowrap">{text}</span>', text)
+
+
+def _memory(entry: Entry) -> str:
+    return _added_memory(entry.result) if entry.code else _peak_memory(entry.result)
+
+
+def _added_memory(result: Result) -> str:
+    """For --vs, where a statement's peak includes what those before it have left.
+
+    So does a framework's cache, which hides its needs from the driver.
+    """
+    added = [
+        f"{'' if use.is_peak_exact else 'at least '}{size(use.peak - use.before)} on "
+        f"cuda:{use.cuda_index}"
+        for use in result.framework_memory or result.driver_memory
+        if use.peak > use.before
+    ]
+    return f"At its peak the first call added {', '.join(added)}." if added else ""
 
 
 def _peak_memory(result: Result) -> str:

@@ -3,6 +3,9 @@
 import itertools
 from typing import Dict, Generator, Iterable, NamedTuple, Optional, Tuple
 
+#: Waiting for an idle GPU can cost a run a good part of this.
+NOISE_SECONDS = 1e-3
+
 #: The number of a statement, and an item for each call to make of it.
 Calls = Tuple[int, Iterable[None]]
 #: Whoever iterates makes each item's calls before asking for the next.

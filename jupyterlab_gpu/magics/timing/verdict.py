@@ -6,9 +6,8 @@ from typing import List, Sequence
 from ..formatting import duration
 from . import device, uncertainty
 from .measurement import Measurement, Result
+from .runs import NOISE_SECONDS
 
-# Waiting for an idle GPU can cost a run a good part of this.
-_NOISE_SECONDS = 1e-3
 #: With this share of the time left when the host has finished, the GPU had fallen behind it.
 _BACKLOG = 0.25
 _BUSY_PERCENT = 90
@@ -18,6 +17,11 @@ def bottleneck(result: Result, measurement: Measurement) -> str:
     """Whether the GPU or the host set the pace, and why there is no device time."""
     timing, waited = result.timing, measurement.synchronizer
     if not (waited.devices or waited.other_devices):
+        if measurement.holds_gpu_memory():
+            return (
+                "This kernel uses a GPU, but through no framework that gpunb can wait for, so this "
+                "may be only the launch. Have the code wait for the GPU itself."
+            )
         queues = " and ".join(sorted(waited.frameworks))
         after = f", after waiting for {queues}" if queues else ""
         return f"No GPU is in use in this kernel, so this is time on the CPU{after}."
@@ -29,8 +33,8 @@ def bottleneck(result: Result, measurement: Measurement) -> str:
             "CUDA graph may help."
         )
     if result.no_device_time == device.NO_WORK:
-        return "The code gave the GPU no work, so this is time on the CPU."
-    obstacle = result.no_device_time or "that needs repeats, as with -r 5"
+        return "The code gave the GPU no work, or too little to measure, so this is the CPU's time."
+    obstacle = result.no_device_time or "that needs repeats, as with %%gputime -t 2"
     return f"{_by_wall_time(result, measurement)} There is no device time, because {obstacle}."
 
 
@@ -45,8 +49,8 @@ def compare(name: str, result: Result, other_name: str, other: Result) -> List[s
 
 def _by_wall_time(result: Result, measurement: Measurement) -> str:
     timing = result.timing
-    if timing.seconds * timing.loops < 2 * _NOISE_SECONDS:
-        return "A run this short includes the cost of waiting itself. Time more calls, with -n."
+    if timing.seconds * timing.loops < 2 * NOISE_SECONDS:
+        return "A run this short includes the cost of waiting itself."
     backlog = timing.seconds - timing.launch
     if backlog >= _BACKLOG * timing.seconds:
         share = backlog / timing.seconds
@@ -70,21 +74,16 @@ def _by_wall_time(result: Result, measurement: Measurement) -> str:
 def _compare(name: str, times: Sequence[float], other_name: str, other: Sequence[float]) -> str:
     ratio = uncertainty.ratio(times, other)
     word, factor = ("slower", ratio) if ratio.value > 1 else ("faster", ratio.inverted())
-    difference = f"{_times(factor.value)} {word} than {other_name}"
-    if min(len(times), len(other)) < 2:
+    decimals = 2 if factor.value < 10 else 1 if factor.value < 100 else 0
+    difference = f"{factor.value:,.{decimals}f}x {word} than {other_name}"
+    runs = min(len(times), len(other))
+    if runs < 2:
         return f"{name} was {difference} in one run, which may be chance"
     if ratio.tells_apart:
-        bounds = " to ".join(_times(bound, more_digits=1) for bound in (factor.low, factor.high))
+        bounds = " to ".join(f"{bound:,.{decimals + 1}f}x" for bound in (factor.low, factor.high))
         return f"{name} is {difference} ({bounds}, at 99% confidence)"
     within = max(ratio.high, ratio.inverted().high) - 1
-    why = (
-        f"any difference is under {math.floor(within * 100) + 1}%"
-        if within < 1
-        else "the runs vary too much"
-    )
-    return f"{name} and {other_name} cannot be told apart: {why}"
-
-
-def _times(factor: float, more_digits: int = 0) -> str:
-    decimals = more_digits + (2 if factor < 10 else 1 if factor < 100 else 0)
-    return f"{factor:,.{decimals}f}x"
+    if within >= 1:
+        return f"{name} and {other_name} cannot be told apart in {runs} runs; -r asks for more"
+    most = math.floor(within * 100) + 1
+    return f"{name} and {other_name} cannot be told apart: any difference is under {most}%"

@@ -39,7 +39,7 @@ def test_an_old_driver_gives_none_for_a_stream_that_it_cannot_see(gpus, kernel):
     assert seen["device_seconds"] == pytest.approx(20e-6, abs=1e-6)
     assert "Before driver 555, device time leaves out" in usual
     assert (unseen["device_seconds"], partly["device_seconds"]) == (None, None)
-    assert "no device time, because the code uses a stream that events cannot see" in aside
+    assert "no device time, because the default stream got no work" in aside
     assert "no device time, because some of the work is on a stream or a thread" in both
 
 
@@ -57,10 +57,52 @@ def test_it_says_why_when_events_cannot_measure_the_code(kernel):
         assert re.search(f"There is no device time, because .*{why}", text), text
 
 
-def test_many_launches_are_held_a_few_calls_at_a_time(kernel):
-    _, result = timed(kernel, "%gputime -o -n 16 -r 2 for _i in range(200): launch(1e-5)")
+@pytest.mark.parametrize("extra", ["launch(0.1); synchronize()", "launch(0.1)"])
+def test_calls_that_differ_are_not_summed_up_by_the_cheap_ones(kernel, extra):
+    kernel.run(f"""
+made = []
+def step():
+    made.append(launch(1e-4))
+    if len(made) % 100 == 0: {extra}
+""")
 
-    assert result["device_seconds"] == pytest.approx(2e-3, rel=0.01)
+    text, result = timed(kernel, "%gputime -o -n 100 -r 3 step()")
+
+    assert result["device_seconds"] is None
+    assert "some must do more work than others" in text
+
+
+def test_the_events_jitter_is_not_taken_for_work_here_or_on_an_idle_gpu(gpus, kernel):
+    gpus.set(card(jitter_ns=1500), card(jitter_ns=1500))
+    kernel.run("launch(0); launch(0, device=1)")
+
+    nothing = kernel.run("%gputime -n 1 -r 9 pass").said
+    _, small = timed(kernel, f"%gputime -o -n 1 -r 9 {SMALL})")
+
+    assert "gave the GPU no work" in nothing
+    assert small["device_seconds"] == pytest.approx(20e-6, abs=2e-6)
+
+
+def test_blocking_launches_are_named(kernel):
+    text = kernel.run(
+        "os.environ['CUDA_LAUNCH_BLOCKING'] = '1'\n%gputime -n1 -r1 launch(0.01)"
+    ).said
+
+    assert "no device time, because CUDA_LAUNCH_BLOCKING" in text
+
+
+def test_a_card_that_slows_after_the_wall_clock_runs_is_explained(gpus, kernel):
+    gpus.set(card(clock=2000, capped_clock=1000, boost_ms=790))
+
+    text = kernel.run("%gputime -n 1 -r 3 launch(0.2)").said
+
+    assert "Device time was measured after wall time, when the GPU had become slower." in text
+
+
+def test_many_launches_are_held_a_few_calls_at_a_time(kernel):
+    _, result = timed(kernel, "%gputime -o -n 16 -r 2 for _i in range(200): launch(5e-5)")
+
+    assert result["device_seconds"] == pytest.approx(1e-2, rel=0.01)
 
 
 def test_cold_clears_the_cache_before_each_call_and_gives_its_buffer_back(kernel):

@@ -158,6 +158,35 @@ def test_the_result_is_a_table_with_a_tick_for_each_run_and_the_users_code_as_te
     assert "<" not in shown["text/plain"].replace("'<b>'", "")
 
 
+def test_repeated_code_may_import_and_define_what_it_also_reads(kernel):
+    kernel.run("%%gputime -n1 -r1\nlaunch(0); os.sep\n--vs\nimport os.path\ndef launch(_): pass")
+
+    assert "Move that line to an earlier cell" in kernel.refuse("%gputime from math import *")
+
+
+@pytest.mark.parametrize("fails_from", [1, 3], ids=["first call", "behind a hold"])
+def test_a_fault_in_gpu_code_gets_one_line(gpus, kernel, tmp_path, fails_from):
+    kernel.run(f"""
+made = []
+def step():
+    made.append(1)
+    if len(made) == {fails_from}: open("gpus.ini", "w").write("[gpu]\\nkernel_error = 700\\n")
+    launch(0.001)
+""")
+
+    said = kernel.refuse("%gputime -n1 -r1 step()")
+
+    assert re.fullmatch(r"UsageError: Work on the GPU failed with .*restart the kernel.*\n", said)
+
+
+def test_each_magic_says_so_when_the_card_cannot_be_read(gpus, kernel):
+    kernel.run("hold(100)\n%gpuinfo")
+    gpus.set(card(error=15), card(), card())
+
+    for code in ("%gputime -n1 -r1 launch(0.001)", "%%gpuinfo\npass", "%gpumem"):
+        assert re.search(r"^Warning: .*lost", kernel.run(code).said, re.M), code
+
+
 def test_on_beats_a_local_device_and_set_up_may_reassign_it(kernel):
     kernel.run("seen = []\ndef f(device):\n    %gputime -n1 -r1 --on cpu,cuda seen.append(device)")
 
@@ -183,6 +212,7 @@ def test_ctrl_c_ends_a_wait_for_the_gpu_and_leaves_the_kernel_usable(kernel, for
     output = kernel.attempt(code, on_text=lambda text: kernel.manager.interrupt_kernel())
 
     assert "KeyboardInterrupt" in output.error
+    assert "threading" not in output.error
     assert kernel.evaluate("'device' in globals()") is False
 
 
@@ -190,6 +220,7 @@ def test_bad_options_get_the_usage_and_the_help_has_examples(kernel):
     for line in (
         "",
         "f() --cold",
+        "f() -r 3",
         "-x f()",
         "-n 0 f()",
         "-n f()",

@@ -53,6 +53,18 @@ def test_it_lists_what_took_the_time_and_saves_a_trace(kernel, tmp_path):
     assert "The trace could not be saved here" in unsaved
 
 
+def test_it_keeps_out_of_the_way_of_the_users_own_profiler(kernel):
+    kernel.run("import torch; a = torch.rand(9, 9)")
+
+    inside = kernel.run("%%gputime --profile\nwith torch.profiler.profile(): a @ a").said
+    kernel.run("mine = torch.profiler.profile(); mine.start(); a @ a")
+    around = kernel.attempt("%gputime --profile a @ a").text
+
+    assert "There is no profile, because the code runs torch's profiler itself." in inside
+    assert "already running" in around
+    assert kernel.evaluate("mine.stop() or len(mine.events())") > 0
+
+
 def test_for_another_framework_it_says_what_to_use(kernel):
     assert "nsys profile" in kernel.refuse("%gputime --profile print('ran')")
     assert "jax.profiler.trace" in kernel.refuse("sys.modules['jax'] = os\n%gputime --profile pass")

@@ -20,6 +20,13 @@ def test_it_finds_five_percent_and_denies_a_difference_where_there_is_none(kerne
     assert kernel.evaluate("[round(each.device_seconds, 5) for each in _]") == [1e-3, 1.05e-3, 1e-3]
 
 
+def test_each_is_charged_only_the_memory_that_it_adds(kernel):
+    text = kernel.run("hold(100)\n%gputime -n1 -r2 hold(400) --vs hold(10)").said
+
+    assert "A: At its peak the first call added at least 400 MiB on cuda:0." in text
+    assert "B: At its peak the first call added at least 10 MiB on cuda:0." in text
+
+
 def test_a_cell_has_one_set_up_and_its_pieces_take_turns(kernel):
     cell = "%%gputime -n2 -r3 seen = log; seen.append('s') --vs seen.append('c')\n"
 
