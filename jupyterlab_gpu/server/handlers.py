@@ -5,7 +5,7 @@ Each refuses a caller who is not logged in, and none counts as user activity.
 
 import asyncio
 import json
-from typing import Any, Optional, Union
+from typing import Any, Dict, Optional, Union
 
 from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized
@@ -30,6 +30,10 @@ class _Handler(JupyterHandler):
     def initialize(self, monitor: StatusMonitor, allocation: Allocation, **_: Any) -> None:
         self.monitor = monitor
         self.allocation = allocation
+
+    def _fields(self) -> Dict[str, Any]:
+        body = self.get_json_body()
+        return body if isinstance(body, dict) else {}
 
     def _refuse(self, status: int, message: str, **details: object) -> None:
         self.set_status(status)
@@ -161,8 +165,7 @@ class EndProcessHandler(_Handler, APIHandler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        body = self.get_json_body()
-        fields = body if isinstance(body, dict) else {}
+        fields = self._fields()
         pid, command, force = fields.get("pid"), fields.get("command"), fields.get("force") is True
         if not (type(pid) is int and isinstance(command, str)):
             return self._refuse(400, "Give the pid and the command of a process in the status.")
@@ -188,8 +191,7 @@ class FarewellHandler(_Handler, APIHandler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        body = self.get_json_body()
-        fields = body if isinstance(body, dict) else {}
+        fields = self._fields()
         reason, seconds = fields.get("reason"), fields.get("seconds")
         if not (isinstance(reason, str) and isinstance(seconds, (int, float)) and seconds >= 0):
             raise web.HTTPError(400, "A farewell needs a reason and seconds.")

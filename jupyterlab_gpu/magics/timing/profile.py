@@ -26,7 +26,7 @@ _ANY_PROFILER = "For other CUDA code, use Nsight Systems: nsys profile python SC
 
 
 class Profile:
-    """Refuses to be made in a kernel that has not imported torch, or whose torch cannot profile now."""
+    """Refuses to be made unless the kernel has imported a torch that can profile now."""
 
     def __init__(self) -> None:
         if "torch" not in sys.modules:

@@ -212,7 +212,7 @@ def test_ctrl_c_ends_a_wait_for_the_gpu_and_leaves_the_kernel_usable(kernel, for
     output = kernel.attempt(code, on_text=lambda text: kernel.manager.interrupt_kernel())
 
     assert "KeyboardInterrupt" in output.error
-    assert "threading" not in output.error
+    assert "synchronize.py" not in output.error
     assert kernel.evaluate("'device' in globals()") is False
 
 
