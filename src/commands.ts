@@ -70,7 +70,9 @@ export function addCommands(
     label: 'Shut Down Kernel',
     execute: async args => {
       const { id, name } = args as { id: string; name: string };
-      const body = `This frees the GPU memory of ${name}. Its variables are lost.`;
+      const body =
+        `This frees the GPU memory of ${name}. Its variables are lost, and the programs that it ` +
+        'started end too, unless they were detached.';
       if (await confirm('Shut down the kernel?', body, 'Shut Down')) {
         try {
           await serviceManager.kernels.shutdown(id);

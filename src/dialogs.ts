@@ -10,8 +10,9 @@ import * as React from 'react';
 export async function confirm(
   title: string,
   body: string | React.ReactElement,
-  label: string
+  label: string,
+  cancelLabel = 'Cancel'
 ): Promise<boolean> {
-  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
+  const buttons = [Dialog.cancelButton({ label: cancelLabel }), Dialog.warnButton({ label })];
   return (await showDialog({ title, body, buttons, defaultButton: 0 })).button.accept;
 }

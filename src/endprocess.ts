@@ -15,12 +15,15 @@ const NOT_ENDED = 'The process has not ended';
 export async function endProcess(server: ServerConnection.ISettings, process: IProcess) {
   const name = processLabel(process);
   const ending = `This frees the GPU memory of ${name}. What it has not saved is lost.`;
-  const killing = `${name} was asked to end, and is still running. It may be saving its work.`;
+  const killing = `${name} was asked to end, and had not a few seconds later. It may be saving.`;
   try {
     if (!(await confirm('End the process?', ending, 'End Process'))) {
       return;
     }
-    if ((await ends(server, process, false)) || !(await confirm(NOT_ENDED, killing, 'Kill'))) {
+    if (
+      (await ends(server, process, false)) ||
+      !(await confirm(NOT_ENDED, killing, 'Kill', 'Leave It'))
+    ) {
       return;
     }
     if (!(await ends(server, process, true))) {

@@ -16,13 +16,17 @@ export function StatusItem(props: { stream: StatusStream; settings: ISettings; s
     return null;
   }
   const texts = state === 'live' ? summarise(status.gpus) : [notice?.brief ?? 'GPUs offline'];
+  const hasFault = state === 'live' && status.gpus.some(gpu => gpu.fault || gpu.lost);
+  if (hasFault) {
+    texts.push('GPU fault');
+  }
   if (timeLeft !== null && (state === 'live' || timeLeft > 0)) {
     texts.push(`${formatCountdown(timeLeft)} left`);
   }
   return (
     <button
       className="jp-gpu-StatusItem"
-      data-urgent={lowestThresholdPassed(timeLeft, props.settings) !== null}
+      data-urgent={hasFault || lowestThresholdPassed(timeLeft, props.settings) !== null}
       title="Show GPUs"
       onClick={props.show}
     >
@@ -46,7 +50,6 @@ function summarise(gpus: IGpu[]): string[] {
   return [
     count + utilization,
     ...(used === null ? [] : [formatUsage(used, sumKnown(measured.map(gpu => gpu.memory_total)))]),
-    ...(system ? [`system ${formatUsage(system.used, system.total)}`] : []),
-    ...(gpus.some(gpu => gpu.fault || gpu.lost) ? ['GPU fault'] : [])
+    ...(system ? [`system ${formatUsage(system.used, system.total)}`] : [])
   ];
 }

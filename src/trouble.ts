@@ -18,14 +18,16 @@ export class GpuTrouble {
   update({ gpus, problem }: IStatus, at: number): void {
     const faulty = gpus.some(severity);
     // Not whenever a fault's words change: they may count its errors.
-    const worse = gpus.find((gpu, place) => severity(gpu) > (this.severities[place] ?? 0));
+    const change = gpus.map((gpu, place) => severity(gpu) - (this.severities[place] ?? 0));
+    const worst = [...gpus].sort((a, b) => severity(b) - severity(a))[0];
+    const news = gpus.find((_, place) => change[place] > 0) ?? (change.some(Boolean) && worst);
     this.severities = gpus.map(severity);
     if (!problem || !this.hasHadGpus) {
       this.standing = faulty ? null : problem;
     }
     this.hasHadGpus ||= gpus.length > 0;
     if (faulty) {
-      this.message = worse ? (worse.fault ?? 'The driver has lost a GPU.') : this.message;
+      this.message = news ? (news.fault ?? 'The driver has lost a GPU.') : this.message;
     } else if (problem === this.standing) {
       this.message = this.since = null;
     } else {

@@ -1,6 +1,8 @@
 """Finds whose processes hold a GPU's memory. Of other users', only the total is reported."""
 
+import itertools
 import os
+import re
 from typing import Any, Dict, Iterable, List, Optional, Set
 
 from .. import proc
@@ -106,9 +108,14 @@ def _memory_by_pid(reading: Reading) -> MemoryByPid:
 
 
 def _command(pid: int) -> str:
-    """The start of a process's command line, without folders, for display."""
-    arguments = proc.read(f"/proc/{pid}/cmdline").split("\0")[:3]
-    return " ".join(map(os.path.basename, arguments)).strip()[:80]
+    """The start of a process's command line, without folders, for display.
+
+    It goes past an interpreter's flags to the script's name. Later arguments may be secret.
+    """
+    program, *rest = proc.read(f"/proc/{pid}/cmdline").split("\0")
+    flags = list(itertools.takewhile(lambda word: re.fullmatch(r"-[A-Za-z]+", word), rest))
+    words = [program, *rest[: max(2, len(flags) + 1)]]
+    return " ".join(map(os.path.basename, words)).strip()[:80]
 
 
 def lineage(pid: int) -> List[int]:

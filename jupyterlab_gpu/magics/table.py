@@ -18,7 +18,7 @@ def mime_bundle(status: Report) -> output.MimeBundle:
 def _row(gpu: Gpu, current: int) -> List[str]:
     index = gpu["cuda_index"]
     marks = {
-        "current": index is not None and index == current,
+        "current device": index is not None and index == current,
         "throttled": gpu["throttled"],
         "shared": gpu["shared"],
         "lost": gpu["lost"],

@@ -170,6 +170,9 @@ class EndProcessHandler(_Handler, APIHandler):
         if not (type(pid) is int and isinstance(command, str)):
             return self._refuse(400, "Give the pid and the command of a process in the status.")
         status = await asyncio.shield(self.monitor.sample_now())
+        if not processes.is_running(pid):
+            await self.finish(json.dumps({"ended": True}))
+            return None
         refusal = processes.why_not_end(pid, command, status["gpus"])
         if refusal:
             return self._refuse(409, refusal)

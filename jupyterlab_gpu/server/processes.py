@@ -21,7 +21,10 @@ def why_not_end(pid: int, command: str, gpus: List[Gpu]) -> Optional[str]:
     # A kernel's processes have no pid here: they are ended by shutting it down.
     listed = [(holder.get("pid"), holder.get("command")) for holder in holders]
     if (pid, command) not in listed or not _is_ours(pid):
-        return f"Process {pid} is not listed as one of yours on these GPUs. It may have ended."
+        return (
+            f"The driver does not now list process {pid} as one of yours on these GPUs. If you are "
+            f"sure of it, run in a terminal: kill {pid}"
+        )
     if pid in _server_and_ancestors():
         return f"Process {pid} runs this Jupyter. To end that, release the GPUs or shut it down."
     return None
@@ -33,9 +36,9 @@ async def end(pid: int, force: bool) -> bool:
         os.kill(pid, signal.SIGKILL if force else signal.SIGTERM)
         os.kill(pid, signal.SIGCONT)  # one that was left by Ctrl-Z cannot act on it otherwise
     deadline = time.monotonic() + ENDING_SECONDS
-    while _is_running(pid) and time.monotonic() < deadline:
+    while is_running(pid) and time.monotonic() < deadline:
         await asyncio.sleep(_POLL_SECONDS)
-    return not _is_running(pid)
+    return not is_running(pid)
 
 
 def _is_ours(pid: int) -> bool:
@@ -54,7 +57,7 @@ def _server_and_ancestors() -> List[int]:
     return pids
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     """A zombie has let go of its memory, unless one of its threads is still stuck in the driver."""
     status = proc.read(f"/proc/{pid}/status")
     return bool(status) and not re.search(r"^State:\s+Z.*^Threads:\s+1$", status, re.M | re.S)

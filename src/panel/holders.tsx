@@ -30,7 +30,7 @@ interface IRow {
   key: string;
   holder: Share;
   memory: number | null;
-  /** Where it is, as "cuda:0 at 40%". */
+  /** Where it is, as "cuda:0 (40% busy)". */
   gpus: string[];
 }
 
@@ -40,7 +40,7 @@ export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) 
   const rows = rowsOf(gpus);
   const unreported = gpus.filter(gpu => gpu.holders === null).map(gpuLabel);
   // The driver's list can be incomplete, so an empty one proves nothing by itself.
-  const nobody = gpus.every(gpu => gpu.memory_unattributed === 0)
+  const nobody = gpus.every(gpu => gpu.memory_unattributed === 0 && !gpu.utilization)
     ? 'No process is using these GPUs.'
     : 'The driver lists no process.';
   return (
@@ -50,7 +50,9 @@ export function HoldersSection({ gpus, commands }: Commands & { gpus: IGpu[] }) 
           <Row key={row.key} {...{ row, commands }} />
         ))}
       </ul>
-      {unreported.length > 0 && <Note>The driver does not say for {unreported.join(', ')}.</Note>}
+      {unreported.length > 0 && (
+        <Note>The driver gives no list of processes for {unreported.join(', ')}.</Note>
+      )}
       {!rows.length && !unreported.length && <Note>{nobody}</Note>}
     </Section>
   );
@@ -155,7 +157,7 @@ function rowsOf(gpus: IGpu[]): IRow[] {
       const key = `${KIND_ORDER.indexOf(holder.kind)} ${nameAndIcon(holder)[0]} ${id}`;
       const row = rows.get(key);
       const memory = sumKnown([row?.memory ?? null, holder.memory]);
-      const load = typeof holder.utilization === 'number' ? ` at ${holder.utilization}%` : '';
+      const load = typeof holder.utilization === 'number' ? ` (${holder.utilization}% busy)` : '';
       rows.set(key, { key, holder, memory, gpus: [...(row?.gpus ?? []), gpuLabel(gpu) + load] });
     }
   }

@@ -31,7 +31,11 @@ export function JobSection({ job, stream, settings, commands }: IJobSectionProps
           <LabelledValue label="Node">{job.node}</LabelledValue>
           {job.id && <LabelledValue label="Job ID">{job.id}</LabelledValue>}
           {job.idle_timeout && (
-            <LabelledValue label="Idle timeout">{formatMinutes(job.idle_timeout)}</LabelledValue>
+            <LabelledValue label="Idle timeout">
+              {job.idle_timeout < 60
+                ? `${job.idle_timeout} seconds`
+                : formatMinutes(job.idle_timeout)}
+            </LabelledValue>
           )}
         </div>
         <div>

@@ -57,7 +57,7 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
     assert [gpu["uuid"] for gpu in jupyter.status()["gpus"]] == [uuid(1), uuid(2)]
     tab.type_in_cell(f"{WORKLOAD}; workload.hold(3072, device=1)")
     tab.page.keyboard.press("Shift+Enter")
-    expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1 at 0%"])
+    expect(tab.holders).to_have_text(["train.ipynb3 GiBcuda:1 (0% busy)"])
     expect(tab.fact("Memory")).to_have_text(["0 MiB / 80 GiB", "3 / 80 GiB"])
     for label, text in {"Site": "grete", "Node": "besso", "Job ID": job}.items():
         expect(tab.fact(label)).to_have_text(text)
@@ -87,7 +87,7 @@ def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browse
     rig.undo.callback(rig.kill, "# secret")
     tab = Tab(browser, jupyter).show()
 
-    expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0 at 0%"])
+    expect(tab.holders).to_have_text(["Other people1.5 GiBcuda:0 (0% busy)"])
     expect(tab.cards).to_contain_text("Shared with others")
     assert jupyter.status()["gpus"][0]["holders"] == [
         {"kind": "others", "memory": 1536 << 20, "utilization": 0}

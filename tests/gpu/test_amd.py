@@ -286,7 +286,7 @@ def test_a_card_that_goes_is_lost_and_the_others_are_still_read(machine, read):
 
     report = read()
     assert (column(report, "lost"), column(report, "temperature")) == ([True, False], [None, 40])
-    assert report["problem"].startswith("GPU 0 is lost")
+    assert report["problem"].startswith("amd-smi's GPU 0 is lost")
 
 
 def test_a_display_gpu_beside_an_nvidia_card_wins_only_if_it_is_chosen(gpus, machine, report):

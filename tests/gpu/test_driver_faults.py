@@ -53,6 +53,13 @@ def test_every_error_with_which_nvml_can_fail_to_start_has_its_own_words():
     assert all(advice.strip() for _, advice in problems)
 
 
+@pytest.mark.parametrize(("code", "advice"), [(15, "Only an administrator"), (999, "keeps trying")])
+def test_a_card_is_given_up_only_when_the_driver_is_sure(gpus, report, code, advice):
+    gpus.set(card(), card(error=code))
+
+    assert advice in report()["advice"]
+
+
 def test_uncorrectable_memory_errors_are_a_fault_and_the_readings_go_on(gpus, report):
     gpus.set(card(ecc_errors=0), card(ecc_errors=2))
 

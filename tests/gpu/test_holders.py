@@ -2,6 +2,7 @@
 
 import pytest
 
+from jupyterlab_gpu.gpu import holders
 from jupyterlab_gpu.gpu.report import may_be_in_use
 from tests.driver.simulator import MIB, card
 
@@ -116,3 +117,17 @@ def test_a_lost_card_does_not_hold_off_idle_release(gpus, report):
     gpus.set(card(error=15))
 
     assert not may_be_in_use(report()["gpus"][0])
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("/bin/python -u -m train --key secret", "python -u -m train"),
+        ("python src/train.py --key secret", "python train.py --key"),
+        ("./a.out", "a.out"),
+    ],
+)
+def test_a_process_is_named_as_far_as_its_script(monkeypatch, line, shown):
+    monkeypatch.setattr(holders.proc, "read", lambda _: line.replace(" ", "\0") + "\0")
+
+    assert holders._command(1) == shown

@@ -27,7 +27,8 @@ def test_the_table_starts_no_cuda_and_imports_no_framework(kernel):
 
     assert shown["text/plain"].splitlines()[:3] == [
         "Device  nvidia-smi  Name        Memory              This kernel  Utilisation",
-        "cuda:0  2           <b>Two</b>  0 MiB / 16.0 GiB    0 MiB        0%           current",
+        "cuda:0  2           <b>Two</b>  0 MiB / 16.0 GiB    0 MiB        0%           current "
+        "device",
         "cuda:1  3           Three       1.0 GiB / 16.0 GiB  -            0%",
     ]
     assert "Driver 580.65.06 (for CUDA up to 13.0), jax " in shown["text/plain"]

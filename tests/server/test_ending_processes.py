@@ -51,7 +51,7 @@ def test_it_ends_a_process_even_if_stopped_and_refuses_all_that_is_not_listed(gp
 
         assert answer.status_code == 200
         assert ours.wait(PATIENCE) == -signal.SIGTERM
-        assert "It may have ended" in lab.request("POST", ROUTE, json=target).json()["message"]
+        assert lab.request("POST", ROUTE, json=target).json() == {"ended": True}  # it has gone
 
 
 @pytest.mark.thorough
@@ -84,4 +84,4 @@ def test_a_listed_pid_must_still_be_this_users(monkeypatch):
         assert refusal_when_listed(child.pid) is None
         someone_else = os.getuid() + 1
         monkeypatch.setattr(os, "getuid", lambda: someone_else)
-        assert "not listed as one of yours" in refusal_when_listed(child.pid)
+        assert f"run in a terminal: kill {child.pid}" in refusal_when_listed(child.pid)

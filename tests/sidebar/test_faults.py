@@ -16,6 +16,7 @@ def test_a_fault_is_notified_until_recovery_and_leads_to_its_details(gpus, start
     gpus.set(card(), card(ecc_errors=1))
     expect(tab.notices).to_contain_text("uncorrectable")
     expect(tab.status_item).to_contain_text("GPU fault")
+    expect(tab.status_item).to_have_attribute("data-urgent", "true")
     gpus.set(card(), card())
     expect(tab.notices).to_have_count(0)
 

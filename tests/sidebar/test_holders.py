@@ -56,7 +56,7 @@ def test_a_process_is_ended_only_on_asking_and_killed_only_on_asking_again(
     ):
         cross(stubborn)
         tab.answer("End Process")
-        expect(tab.dialog).to_contain_text("was asked to end, and is still running")
+        expect(tab.dialog).to_contain_text("was asked to end, and had not")
         tab.answer("Kill")
         assert stubborn.wait(PATIENCE) == -signal.SIGKILL
 
@@ -80,6 +80,8 @@ def test_a_kernels_work_is_added_up_and_memory_that_nobody_holds_is_listed(
     tab = Tab(browser, lab).show()
     expect(tab.holders).to_have_text(["Not traced to a process8 GiBcuda:0"])
     expect(tab.panel).not_to_contain_text("No process")
+    gpus.set(card(utilization=80))
+    expect(tab.panel).to_contain_text("The driver lists no process.")
 
     lab.notebook("train.ipynb")
     program = f"{WORKLOAD}; workload.hold(512); print(flush=True); input()"
@@ -92,4 +94,4 @@ def test_a_kernels_work_is_added_up_and_memory_that_nobody_holds_is_listed(
 
     for each, together in ((20, 40), (70, 100)):
         gpus.set(card(utilization=together, sample=[f"{pid} {each}" for pid in pids]))
-        expect(tab.holders).to_have_text([f"train.ipynb1 GiBcuda:0 at {together}%"])
+        expect(tab.holders).to_have_text([f"train.ipynb1 GiBcuda:0 ({together}% busy)"])

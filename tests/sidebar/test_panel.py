@@ -57,7 +57,7 @@ def test_a_notebooks_name_is_text_and_the_keyboard_opens_and_shuts_it_down(
     lab = start_lab(Session)
     lab.run(f"{WORKLOAD}; workload.hold(2048)", kernel=lab.notebook(NASTY))
     tab = Tab(browser, lab).show()
-    expect(tab.holders).to_have_text([f"{NASTY}2 GiBcuda:0 at 0%"])
+    expect(tab.holders).to_have_text([f"{NASTY}2 GiBcuda:0 (0% busy)"])
 
     def tab_to(target, presses):
         expect(tab.panel).to_be_focused()

@@ -89,6 +89,16 @@ test('a rising count of errors is not news, and a second faulty card is', () => 
   ]);
 });
 
+test('when one of two faults clears, the other is told', () => {
+  const [worn, lost] = [gpu({ fault: ECC }), gpu({ fault: 'Lost.', lost: true })];
+
+  assert.deepEqual(messages([[gpu(), worn], ECC], [[lost, worn], 'Lost.'], [[gpu(), worn], ECC]), [
+    ECC,
+    'Lost.',
+    ECC
+  ]);
+});
+
 test("an older server's lost card is told too", () => {
   assert.deepEqual(messages([[gpu({ lost: true })], null]), ['The driver has lost a GPU.']);
 });

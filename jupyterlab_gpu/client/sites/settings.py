@@ -51,7 +51,7 @@ def _devices(text: str) -> str:
             "Write nvidia-smi's or amd-smi's numbers, or UUIDs, with commas between, such as 0,2."
         )
     if len(set(devices)) < len(devices):
-        raise ValueError("Name each device once: CUDA shows none if one repeats.")
+        raise ValueError("Name each device once.")
     return ",".join(devices)
 
 

@@ -26,7 +26,7 @@ def name(root: Path, device: Device) -> str:
 
 def read(root: Path, device: Device) -> Reading:
     if device.had_folder and not os.path.exists(str(device.card)):
-        cause = f"GPU {device.smi_index} is lost: the driver no longer lists it."
+        cause = f"amd-smi's GPU {device.smi_index} is lost: the driver no longer lists it."
         return Reading(lost=True, fault=Problem(cause, "Try another node, and tell the site."))
     processes = _processes(root, device)
     reading = _sensors(device)._replace(compute_processes=processes)

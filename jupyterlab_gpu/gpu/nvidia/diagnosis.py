@@ -226,10 +226,12 @@ def cuda_failure(view: CudaView, what_fails: str = "CUDA does not start") -> Pro
 def card_failure(device: Device, code: int) -> Problem:
     """Why NVML cannot read a card."""
     if code in codes.LOST:
+        # The vaguer code also comes for a moment while the driver is loaded again.
+        is_sure = code == codes.Nvml.GPU_IS_LOST
+        state = "has fallen off the bus" if is_sure else "has stopped answering"
         return Problem(
-            f"The driver has lost {_name(device)}: it has fallen off the bus or stopped answering "
-            f"(error {code:d}).",
-            f"Save your work. {_RESET}",
+            f"The driver has lost {_name(device)}: it {state} (error {code:d}).",
+            f"Save your work. {_RESET if is_sure else _WAIT}",
         )
     meaning, advice = _describe_nvml_error(code)
     return Problem(f"The NVIDIA driver cannot read {_name(device)}: {meaning}.", advice)
@@ -240,8 +242,8 @@ def memory_errors(device: Device, count: int) -> Problem:
     if count > 1:
         errors = f"{count} uncorrectable memory (ECC) errors"
     return Problem(
-        f"The driver has counted {errors} on {_name(device)} since it was loaded.",
-        "Each ends the work that meets it, so restart a kernel that has failed. Tell the node's "
+        f"The driver has counted {errors} on {_name(device)} since the driver was loaded.",
+        "Code that touches the bad memory fails, and its kernel needs a restart. Tell the node's "
         "administrator, who can reset the card, and prefer another node.",
     )
 

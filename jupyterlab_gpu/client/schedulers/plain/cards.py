@@ -24,6 +24,7 @@ class Card:
     utilization: int
     has_users: bool
     in_session: bool  # given to another of this user's sessions, which may not have touched it yet
+    fault: str | None
 
     @classmethod
     def of(cls, gpu: dict[str, Any], in_sessions: Collection[str]) -> "Card":
@@ -34,7 +35,7 @@ class Card:
         name = gpu["mig_profile"] or gpu["name"] or "gpu"
         in_session = device in in_sessions or gpu["uuid"] in in_sessions
         readings = (gpu["memory_used"] or 0, gpu["utilization"] or 0, bool(gpu["holders"]))
-        return cls(device, name, *readings, in_session)
+        return cls(device, name, *readings, in_session, gpu["fault"])
 
     @property
     def is_busy(self) -> bool:
@@ -43,6 +44,8 @@ class Card:
 
     @property
     def warning(self) -> str | None:
+        if self.fault:
+            return self.fault
         if self.is_busy:
             held = format_size(self.memory_used // 2**20)
             use = f"is in use: {self.utilization}% busy, with {held} of its memory held"
@@ -52,7 +55,7 @@ class Card:
 
 
 def idlest(cards: Sequence[Card], wanted: Gpus) -> list[Card]:
-    """The least busy of those that fit, in their own order."""
+    """The least busy of those that fit, in their own order. A faulty one is the last resort."""
     fitting = [card for card in cards if (wanted.kind or "").lower() in card.name.lower()]
     if len(fitting) < wanted.number:
         raise Failure(
@@ -61,6 +64,7 @@ def idlest(cards: Sequence[Card], wanted: Gpus) -> list[Card]:
             advice="Ask for what it has, or name the cards with --devices.",
         )
     fitting.sort(key=lambda c: (c.is_busy, c.in_session, c.utilization, c.memory_used // 2**28))
+    fitting.sort(key=lambda card: bool(card.fault))
     return [card for card in cards if card in fitting[: wanted.number]]
 
 
