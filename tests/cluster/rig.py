@@ -113,7 +113,10 @@ class Rig:
         with path.open("a") as file:
             file.write(text)
         path.chmod(mode)
-        subprocess.run(["chown", "-hR", f"{UIDS[user]}:{UIDS[user]}", self.home(user)], check=True)
+        # A running client's files come and go meanwhile, which `chown -R` takes for an error.
+        find = ["find", self.home(user), "-ignore_readdir_race", "!", "-uid", str(UIDS[user])]
+        chown = ["chown", "-h", f"{UIDS[user]}:{UIDS[user]}", "{}", "+"]
+        subprocess.run([*find, "-exec", *chown], check=True)
 
     def wrap(self, command, script):
         """Put a site's wrapper script in front of a scheduler's command, which it calls $real."""
