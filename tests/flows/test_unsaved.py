@@ -270,7 +270,7 @@ def test_edits_that_never_reached_the_server_are_offered_in_a_later_session(rig,
     notebook, text = (tab.offers.filter(has_text=name) for name in FILES)
     assert json.loads(tab.download(notebook))["cells"][0]["source"] == "start mine"
     notebook.get_by_role("button", name="Open").click()
-    expect(tab.notice("kept unsaved edits to a.ipynb")).to_be_visible()
+    expect(tab.notice("kept unsaved edits to project/a.ipynb")).to_be_visible()
     tab.answer_notice("Restore")
     expect(notebook).to_have_count(0)
     assert "mine" not in typed_in(rig.home() / "project/a.ipynb")

@@ -170,3 +170,12 @@ def test_a_lost_card_cannot_be_chosen(machine, start):
     assert "GPU 0 is lost, and cannot be used. Choose from: 1." in kernel.refuse("%gpuselect 0")
     assert "is lost" in why(kernel)
     assert kernel.run("%gpuselect all").text == "cuda:0 is B (GPU 2 in amd-smi)\n"
+
+
+def test_timing_does_not_deny_a_gpu_that_it_cannot_wait_for(machine, start):
+    kernel = start()
+    machine.gpus[0].hold(kernel.evaluate("os.getpid()"), 800)
+
+    said = kernel.run("%gputime -n1 -r1 pass").said
+
+    assert "This kernel uses a GPU, but through no framework that gpunb can wait for" in said

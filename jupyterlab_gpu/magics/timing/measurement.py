@@ -128,8 +128,7 @@ class Measurement:
         return spent + sum(t.cost_of_a_run for t in self._wall) <= allowed * len(self._wall)
 
     def _device_time(self, plan: Plan) -> Runs:
-        with contextlib.ExitStack() as stack:
-            stopwatches = stack.enter_context(self._for_each_context(Stopwatch))
+        with self._for_each_context(Stopwatch) as stopwatches:
             self.saw_every_stream = all(each.sees_every_stream for each in stopwatches)
             self._device = [
                 device.DeviceTimer(wall, plan, self.synchronizer, stopwatches)

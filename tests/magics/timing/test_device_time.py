@@ -43,6 +43,16 @@ def test_an_old_driver_gives_none_for_a_stream_that_it_cannot_see(gpus, kernel):
     assert "no device time, because some of the work is on a stream or a thread" in both
 
 
+def test_the_cpus_row_has_no_word_of_streams(gpus, kernel):
+    gpus.set(card(), driver="535.104.05")
+
+    text = kernel.run(
+        "launch(0)\n%gputime -t 0.1 --on cpu,cuda device == 'cpu' or launch(0.01)"
+    ).said
+
+    assert ("cuda: GPU-bound" in text, "cpu: " in text) == (True, False)
+
+
 def test_it_says_why_when_events_cannot_measure_the_code(kernel):
     for code, why in {
         "%gputime -o -t 0.2 launch(1e-3); synchronize()": "the code waits for the GPU",
