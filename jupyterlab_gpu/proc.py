@@ -1,6 +1,7 @@
 """Reads processes from Linux's /proc. On a system without it, no process is found."""
 
 import os
+import re
 from typing import Dict, List, NamedTuple, Optional
 
 
@@ -38,6 +39,15 @@ def environ(pid: int) -> Dict[str, str]:
     except OSError:
         return {}
     return {name: value for name, _, value in pairs if name}
+
+
+def system_memory(path: str = "/proc/meminfo") -> Optional[Dict[str, int]]:
+    """The machine's `used` and `total` bytes, or None if it does not say."""
+    kibibytes = dict(re.findall(r"^(MemTotal|MemAvailable): *(\d+)", read(path), re.M))
+    if len(kibibytes) < 2:
+        return None
+    total, available = (int(kibibytes[key]) * 1024 for key in ("MemTotal", "MemAvailable"))
+    return {"used": total - available, "total": total}
 
 
 def read(path: str) -> str:

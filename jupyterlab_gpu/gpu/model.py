@@ -14,6 +14,12 @@ class Problem(NamedTuple):
     cause: str
     advice: str
 
+    @classmethod
+    def from_warning(cls, warning: str) -> "Problem":
+        """Splits a warning into its cause and its last sentence, which is the advice."""
+        cause, _, advice = warning.rpartition(". ")
+        return cls(f"{cause}.", advice)
+
 
 class GpuIdentity(NamedTuple):
     """The numbers and names of one GPU, which is a whole card or a slice of one."""

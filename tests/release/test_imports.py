@@ -26,8 +26,9 @@ ALLOWED = {
     "wire": "",
     "job": "proc record",
     "gpu": "proc job.gpu_grant",
-    "gpu.amd": "proc record.variables gpu.model gpu.vendor job.gpu_grant",
-    "gpu.nvidia": "proc gpu.child gpu.model gpu.report gpu.vendor job.gpu_grant pynvml",
+    "gpu.amd": "proc record.variables gpu.model gpu.problems gpu.vendor job.gpu_grant",
+    "gpu.nvidia": "proc gpu.child gpu.model gpu.problems gpu.report gpu.vendor job.gpu_grant "
+    "pynvml",
     "node": "proc record wire job gpu",
     # These run inside the user's Jupyter, and import nothing of ours, unless they load the package.
     "hooks": "",

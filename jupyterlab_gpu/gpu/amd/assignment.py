@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import List, Mapping, NamedTuple, Optional
 
 from ...job import gpu_grant
+from .. import problems
 from ..model import Problem
 from . import sysfs, topology, visibility
 from .topology import Device, Topology
 from .visibility import ROCR
 
-_ASK_FOR_A_GPU = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
-_NO_GPU_VALUES = ("", "-1", "NoDevFiles")
 _IN_A_CONTAINER = (
     "In a container, add --rocm (Apptainer) or --device /dev/kfd --device /dev/dri (Docker)."
 )
@@ -53,14 +52,14 @@ def _why_none_is_reachable(
 ) -> Optional[Problem]:
     kfd = root / topology.KFD_DEVICE
     if gpu_grant(environ).none:  # without device cgroups, it can still reach every card
-        return Problem("This job did not ask for a GPU.", _ASK_FOR_A_GPU)
+        return problems.NOT_REQUESTED
     if not machine.has_gpus:
         return NOT_STARTED
     if not os.path.exists(str(kfd)):
         return Problem("There is no /dev/kfd here, so no AMD GPU can be used.", _IN_A_CONTAINER)
     if not machine.devices:
         return Problem(
-            "The AMD driver shows this job no GPU.", f"{_ASK_FOR_A_GPU}. {_IN_A_CONTAINER}"
+            "The AMD driver shows this job no GPU.", f"{problems.ASK_FOR_A_GPU}. {_IN_A_CONTAINER}"
         )
     # One render node with the wrong permissions stops ROCr, even if it is not the one wanted.
     for path in (kfd, *(device.render_node for device in machine.devices)):
@@ -82,8 +81,8 @@ def _group(path: Path) -> str:
 
 def _names_no_gpu(environ: Mapping[str, str], variable: str, among: List[Device]) -> Problem:
     value = environ[variable]
-    if value in _NO_GPU_VALUES:
-        return Problem(f'{variable} is "{value}", which hides every GPU.', _ASK_FOR_A_GPU)
+    if value in problems.NO_GPU_VALUES:
+        return problems.all_hidden(variable, value)
     is_second = variable != ROCR and ROCR in environ
     counted = f", as it counts only those that {ROCR} leaves" if is_second else ""
     numbers = "0" if len(among) == 1 else f"numbers from 0 to {len(among) - 1}"
@@ -105,7 +104,4 @@ def _whose_is_unknown(environ: Mapping[str, str]) -> Optional[Problem]:
     scheduler = gpu_grant(environ).unnamed_by
     if not scheduler or any(name in environ for name in visibility.VARIABLES):
         return None
-    return Problem(
-        f"{scheduler} did not say which GPUs are this job's, so all are shown.",
-        "See the site's guide for how to choose among them.",
-    )
+    return problems.unnamed_by(scheduler)

@@ -3,8 +3,9 @@
 import os
 import re
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Optional
 
+from ... import proc
 from ..model import MemoryByPid, Problem, Reading
 from . import sysfs
 from .topology import KFD_FOLDER, Device
@@ -31,7 +32,7 @@ def read(root: Path, device: Device) -> Reading:
     processes = _processes(root, device)
     reading = _sensors(device)._replace(compute_processes=processes)
     if _has_unified_memory(device):
-        reading = reading._replace(system_memory=_system_memory(root))
+        reading = reading._replace(system_memory=proc.system_memory(str(root / "proc/meminfo")))
     elif _partition_mode(device):
         used = None if processes is None else sum(filter(None, processes.values()))
         reading = reading._replace(memory_used=used, memory_total=device.memory)
@@ -76,14 +77,6 @@ def _has_unified_memory(device: Device) -> bool:
     own = sysfs.number(device.card / "mem_info_vram_total")
     is_small_part = own is not None and (device.memory or 0) > own
     return is_small_part or device.properties.get("device_id") == _MI300A
-
-
-def _system_memory(root: Path) -> Optional[Dict[str, int]]:
-    sizes = dict(re.findall(r"^Mem(\w+): +(\d+) kB", sysfs.text(root / "proc/meminfo"), re.M))
-    if not {"Total", "Available"} <= set(sizes):
-        return None
-    total, available = int(sizes["Total"]) * 1024, int(sizes["Available"]) * 1024
-    return {"used": total - available, "total": total}
 
 
 def _processes(root: Path, device: Device) -> Optional[MemoryByPid]:

@@ -7,6 +7,7 @@ orders.
 from typing import List, Mapping, NamedTuple, Optional
 
 from ...job import gpu_grant
+from .. import problems
 from ..model import Problem, bare_uuid
 from . import codes, diagnosis, libcuda, visibility
 from .model import CudaDevice, CudaView, Device, Inventory
@@ -29,7 +30,7 @@ class Assignment(NamedTuple):
 def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> Assignment:
     """The devices that CUDA shows. If it failed, those that CUDA_VISIBLE_DEVICES names."""
     if gpu_grant(environ).none:  # without device cgroups, it can still reach every card
-        return Assignment([], problem=diagnosis.NOT_REQUESTED)
+        return Assignment([], problem=problems.NOT_REQUESTED)
     named = visibility.named_devices(environ.get("CUDA_VISIBLE_DEVICES"), inventory.devices)
     shown = [_match_by_uuid(device, inventory) for device in view.devices]
     # Before CUDA 11.4, the driver gives a slice the UUID of its card.
@@ -40,7 +41,7 @@ def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> 
     gpus = [AssignedDevice(index, device) for index, device in enumerate(shown)]
     gpus += [AssignedDevice(None, device) for device in _hidden_from_cuda(named, shown)]
     if not gpus:
-        hidden = environ.get("CUDA_VISIBLE_DEVICES") in diagnosis.NO_GPU_VALUES
+        hidden = environ.get("CUDA_VISIBLE_DEVICES") in problems.NO_GPU_VALUES
         may_recover = not hidden and inventory.error not in (None, codes.Nvml.LIBRARY_NOT_FOUND)
         return Assignment([], False, diagnosis.why_no_gpu(environ, inventory), may_recover)
     problem = diagnosis.warning_about_gpus(environ, view, inventory, len(gpus))

@@ -7,22 +7,19 @@ import os
 from typing import Mapping, NamedTuple, Optional, Tuple
 
 from ...job import gpu_grant
+from .. import problems
 from ..model import Problem
 from ..report import Gpu
 from . import codes, libcuda
 from .model import CudaView, Device, Inventory
 
-_ASK_FOR_A_GPU = "Start a session that asks for one, as in: gpunb connect SITE --gpus 1"
 _TRY_ANOTHER_NODE = "Try another node, and tell its administrator."
 
-NOT_REQUESTED = Problem("This job did not ask for a GPU.", _ASK_FOR_A_GPU)
 VERSIONS_DIFFER = Problem(
     "The NVIDIA driver and its libraries are of different versions.",
     "Take any copy of libcuda or libnvidia-ml off LD_LIBRARY_PATH. If there is none, the driver "
     "was updated and the machine needs a restart.",
 )
-#: What schedulers and people set CUDA_VISIBLE_DEVICES to, to mean no GPU.
-NO_GPU_VALUES = ("", "-1", "NoDevFiles")
 LIBCUDA_MISSING = Problem(
     f"The NVIDIA driver's {libcuda.NAME} cannot be found.",
     "In a container, add --nv (Apptainer) or --gpus all (Docker). Elsewhere, see that "
@@ -152,8 +149,8 @@ def has_unsliced_card(inventory: Inventory) -> bool:
 def why_no_gpu(environ: Mapping[str, str], inventory: Inventory) -> Problem:
     """The likeliest cause, for a job in which no GPU was found."""
     value = environ.get("CUDA_VISIBLE_DEVICES")
-    if value in NO_GPU_VALUES:
-        return Problem(f'CUDA_VISIBLE_DEVICES is "{value}", which hides every GPU.', _ASK_FOR_A_GPU)
+    if value in problems.NO_GPU_VALUES:
+        return problems.all_hidden("CUDA_VISIBLE_DEVICES", value)
     in_container = "APPTAINER_CONTAINER" in environ or "SINGULARITY_CONTAINER" in environ
     if inventory.error == codes.Nvml.LIBRARY_NOT_FOUND and in_container:
         return Problem(
@@ -162,7 +159,7 @@ def why_no_gpu(environ: Mapping[str, str], inventory: Inventory) -> Problem:
     if inventory.error is not None:
         return _nvml_failure(inventory.error, inventory.library)
     if not inventory.devices:
-        return Problem("The NVIDIA driver shows this job no GPU.", _ASK_FOR_A_GPU)
+        return Problem("The NVIDIA driver shows this job no GPU.", problems.ASK_FOR_A_GPU)
     if has_unsliced_card(inventory):
         return Problem(
             "The GPU is in MIG mode, and this job has no slice of it.",
@@ -189,10 +186,7 @@ def warning_about_gpus(
         return Problem(f"{cause} {failure.cause}", failure.advice)
     scheduler = gpu_grant(environ).unnamed_by
     if scheduler and "CUDA_VISIBLE_DEVICES" not in environ and count > 1:
-        return Problem(
-            f"{scheduler} did not say which GPUs are this job's, so all are shown.",
-            "See the site's guide for how to choose among them.",
-        )
+        return problems.unnamed_by(scheduler)
     return None
 
 

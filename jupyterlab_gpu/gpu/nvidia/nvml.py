@@ -109,7 +109,7 @@ class Nvml:
             memory_used=memory and memory.used,
             memory_total=memory and memory.total,
             reserve_at_most=reserve_at_most,
-            system_memory=_system_memory() if unified else None,
+            system_memory=proc.system_memory() if unified else None,
             utilization=utilization,
             temperature=_temperature(card),
             power=_watts(_call("nvmlDeviceGetPowerUsage", card)),
@@ -200,14 +200,6 @@ def _identity(device: Device) -> Tuple[Optional[int], Optional[str]]:
 
 def _failed(device: Device, code: int) -> Reading:
     return Reading(lost=code in codes.LOST, fault=diagnosis.card_failure(device, code))
-
-
-def _system_memory() -> Optional[Dict[str, int]]:
-    kibibytes = dict(re.findall(r"(MemTotal|MemAvailable): *(\d+)", proc.read("/proc/meminfo")))
-    if len(kibibytes) < 2:
-        return None
-    total, available = (int(kibibytes[key]) * 1024 for key in ("MemTotal", "MemAvailable"))
-    return {"used": total - available, "total": total}
 
 
 def _temperature(card: Any) -> Optional[int]:

@@ -45,9 +45,7 @@ def _causes_in_the_job(status: Report) -> Iterator[Problem]:
     now = assign(os.environ)
     if now.problem and (now.hidden or not now.shown):
         yield now.problem
-    for warning in status["warnings"]:
-        cause, _, advice = warning.rpartition(". ")
-        yield Problem(f"{cause}.", advice)
+    yield from map(Problem.from_warning, status["warnings"])
     if any(gpu["lost"] and gpu["cuda_index"] is not None for gpu in status["gpus"]):
         yield Problem(status["problem"], status["advice"])
     override = os.environ.get(_OVERRIDE)

@@ -9,7 +9,7 @@ import os
 from typing import Iterator, List, Mapping, NamedTuple
 
 from ... import proc
-from ...gpu import child
+from ...gpu import child, problems
 from ...gpu.model import Problem, bare_uuid
 from ...gpu.nvidia import (
     codes,
@@ -74,17 +74,19 @@ def _causes_in_the_job(facts: Facts) -> Iterator[Problem]:
             "Get one with: gpunb connect SITE --gpus 1",
         )
     if gpu_grant(environ).none:
-        yield diagnosis.NOT_REQUESTED
+        yield problems.NOT_REQUESTED
     value = environ.get("CUDA_VISIBLE_DEVICES")
     named = visibility.named_devices(value, inventory.devices)
     unsliced = diagnosis.has_unsliced_card(inventory)
-    if value in diagnosis.NO_GPU_VALUES or (
+    if value in problems.NO_GPU_VALUES or (
         inventory.devices and not (named or view.devices or unsliced)
     ):
         yield diagnosis.why_no_gpu(environ, inventory)
     if any(map(has_failed, status["gpus"])):
         yield Problem(status["problem"], status["advice"])
-    yield from (_as_problem(each) for each in status["warnings"] if each != CHANGED_TOO_LATE)
+    yield from (
+        Problem.from_warning(each) for each in status["warnings"] if each != CHANGED_TOO_LATE
+    )
 
 
 def _causes_beyond_the_job(facts: Facts, tried: List[Build]) -> Iterator[Problem]:
@@ -115,7 +117,7 @@ def _causes_in_the_software(facts: Facts, tried: List[Build]) -> Iterator[Proble
     if not view.devices and diagnosis.has_unsliced_card(inventory):
         yield diagnosis.why_no_gpu(environ, inventory)
     if CHANGED_TOO_LATE in status["warnings"]:
-        yield _as_problem(CHANGED_TOO_LATE)
+        yield Problem.from_warning(CHANGED_TOO_LATE)
     if view.error:
         yield diagnosis.cuda_failure(view)
     for build in tried:
@@ -167,12 +169,6 @@ def _view_in_this_kernel() -> CudaView:
         if error.code == codes.Cuda.STUB_LIBRARY:
             return CudaView([], str(error), error.code, driver.path())
     return CudaView([])
-
-
-def _as_problem(warning: str) -> Problem:
-    """Splits a warning into its cause and its last sentence, which is the advice."""
-    cause, _, advice = warning.rpartition(". ")
-    return Problem(f"{cause}.", advice)
 
 
 def _has_gpu(facts: Facts) -> bool:
