@@ -1,5 +1,6 @@
 """A lost tunnel comes back, unless the cluster says that its session has ended."""
 
+import io
 import shutil
 
 import pytest
@@ -10,10 +11,12 @@ from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.events import Reconnecting
 from jupyterlab_gpu.client.sessions.session import Session
 from jupyterlab_gpu.client.ssh.connection import Refused
+from jupyterlab_gpu.client.tunnel import tunnel
 from jupyterlab_gpu.client.tunnel.link import Route
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ended, to_json
-from tests.client.fakes import failing
+from tests.client.fakes import failing, on_thread
+from tests.waiting import PATIENCE, wait_for
 
 
 class FakeLink:
@@ -21,6 +24,15 @@ class FakeLink:
         self.connection = connection
         self.route = Route("direct", dial=None)
         self.closed_at = None
+        self.streams = []
+
+    @property
+    def alive(self):
+        return not self.closed_at
+
+    def open(self, target):
+        self.streams.append(io.BytesIO())
+        return self.streams[-1]
 
     def revives(self, seconds, cancellation):
         return False
@@ -85,6 +97,28 @@ def test_after_a_new_login_the_link_goes_over_the_new_connection(slurm, attached
     assert attached.reconnect() is None
     assert attached.tunnel.link.connection is slurm.access.connections[-1]
     assert attached.tunnel.link.connection is not attached.lost.connection
+
+
+def test_no_request_is_given_to_a_link_that_comes_back_too_late_to_be_kept(attached, monkeypatch):
+    monkeypatch.setattr(tunnel, "_DOUBT_SECONDS", PATIENCE)
+    old, requests = attached.lost, []
+
+    def request():
+        with attached.tunnel.stream("jupyter") as (link, _):
+            return link
+
+    def find(connection, names):
+        old.closed_at = None
+        requests.append(on_thread(request))
+        wait_for(lambda: old.streams, "the request to try the old link")
+        return FakeLink(connection)
+
+    attached.find = find
+    old.connection.drop()
+
+    assert attached.reconnect() is None
+    assert requests[0].result(PATIENCE) is attached.tunnel.link is not old
+    assert old.streams[0].closed
 
 
 def test_a_job_that_has_ended_is_reported_with_its_reason_and_as_no_outage(slurm, attached):

@@ -65,9 +65,10 @@ class SessionTunnel(Tunnel):
         if not old.closed_at:
             self._caller.report_loss()
         while True:
-            self._node.reconnect()
-            if self._relink(old, look_elsewhere=pause > 0 and not self._suspension):
-                return None
+            with self.link_in_doubt():
+                self._node.reconnect()
+                if self._relink(old, look_elsewhere=pause > 0 and not self._suspension):
+                    return None
             if ended := self.session_if_ended():
                 return ended
             if self._suspension and self._suspension != told:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable, Iterator
 
@@ -15,6 +16,9 @@ log = logging.getLogger(__name__)
 # A new connection waits for the link: for long if that is only silent, and for as long as a login
 # takes if it has closed. After that, a quick refusal tells a page more than a wait does.
 _SILENT_SECONDS, _CLOSED_SECONDS = 60, 10
+# A link that comes back just as it is being replaced would cut the requests that began on it. One
+# that has been back for this long is being kept.
+_DOUBT_SECONDS = 3
 _ATTEMPTS = 4
 
 
@@ -26,7 +30,18 @@ class Tunnel:
         self.warn: Callable[[str], None] = log.debug
         self._on_news: Callable[[], None] = lambda: None
         self._room = open_files.Room(files_each=3)  # with paramiko's pair of sockets
+        self._is_settled = threading.Event()
+        self._is_settled.set()
         self._use(link)
+
+    @contextlib.contextmanager
+    def link_in_doubt(self) -> Iterator[None]:
+        """For a block that may `switch`. New streams wait briefly to see whether it does."""
+        self._is_settled.clear()
+        try:
+            yield
+        finally:
+            self._is_settled.set()
 
     def switch(self, link: Link) -> None:
         old = self.link
@@ -90,7 +105,12 @@ class Tunnel:
                     return None
                 time.sleep(0.02)
             try:
-                return link, link.open(target, **details)
+                stream = link.open(target, **details)
             except OSError as error:
                 log.debug("A stream to %s did not open: %s", target, error)
+                continue
+            self._is_settled.wait(_DOUBT_SECONDS)
+            if not link.closed_at:
+                return link, stream
+            stream.close()
         return None
