@@ -18,6 +18,9 @@ class Prompter(Protocol):
     def is_attended(self) -> bool:
         """Whether someone is in a position to answer now."""
 
+    def has_terminal(self) -> bool:
+        """Whether there is one on which another program, such as ssh, could ask."""
+
     def can_be_abandoned(self) -> bool:
         """Whether the user could get out of a prompt without answering it."""
 
@@ -35,6 +38,9 @@ class Nobody:
         return False
 
     def is_attended(self) -> bool:
+        return False
+
+    def has_terminal(self) -> bool:
         return False
 
     def can_be_abandoned(self) -> bool:

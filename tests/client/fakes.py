@@ -87,6 +87,9 @@ class User:
     def is_attended(self):
         return self.attended
 
+    def has_terminal(self):
+        return self.attended
+
     def can_be_abandoned(self):
         return self.has_ctrl_c
 

@@ -292,11 +292,11 @@ class Rig:
                     found.append((int(process.name), words.decode(errors="replace")))
         return found
 
-    def kill(self, pattern):
+    def kill(self, pattern, number=signal.SIGKILL):
         matches = [pid for pid, command in self.processes() if re.search(pattern, command)]
         for pid in matches:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, number)
         return matches
 
     def remove_private_folders(self, node):

@@ -1,6 +1,7 @@
 """Sleep, killed connections and silent links: the same URL, and the same kernel."""
 
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,6 +41,33 @@ def test_the_url_and_the_kernel_survive_a_dead_ssh_a_silent_link_and_sleep(rig, 
     client.signal(signal.SIGCONT)
     assert client.event("ready", number=4)["url"] == jupyter.url
     assert jupyter.evaluate("answer") == 42
+
+
+@pytest.mark.thorough
+@on_both
+def test_a_connection_that_comes_back_during_the_new_login_keeps_its_requests(rig, ssh):
+    client = rig.connect("login", "--ssh", ssh)
+    jupyter = rig.jupyter(client)
+    stall = rig.filesystem("login") / "run/sshd/stall"
+    stall.write_text('touch "$0.begun"; while [ -e "$0" ]; do sleep 0.05; done')
+    rig.undo.callback(stall.with_suffix(".begun").unlink, missing_ok=True)
+    rules = "account required pam_exec.so /bin/sh /run/sshd/stall\nsession required pam_permit.so\n"
+    stall.with_name("pam").write_text(f"auth required pam_permit.so\n{rules}")
+    rig.configure_sshd("login", "UsePAM yes")
+    cell = "open('begun', 'w'); import time\nwhile not os.path.exists('go'): time.sleep(0.05)"
+
+    frozen = rig.kill("^sshd.*: alice", signal.SIGSTOP)
+    wait_for(stall.with_suffix(".begun").exists, "the new login")
+    with ThreadPoolExecutor() as pool:
+        in_flight = pool.submit(jupyter.evaluate, "42", cell)
+        for pid in frozen:
+            os.kill(pid, signal.SIGCONT)
+        rig.wait_for_file(rig.home() / "begun")
+        stall.unlink()
+        client.event("ready", number=2)
+        rig.write("alice", "go", "")
+
+        assert in_flight.result() == 42
 
 
 @on_both
@@ -90,6 +118,37 @@ def test_with_nobody_to_ask_a_jump_host_gets_one_try_and_no_empty_code(rig):
     assert logins("Authentication failure") == 0
     rig.undo.close()
     assert rig.gpunb("stop", "solo").status == 0
+
+
+@pytest.mark.thorough(after=1)
+@pytest.mark.parametrize(
+    ("site", "display", "ssh"),
+    [
+        ("login", ":0", "openssh"),
+        ("login", "", "openssh"),
+        ("solo", "", "openssh"),
+        ("login", "", "paramiko"),
+    ],
+)
+def test_with_no_terminal_a_first_login_sends_no_empty_code(rig, site, display, ssh):
+    Codes(rig, "login", with_password=False)
+    logins = rig.watch_logins()
+
+    said = rig.start("list", site, "--ssh", ssh, env=[f"DISPLAY={display}"]).finish().stderr
+
+    assert "run this command in a terminal" in said
+    wait_for(lambda: logins("(by|from) authenticating user") == 1, lambda: rig.sshd_log("login"))
+    assert logins("Authentication failure") == 0
+
+
+@pytest.mark.thorough
+def test_with_no_terminal_a_locked_key_is_passed_over_and_a_new_host_is_named(rig):
+    rig.on("laptop", "cd .ssh; cp id_ed25519 locked; ssh-keygen -q -p -N secret -f locked", "dev")
+    keys = "IdentityFile ~/.ssh/locked\nIdentityFile ~/.ssh/id_ed25519\n"
+    rig.write("dev", ".ssh/config", f"Host new\nHostName login\nHostKeyAlias new\nHost *\n{keys}")
+
+    assert rig.gpunb("list", "alice@login").status == 0
+    assert "Host key verification failed" in rig.gpunb("list", "alice@new").stderr
 
 
 @on_both

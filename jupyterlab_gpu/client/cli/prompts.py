@@ -50,6 +50,9 @@ class TerminalPrompter:
     def is_attended(self) -> bool:
         return has_the_terminal()
 
+    def has_terminal(self) -> bool:
+        return has_a_terminal()
+
     def can_be_abandoned(self) -> bool:
         return self._ctrl_c_works()
 

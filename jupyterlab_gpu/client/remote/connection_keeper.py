@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from ..events import LoggingIn, Notice
 from ..ssh.connection import Access, Connection, HungUp, Lost, Output, Refused, Unreachable
@@ -24,6 +25,32 @@ _RUN_ATTEMPTS = 5
 _UNATTENDED_PAUSE_SECONDS = 1  # between two looks for another process's login
 # Each is a failed login to the server, whose reason may pass: it may be booting.
 _PAUSES_AFTER_HANG_UPS = (2, 60, 120, 300, 600)
+_USE_A_TERMINAL = "If the login needs a password or a code, run this command in a terminal."
+
+
+@dataclass
+class _Outage:
+    """How far the search for a connection that answers has got."""
+
+    old: Future[bool]  # the old connection's probe
+    began: float
+    pause: float = 0  # before the next try
+    hang_ups: int = 0
+    grace_ends: float | None = None
+    prompt_at: float | None = None
+
+    @property
+    def old_has_closed(self) -> bool:
+        return self.old.done() and not self.old.result()
+
+    def old_is_back_by(self, most_seconds: float) -> float:
+        """When the old connection will have answered if it has survived. The server is up now."""
+        now = time.monotonic()
+        return now + min(now - self.began + _UNNOTICED_SECONDS, most_seconds)
+
+    def is_past(self, deadline: float) -> bool:
+        """Whether waiting for the old connection until then is over, or has no point."""
+        return self.old_has_closed or time.monotonic() >= deadline
 
 
 class ConnectionKeeper:
@@ -129,40 +156,48 @@ class ConnectionKeeper:
         A login that needs no prompt is made as soon as the server can be reached. One that costs
         the user a code waits until the old connection has closed, or has had time to come back.
         """
-        pause, prompt_at, hang_ups, grace_ends = 0.0, None, 0, None
-        while not self._answers_within(old, min(pause, caller.patience + 1), caller):
+        outage = _Outage(old, began)
+        while not self._answers_within(old, min(outage.pause, caller.patience + 1), caller):
             if shared := self._access.shared():
                 return shared
             self._check_patience(caller, began)
-            now = time.monotonic()
-            if prompt_at is None and not self._access.is_reachable():
-                pause, grace_ends = 0, None
-            elif not self._needs_prompts:
-                outage = now - began + _UNNOTICED_SECONDS
-                grace_ends = grace_ends or now + min(outage, _LONGEST_GRACE_SECONDS)
-                if self._dependents and now < grace_ends and not _has_closed(old):
-                    pause = _GRACE_PAUSE_SECONDS
-                    continue
-                try:
-                    return _unless_overtaken(self._access.log_in(None), old)
-                except Refused:
-                    self._needs_prompts = True
-                except HungUp as failure:
-                    pause = _PAUSES_AFTER_HANG_UPS[min(hang_ups, len(_PAUSES_AFTER_HANG_UPS) - 1)]
-                    if (hang_ups := hang_ups + 1) == 2:
-                        caller.report_obstacle(failure)
-                except Unreachable:
-                    pause = min(max(2 * pause, 0.5), _LONGEST_PAUSE_SECONDS)
-            elif prompt_at is None:
-                outage = now - began + _UNNOTICED_SECONDS
-                prompt_at, pause = now + min(outage, _LONGEST_BACK_OFF_SECONDS + 5), 0.25
-            elif caller.is_unattended and (_has_closed(old) or now > prompt_at):
-                self._awaits_login, pause = True, _UNATTENDED_PAUSE_SECONDS
-                caller.report_login_needed(self.connection.host)
-            elif _has_closed(old) or (now > prompt_at and self._can_prompt(caller)):
-                if new := self._prompt_for_new_login(caller):
-                    return new
-                prompt_at = None
+            attempt = self._try_with_prompts if self._needs_prompts else self._try_without_prompts
+            if outage.prompt_at is None and not self._access.is_reachable():
+                outage.pause, outage.grace_ends = 0, None
+            elif new := attempt(outage, caller):
+                return new
+        return None
+
+    def _try_without_prompts(self, outage: _Outage, caller: Caller) -> Connection | None:
+        outage.grace_ends = outage.grace_ends or outage.old_is_back_by(_LONGEST_GRACE_SECONDS)
+        if self._dependents and not outage.is_past(outage.grace_ends):
+            outage.pause = _GRACE_PAUSE_SECONDS
+            return None
+        try:
+            return _unless_overtaken(self._access.log_in(None), outage.old)
+        except Refused:
+            self._needs_prompts = True
+        except HungUp as failure:
+            outage.hang_ups += 1
+            outage.pause = _PAUSES_AFTER_HANG_UPS[: outage.hang_ups][-1]
+            if outage.hang_ups == 2:
+                caller.report_obstacle(failure)
+        except Unreachable:
+            outage.pause = min(max(2 * outage.pause, 0.5), _LONGEST_PAUSE_SECONDS)
+        return None
+
+    def _try_with_prompts(self, outage: _Outage, caller: Caller) -> Connection | None:
+        if outage.prompt_at is None:
+            outage.prompt_at = outage.old_is_back_by(_LONGEST_BACK_OFF_SECONDS + 5)
+            outage.pause = 0.25
+        if not outage.is_past(outage.prompt_at):
+            return None
+        if caller.is_unattended:
+            self._awaits_login, outage.pause = True, _UNATTENDED_PAUSE_SECONDS
+            caller.report_login_needed(self.connection.host)
+        elif outage.old_has_closed or self._can_prompt(caller):
+            outage.prompt_at = None
+            return self._prompt_for_new_login(caller)
         return None
 
     def _answers_within(self, probe: Future[bool], seconds: float, caller: Caller) -> bool:
@@ -205,7 +240,12 @@ class ConnectionKeeper:
     def _first_login(self, caller: Caller) -> Connection:
         if caller.is_unattended:  # it starts as if in an outage, which it waits out
             return NotConnected(self._host or "this computer")
-        return self._log_in_with_prompts(caller)
+        try:
+            return self._log_in_with_prompts(caller)
+        except Refused as refusal:
+            if not (caller.prompter.is_attended() or caller.prompter.has_terminal()):
+                refusal.advice = f"{_USE_A_TERMINAL}\n{refusal.advice}"
+            raise
 
     def _log_in_with_prompts(self, caller: Caller) -> Connection:
         if self._host:
@@ -229,7 +269,3 @@ def _unless_overtaken(new: Connection, old: Future[bool]) -> Connection | None:
     new.end_after_use()
     new.close()
     return None
-
-
-def _has_closed(probe: Future[bool]) -> bool:
-    return probe.done() and not probe.result()

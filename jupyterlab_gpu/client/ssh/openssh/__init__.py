@@ -4,8 +4,9 @@ from ...prompter import Prompter
 from ..connection import SHARED_SECONDS, Access, Connection
 from ..destination import Lookup
 from . import sockets
+from .askpass import has_askpass
 from .connection import OpenSSH
-from .master import Master, MasterStarter, has_askpass
+from .master import Master, MasterStarter
 
 
 class OpenSSHAccess(Access):

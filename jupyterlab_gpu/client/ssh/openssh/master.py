@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import re
-import shutil
 import signal
 import subprocess
 from concurrent.futures import wait
@@ -18,6 +17,7 @@ from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_log
 from ..destination import Destination, ssh_arguments
 from ..process import feed
 from . import sockets
+from .askpass import has_askpass, without_prompts
 from .messages import Messages
 from .sockets import ControlSocket
 
@@ -39,11 +39,6 @@ _PRIVATE_SECONDS = 60
 # ssh must stay on the terminal for its prompts, and a jump host's ssh stays there for good. So
 # they ignore the terminal's signals: after Ctrl-C we still need them, to cancel the job.
 _IGNORING_CTRL_C = ("sh", "-c", 'trap "" INT HUP; exec "$@"', "sh")
-_NO_PROMPTS = {
-    "SSH_ASKPASS": str(Path(__file__).with_name("no-prompts.sh")),
-    "SSH_ASKPASS_REQUIRE": "force",
-    "DISPLAY": ":",  # before OpenSSH 8.4, this is what turns SSH_ASKPASS on
-}
 
 _REFUSAL = re.compile(r"Permission denied|verification failed|Too many authentication", re.I)
 
@@ -134,6 +129,7 @@ class MasterStarter:
         # Only on a terminal does ssh say that a security key is waiting to be touched. Elsewhere
         # it runs SSH_ASKPASS to say so, which ends a login that may not prompt.
         on_terminal = prompter and (prompter.is_attended() or not has_askpass())
+        can_ask = prompter and (prompter.has_terminal() or has_askpass())
         ours, its = os.openpty() if on_terminal else os.pipe()
         messages = Messages(ours, prompter.show if prompter else None)
         with open(its, "wb") as stderr:
@@ -142,7 +138,7 @@ class MasterStarter:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
-                env=None if prompter else os.environ | _NO_PROMPTS,
+                env=None if can_ask else without_prompts(),
                 start_new_session=not prompter,
             )
         try:
@@ -160,13 +156,6 @@ class MasterStarter:
             raise failed_login(self.destination.name, self.user, evidence, kind)
         messages.take()
         return messages
-
-
-def has_askpass() -> bool:
-    """Whether ssh would run SSH_ASKPASS. If not, it needs a terminal for its prompts."""
-    manner = os.environ.get("SSH_ASKPASS_REQUIRE")
-    allowed = manner == "force" or (manner != "never" and bool(os.environ.get("DISPLAY")))
-    return allowed and shutil.which(os.environ.get("SSH_ASKPASS", "")) is not None
 
 
 def _succeeds(*command: str) -> bool:
