@@ -26,6 +26,11 @@ def bad_input(what: str, *, evidence: str = "", advice: str) -> Failure:
     return Failure(what, evidence=evidence, advice=advice, status=BAD_INPUT)
 
 
+def say_which(what: str, choices: Iterable[str], example: str) -> Failure:
+    """For arguments that fit several sessions. `example` is the command for one of them."""
+    return bad_input(what, evidence="\n".join(choices), advice=f"Say which: {example}")
+
+
 def one_of(words: Iterable[str]) -> str:
     """`a, b or c`."""
     *others, last = words

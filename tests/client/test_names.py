@@ -119,6 +119,19 @@ def test_a_name_is_never_tried_as_a_host(parse, words):
     assert "exp is a session on lab, and not a site" in refusal(parse, *words)
 
 
+@pytest.mark.parametrize("words", [["epx"], ["lab", "epx"]])
+def test_detach_refuses_a_name_that_nothing_has(words, capsys):
+    know("exp-1a2b", "exp")
+
+    def detach(*words):
+        gpunb.main(["detach", *words], standalone_mode=False, obj=Invocation())
+
+    assert "knows no session called epx" in refusal(detach, *words)
+    for known_words in (["exp"], ["lab"], ["lab", "exp"], []):
+        detach(*known_words)
+        assert "attached to this computer" in capsys.readouterr().out
+
+
 def test_a_jobs_ssh_host_is_its_session_and_never_a_site(parse):
     know("exp-1a2b", "exp")
 

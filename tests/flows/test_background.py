@@ -2,11 +2,12 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
 
-from tests.cluster.codes import Codes, prompts
+from tests.cluster.codes import CODE_PROMPT, Codes, prompts
 from tests.cluster.rig import SOFTWARE
 from tests.flows.background import (
     background_log,
@@ -15,7 +16,7 @@ from tests.flows.background import (
     hold,
     kill_background,
 )
-from tests.flows.renewing import renew
+from tests.flows.renewing import Page, renew
 from tests.waiting import wait_for
 
 
@@ -109,6 +110,43 @@ def test_a_dead_login_waits_for_open_to_ask_for_the_code(rig, sharing):
     wait_for(lambda: not laptop_processes(rig), lambda: laptop_processes(rig))
 
 
+@pytest.mark.thorough
+def test_after_a_reboot_the_address_asks_for_a_login_and_an_open_tab_waits_for_it(rig):
+    codes, terminal = Codes(rig, "login", False), rig.terminal()
+    url = type_command(terminal, "connect login --background --name exp", codes)
+    rig.on("laptop", "pkill -9 -u 2000")
+    terminal = rig.terminal()
+
+    terminal.sendline("gpunb open exp --no-browser")
+    terminal.expect(CODE_PROMPT)
+    reloaded = rig.jupyter_at(url).request("GET", "lab", headers={"Accept": "text/html"})
+    assert (reloaded.status_code, "gpunb open" in reloaded.text) == (503, True)
+    with ThreadPoolExecutor() as pool:
+        first_word = pool.submit(lambda: Page(rig, url).receive())
+        wait_for(lambda: rig.on("laptop", "ss -Htn sport = :7777"), "the tab's socket")
+        terminal.sendline(codes.next())
+
+        assert first_word.result()["type"] == "state"  # and not that another session is there
+    assert terminal.url() == url
+    assert rig.gpunb("stop", "exp").status == 0
+
+
+@pytest.mark.thorough
+def test_open_says_why_it_gets_other_ports_while_a_terminal_waits_for_a_code(rig):
+    codes, first, second = Codes(rig, "login", False), rig.terminal(), rig.terminal()
+    first.sendline("gpunb connect login --name exp --no-browser")
+    codes.log_in(first)
+    url = first.url()
+    assert rig.kill_ssh()
+    first.expect(CODE_PROMPT)
+
+    assert type_command(second, "open exp", codes) == url.replace(":7777", ":7778")
+
+    assert second.count("another terminal has its usual address, and may be asking") == 1
+    first.close(force=True)
+    assert rig.gpunb("stop", "exp").status == 0
+
+
 def test_ctrl_c_sends_it_to_the_background_with_its_ports_and_detach_lets_go(rig):
     terminal = rig.terminal()
     terminal.sendline("gpunb connect solo --no-browser --forward 16006:6006")
@@ -137,6 +175,8 @@ def test_ctrl_c_sends_it_to_the_background_with_its_ports_and_detach_lets_go(rig
     again = rig.gpunb("attach", "solo", "--background", "--json", "--no-browser").event("ready")
     assert again["url"] == jupyter.url
     assert again["forwards"] == [{"port": 6006, "local_port": 16006}]
+    moved = rig.gpunb("attach", "solo", "--background", "--port", 9000, "--no-browser")
+    assert "has it on port 7777" in moved.stdout
     assert rig.gpunb("stop", "solo").status == 0
 
 

@@ -127,6 +127,29 @@ def test_a_site_that_wants_a_code_does_not_hide_the_others_and_the_user_is_told_
     assert len(said(rig)) == 1
 
 
+@pytest.mark.thorough
+def test_after_a_reboot_the_user_is_told_that_a_code_is_needed(rig):
+    rig.configure(LAB)
+    hold(rig, "lab", "--name", "exp")
+    Codes(rig, "login", with_password=False)
+    rig.on("laptop", "pkill -9 -u 2000")
+
+    assert rig.gpunb("list").status == 1
+
+    assert notice(rig, "login").endswith("Run: gpunb open exp")
+    rig.undo.close()
+    assert rig.gpunb("stop", "exp").status == 0
+
+
+@pytest.mark.thorough(after=1)
+@pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+def test_a_mistyped_name_is_answered_with_the_right_one(rig, ssh):
+    queue(rig, "login", "--name", "exp")
+
+    assert "Did you mean the session 'exp'?" in rig.gpunb("stop", "epx", "--ssh", ssh).stderr
+    assert rig.gpunb("stop", "exp").status == 0
+
+
 @pytest.mark.long
 def test_a_batch_job_that_waited_rings_when_it_starts_and_when_it_ends(rig):
     rig.configure(LAB)

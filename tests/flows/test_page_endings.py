@@ -6,6 +6,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from tests.flows.background import kill_background
 from tests.sidebar.notebook import WAIT, Notebook
 from tests.sidebar.tab import Tab
 from tests.waiting import wait_for
@@ -131,7 +132,7 @@ def test_a_page_that_was_cut_off_at_the_end_is_told_on_its_return(rig, browser, 
 
 @pytest.mark.thorough
 @each_jupyterlab
-@pytest.mark.parametrize("verb", ["attach", "connect"])
+@pytest.mark.parametrize("verb", ["attach", "open", "connect"])
 def test_with_no_client_it_claims_no_ending_until_one_tells_it(rig, browser, module, verb):
     client = rig.connect("login", "--module", module, "--time", "5m")
     ready = client.event("ready")
@@ -150,12 +151,26 @@ def test_with_no_client_it_claims_no_ending_until_one_tells_it(rig, browser, mod
     expect(tab.status_item).to_have_text("GPUs offline")
 
     rig.gpunb("stop", "login")
-    if verb == "attach":
-        rig.gpunb("attach", "login", ready["session"], "--no-browser")
-    else:
+    if verb == "connect":
         rig.connect("login", "--module", module).event("ready")
+    else:
+        rig.gpunb(verb, "login", ready["session"], "--no-browser")
 
     assert_has_ended(tab, "The session was stopped", ready["session"], ["Renew the session"])
+
+
+@pytest.mark.thorough
+def test_a_new_background_process_tells_a_tab_of_an_end_that_the_last_one_missed(rig, browser):
+    client = rig.connect("login", "--module", "jupyterlab/4", "--background").finish()
+    _, tab = open_notebook(rig, browser, client)
+    kill_background(rig)
+    expect(tab.banner).to_contain_text("This computer is not attached")
+    rig.on("login", f"scancel {client.event('ready')['job_id']}")
+    wait_for(lambda: not rig.jobs(), rig.jobs)
+
+    rig.gpunb("list")
+
+    expect(tab.banner).to_contain_text("cancelled")
 
 
 @pytest.mark.thorough

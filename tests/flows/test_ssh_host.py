@@ -351,6 +351,22 @@ def test_an_editor_that_retries_sends_the_site_no_password(rig):
 
 
 @pytest.mark.thorough
+def test_between_two_jobs_ssh_says_that_it_waits_and_then_enters_the_next(rig):
+    install_stanza(rig)
+    first = hold(rig, "login", "--name", "exp")["job_id"]
+    second = renew(rig, ["exp"], "--scheduler-arg=--hold")
+    rig.on("login", f"scancel {first}")
+    wait_for(lambda: "next job" in background_log(rig), lambda: background_log(rig))
+
+    waiting = start(rig, "ssh", "exp.gpunb", "echo $SLURM_JOB_ID")
+    wait_for(lambda: "exp is waiting for its job" in waiting.stderr, waiting)
+    rig.on("login", f"scontrol release {second}")
+
+    assert waiting.finish().stdout == f"{second}\n"
+    assert rig.gpunb("stop", "exp").status == 0
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("client", ["openssh", "paramiko"])
 def test_a_connection_outlasts_a_short_outage(rig, client):
     install_stanza(rig)

@@ -9,7 +9,7 @@ import pytest
 
 from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.main import VERBS, gpunb
-from jupyterlab_gpu.client.cli.verbs import code
+from jupyterlab_gpu.client.cli.verbs import code, detach
 from jupyterlab_gpu.client.sites import config as config_file
 from jupyterlab_gpu.client.sites import settings
 
@@ -57,6 +57,7 @@ def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
     config.write_text("" if verb == "init" else CONFIG)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(code, "find_editor", lambda setting: None)
+    monkeypatch.setattr(detach, "_refuse_unknown", lambda *_: None)  # no session is known here
     monkeypatch.setattr(Invocation, "site_login", log_in)
     monkeypatch.setattr(Invocation, "catch_signals", lambda _: None)
     arguments = [verb, *words]

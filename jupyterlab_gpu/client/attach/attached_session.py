@@ -44,7 +44,8 @@ def attach(
     with ExitStack() as stack:
         side = SideLogin(owner.share_login, owner.caller)
         # Taken first, so that for `local` the first port is the user's and not Jupyter's.
-        port = stack.enter_context(closing(SessionPort(first_port, side.why_ended)))
+        port = SessionPort(first_port, side.why_ended, lambda: owner.caller.needs_login)
+        stack.enter_context(closing(port))
         on_port(port.number)
         with owner.cleaning_up():
             session, node = get(), owner.login_node()
@@ -53,7 +54,7 @@ def attach(
                 phase = RECONNECTING if session.record.ready else WAITING
                 state = page_state(node.login, session, phase)
                 port.pages.belong_to(session.id, session.record.secrets[0], state)
-            port.start()
+            port.hear_pages()
             renewals = Renewals(side, session.id, port.pages, node.caller.view)
             stack.enter_context(closing(renewals)).start(session)
             session = owner.await_ready(session)

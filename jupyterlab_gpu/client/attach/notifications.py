@@ -36,7 +36,7 @@ _logins_lock = threading.Lock()
 class Notifications:
     """A View that passes each event on to `view`, and notifies the user of some.
 
-    It is also the `Follower` of a SessionOwner whose view it is.
+    It is also a SessionOwner's `Follower`.
     """
 
     def __init__(self, view: View, command: str | None, ring: Callable[[], None]) -> None:

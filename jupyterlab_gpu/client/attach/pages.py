@@ -67,10 +67,6 @@ class Pages:
         """Whether the session is between two jobs."""
         return self._state is not None and self._state.phase == WAITING
 
-    @property
-    def need_login(self) -> bool:
-        return self._state is not None and self._state.needs_login
-
     def belong_to(self, session_id: str, token: str, state: PageState) -> None:
         """Sets the session whose pages are told more than a reason. Others are sent away."""
         with self._changed:

@@ -1,7 +1,8 @@
-"""What a browser gets while it must wait: for a next job, a login, or a forward's program."""
+"""What a browser gets while it must wait: for a job, a login, or a forward's program."""
 
 import re
 import socket
+from typing import NamedTuple
 
 _LONGEST_REQUEST = 65536
 _ANSWER = """\
@@ -19,17 +20,31 @@ Connection: close\r
 <h1>{title}</h1>
 """
 _OF_EDITS = "Any edits that this browser has kept are offered then, when you open their file."
-# Other people may share this computer, so these tell nothing that needs the token.
-_FOR_NEXT_JOB = {
-    "title": "Waiting for the next job",
-    "what": "This session is between two jobs. Jupyter will open here when the next one is ready.",
-    "advice": "<code>gpunb list</code> says why the job waits.",
-}
-_FOR_LOGIN = {
-    "title": "Login needed",
-    "what": "gpunb has lost its login. Jupyter will open here once you have logged in again.",
-    "advice": "To give your password or code, run <code>gpunb open</code> in a terminal.",
-}
+
+
+class Waiting(NamedTuple):
+    """Other people may share this computer, so it tells nothing that needs the token."""
+
+    title: str
+    what: str
+    advice: str
+
+
+FOR_JOB = Waiting(
+    "Not connected",
+    "gpunb is not connected to a job on this port. This page tries again until it is.",
+    "<code>gpunb list</code> shows whether your job is queued, running or has ended.",
+)
+FOR_NEXT_JOB = Waiting(
+    "Waiting for the next job",
+    "This session is between two jobs. Jupyter will open here when the next one is ready.",
+    "<code>gpunb list</code> says why the job waits.",
+)
+FOR_LOGIN = Waiting(
+    "Login needed",
+    "gpunb has lost its login. Jupyter will open here once you have logged in again.",
+    "To give your password or code, run <code>gpunb open</code> in a terminal.",
+)
 
 
 def asks_for_a_page(first_bytes: bytes) -> bool:
@@ -37,11 +52,10 @@ def asks_for_a_page(first_bytes: bytes) -> bool:
     return bool(re.match(rb"(?is)GET .*\r\naccept: text/html", first_bytes))
 
 
-def show_waiting_page(browser: socket.socket, for_login: bool) -> None:
+def show_waiting_page(browser: socket.socket, words: Waiting) -> None:
     browser.recv(_LONGEST_REQUEST)  # or closing would reset the connection
-    words = _FOR_LOGIN if for_login else _FOR_NEXT_JOB
-    paragraphs = words["what"], _OF_EDITS, words["advice"]
-    browser.sendall(page_that_retries("503 Service Unavailable", 3, words["title"], *paragraphs))
+    paragraphs = words.what, _OF_EDITS, words.advice
+    browser.sendall(page_that_retries("503 Service Unavailable", 3, words.title, *paragraphs))
 
 
 def page_that_retries(status: str, seconds: int, title: str, *paragraphs: str) -> bytes:

@@ -12,6 +12,7 @@ from ..attach.attached_job import attach_job
 from ..attach.attached_session import attach
 from ..attach.notifications import Notifications
 from ..attach.session_control import SessionControl
+from ..attach.session_port import tell_pages_left_open
 from ..cancellation import Cancellation, Cancelled, Choice, Detached
 from ..control.attachments import SERVING
 from ..control.background import log_file
@@ -51,7 +52,7 @@ class HeldSession:
         self._on_end = on_end
         self._notifications = Notifications(self, hold.notify_command, self._ring)
         self._caller = Caller(self._notifications, Nobody(), Cancellation())
-        self._caller.is_unattended = True
+        self._caller.is_unattended, self._caller.session_id = True, self.id
         self._control = SessionControl(hold.login, self._caller, in_background=True)
         self._site: SiteLogin | None = None
         self._followers: list[queue.SimpleQueue[Event]] = []
@@ -148,13 +149,16 @@ class HeldSession:
         try:
             with self._logins.borrow(self._hold.login, self._caller) as self._site:
                 self._site.take_up(self._hold.login_address)
-                self._serve(SessionOwner(self._site, lambda *_: Choice.DETACH))
+                self._serve(SessionOwner(self._site, lambda *_: Choice.DETACH, self._notifications))
         except Cancelled:
             log.info("%s: Detached", self.id)
         except (HasEnded, EndedEarly) as ended:
             ending = ended.session.ending
             self._notifications.show(Ended(self.id, ending.reason, ending.message, ended.advice))
             self._why_gone = ended
+            if isinstance(ended, HasEnded) and self._hold.has_jupyter:  # while nothing held it
+                self.settled.set()
+                tell_pages_left_open(self._hold.port, self.id, ending.reason)
         except Failure as failure:
             log.info("%s: %s %s", self.id, failure.what, failure.evidence)
             self._why_gone = failure

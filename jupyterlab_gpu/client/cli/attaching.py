@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..attach.attached_session import attach
 from ..attach.notifications import Notifications
 from ..attach.session_control import SessionControl
-from ..attach.session_port import SessionPort
+from ..attach.session_port import SessionPort, tell_pages_left_open
 from ..background import requests
 from ..cancellation import Choice, Detached, SentToBackground
 from ..control.attachments import RECONNECTING, SERVING, WAITING, attachments
@@ -17,6 +17,7 @@ from ..errors import FAILED, Failure
 from ..events import Event, Notice, View
 from ..launch.owner import SessionOwner
 from ..remote.caller import Caller
+from ..sessions.choose import HasEnded
 from ..sessions.session import Session
 from ..sites.request import LoginSettings, Request
 from ..state import held, ports
@@ -50,12 +51,21 @@ def attaching(
     notifications = Notifications(run.view, request.notify_command, ring)
     with run.site_login(login) as site_login, closing(notifications):
         site_login.caller.view = notifications
-        yield Attaching(run, SessionOwner(site_login, signals.before_ready), signals, request)
+        owner = SessionOwner(site_login, signals.before_ready, notifications)
+        yield Attaching(run, owner, signals, request)
 
 
 def first_port(session_id: str, request: Request, is_given: bool = False) -> int:
     """A tab that is still open comes back to life if the session gets its old port."""
     return next(iter([] if is_given else ports.remembered(session_id)), request.port)
+
+
+def report_ended(run: Invocation, ended: HasEnded) -> int:
+    """Tells the user, and any tab that is still open on the session. Returns the exit status."""
+    run.view.fail(ended)
+    for port in ports.remembered(ended.session.id)[-1:]:
+        tell_pages_left_open(port, ended.session.id, ended.session.ending.reason)
+    return ended.status
 
 
 class Attaching:
@@ -115,7 +125,9 @@ class Attaching:
         with requests.kept_running(), self._or_queued_in_background(port), self.owner.cleaning_up():
             # Held meanwhile, so that for `local` the first port is the user's and not Jupyter's.
             with closing(SessionPort(port, lambda _: None)):
-                self._note(self.owner.await_ready(self._note(get())))
+                session = self._note(self.owner.await_ready(self._note(get())))
+            if why := _why_on_another_port(session.id, port):
+                self._run.view.show(Notice(why))
             self._hand_over(port, self.owner.caller.view, until_ready=True)
         if not self._request.no_browser:
             open_in_browser(self._run.view, self._page_from_background)
@@ -192,6 +204,19 @@ class _NewWarnings:
     def show(self, event: Event) -> None:
         if isinstance(event, Notice) and event.warning:
             self._caller.warn_once(event.text)
+
+
+def _why_on_another_port(session_id: str, wanted: int) -> str | None:
+    """For a session that is about to go to the background, and may be attached already."""
+    if hold := held.with_id(session_id):
+        way = f"For another, first run: {short_command('detach', session_id)}"
+        has_other = hold.has_jupyter and hold.port != wanted
+        return f"The background process has it on port {hold.port}. {way}" if has_other else None
+    for each in attachments():
+        if each.session == session_id and each.url:
+            asks = "" if each.phase == SERVING else ", and may be asking for your code there"
+            return f"A gpunb in another terminal has its usual address{asks}. This gets another."
+    return None
 
 
 def _terminal() -> str | None:

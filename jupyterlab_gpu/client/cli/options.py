@@ -2,8 +2,9 @@
 
 import difflib
 import logging
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -27,6 +28,9 @@ from ..state import known
 from . import completers, session_names
 from .invocation import Invocation
 from .session_names import NamedSession
+
+# As OpenSSH says it, and as the resolvers of Linux, macOS and Windows do.
+_NO_SUCH_HOST = re.compile("resol(ve|ution)|not known|getaddrinfo")
 
 F = TypeVar("F", bound=Callable[..., Any])
 Groups = Mapping[str, Iterable[Setting | click.Option]]
@@ -164,10 +168,17 @@ class SiteCommand(click.Command):
                 return super().invoke(ctx)
         except Unreachable as error:
             name = getattr(ctx.params["site"], "name", "")
-            near = difflib.get_close_matches(name, self._sites, n=1, cutoff=0.7)
-            if near and name not in self._sites and "resolve" in error.evidence:
-                error.advice += f"\nDid you mean the site '{near[0]}'?"
+            if name not in self._sites and _NO_SUCH_HOST.search(error.evidence):
+                error.advice = "\n".join([error.advice, *self._other_meanings(name)])
             raise
+
+    def _other_meanings(self, word: str) -> Iterator[str]:
+        """For a word that was tried as a host, and is none."""
+        for site in difflib.get_close_matches(word, self._sites, n=1, cutoff=0.7):
+            yield f"Did you mean the site '{site}'?"
+        names = {each.name or each.id for each in known.remembered() if self._takes_session}
+        for name in difflib.get_close_matches(word, names - {word}, n=1):
+            yield f"Did you mean the session '{name}'? 'gpunb list' shows them all."
 
     def _resolve_site(self, ctx: click.Context, flags: Layer) -> None:
         word = ctx.params["site"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .. import shell
-from ..errors import Failure, bad_input
+from ..errors import Failure, bad_input, say_which
 from ..events import Notice
 from ..sites.request import LoginSettings
 from ..sites.settings import Layer
@@ -112,9 +112,8 @@ def _is_host(word: str) -> bool:
 
 
 def _ambiguous(sessions: list[KnownSession], what: str, verb: str) -> Failure:
-    return bad_input(
+    return say_which(
         what,
-        evidence="\n".join(f"{each.id}  on {each.login.site}" for each in sessions),
-        advice=f"Say which: gpunb {verb} {sessions[-1].id}\n"
-        "If one has ended meanwhile, 'gpunb list' finds that out.",
+        (f"{each.id}  on {each.login.site}" for each in sessions),
+        f"gpunb {verb} {sessions[-1].id}\nIf one has ended meanwhile, 'gpunb list' finds that out.",
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from ..cancellation import Cancelled, Choice, LeftRunning, SentToBackground
 from ..errors import Failure
@@ -29,9 +29,8 @@ _SUBMIT_ATTEMPTS = 5
 Decide = Callable[[Cancelled, bool], Choice | None]
 
 
-@runtime_checkable
 class Follower(Protocol):
-    """A view that needs more of its session than the events say."""
+    """Is told more of a session than the events say."""
 
     def follow(self, owner: "SessionOwner") -> None: ...
 
@@ -44,7 +43,9 @@ class Follower(Protocol):
 class SessionOwner:
     """One command's hold on a session: it gets one, waits for it, and stops or leaves it."""
 
-    def __init__(self, site: SiteLogin, decide: Decide = lambda *_: None) -> None:
+    def __init__(
+        self, site: SiteLogin, decide: Decide = lambda *_: None, follower: Follower | None = None
+    ) -> None:
         #: Whether it submitted the job itself. It never cancels any other unasked.
         self.submitted_it = False
         self.login = site.login
@@ -60,9 +61,9 @@ class SessionOwner:
         self._cancellation = site.caller.cancellation
         self._session_id: str | None = None
         self._check: EnvironmentCheck | None = None
-        self._follower = self._view if isinstance(self._view, Follower) else None
-        if self._follower:
-            self._follower.follow(self)
+        self._follower = follower
+        if follower:
+            follower.follow(self)
 
     @contextmanager
     def cleaning_up(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...record.contents import job_name
-from ..errors import Failure, bad_input
+from ..errors import Failure, say_which
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from ..state.short_commands import command_for
@@ -58,10 +58,10 @@ def choose(
     live = [session for session in sessions if session.state is not State.ENDED]
     live = list(filter(suits, live)) or live
     if len(live) > 1:
-        raise bad_input(
+        raise say_which(
             f"There are {len(live)} sessions on {login.site}.",
-            evidence="\n".join(f"{s.id}  {s.state.value}  {s.node or ''}" for s in live),
-            advice=f"Say which: {command_for(login, verb, live[-1].id)}",
+            (f"{s.id}  {s.state.value}  {s.node or ''}" for s in live),
+            command_for(login, verb, live[-1].id),
         )
     return live[0] if live and live[0].is_live else with_all_jobs(node, (live or sessions)[-1])
 

@@ -3,7 +3,7 @@
 import re
 
 from ..control.attachments import Attachment, attachments
-from ..errors import bad_input
+from ..errors import bad_input, say_which
 
 SUFFIX = ".gpunb"
 
@@ -35,11 +35,7 @@ def attached_as(name: str) -> Attachment | None:
     found = [each for each in found if each.session == name] or found
     ids = sorted({each.session for each in found})
     if len(ids) > 1:
-        raise bad_input(
-            f"{len(ids)} sessions are called {name}.",
-            evidence="\n".join(ids),
-            advice=f"Say which: ssh {ids[-1]}{SUFFIX}",
-        )
+        raise say_which(f"{len(ids)} sessions are called {name}.", ids, f"ssh {ids[-1]}{SUFFIX}")
     return next(iter(found), None)
 
 

@@ -45,7 +45,11 @@ def forget(session_id: str) -> None:
 
 
 def is_remembered(session_id: str) -> bool:
-    return any(each.session_id == session_id for each in remembered())
+    return with_id(session_id) is not None
+
+
+def with_id(session_id: str) -> Hold | None:
+    return next((each for each in remembered() if each.session_id == session_id), None)
 
 
 def remembered() -> list[Hold]:

@@ -2,12 +2,10 @@
 
 import click
 
-from ...attach.session_port import tell_pages_left_open
 from ...sessions.choose import HasEnded, choose_notebook
 from ...sites import settings
 from ...sites.site import Site
-from ...state import ports
-from ..attaching import attaching, first_port
+from ..attaching import attaching, first_port, report_ended
 from ..invocation import Invocation
 from ..options import BACKGROUND, JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 
@@ -41,9 +39,6 @@ def command(
             try:
                 chosen = choose_notebook(node, "attach", session, site.flags.get("profile"))
             except HasEnded as ended:
-                run.view.fail(ended)
-                for port in ports.remembered(ended.session.id)[-1:]:
-                    tell_pages_left_open(port, ended.session.id, ended.session.ending.reason)
-                return ended.status
+                return report_ended(run, ended)
         port = first_port(chosen.id, request, "port" in site.flags)
         return it.attach(lambda: it.owner.adopt(chosen), port)

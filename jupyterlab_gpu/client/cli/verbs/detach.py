@@ -6,10 +6,11 @@ from contextlib import suppress
 import click
 
 from ...control.attachments import Attachment
-from ...errors import bad_input
+from ...errors import bad_input, say_which
 from ...sites import settings
-from ...sites.site import Site
-from ...state.short_commands import short_command
+from ...sites.site import Site, known_sites
+from ...state import known
+from ...state.short_commands import is_site, short_command
 from ..attached import attached_here
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, site_argument
@@ -28,12 +29,11 @@ def command(run: Invocation, site: Site | None, session: str | None) -> None:
     found = attached_here(site, session)
     ids = sorted({each.session for each in found})
     if len(ids) > 1:
-        raise bad_input(
-            f"{len(ids)} sessions are attached to this computer.",
-            evidence="\n".join(ids),
-            advice=f"Say which: gpunb detach {ids[-1]}",
-        )
+        what = f"{len(ids)} sessions are attached to this computer."
+        raise say_which(what, ids, f"gpunb detach {ids[-1]}")
     if not ids:
+        if site:
+            _refuse_unknown(site, session)
         of_site = f" of {site.name}" if site else ""
         which = f"{session} is not" if session else f"No session{of_site} is"
         write(sys.stdout, f"{which} attached to this computer.")
@@ -43,6 +43,16 @@ def command(run: Invocation, site: Site | None, session: str | None) -> None:
     open_it, stop_it = (short_command(verb, ids[0]) for verb in ("open", "stop"))
     steps = f"To get to it: {open_it}\nTo end it:    {stop_it}"
     write(sys.stdout, f"Detached {ids[0]}. Its job goes on.\n{steps}")
+
+
+def _refuse_unknown(site: Site, session: str | None) -> None:
+    """Or a mistyped name would pass for a session that has been detached."""
+    is_known = known.called(session) if session else is_site(site.name, known_sites())
+    if not is_known:
+        raise bad_input(
+            f"This computer knows no session called {session or site.name}.",
+            advice="'gpunb list' shows which are attached.",
+        )
 
 
 def _detach(attachment: Attachment) -> None:

@@ -4,9 +4,11 @@ import sys
 
 import click
 
+from ...sessions.choose import HasEnded
 from ...sites import settings
 from ...sites.site import Site
 from ..attached import ensure_attached
+from ..attaching import report_ended
 from ..browser import open_in_browser
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, site_argument
@@ -21,16 +23,20 @@ from ..output import write
 @site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
-def command(run: Invocation, site: Site, session: str | None) -> None:
+def command(run: Invocation, site: Site, session: str | None) -> int:
     """Show a session in the browser, and print its address.
 
     Unless it is attached to this computer, the background process takes it. If that has lost its
     login, this asks for your password or code.
     """
-    attachment = ensure_attached(run, site, session, "open")
+    try:
+        attachment = ensure_attached(run, site, session, "open")
+    except HasEnded as ended:
+        return report_ended(run, ended)
     if attachment.url is None:
         write(sys.stderr, f"{attachment.session} is connected, but has no Jupyter to show.")
-        return
+        return 0
     write(sys.stdout, attachment.url)
     if not site.request().no_browser:
         open_in_browser(run.view, lambda: str(attachment.ask("page")["address"]))
+    return 0

@@ -18,6 +18,7 @@ from ..ssh_stream import give_to_ssh
 
 # Enough for a session to move to its next job, or for a new background process to reach it.
 _WAIT_SECONDS = 30
+_QUIET_SECONDS = 3
 
 
 @click.command("ssh-proxy")
@@ -47,9 +48,10 @@ def command(host: str, prepare: bool) -> int:
 
 def _reach(name: str) -> Attachment | None:
     """None if it could not be attached, which the user has then been told."""
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while (found := attached_as(name)) and found.phase == WAITING and time.monotonic() < deadline:
-        time.sleep(0.1)
+    found = _await_job(name, _QUIET_SECONDS)
+    if found and found.phase == WAITING:
+        print(f"gpunb: {name} is waiting for its job to start.", file=sys.stderr)
+        found = _await_job(name, _WAIT_SECONDS)
     if found and found.phase != NEEDS_LOGIN:
         return found
     import subprocess
@@ -60,6 +62,13 @@ def _reach(name: str) -> Attachment | None:
         return None
     if not (found := attached_as(name)):
         raise Failure(f"{name} was detached just now.", advice="Run the same command again.")
+    return found
+
+
+def _await_job(name: str, seconds: float) -> Attachment | None:
+    deadline = time.monotonic() + seconds
+    while (found := attached_as(name)) and found.phase == WAITING and time.monotonic() < deadline:
+        time.sleep(0.1)
     return found
 
 

@@ -83,7 +83,7 @@ def command(
     with run.site_login(login) as site_login, closing(notifications):
         if wait:
             site_login.caller.view = notifications
-        owner = SessionOwner(site_login)
+        owner = SessionOwner(site_login, follower=notifications if wait else None)
         with owner.cleaning_up():
             with run.cancellation.allowed():
                 if script:
