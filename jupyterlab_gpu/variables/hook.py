@@ -6,7 +6,6 @@ hooks/startup.py calls `install`, and the server calls `answer` in silent reques
 import contextlib
 import json
 import os
-import random
 import re
 import threading
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
@@ -28,6 +27,8 @@ def install(shell: Any) -> None:
     record = os.environ.get(variables.SESSION_DIR)
     if kernel_id and record:
         _hook = Hook(shell, os.path.join(record, files.VARIABLES, kernel_id.group(1)))
+        # Or IPython draws a tip for each client that connects, from the user's own `random`.
+        shell.enable_tip = False
         shell.events.register("pre_execute", _hook.before_code)
         shell.events.register("pre_run_cell", _hook.before_cell)
 
@@ -46,7 +47,6 @@ class Hook:
         self._has_run_a_cell = self._has_saved = False
         self._inherited_imports: List[str] = []
         self._survey: "Optional[Survey]" = None
-        self._loaded_random_state: Any = None
 
     def before_code(self) -> None:
         """Loads first, should a client's cell get here before the server's request does."""
@@ -58,8 +58,6 @@ class Hook:
     def before_cell(self, *_: object) -> None:
         self._mark_changed(b".")
         self._has_run_a_cell = True
-        self._rewind_random()
-        self._loaded_random_state = None
 
     def load(self) -> None:
         self._baseline = self._baseline or Baseline()
@@ -72,7 +70,6 @@ class Hook:
         from .loading import load
 
         self._inherited_imports = load(self._shell, self.folder)
-        self._loaded_random_state = random.getstate()
 
     def measure(self, most: int, until: float) -> Dict[str, Any]:
         """Answers with the bytes that each variable would add, the smallest variable first."""
@@ -89,14 +86,8 @@ class Hook:
         survey, self._survey = self._survey, None
         assert survey is not None
         self._has_saved = True
-        self._rewind_random()
         is_new = save(survey, self._baseline or Baseline(), self.folder, most, until)
         return {"is_new": is_new, "was_hurried": bool(survey.late)}
-
-    def _rewind_random(self) -> None:
-        """IPython draws a random tip for each client that connects, as they do after a load."""
-        if self._loaded_random_state:
-            random.setstate(self._loaded_random_state)
 
     def _mark_changed(self, mark: bytes) -> None:
         """Notes that what was saved is out of date, before the code runs that makes it so."""

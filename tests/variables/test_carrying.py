@@ -3,6 +3,7 @@
 import pytest
 
 from jupyterlab_gpu.server.variables.note import write_note
+from tests.cluster.jupyter import await_subscription
 
 TRAINING = """
 import random, numpy as np, torch, xml.dom.minidom
@@ -165,6 +166,15 @@ def test_code_comes_back_alive_and_sees_the_notebooks_globals(jobs):
         "environ.get('CUDA_VISIBLE_DEVICES'), 'cloudpickle' in sys.modules": (None, False),
     }.items():
         assert notebook.evaluate(expression) == value, expression
+
+
+def test_a_client_that_connects_draws_none_of_the_notebooks_random_numbers(jobs):
+    notebook = jobs.open()
+    notebook.run("import random; random.seed(4)")
+
+    await_subscription(notebook.channel)  # which asks for the kernel's banner, as clients do
+
+    assert notebook.evaluate("random.random() == random.Random(4).random()")
 
 
 RESOURCES = """
