@@ -9,6 +9,8 @@ CLUSTER_PACKAGES=(
     chromium-headless-shell acl ca-certificates gcc libc6-dev libpam-oath python3-venv
     slurmdbd mariadb-server bindfs patchelf rsync
 )
+# shellcheck disable=SC2034
+DESKTOP_PACKAGES=(libnotify-bin libglib2.0-bin dunst xvfb dbus-daemon)
 
 say() { echo "$*" >&2; }
 

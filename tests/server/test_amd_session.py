@@ -78,7 +78,7 @@ def test_work_on_its_card_holds_a_session_and_work_on_another_does_not(machine, 
     options = {"env": environ, "cwd": tmp_path, "stdin": subprocess.DEVNULL}
 
     def log():
-        return "".join(path.read_text() for path in tmp_path.rglob("sessions/*/log"))
+        return "".join(path.read_text() for path in tmp_path.glob(".gpunb/sessions/[!.]*/log"))
 
     with subprocess.Popen([BIN / "gpunb", "shell", "local", "--new", *request], **options) as shell:
         try:

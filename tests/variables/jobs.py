@@ -3,8 +3,10 @@
 import ast
 import contextlib
 import json
+import os
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.cluster.jupyter import await_subscription, execute_request
 
@@ -103,7 +105,10 @@ class Jobs:
         spec.write_text(json.dumps({"argv": argv, "language": language, "display_name": name}))
 
     def files(self):
-        return sorted(path for path in self.folder.rglob("*") if path.is_file())
+        # Unlike rglob, os.walk passes over a folder that is removed meanwhile.
+        walked = os.walk(self.folder)
+        paths = (Path(folder, name) for folder, _, names in walked for name in names)
+        return sorted(filter(Path.is_file, paths))
 
     def next_job(self):
         """Ends every kernel, and leaves the folder as the end of a job would."""

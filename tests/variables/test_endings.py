@@ -163,7 +163,8 @@ def test_a_cell_that_ignores_the_interrupt_is_said_to_have(jobs):
             "__version__ = '1'",
             "y failed to load (AttributeError: ",
         ),
-        ("__version__ = '2'\nclass Thing: pass", "was 1 when they were saved, and is now 2"),
+        # Of another length, or Python could take the .pyc that it wrote within the same second.
+        ("__version__ = '2.1'\nclass Thing: pass", "was 1 when they were saved, and is now 2.1"),
         ("1 / 0", "which cannot be imported now (ZeroDivisionError: division by zero)"),
         ("raise SystemExit(3)", "loading them failed (SystemExit: 3)"),
     ],

@@ -26,14 +26,18 @@ class Console(Terminal):
         self._seen += text
         return text
 
-    def press_keys_until_exit(self):
-        """Windows takes Ctrl-C for a key. Wine sends a signal, and waits for a key after that."""
+    def interrupt_hidden_prompt(self):
+        """Windows gives such a prompt Ctrl-C as a key. Wine drops it, unless Alt is held too.
+
+        If it comes before the prompt has begun to read, it may be a signal, which waits for a key.
+        """
+        self.send("\x1b\x03")
 
         def has_exited():
             self.send(" ")
             return self.expect_exact([pexpect.TIMEOUT, PROMPT], timeout=1)
 
-        wait_for(has_exited, "the command to exit")
+        wait_for(has_exited, lambda: f"the command to exit, after: {self._seen.rstrip()}")
         self.sendline("")  # for another prompt, with the same status
 
     def count(self, pattern):

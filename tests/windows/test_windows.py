@@ -87,8 +87,7 @@ def test_ctrl_c_ends_a_login_at_its_prompt_and_while_the_server_is_silent(rig):
     console.answer(r"\(yes/no.*\?", "yes")
     console.expect(CODE_PROMPT)
 
-    console.sendintr()
-    console.press_keys_until_exit()
+    console.interrupt_hidden_prompt()
 
     assert console.exit_status() == 130
     await_no_process(rig)
