@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.cluster.codes import Codes
-from tests.flows.background import background_log, hold
+from tests.flows.background import background_log, background_pids, hold
 from tests.flows.test_upgrading import released  # noqa: F401 (a fixture)
 from tests.waiting import wait_for
 
@@ -125,6 +125,29 @@ def test_a_site_that_wants_a_code_does_not_hide_the_others_and_the_user_is_told_
     assert terminal.exit_status() == 0
     assert rig.gpunb("stop", "--all").status == 0
     assert len(said(rig)) == 1
+
+
+@pytest.mark.thorough
+def test_list_makes_no_login_for_what_was_stopped_here_but_does_for_any_other_end(rig):
+    def list_afresh(*options):
+        rig.kill_ssh()
+        logins = rig.watch_logins()
+        return rig.gpunb("list", *options).stdout, logins("Accepted")
+
+    queue(rig, "login", "--name", "exp")
+    assert rig.gpunb("stop", "exp").status == 0
+    assert list_afresh() == (
+        "No session is live.\n\nEnded in the last day: exp (stopped).\n"
+        "To see them: gpunb list --all\n",
+        0,
+    )
+    assert rows(rig)["exp"]["reason"] == "stopped"
+
+    job = hold(rig, "login", "--name", "other")["job_id"]
+    rig.on("login", f"scancel {job}")
+    wait_for(lambda: not background_pids(rig), "the background process to see the end")
+    printed, logins = list_afresh()
+    assert ("cancelled" in printed, logins) == (True, 1)
 
 
 @pytest.mark.thorough

@@ -14,6 +14,7 @@ from ..ssh.connection import Unreachable
 from ..state import known
 from ..state.short_commands import command_for
 from .damage import stop_damaged
+from .endings import STOPPED
 from .find import close_if_gone, observe, observe_one
 from .session import Session, current_job, scheduler_of
 
@@ -101,13 +102,17 @@ def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) 
     except Unreachable as error:
         error.advice = advice
         raise
-    known.note_end(session_id)
+    known.note_end(session_id, was_stopped=bool(session and _is_plainly_stopped(session)))
     if session and session.state is State.UNKNOWN and session.record.is_readable:
         silent = f"{scheduler_of(session.record).title} is not answering"
         return f"Stopped {session_id}. {silent}, so it has not confirmed that the job has gone."
     if session and session.is_leaving:
         return f"Stopped {session_id}. {still_leaving(session)}"
     return f"Stopped {session_id}. Its job has ended."
+
+
+def _is_plainly_stopped(session: Session) -> bool:
+    return session.is_gone and session.ending.reason == STOPPED.reason
 
 
 def still_leaving(session: Session) -> str:

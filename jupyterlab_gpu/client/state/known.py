@@ -28,13 +28,16 @@ class KnownSession:
     is_live: bool = True
     #: When it was last seen live, or first seen to have ended.
     seen: float = field(default_factory=time.time, compare=False)
+    #: This computer stopped it and saw its job go, so its cluster has no more to say.
+    was_stopped: bool = field(default=False, compare=False)
 
     @classmethod
     def from_json(cls, facts: dict[str, Any]) -> "KnownSession":
         name, seen = str(facts["name"]) if facts["name"] else None, float(facts["seen"])
         login, created = LoginSettings.from_json(facts["login"]), float(facts["created"])
         is_live = bool(facts["is_live"]) and time.time() - seen < _LIVE_SECONDS
-        return cls(str(facts["id"]), name, login, created, is_live, seen)
+        was_stopped = bool(facts.get("was_stopped"))
+        return cls(str(facts["id"]), name, login, created, is_live, seen, was_stopped)
 
     def is_at(self, login: LoginSettings) -> bool:
         ours, theirs = ((each.host, each.user, each.state_dir) for each in (self.login, login))
@@ -65,7 +68,7 @@ def with_id(session_id: str) -> KnownSession | None:
 
 def remember(session: KnownSession) -> None:
     if session.is_live or session != with_id(session.id):
-        store.save("sessions", session.id, {"format": _FORMAT, **asdict(session)})
+        _save(session)
 
 
 def forget(session_id: str) -> None:
@@ -80,10 +83,10 @@ def note_sighting(session: KnownSession) -> None:
     remember(session)
 
 
-def note_end(session_id: str) -> None:
+def note_end(session_id: str, was_stopped: bool = False) -> None:
     ssh_hosts.forget(session_id)  # the process that was attached may have been killed
-    if session := with_id(session_id):
-        remember(replace(session, is_live=False, seen=time.time()))
+    if (session := with_id(session_id)) and (session.is_live or was_stopped):
+        _save(replace(session, is_live=False, seen=time.time(), was_stopped=was_stopped))
 
 
 def note_all_that_are_left(login: LoginSettings, session_ids: Iterable[str]) -> None:
@@ -97,6 +100,10 @@ def note_all_that_are_left(login: LoginSettings, session_ids: Iterable[str]) -> 
         is_old = each.is_at(login) and time.time() - each.seen > _ENDED_SECONDS
         if (is_old or age >= _MOST_ENDED) and each.id not in left:
             forget(each.id)
+
+
+def _save(session: KnownSession) -> None:
+    store.save("sessions", session.id, {"format": _FORMAT, **asdict(session)})
 
 
 def _read(facts: Any) -> KnownSession | None:

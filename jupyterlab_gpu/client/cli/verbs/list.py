@@ -6,12 +6,14 @@ import sys
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import click
 
 from ...control.attachments import NEEDS_LOGIN, attachments
 from ...errors import CANCELLED, FAILED, Failure
 from ...schedulers.queue import State
+from ...sessions.endings import STOPPED
 from ...sessions.next_job import describe_next
 from ...sessions.past import RECENT_SECONDS, recent_sessions
 from ...sessions.session import Session
@@ -20,6 +22,7 @@ from ...sites import settings
 from ...sites.request import LoginSettings
 from ...sites.site import Site, known_sites
 from ...state import known, logins
+from ...state.known import KnownSession
 from ...state.short_commands import is_site
 from ...units import format_duration
 from ..invocation import Invocation
@@ -47,7 +50,10 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
         found, unanswered, status = _recent_sessions(run, login), list[LoginSettings](), 0
         way_to_all = login.command_line("list", "--all")
     else:
-        found, unanswered, status = _everywhere(run, _places(every))
+        places = _places(every)
+        if not (every or as_json):  # a folded line needs no more than this computer knows
+            places = [each for each in places if not _has_only_stopped(each)]
+        found, unanswered, status = _everywhere(run, places)
         way_to_all = "gpunb list --all"
     attached = _attached_here()
     if as_json:
@@ -57,7 +63,8 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
         return status
     found.sort(key=lambda pair: pair[1].record.created)
     rows = {each.id: _row(login, each, attached.get(each.id)) for login, each in found}
-    rows |= {row.id: row for row in _last_heard(unanswered, attached) if row.id not in rows}
+    unseen = _last_heard(unanswered, attached) + ([] if site else _stopped_here())
+    rows |= {row.id: row for row in unseen if row.id not in rows}
     if rows:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         write(
@@ -83,10 +90,19 @@ def _places(ended_too: bool) -> list[LoginSettings]:
     """A place whose sessions have all ended is not worth a login, unless the user asks."""
     places = logins.remembered()
     for each in reversed(known.remembered()):
-        is_wanted = each.is_live or (ended_too and time.time() - each.seen < RECENT_SECONDS)
+        is_wanted = each.is_live or (ended_too and _is_recent(each))
         if is_wanted and not any(map(each.is_at, places)):
             places.append(each.login)
     return places
+
+
+def _is_recent(session: KnownSession) -> bool:
+    return session.is_live or time.time() - session.seen < RECENT_SECONDS
+
+
+def _has_only_stopped(place: LoginSettings) -> bool:
+    there = [each for each in known.remembered() if each.is_at(place)]
+    return bool(there) and all(each.was_stopped for each in there if _is_recent(each))
 
 
 def _everywhere(
@@ -131,6 +147,15 @@ def _last_heard(places: list[LoginSettings], attached: dict[str, str]) -> list[R
         Row(each.id, each.name, each.login.site, "unknown", note, attached.get(each.id))
         for each in known.remembered()
         if each.is_live and any(map(each.is_at, places))
+    ]
+
+
+def _stopped_here() -> list[Row]:
+    stopped = partial(Row, has_ended=True, wanted_ending=STOPPED.reason)
+    return [
+        stopped(each.id, each.name, each.login.site, State.ENDED.value, STOPPED.message)
+        for each in known.remembered()
+        if each.was_stopped and _is_recent(each)
     ]
 
 
