@@ -27,7 +27,7 @@ class Shells:
         self._environ = {**os.environ, variables.TERMINAL: json.dumps(environment)}
         self._shells: List[Work] = []
         self._lock = threading.Lock()
-        self._closed = False
+        self.is_closed = False
         self._used_at = time.monotonic()
 
     def open(self) -> socket.socket:
@@ -76,7 +76,7 @@ class Shells:
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self.is_closed = True
             for each in self._shells:
                 each.begin_to_stop()
             for each in self._shells:
@@ -85,7 +85,7 @@ class Shells:
     def _start(self, command: List[str], manner: str, **options: Any) -> Optional[Work]:
         """None if the job is ending."""
         with self._lock:
-            if self._closed:
+            if self.is_closed:
                 return None
             self._shells.append(Work(command, self._leftovers, manner, **options))
             return self._shells[-1]

@@ -16,6 +16,7 @@ A stream is mutual TLS with the session's one certificate, then a header line th
 - `ssh`, with a private `host_key` and a public `user_key`: the gateway answers with a line of JSON.
   That has the `user` and the session's `folder`, or else says why not in `what`, `evidence` and
   `advice`. With `connect` in the header, the rest of the stream belongs to an sshd with those keys.
+  A job that is ending gives no answer, and the client may then try the session's next job.
 
 A session's ready.json lists its `targets`. One that lists none has the first two.
 """

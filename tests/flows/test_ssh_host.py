@@ -340,7 +340,7 @@ def test_an_editor_that_retries_sends_the_site_no_password(rig):
     assert rig.kill_ssh()
     wait_for(lambda: "LoginNeeded" in background_log(rig), lambda: background_log(rig))
 
-    assert "gpunb open exp-" in refusal(rig, "exp")
+    assert all(words in refusal(rig, "exp") for words in ("passphrase", "gpunb open exp-"))
     assert rig.gpunb("detach", "exp").status == 0
     assert "gpunb open exp-" in refusal(rig, "exp")
 
@@ -363,6 +363,21 @@ def test_between_two_jobs_ssh_says_that_it_waits_and_then_enters_the_next(rig):
     rig.on("login", f"scontrol release {second}")
 
     assert waiting.finish().stdout == f"{second}\n"
+    assert rig.gpunb("stop", "exp").status == 0
+
+
+@pytest.mark.thorough
+def test_ssh_that_comes_as_a_job_is_ending_enters_the_next(rig):
+    install_stanza(rig)
+    ready = hold(rig, "login", "--name", "exp")
+    rig.jupyter_at(ready["url"]).run("import atexit, time; atexit.register(time.sleep, 60)")
+    earlier = start(rig, "ssh", "exp.gpunb", "echo in; exec sleep 600")
+    wait_for(lambda: earlier.stdout, earlier)
+
+    second = renew(rig, ["exp"], "--now")
+    earlier.finish()  # the first job has closed its shells, and is waiting for that kernel
+
+    assert ssh(rig, "exp", "echo $SLURM_JOB_ID") == second
     assert rig.gpunb("stop", "exp").status == 0
 
 

@@ -94,11 +94,11 @@ class SessionControl:
     def _ready_job(self) -> Served:
         if self.phase == attachments.NEEDS_LOGIN:
             raise Failure(
-                f"The login to {self._login.host} was lost, and a new one needs your answers.",
-                advice=f"Give them in a terminal: gpunb open {self._session_id}",
+                f"The login to {self._login.host} was lost, and gpunb cannot make another unaided.",
+                advice=f"Log in again from a terminal: gpunb open {self._session_id}",
             )
         if not self.served or self.served.is_between_jobs:
-            raise Failure(
+            raise attachments.NotNow(
                 f"{self._session_id} is waiting for its job to start.",
                 advice="Try again once it is ready. 'gpunb list' says why it waits.",
             )
@@ -137,7 +137,7 @@ class SessionControl:
             )
         with served.tunnel.stream(request["target"], **request.get("details", {})) as opened:
             if not opened:
-                raise Failure(
+                raise attachments.NotNow(
                     f"gpunb cannot reach {self._session_id} just now.",
                     advice="Check your network, and try again.",
                 )

@@ -43,7 +43,7 @@ FOR_NEXT_JOB = Waiting(
 FOR_LOGIN = Waiting(
     "Login needed",
     "gpunb has lost its login. Jupyter will open here once you have logged in again.",
-    "To give your password or code, run <code>gpunb open</code> in a terminal.",
+    "To do so, run <code>gpunb open</code> in a terminal.",
 )
 
 

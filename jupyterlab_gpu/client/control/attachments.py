@@ -9,10 +9,14 @@ from typing import Any, NamedTuple
 
 from ..errors import Failure
 from .addresses import Address, published
-from .channel import Channel, Message
+from .channel import Channel, FailureElsewhere, Message
 
 ROLE = "session"
 SERVING, WAITING, RECONNECTING, NEEDS_LOGIN = "serving", "waiting", "reconnecting", "needs-login"
+
+
+class NotNow(Failure):
+    """The job cannot be reached at this moment, as when its session is moving to the next."""
 
 
 class Attachment(NamedTuple):
@@ -42,6 +46,10 @@ class Attachment(NamedTuple):
             except OSError as error:
                 what = f"The gpunb process that was attached to {self.session} has gone."
                 raise Failure(what, advice="Run the same command again.") from error
+            except FailureElsewhere as failure:
+                if failure.kind == NotNow.__name__:
+                    raise NotNow(failure.what, advice=failure.advice) from None
+                raise
             yield channel, reply
 
 

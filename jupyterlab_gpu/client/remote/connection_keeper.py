@@ -25,7 +25,7 @@ _RUN_ATTEMPTS = 5
 _UNATTENDED_PAUSE_SECONDS = 1  # between two looks for another process's login
 # Each is a failed login to the server, whose reason may pass: it may be booting.
 _PAUSES_AFTER_HANG_UPS = (2, 60, 120, 300, 600)
-_USE_A_TERMINAL = "If the login needs a password or a code, run this command in a terminal."
+_USE_A_TERMINAL = "If ssh would ask you anything, such as a code, run this command in a terminal."
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..control.attachments import Attachment
+from ..control.attachments import Attachment, NotNow
 from ..errors import Failure
 
 
@@ -28,7 +28,7 @@ def open_ssh(
             while not line.endswith(b"\n"):  # and no further, as the rest is for ssh
                 line += channel.read(1)
         except OSError as error:
-            raise Failure(
+            raise NotNow(
                 f"The job of {attachment.session} did not answer.",
                 advice="Try again. 'gpunb list' shows whether it has ended.",
             ) from error

@@ -44,18 +44,19 @@ class SshHost:
             )
             sshd = self._shells.open_program(command) if header.get("connect") else None
         except Refusal as refusal:
-            _answer(stream, **vars(refusal))
+            self._answer(stream, **vars(refusal))
             return
         except OSError as error:
             advice = "Check the node's /tmp and your limit on processes, then try again."
-            _answer(stream, **vars(Refusal("The job could not start sshd.", advice, str(error))))
+            what = "The job could not start sshd."
+            self._answer(stream, **vars(Refusal(what, advice, str(error))))
             return
         if not sshd:
-            _answer(stream, user=user, folder=folder)
+            self._answer(stream, user=user, folder=folder)
             return
         traffic = Traffic(note_use)
         with sshd:
-            _answer(stream, user=user, folder=folder)
+            self._answer(stream, user=user, folder=folder)
             relay(stream, sshd, traffic.note_input, traffic.note_output)
 
     def _admitted_user(self) -> str:
@@ -92,6 +93,6 @@ class SshHost:
             folder = os.fsencode(job.folder).decode(errors="replace")
             return folder, sshd.command(self._folder, host_key, user_key)
 
-
-def _answer(stream: socket.socket, **fields: object) -> None:
-    stream.sendall(json.dumps(fields).encode() + b"\n")
+    def _answer(self, stream: socket.socket, **fields: object) -> None:
+        if not self._shells.is_closed:
+            stream.sendall(json.dumps(fields).encode() + b"\n")

@@ -45,7 +45,7 @@ def command(run: Invocation, name: str) -> None:
         )
     named = session_names.choose_named(found, name, "open")
     session = named.known
-    # With no terminal, ssh would answer a password's prompt with nothing, and sites count that.
+    # For the same reason, a login that has been refused is tried again only from a terminal.
     run.may_prompt = has_a_terminal()
     if not run.may_prompt and any(
         it.phase == NEEDS_LOGIN for it in attached_here(None, session.id)
@@ -59,9 +59,10 @@ def command(run: Invocation, name: str) -> None:
 
 def _needs_login(session: known.KnownSession, evidence: str = "") -> Failure:
     return Failure(
-        f"A login to {session.login.host} needs your answers, and there is no terminal to ask on.",
+        f"gpunb cannot log in to {session.login.host} unaided, and there is no terminal in which "
+        "to ask for a code or a key's passphrase.",
         evidence=evidence,
-        advice=f"Give them in one, and then try again: gpunb open {session.id} --no-browser",
+        advice=f"Log in from one, and then try again: gpunb open {session.id} --no-browser",
     )
 
 

@@ -8,7 +8,7 @@ import time
 
 import click
 
-from ...control.attachments import NEEDS_LOGIN, WAITING, Attachment
+from ...control.attachments import NEEDS_LOGIN, WAITING, Attachment, NotNow
 from ...errors import FAILED, Failure
 from ...ssh_host.gateway import open_ssh
 from ...ssh_host.names import attached_as, name_in
@@ -19,6 +19,7 @@ from ..ssh_stream import give_to_ssh
 # Enough for a session to move to its next job, or for a new background process to reach it.
 _WAIT_SECONDS = 30
 _QUIET_SECONDS = 3
+_RETRY_SECONDS = 0.25
 
 
 @click.command("ssh-proxy")
@@ -29,8 +30,19 @@ def command(host: str, prepare: bool) -> int:
     if not (prepare or host.endswith(".")):  # so --prepare has failed, and has said why
         advice = "If no reason is given above, run: gpunb ssh-config --install"
         raise Failure(f"ssh cannot reach {host}.", advice=advice)
-    name = name_in(host)
+    name, deadline = name_in(host), time.monotonic() + _WAIT_SECONDS
     earlier = ssh_hosts.load(name)
+    while True:
+        try:
+            return _enter(name, earlier, prepare)
+        except NotNow:
+            time.sleep(_RETRY_SECONDS)
+            if time.monotonic() > deadline or not attached_as(name):
+                raise
+
+
+def _enter(name: str, earlier: SshHost | None, prepare: bool) -> int:
+    """`earlier` is what ssh found in its files when it started. Returns the exit status."""
     if not (attachment := _reach(name)):
         if earlier:
             ssh_hosts.forget(earlier.session)
