@@ -91,7 +91,7 @@ def test_anything_else_passes_unchanged(ends, sent):
 
 
 def test_a_port_that_someone_has_on_the_ipv6_loopback_is_passed_over():
-    tunnel = SimpleNamespace(to_port=lambda port, declined, local: local.sendall(b"ours"))
+    tunnel = SimpleNamespace(to_port=lambda port, local: local.sendall(b"ours"))
     with socket.create_server(("::1", 0), family=socket.AF_INET6) as other:
         taken = other.getsockname()[1]
         with contextlib.closing(ForwardedPort(taken)) as port:

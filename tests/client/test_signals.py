@@ -1,6 +1,7 @@
 """What a signal does to a session: the table in docs/sessions.md."""
 
 import contextlib
+import os
 import signal
 import sys
 from signal import SIGHUP, SIGINT, SIGTERM
@@ -32,7 +33,15 @@ def run(home):
 
 
 @pytest.fixture
-def stay_attached(run, monkeypatch):
+def keyboard(monkeypatch):
+    """A stdin that is always ready. The test gives it a `readline`."""
+    with open(os.devnull) as ready:
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(fileno=ready.fileno))
+        yield sys.stdin
+
+
+@pytest.fixture
+def stay_attached(run, keyboard, monkeypatch):
     """Returns the exit status, and what was done to the session.
 
     Each turn of the session gets one of `signals`, and then it ends for `reason`. `typed` are the
@@ -68,7 +77,7 @@ def stay_attached(run, monkeypatch):
         )
         monkeypatch.setattr(attaching, "attach", lambda *_: contextlib.nullcontext(attached))
         monkeypatch.setattr(signal_choice, "has_the_terminal", lambda: typed is not NO_TERMINAL)
-        monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=readline))
+        keyboard.readline = readline
         choice = signal_choice.SignalChoice(run, can_hold=True)
         command = attaching.Attaching(run, owner, choice, Request("lab", no_browser=True))
         command._hand_over_or_leave = lambda port, phase: done.append("hold")
@@ -125,11 +134,11 @@ def test_enter_goes_on_until_the_session_ends(stay_attached, reason, status):
     ],
 )
 def test_before_it_is_ready_only_a_terminal_keeps_a_job_from_being_cancelled(
-    run, monkeypatch, number, has_terminal, is_queued, choice
+    run, keyboard, monkeypatch, number, has_terminal, is_queued, choice
 ):
     for name in ("has_a_terminal", "has_the_terminal"):
         monkeypatch.setattr(signal_choice, name, lambda: has_terminal)
-    monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=lambda: "\n"))
+    keyboard.readline = lambda: "\n"
 
     assert signal_choice.SignalChoice(run).before_ready(Interrupt(number), is_queued) is choice
 

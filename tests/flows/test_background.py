@@ -223,6 +223,37 @@ def test_it_can_be_sent_there_during_an_outage_at_no_cost_of_a_code(rig):
     assert rig.gpunb("stop", "login").status == 0
 
 
+@pytest.mark.thorough
+def test_detach_answers_the_question_that_ctrl_c_has_left_open(rig):
+    terminal = rig.terminal()
+    terminal.sendline("gpunb connect solo --no-browser")
+    terminal.url()
+    terminal.sendintr()
+    terminal.expect("or go on")
+
+    assert rig.gpunb("detach", "solo").status == 0
+
+    terminal.expect(r"\nLeft solo-")
+    assert terminal.exit_status() == 0
+    assert rig.gpunb("stop", "solo").stdout.startswith("Stopped")
+
+
+@pytest.mark.thorough
+def test_between_two_jobs_a_forward_gives_a_page_that_tries_again(rig):
+    first = hold(rig, "login", "--name", "exp", "--forward", "6006")["job_id"]
+    renew(rig, ["exp"], "--scheduler-arg=--hold")
+    rig.on("login", f"scancel {first}")
+    wait_for(lambda: "next job" in background_log(rig), lambda: background_log(rig))
+
+    with rig.network("laptop"), requests.Session() as browser:
+        browser.trust_env = False
+        page = browser.get("http://localhost:6006", headers={"Accept": "text/html"})
+
+    assert "not connected to the job" in page.text
+    assert "Refresh" in page.headers
+    assert rig.gpunb("stop", "exp").status == 0
+
+
 def test_detach_also_ends_a_command_in_the_foreground(rig):
     client = rig.connect("solo")
     url = client.event("ready")["url"]

@@ -13,6 +13,11 @@ from .host_names import CheckedSocket, keep_page_off_jupyters_host
 from .waiting_page import asks_for_a_page, page_that_retries
 
 _REQUEST_SECONDS, _LONGEST_REQUEST = 1, 65536
+_START_IT = "Start the program, or run its cell again. Its page then opens here."
+_NOT_CONNECTED = (
+    "gpunb is not connected to the job just now. This page tries again until it is.",
+    "<code>gpunb list</code> shows whether the session is waiting for a job or a login.",
+)
 
 
 class ForwardedPort:
@@ -24,12 +29,12 @@ class ForwardedPort:
         """Leads to that port of the node. `warn` is told why a connection was declined."""
 
         def carry(connection: socket.socket) -> None:
-            def declined(why: str) -> None:
-                warn(why)
-                _explain_to_a_browser(local, port, why)
-
             with CheckedSocket(connection, keep_page_off_jupyters_host) as local:
-                tunnel.to_port(port, declined, local)
+                if (why := tunnel.to_port(port, local)) is None:
+                    return
+                if why:
+                    warn(why)
+                _explain_to_a_browser(local, port, why)
 
         for listener in self._listeners:
             listener.serve(carry)
@@ -59,6 +64,6 @@ def _explain_to_a_browser(local: socket.socket, port: int, why: str) -> None:
     local.settimeout(_REQUEST_SECONDS)
     with suppress(OSError):
         if asks_for_a_page(local.recv(_LONGEST_REQUEST)):
-            title, what = f"Port {port} does not answer", f"In the job, {html.escape(why)}."
-            advice = "Start the program, or run its cell again. Its page then opens here."
-            local.sendall(page_that_retries("502 Bad Gateway", 5, title, what, advice))
+            words = (f"In the job, {html.escape(why)}.", _START_IT) if why else _NOT_CONNECTED
+            title = f"Port {port} does not answer"
+            local.sendall(page_that_retries("502 Bad Gateway", 5, title, *words))

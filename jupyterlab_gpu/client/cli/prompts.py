@@ -2,11 +2,12 @@
 
 import getpass
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable
 
-from ..cancellation import Choice
+from ..cancellation import NEVER, Cancellation, Choice
 from ..errors import Failure, printable
 from .output import write
 
@@ -75,12 +76,12 @@ def has_a_terminal() -> bool:
     return True
 
 
-def ask_what_next(is_queued: bool, can_hold: bool) -> Choice:
+def ask_what_next(is_queued: bool, can_hold: bool, cancellation: Cancellation) -> Choice:
     """Asks what to do with a session after Ctrl-C. `can_hold` offers the background too."""
     question = (_WHAT_OF_QUEUED if is_queued else _WHAT_NEXT).format(_BACKGROUND * can_hold)
     answers = _ANSWERS | ({"b": Choice.BACKGROUND} if can_hold else {})
     write(sys.stderr, "")
-    while answer := _read_answer(question):
+    while answer := _read_answer(question, cancellation):
         if choice := answers.get(answer.strip().lower()[:1]):
             if choice is Choice.GO_ON:
                 write(sys.stderr, "Going on.")
@@ -88,10 +89,13 @@ def ask_what_next(is_queued: bool, can_hold: bool) -> Choice:
     return Choice.DETACH
 
 
-def _read_answer(question: str) -> str:
+def _read_answer(question: str, cancellation: Cancellation = NEVER) -> str:
     """A line with its end, or nothing if the terminal has closed."""
     write(sys.stderr, question, end="")
     try:
+        # Another thread's request, as for `gpunb detach`, would not end the read.
+        while sys.platform != "win32" and not select.select([sys.stdin], [], [], 0.25)[0]:
+            cancellation.check()
         return sys.stdin.readline()
     except (OSError, UnicodeDecodeError):
         return ""

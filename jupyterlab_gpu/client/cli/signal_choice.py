@@ -1,7 +1,10 @@
 """Decides what a signal means for a session. docs/sessions.md has the table."""
 
+import sys
+
 from ..cancellation import Cancelled, Choice, Detached
 from .invocation import Invocation
+from .output import write
 from .prompts import ask_what_next, has_a_terminal, has_the_terminal
 from .signals import Interrupt
 
@@ -43,8 +46,9 @@ class SignalChoice:
         self._run.view.end_progress()
         try:
             with self._run.cancellation.allowed():
-                return ask_what_next(is_queued, self._can_hold)
+                return ask_what_next(is_queued, self._can_hold, self._run.cancellation)
         except Detached:
+            write(sys.stderr, "")
             return Choice.DETACH
         except Interrupt as second:
             return Choice.STOP if second.by_user else Choice.DETACH

@@ -65,16 +65,19 @@ class Tunnel:
                 link, stream = opened
                 link.carry(stream, browser)
 
-    def to_port(self, port: int, declined: Callable[[str], None], local: socket.socket) -> None:
-        """Carries a connection to a port of the node, or tells `declined` why not."""
+    def to_port(self, port: int, local: socket.socket) -> str | None:
+        """Carries a connection to a port of the node, and returns None.
+
+        If it cannot, it returns the job's reason, which is empty if the job did not answer.
+        """
         with self.stream(protocol.PORT, port=port) as opened:
-            if opened:
-                link, stream = opened
-                answer = protocol.read_line(stream)
-                if answer == protocol.OPEN:
-                    link.carry(stream, local)
-                elif answer:
-                    declined(answer.decode(errors="replace").strip())
+            if not opened:
+                return ""
+            link, stream = opened
+            if (answer := protocol.read_line(stream)) != protocol.OPEN:
+                return answer.decode(errors="replace").strip()
+            link.carry(stream, local)
+        return None
 
     @contextlib.contextmanager
     def stream(self, target: str, **details: object) -> Iterator[tuple[Link, ssl.SSLSocket] | None]:
