@@ -47,9 +47,7 @@ class Attachment(NamedTuple):
                 what = f"The gpunb process that was attached to {self.session} has gone."
                 raise Failure(what, advice="Run the same command again.") from error
             except FailureElsewhere as failure:
-                if failure.kind == NotNow.__name__:
-                    raise NotNow(failure.what, advice=failure.advice) from None
-                raise
+                raise failure.as_one_of(NotNow) or failure from None
             yield channel, reply
 
 

@@ -29,6 +29,11 @@ class FailureElsewhere(Failure):
         super().__init__(message["what"], **details)
         self.kind: str = message["kind"]
 
+    def as_one_of(self, *kinds: type[Failure]) -> Failure | None:
+        """The same failure in its own class again, if that is one of these."""
+        kind = next((each for each in kinds if each.__name__ == self.kind), None)
+        return kind(self.what, evidence=self.evidence, advice=self.advice) if kind else None
+
 
 class Channel:
     """Any method raises OSError if the other process has gone."""

@@ -19,8 +19,6 @@ from ..destination import Destination
 
 T = TypeVar("T")
 
-_KINDS = {kind.__name__: kind for kind in (Refused, HungUp, Unreachable)}
-
 
 class BackgroundConnection(Connection):
     def __init__(self, login: str, to: Destination) -> None:
@@ -133,6 +131,6 @@ def as_login_failures(host: str) -> Iterator[None]:
     except OSError as error:
         raise Lost(host) from error
     except FailureElsewhere as failure:
-        if kind := _KINDS.get(failure.kind):
-            raise kind(failure.what, evidence=failure.evidence, advice=failure.advice) from None
+        if restored := failure.as_one_of(Refused, HungUp, Unreachable):
+            raise restored from None
         raise Lost(host) from failure
