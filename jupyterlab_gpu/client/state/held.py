@@ -49,16 +49,18 @@ def is_remembered(session_id: str) -> bool:
 
 
 def with_id(session_id: str) -> Hold | None:
-    return next((each for each in remembered() if each.session_id == session_id), None)
+    return _read(store.load("held", [_computer(), session_id]))
 
 
 def remembered() -> list[Hold]:
-    holds = []
-    for facts in store.load_all("held"):
-        with contextlib.suppress(TypeError, KeyError):
-            if (facts["format"], facts["computer"]) == (_FORMAT, _computer()):
-                holds.append(Hold.from_json(facts))
-    return holds
+    return list(filter(None, map(_read, store.load_all("held"))))
+
+
+def _read(facts: Any) -> Hold | None:
+    with contextlib.suppress(TypeError, KeyError):
+        if (facts["format"], facts["computer"]) == (_FORMAT, _computer()):
+            return Hold.from_json(facts)
+    return None
 
 
 @cache

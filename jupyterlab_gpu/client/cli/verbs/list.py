@@ -50,9 +50,10 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
         found, unanswered, status = _recent_sessions(run, login), list[LoginSettings](), 0
         way_to_all = login.command_line("list", "--all")
     else:
-        places = _places(every)
+        sessions = known.remembered()
+        places = _places(sessions, every)
         if not (every or as_json):  # a folded line needs no more than this computer knows
-            places = [each for each in places if not _has_only_stopped(each)]
+            places = [each for each in places if not _has_only_stopped(sessions, each)]
         found, unanswered, status = _everywhere(run, places)
         way_to_all = "gpunb list --all"
     attached = _attached_here()
@@ -86,10 +87,10 @@ def _without_sites_names(rows: Iterable[Row]) -> list[Row]:
     ]
 
 
-def _places(ended_too: bool) -> list[LoginSettings]:
+def _places(sessions: list[KnownSession], ended_too: bool) -> list[LoginSettings]:
     """A place whose sessions have all ended is not worth a login, unless the user asks."""
     places = logins.remembered()
-    for each in reversed(known.remembered()):
+    for each in reversed(sessions):
         is_wanted = each.is_live or (ended_too and _is_recent(each))
         if is_wanted and not any(map(each.is_at, places)):
             places.append(each.login)
@@ -100,8 +101,8 @@ def _is_recent(session: KnownSession) -> bool:
     return session.is_live or time.time() - session.seen < RECENT_SECONDS
 
 
-def _has_only_stopped(place: LoginSettings) -> bool:
-    there = [each for each in known.remembered() if each.is_at(place)]
+def _has_only_stopped(sessions: list[KnownSession], place: LoginSettings) -> bool:
+    there = [each for each in sessions if each.is_at(place)]
     return bool(there) and all(each.was_stopped for each in there if _is_recent(each))
 
 
