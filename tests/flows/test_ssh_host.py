@@ -340,7 +340,9 @@ def test_an_editor_that_retries_sends_the_site_no_password(rig):
     assert rig.kill_ssh()
     wait_for(lambda: "LoginNeeded" in background_log(rig), lambda: background_log(rig))
 
-    assert all(words in refusal(rig, "exp") for words in ("passphrase", "gpunb open exp-"))
+    said = refusal(rig, "exp")
+    assert "passphrase" in said
+    assert "gpunb open exp-" in said
     assert rig.gpunb("detach", "exp").status == 0
     assert "gpunb open exp-" in refusal(rig, "exp")
 
