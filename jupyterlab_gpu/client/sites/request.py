@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import shell, units
 from ..schedulers.resources import Gpus, Resources
+from .project import Project
 
 FIRST_PORT = 7777
 KEEP_VARIABLES = 1024  # mebibytes
@@ -124,6 +125,7 @@ class Request:
     notify_command: str | None = None
     work: Work | None = None
     usual_account: str | None = None  # for a job script that names none
+    project: Project | None = None  # if so, `dir` is its place on the cluster
 
     @property
     def script(self) -> JobScript | None:

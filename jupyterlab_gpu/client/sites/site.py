@@ -12,6 +12,7 @@ from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
 from .config import Definition
+from .project import Project
 from .request import FIRST_PORT, KEEP_VARIABLES, Environment, LoginSettings, Request
 from .settings import Layer
 
@@ -26,6 +27,7 @@ class Site:
     preset: Definition | None = None
     own: Definition | None = None
     flags: Layer = field(default_factory=dict)
+    project: Project | None = None
 
     @property
     def profiles(self) -> dict[str, Layer]:
@@ -45,7 +47,9 @@ class Site:
                 f"{self.name} has no profile '{chosen}'.", advice=suggest(chosen, self.profiles)
             )
         profile = [d.profiles[chosen] for d in self._definitions if chosen in d.profiles]
-        merged = overlay([self._expand(layer) for layer in (*base, *profile, self.flags)])
+        projects = [self.project.settings] if self.project else []
+        layers = (*base, *profile, *projects, self.flags)
+        merged = overlay([self._expand(layer) for layer in layers])
         return {key: value for key, value in merged.items() if value is not None}
 
     def asked_for(self) -> Layer:
@@ -112,6 +116,7 @@ class Site:
             forwards=chosen.get("forwards", ()),
             idle_timeout=chosen.get("idle_timeout") or None,
             notify_command=chosen.get("notify_command"),
+            project=self.project,
         )
 
     @property
