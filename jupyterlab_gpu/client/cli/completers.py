@@ -10,6 +10,7 @@ from ..errors import Failure
 from ..sites.site import Site, known_sites
 from ..state import known
 from ..state.known import KnownSession
+from ..state.projects import approved_project
 from ..state.short_commands import word_for
 
 _VERBS_FOR_ENDED = ("logs", "renew")
@@ -49,7 +50,7 @@ def values(ctx: click.Context, param: click.Parameter, start: str) -> list[Compl
 def _known() -> dict[str, Site]:
     """The known sites, or none if the config file is broken."""
     try:
-        return known_sites()
+        return known_sites(approved_project())
     except Failure:
         return {}
 
@@ -57,6 +58,8 @@ def _known() -> dict[str, Site]:
 def _named_site(ctx: click.Context) -> Site:
     name = str(ctx.params.get("site") or next(iter(ctx.args), "")).rpartition("@")[2]
     sites = _known()
+    if (not name or name.startswith("-")) and (project := approved_project()):
+        name = (project.site or "").rpartition("@")[2]
     if name not in sites and (found := known.called(name)):
         name = found[-1].login.site
     return sites.get(name, Site(name))

@@ -18,6 +18,7 @@ from ..errors import Failure, bad_input, suggest
 from ..events import Notice
 from ..sites import settings
 from ..sites.config import config_path
+from ..sites.project import Project
 from ..sites.request import LoginSettings
 from ..sites.settings import Layer, Setting
 from ..sites.site import Site, find_site, known_sites
@@ -25,8 +26,11 @@ from ..ssh.connection import Unreachable
 from ..ssh.destination import is_alias
 from ..ssh_host.names import SUFFIX
 from ..state import known
-from . import completers, session_names
+from ..state.projects import approved_project
+from ..state.short_commands import is_site
+from . import approval, completers, project_site, session_names
 from .invocation import Invocation
+from .project_site import missing_site
 from .session_names import NamedSession
 
 # As OpenSSH says it, and as the resolvers of Linux, macOS and Windows do.
@@ -35,7 +39,9 @@ _NO_SUCH_HOST = re.compile("resol(ve|ution)|not known|getaddrinfo")
 F = TypeVar("F", bound=Callable[..., Any])
 Groups = Mapping[str, Iterable[Setting | click.Option]]
 
-_NAMED = "gpunb.named_session"  # in `ctx.meta`
+# In `ctx.meta`.
+_NAMED = "gpunb.named_session"
+_IS_NEW_WORK = "gpunb.is_new_work"
 
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone on stdout.")
 BACKGROUND = click.Option(
@@ -70,7 +76,8 @@ class SiteCommand(click.Command):
     """A verb whose first argument is a SITE, which its callback gets with the flags applied.
 
     If it also has a SESSION, the name or id of one that this computer knows stands for both. If it
-    cannot do without a SITE and is given nothing, it gets the only live session.
+    cannot do without a SITE and is given nothing, it gets the project's site, or else the only live
+    session.
     """
 
     def __init__(
@@ -79,12 +86,20 @@ class SiteCommand(click.Command):
         groups: Groups,
         takes_command: bool = False,
         reports: Reports = Reports.RESULT,
+        project_only: bool = False,
+        ignores_project: bool = False,
         **kwargs: Any,
     ) -> None:
-        """With `takes_command`, what follows `--` reaches the callback as `words`, unread."""
+        """With `takes_command`, what follows `--` reaches the callback as `words`, unread.
+
+        With `project_only` there is no SITE argument, and the callback gets the project's site.
+        """
         super().__init__(*args, **kwargs)
         self._takes_command = takes_command
         self._reports = reports
+        self._project_only = project_only
+        self._ignores_project = ignores_project
+        self._project: Project | None = None
         self._groups = {
             title: [
                 member if isinstance(member, click.Option) else _option(member)
@@ -96,18 +111,25 @@ class SiteCommand(click.Command):
         self.params += [option for options in self._groups.values() for option in options]
         arguments = {each.name: each for each in self.params if isinstance(each, click.Argument)}
         self._takes_session = "session" in arguments
-        self._needs_site = arguments["site"].required
-        arguments["site"].required &= not self._takes_session
+        self._needs_site = project_only or arguments["site"].required
+        if not (project_only or ignores_project):
+            arguments["site"].required = False
         if self._takes_session:
             arguments["session"].type = completers.SessionWord()
 
     @cached_property
     def _sites(self) -> dict[str, Site]:
-        return known_sites()
+        return known_sites(self._project)
+
+    def _is_new_work(self, has_new_flag: bool) -> bool:
+        """Whether it does more than manage sessions, which no project's file may hinder."""
+        return has_new_flag or (self._needs_site and not self._takes_session)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         vars(self).pop("_sites", None)  # each run reads the config file for itself
+        self._project = None
         if ctx.resilient_parsing:  # for completion, which a mistake must not disturb
+            self._project = approved_project()
             with suppress(Failure):
                 args = self._spell_out_profiles(args)[1]
             return super().parse_args(ctx, args)
@@ -117,6 +139,9 @@ class SiteCommand(click.Command):
         if not set(args).isdisjoint(ctx.help_option_names):  # even amid mistakes, or as a value
             return super().parse_args(ctx, ctx.help_option_names[:1])
         try:
+            if not self._ignores_project:
+                is_needed = self._is_new_work("--new" in args)
+                self._project = approval.require_project() if is_needed else approved_project()
             rest = self._parse_with_profiles(ctx, list(args))
         except Exception:
             # The parser gave up before it had read the flags that say how to report that.
@@ -149,7 +174,7 @@ class SiteCommand(click.Command):
             raise
         except click.MissingParameter as error:
             if error.param and error.param.name == "site":
-                raise _missing_site(error.format_message()) from error
+                raise missing_site(error.format_message()) from error
             raise
         except click.UsageError as error:
             for name in site.profiles if site else ():
@@ -167,7 +192,7 @@ class SiteCommand(click.Command):
                 _revive_background(ctx.obj)
                 return super().invoke(ctx)
         except Unreachable as error:
-            name = getattr(ctx.params["site"], "name", "")
+            name = getattr(ctx.params.get("site"), "name", "")
             if name not in self._sites and _NO_SUCH_HOST.search(error.evidence):
                 error.advice = "\n".join([error.advice, *self._other_meanings(name)])
             raise
@@ -181,23 +206,53 @@ class SiteCommand(click.Command):
             yield f"Did you mean the session '{name}'? 'gpunb list' shows them all."
 
     def _resolve_site(self, ctx: click.Context, flags: Layer) -> None:
-        word = ctx.params["site"]
+        word = ctx.params.get("site")
         if word and session_names.sessions_called(bare := word.removesuffix(SUFFIX), self._sites):
             word = bare
         named = self._only_session(ctx, flags) if word is None else self._named(ctx, word, flags)
         if named:
             ctx.meta[_NAMED] = named
             ctx.params.update(site=named.site(flags, self._sites), session=named.wanted)
-        elif word is not None:
-            ctx.params["site"] = find_site(word, flags, self._sites)
+            return
+        if word is not None and self._is_session_of_project(ctx, word, flags):
+            word, ctx.params["session"] = None, word
+        if word is None and self._project and self._wants_one_site(ctx, flags):
+            word = self._project.site
+        if word is not None:
+            is_new_work = ctx.meta[_IS_NEW_WORK] = self._is_new_work(bool(ctx.params.get("new")))
+            site = find_site(word, flags, self._sites)
+            wanted = ctx.params.get("session")
+            ctx.params["site"] = project_site.settle(site, is_new_work, wanted, ctx.obj)
+        elif self._project_only:
+            raise project_site.not_in_project(str(self.name), self._project)
         elif self._needs_site:
-            raise _missing_site("Missing argument 'SITE'.")
+            raise missing_site()
         elif flags:
-            ctx.fail(f"--{next(iter(flags))} needs a SITE.")
+            ctx.fail(f"{settings.ALL[next(iter(flags))].flags} needs a SITE.")
+
+    def _wants_one_site(self, ctx: click.Context, flags: Layer) -> bool:
+        """`list`, `detach` and `stop --all` look everywhere, in a project as outside one."""
+        stops_one = self.name == "stop" and not ctx.params.get("every")
+        return self._needs_site or stops_one or bool(flags)
+
+    def _is_session_of_project(self, ctx: click.Context, word: str, flags: Layer) -> bool:
+        """Whether a lone word that this computer does not know is for the project's site to say."""
+        is_alone = self._takes_session and not ctx.params["session"] and not ctx.params.get("new")
+        is_in_project = bool(self._project and self._project.site) and "host" not in flags
+        return is_alone and is_in_project and session_names.may_be_session(word, self._sites)
 
     def _only_session(self, ctx: click.Context, flags: Layer) -> NamedSession | None:
-        may_guess = self._needs_site and not ctx.params.get("new") and "host" not in flags
-        return session_names.only_live(str(self.name)) if may_guess else None
+        may_guess = self._needs_site and not self._is_new_work(bool(ctx.params.get("new")))
+        if not may_guess or "host" in flags or self._means_projects_site():
+            return None
+        return session_names.only_live(str(self.name))
+
+    def _means_projects_site(self) -> bool:
+        """For a session's verb with no SITE: it does, unless every live session is elsewhere."""
+        project, live = self._project, [each for each in known.remembered() if each.is_live]
+        if not (project and project.site):
+            return False
+        return not live or any(project.is_for(each.login.site) for each in live)
 
     def _named(self, ctx: click.Context, word: str, flags: Layer) -> NamedSession | None:
         """The session that the word in SITE's place stands for, if it is no site."""
@@ -234,16 +289,24 @@ class SiteCommand(click.Command):
         A profile keeps its flag even against an option of the same name. So which word is SITE
         depends on the site, and each one that is named is tried.
         """
-        for word in [*args, None]:
-            if site := self._site_for(word) if word else self._site_of_only_session():
-                first, spelt_out, chosen = self._read_as(site, args)
-                if first == word and len(chosen) > 1:
-                    raise bad_input(
-                        f"{' and '.join(sorted(chosen))} are each a profile.", advice="Choose one."
-                    )
-                if first == word:
-                    return site, spelt_out
+        for word in [] if self._project_only else args:
+            if (site := self._site_for(word)) and self._read_as(site, args)[0] == word:
+                return site, self._with_one_profile(site, args)
+        if site := self._implied_site("--new" in args):
+            first = self._read_as(site, args)[0]
+            is_session = (
+                self._takes_session and site.project and not is_site(first or "", self._sites)
+            )
+            if first is None or self._project_only or is_session:
+                return site, self._with_one_profile(site, args)
         return None, args
+
+    def _with_one_profile(self, site: Site, args: list[str]) -> list[str]:
+        _, spelt_out, chosen = self._read_as(site, args)
+        if len(chosen) > 1:
+            what = f"{' and '.join(sorted(chosen))} are each a profile."
+            raise bad_input(what, advice="Choose one.")
+        return spelt_out
 
     def _site_for(self, word: str) -> Site | None:
         """The defined site that a word names, or that has a session of that name."""
@@ -252,7 +315,12 @@ class SiteCommand(click.Command):
             return site
         return next((self._sites.get(each.login.site) for each in known.called(word)[-1:]), None)
 
-    def _site_of_only_session(self) -> Site | None:
+    def _implied_site(self, has_new_flag: bool) -> Site | None:
+        """The defined site that is meant when none is named."""
+        if self._project and (name := self._project.site):
+            takes_any = self._is_new_work(has_new_flag) or not self._needs_site
+            if takes_any or self._means_projects_site():
+                return find_site(name, {}, self._sites)
         live = [each for each in known.remembered() if each.is_live] if self._takes_session else []
         return self._sites.get(live[0].login.site) if len(live) == 1 and self._needs_site else None
 
@@ -290,16 +358,11 @@ def login_settings(site: Site, ended_too: bool = False) -> LoginSettings:
         way_there: Site = named.way_there(site)
         return way_there.login(is_alias, _ask_for_host)
     ask_once = cache(_ask_for_host)
-    where = Whereabouts(site, lambda each: each.login(is_alias, ask_once), run.visits, run.view)
-    return where.login(ctx.params.get("session"), ended_too)
-
-
-def _missing_site(what: str) -> Failure:
-    return bad_input(
-        what,
-        advice="Give a site from 'gpunb sites', an ssh destination, or 'local'. "
-        "'gpunb list' shows where your sessions are.",
+    is_new_work = bool(ctx.meta.get(_IS_NEW_WORK))
+    where = Whereabouts(
+        site, lambda each: each.login(is_alias, ask_once), run.visits, run.view, is_new_work
     )
+    return where.login(ctx.params.get("session"), ended_too)
 
 
 def _revive_background(run: Invocation) -> None:

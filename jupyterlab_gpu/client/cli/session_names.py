@@ -1,14 +1,14 @@
 """Works out which session a lone word stands for, so that SITE can be left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import shell
 from ..errors import Failure, bad_input, say_which
 from ..events import Notice
 from ..sites.request import LoginSettings
-from ..sites.settings import Layer
-from ..sites.site import Site
+from ..sites.settings import WAY_THERE, Layer
+from ..sites.site import LOCAL, Site
 from ..ssh.destination import is_alias
 from ..state import known, logins
 from ..state.known import KnownSession
@@ -30,26 +30,33 @@ class NamedSession:
         The profile that led there is left out, since `renew` would take it for a change.
         """
         login = self.known.login
-        defined = sites.get(login.site, Site(login.site))
+        defined = sites.get(login.site, Site(login.site, project=sites[LOCAL].project))
+        if defined.project and not defined.project.is_for(login.site):
+            defined = replace(defined, project=None)
         way = {key: value for key, value in logins.options_of(login).items() if key != "profile"}
-        return Site(login.site, defined.preset, defined.own, {**way, **flags})
+        return replace(defined, flags={**way, **flags})
 
     def way_there(self, site: Site) -> Site:
-        """That site, with only the flags that lead to the session."""
-        login = self.known.login
+        """That site, with only the flags that lead to the session. No project can move it."""
+        login, site = self.known.login, replace(site, project=None)
         way: Layer = logins.options_of(login)
-        has_lost_site = not (site.preset or site.own) and login.host not in (None, site.name)
+        has_lost_site = not site.is_defined and login.host not in (None, site.name)
         if has_lost_site or way.get("profile") not in (None, *site.profiles):
             recorded = {"host": login.host, "user": login.user, "state_dir": login.state_dir}
             way = {"ssh": login.ssh, **recorded}
-        own: Layer = {key: site.flags[key] for key in ("host", "user", "ssh") if key in site.flags}
-        return Site(site.name, site.preset, site.own, {**way, **own})
+        own: Layer = {key: site.flags[key] for key in WAY_THERE if key in site.flags}
+        return replace(site, flags={**way, **own})
 
 
 def sessions_called(word: str, sites: Mapping[str, Site]) -> list[KnownSession]:
     """Those that it can mean in the place of SITE. One that has ended yields to an ssh alias."""
     found = [] if is_site(word, sites) else known.called(word)
     return [] if found and not found[0].is_live and _is_host(word) else found
+
+
+def may_be_session(word: str, sites: Mapping[str, Site]) -> bool:
+    """Whether it has the form of a session's name or a job's id, and is no site or host."""
+    return not (is_site(word, sites) or "." in word or word == "localhost" or _is_host(word))
 
 
 def choose_named(found: list[KnownSession], word: str, verb: str) -> NamedSession:

@@ -15,7 +15,7 @@ from ..sessions.find import all_sessions
 from ..sessions.past import recent_sessions
 from ..sessions.session import Session
 from ..sites.request import LoginSettings
-from ..sites.settings import Layer
+from ..sites.settings import Layer, as_options
 from ..sites.site import LOCAL, Site
 from ..ssh.connection import Unreachable
 from ..state import logins
@@ -70,8 +70,7 @@ class _Place:
 
     @property
     def options(self) -> str:
-        pairs = ((f"--{key}", value) for key, value in self.inherited.items())
-        return shell.words(word for pair in pairs for word in pair)
+        return shell.words(as_options(self.inherited))
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,8 @@ class Whereabouts:
     login_of: Callable[[Site], LoginSettings]
     visits: Visits
     view: View
+    #: New work follows options that the user gave, but not those of a project that it is not in.
+    is_new_work: bool = False
 
     def login(self, wanted: str | None, ended_too: bool) -> LoginSettings:
         """The login that leads to the session called `wanted`, or else to any that is live.
@@ -115,10 +116,13 @@ class Whereabouts:
         asked, places = self.site.asked_for(), []
         for login in remembered:
             given = logins.options_of(login)
-            is_elsewhere = asked.get("host", login.host) != login.host
+            there = {"host": login.host, "state_dir": login.state_dir}
+            is_elsewhere = any(asked.get(key, value) != value for key, value in there.items())
             if is_elsewhere or given.get("profile") not in (None, *self.site.profiles):
                 continue
             inherited = {key: value for key, value in given.items() if key not in asked}
+            if self.is_new_work and logins.is_way_of_project(self.site.name, inherited):
+                continue
             is_overridden = asked.get("user", login.user) != login.user or (
                 "profile" in given and asked.get("profile") not in (None, given["profile"])
             )

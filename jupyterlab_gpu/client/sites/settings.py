@@ -138,9 +138,11 @@ LOGIN = (
     Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
     Setting("ssh", "--ssh", "NAME", "openssh or paramiko.", _choice("openssh", "paramiko")),
     Setting("share_login", metavar="DURATION", parse=_duration_or_off),
-    Setting("state_dir", metavar="PATH"),
+    Setting("state_dir", "--state-dir", "PATH", "gpunb's folder on the cluster (~/.gpunb)."),
     Setting("check_forwarding"),
 )
+#: The keys that decide where a site's sessions are, and how to get there.
+WAY_THERE = ("host", "user", "ssh", "state_dir")
 SCHEDULER = Setting(
     "scheduler",
     "--scheduler",
@@ -174,7 +176,7 @@ ENVIRONMENT = (
 )
 WORKSPACE = (
     Setting("environment", "--environment", "NAME", "An environment that the site defines."),
-    Setting("dir", "--dir", "PATH", "The file browser's root."),
+    Setting("dir", "--dir", "PATH", "The folder to work in; a project's place there."),
     Setting("python", metavar="PATH"),
     Setting("kernel_ipc"),
     Setting("record_cells"),
@@ -224,3 +226,8 @@ NOTES = (
 )
 
 ALL = {s.key: s for s in (*LOGIN, *RESOURCES, *ENVIRONMENT, *WORKSPACE, *SESSION, *TUNNEL, *NOTES)}
+
+
+def as_options(login: Layer) -> tuple[str, ...]:
+    """The words that give those login settings on a command line."""
+    return tuple(word for key, value in login.items() for word in (ALL[key].flags, value))

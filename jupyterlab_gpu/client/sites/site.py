@@ -1,8 +1,12 @@
-"""Layers settings into a request. Flags beat the profile, the site's table, and then its preset."""
+"""Layers settings into a request.
+
+From the bottom: the preset, a project's table for the site, the user's own table, the profile, the
+project's top level, and the flags.
+"""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +15,15 @@ from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS
 from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, settings
-from .config import Definition
+from .definition import Definition
+from .place import place_of
 from .project import Project
 from .request import FIRST_PORT, KEEP_VARIABLES, Environment, LoginSettings, Request
 from .settings import Layer
 
 LOCAL = "local"
+#: The settings that name a program or hold shell, which `local` would run on this computer.
+COMMANDS = ("pre", "python", "sshd")
 
 
 @dataclass(frozen=True)
@@ -37,20 +44,30 @@ class Site:
     def environments(self) -> dict[str, Layer]:
         return self._by_name(lambda definition: definition.environments)
 
+    @property
+    def is_defined(self) -> bool:
+        return bool(self._definitions)
+
+    @property
+    def is_this_computer(self) -> bool:
+        return self.name == LOCAL and "host" not in self._way_there
+
     @cached_property
     def settings(self) -> Layer:
         """Every setting that has a value, once the layers have been put together."""
-        base = [definition.settings for definition in self._definitions]
-        chosen = overlay([*base, self.flags]).get("profile")
-        if chosen and chosen not in self.profiles:
+        if (chosen := self._profile) and chosen not in self.profiles:
             raise bad_input(
                 f"{self.name} has no profile '{chosen}'.", advice=suggest(chosen, self.profiles)
             )
-        profile = [d.profiles[chosen] for d in self._definitions if chosen in d.profiles]
-        projects = [self.project.settings] if self.project else []
-        layers = (*base, *profile, *projects, self.flags)
+        layers = [*self._layers_of_site, self._layer_of_project, self.flags]
         merged = overlay([self._expand(layer) for layer in layers])
         return {key: value for key, value in merged.items() if value is not None}
+
+    def way_from_project(self) -> Layer:
+        """The login options that would lead from outside the project to where it leads."""
+        outside = replace(self, project=None)
+        usual = {**({} if outside.preset else {"host": self.name}), **outside._way_there}
+        return {key: value for key, value in self._way_there.items() if usual.get(key) != value}
 
     def asked_for(self) -> Layer:
         """The flags and the profile that they name, without the site's defaults."""
@@ -61,9 +78,9 @@ class Site:
     ) -> LoginSettings:
         """How to log in. A preset's host may be missing, and an ssh alias of its name beats it."""
         host = self.settings.get("host")
-        given = {key: self.flags[key] for key in ("host", "user", "ssh") if self.flags.get(key)}
-        profile = self.profiles.get(self.flags.get("profile", ""), {})
-        if not profile.keys().isdisjoint(("host", "user", "ssh", "state_dir")):
+        given = {key: self.flags[key] for key in settings.WAY_THERE if self.flags.get(key)}
+        profile = replace(self, project=None).profiles.get(self.flags.get("profile", ""), {})
+        if not profile.keys().isdisjoint(settings.WAY_THERE):
             given["profile"] = self.flags["profile"]  # it is part of the way there
         if self.preset:
             presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
@@ -77,13 +94,13 @@ class Site:
         return LoginSettings(
             self.name,
             host,
-            flags=tuple(word for key, value in given.items() for word in (f"--{key}", value)),
+            flags=settings.as_options(given),
             **{key: self.settings[key] for key in chosen if key in self.settings},
         )
 
     def request(self) -> Request:
-        chosen = self.settings
-        here = self.name == LOCAL and "host" not in chosen
+        chosen, here = self.settings, self.is_this_computer
+        folder = str(self.project.root) if self.project else None
         scheduler = chosen.get("scheduler")
         if launch := chosen.get("launch"):
             if scheduler:
@@ -100,8 +117,8 @@ class Site:
             launch=launch,
             resources=Resources(**self._chosen_for(Resources)),
             environment=Environment(**self._chosen_for(Environment)),
-            dir=chosen.get("dir"),
-            start_in=os.getcwd() if here else None,
+            dir=self._place(self.project) if self.project else chosen.get("dir"),
+            start_in=(folder or os.getcwd()) if here else None,
             python=chosen.get("python"),
             kernel_ipc=chosen.get("kernel_ipc", True),
             record_cells=chosen.get("record_cells", True),
@@ -121,7 +138,37 @@ class Site:
 
     @property
     def _definitions(self) -> list[Definition]:
-        return [definition for definition in (self.preset, self.own) if definition]
+        projects = self.project.sites.get(self.name) if self.project else None
+        return [definition for definition in (self.preset, projects, self.own) if definition]
+
+    @property
+    def _profile(self) -> str | None:
+        return overlay([*(each.settings for each in self._definitions), self.flags]).get("profile")
+
+    @property
+    def _layers_of_site(self) -> list[Layer]:
+        profile = [each.profiles.get(self._profile or "", {}) for each in self._definitions]
+        return [*(each.settings for each in self._definitions), *profile]
+
+    @property
+    def _layer_of_project(self) -> Layer:
+        """Its top level. Another site takes all but the login, and this computer takes none."""
+        if not self.project or self.project.is_for(self.name):
+            return self.project.settings if self.project else {}
+        if self.name == LOCAL:
+            return {}
+        login = {each.key for each in settings.LOGIN}
+        return {key: value for key, value in self.project.settings.items() if key not in login}
+
+    @property
+    def _way_there(self) -> Layer:
+        merged = overlay([*self._layers_of_site, self._layer_of_project, self.flags])
+        return {key: merged[key] for key in settings.WAY_THERE if merged.get(key)}
+
+    def _place(self, project: Project) -> str | None:
+        own = overlay([self._layer_of_project, self.flags]).get("dir")
+        general = overlay(self._layers_of_site).get("dir")
+        return place_of(project, own, general, self.is_this_computer)
 
     def _by_name(self, group: Callable[[Definition], dict[str, Layer]]) -> dict[str, Layer]:
         groups = [group(definition) for definition in self._definitions]
@@ -154,9 +201,10 @@ class Site:
         )
 
 
-def known_sites() -> dict[str, Site]:
+def known_sites(project: Project | None = None) -> dict[str, Site]:
     presets, own = config.read_presets(), config.read(config.config_path())
-    return {name: Site(name, presets.get(name), own.get(name)) for name in [*presets, LOCAL, *own]}
+    names = [*presets, LOCAL, *own, *(project.sites if project else ())]
+    return {name: Site(name, presets.get(name), own.get(name), project=project) for name in names}
 
 
 def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
@@ -172,8 +220,8 @@ def find_site(text: str, flags: Layer, known: dict[str, Site]) -> Site:
                 raise ValueError("'gpunb sites' lists the known ones.")
         except ValueError as error:
             raise bad_input(f"{text!r} cannot be a site.", advice=str(error)) from error
-        return Site(text, flags=flags)
-    return Site(name, known[name].preset, known[name].own, flags)
+        return Site(text, flags=flags, project=known[LOCAL].project)
+    return replace(known[name], flags=flags)
 
 
 def overlay(layers: list[Layer]) -> Layer:

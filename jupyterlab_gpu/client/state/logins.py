@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..sites.request import LoginSettings
+from ..sites.settings import Layer
 from . import store
 
 
@@ -33,7 +34,18 @@ def of_site(name: str) -> list[LoginSettings]:
 def options_of(login: LoginSettings) -> dict[str, str]:
     """Its flags, by the keys of their settings."""
     names, values = login.flags[::2], login.flags[1::2]
-    return {name[2:]: value for name, value in zip(names, values, strict=False)}
+    return {name[2:].replace("-", "_"): value for name, value in zip(names, values, strict=False)}
+
+
+def note_way_of_project(site: str, way: Layer) -> None:
+    """Notes that a project gave those options, and not the user."""
+    ways = store.load("project-logins", site) or []
+    if way not in ways:
+        store.save("project-logins", site, [*ways, way])
+
+
+def is_way_of_project(site: str, options: Layer) -> bool:
+    return any(way.items() <= options.items() for way in store.load("project-logins", site) or [])
 
 
 def file_of(login: LoginSettings) -> Path:

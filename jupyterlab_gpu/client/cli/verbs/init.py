@@ -24,6 +24,7 @@ _YES = click.Option(["-y", "--yes"], is_flag=True, help="Take the default for ea
 @click.command(
     "init",
     cls=SiteCommand,
+    ignores_project=True,
     groups={
         "Login": (*settings.LOGIN, settings.SCHEDULER),
         "Site": (_NAME, settings.ALL["account"], settings.ALL["scheduler_args"], _YES),

@@ -1,0 +1,66 @@
+"""Reconciles where a project says that its site is with where the site's sessions are."""
+
+from dataclasses import replace
+
+from .. import shell
+from ..errors import Failure, bad_input
+from ..events import Notice
+from ..sites import project_file
+from ..sites.project import FILE_NAME, Project
+from ..sites.settings import Layer, as_options
+from ..sites.site import Site
+from ..state import known, logins
+from ..state.known import KnownSession
+from ..state.projects import approved_project
+from ..state.short_commands import short_command
+from .invocation import Invocation
+
+
+def settle(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -> Site:
+    """Turns the project's login into options, which lead to its sessions from any folder.
+
+    A verb that manages sessions leaves the project out, if those that it means are elsewhere.
+    """
+    if not site.project or not (way := site.way_from_project()):
+        return site
+    live = [each for each in known.remembered() if each.is_live and each.login.site == site.name]
+    elsewhere = [each for each in live if not _is_at(each, way)]
+    meant = [each for each in live if each in known.called(wanted)] if wanted else live
+    if not is_new_work and meant and all(each in elsewhere for each in meant):
+        return replace(site, project=None)
+    if elsewhere and not wanted:
+        options = shell.words(as_options(way))
+        what = f"In this project, {site.name} means {options}. {elsewhere[-1].id} is not there"
+        reach_it = short_command("open", elsewhere[-1].id)
+        run.view.show(Notice(f"{what}, and goes on. To get to it: {reach_it}", warning=True))
+    logins.note_way_of_project(site.name, way)
+    return replace(site, flags={**way, **site.flags})
+
+
+def _is_at(session: KnownSession, way: Layer) -> bool:
+    return all(getattr(session.login, key) == way[key] for key in way.keys() - {"ssh"})
+
+
+def missing_site(what: str = "Missing argument 'SITE'.") -> Failure:
+    advice = "Give a site from 'gpunb sites', an ssh destination, or 'local'. "
+    advice += "'gpunb list' shows where your sessions are."
+    return bad_input(what, advice=advice + why_no_site())
+
+
+def why_no_site() -> str:
+    """A further line of advice, if this folder's project might have given the site."""
+    if not (path := project_file.find()):
+        return ""
+    if not (project := approved_project(path)):
+        return f"\n{path} is not used until it is approved: gpunb trust"
+    return "" if project.site else f'\nOr write site = "NAME" at the top of {path}.'
+
+
+def not_in_project(verb: str, project: Project | None) -> Failure:
+    if project:
+        what = f"{project.path} names no site to {verb} with."
+        return bad_input(what, advice='Write site = "NAME" at its top.')
+    return bad_input(
+        f"'gpunb {verb}' is for a project, and there is no {FILE_NAME} in this folder or above it.",
+        advice="To make this folder one: gpunb init SITE --project",
+    )
