@@ -127,6 +127,9 @@ class FakeConnection(Connection):
     def probe(self):
         return contextlib.nullcontext(self._answer)
 
+    def shell(self):
+        raise NotImplementedError
+
     def dial(self, host, port):
         raise ConnectionRefusedError
 

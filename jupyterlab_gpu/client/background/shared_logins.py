@@ -37,6 +37,7 @@ class SharedLogins:
             "hop": self._hop,
             "use": self._use,
             "run": self._run,
+            "shell": self._shell,
             "dial": self._dial,
             "probe": self._probe,
             "forwarding_refusal": self._forwarding_refusal,
@@ -109,12 +110,11 @@ class SharedLogins:
         with self._find(request).connection.started(script, request["seconds"]) as output:
             _Command(channel).attend(lambda: channel.reply(**asdict(output.result())))
 
+    def _shell(self, channel: Channel, request: Message) -> None:
+        self._find(request).connection.carry_shell(_as_stream(channel))
+
     def _dial(self, channel: Channel, request: Message) -> None:
-        """The stream outlasts the request, so that one which is left open keeps no process."""
-        connection = self._find(request).connection
-        channel.reply()
-        stream = socket.socket(fileno=channel.socket.detach())
-        connection.carry(stream, request["host"], request["port"])
+        self._find(request).connection.carry(_as_stream(channel), request["host"], request["port"])
 
     def _probe(self, channel: Channel, request: Message) -> None:
         with self._find(request).connection.probe() as answer:
@@ -130,6 +130,12 @@ class SharedLogins:
         if login := self._logins.get(request["login"]):
             return login
         raise Lost("the login node")
+
+
+def _as_stream(channel: Channel) -> socket.socket:
+    """The stream outlasts the request, so that one which is left open keeps no process."""
+    channel.reply()
+    return socket.socket(fileno=channel.socket.detach())
 
 
 class _Command(Nobody):

@@ -2,16 +2,19 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..events import LoggingIn, Notice
 from ..ssh.connection import Access, Connection, HungUp, Lost, Output, Refused, Unreachable
 from ..ssh.not_connected import NotConnected
 from ..threads import in_background
 from .caller import Caller
+
+T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 30
 # TCP doubles its wait after each lost packet, up to this. So a connection that has survived an
@@ -75,14 +78,18 @@ class ConnectionKeeper:
 
     def run(self, script: bytes, timeout: float, caller: Caller) -> Output:
         """Runs a bash script. It runs again if the connection is lost, so that must do no harm."""
+        return self.use(lambda it: it.run(script, timeout, caller.cancellation), caller)
+
+    def use(self, work: Callable[[Connection], T], caller: Caller) -> T:
+        """Does the work with the connection, and again with the next one if that is lost."""
         for _ in range(_RUN_ATTEMPTS - 1):
             try:
-                return self.connection.run(script, timeout, caller.cancellation)
+                return work(self.connection)
             except Lost:
                 self.reconnect(caller)
                 if not caller.has_tunnel and caller.clear_loss():
                     caller.view.show(Notice("Connected again."))
-        return self.connection.run(script, timeout, caller.cancellation)
+        return work(self.connection)
 
     def reconnect(self, caller: Caller) -> None:
         """Returns with a connection that answers: the old one, or a new one if that is quicker."""

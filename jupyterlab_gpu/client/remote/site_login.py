@@ -2,16 +2,19 @@
 
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
 from .. import ssh
 from ..schedulers.asking import Command
 from ..sites.request import LoginSettings
-from ..ssh.connection import Access
+from ..ssh.connection import Access, Connection
 from ..threads import warm_up
 from . import payload
 from .caller import Caller
 from .connection_keeper import ConnectionKeeper
 from .login_node import LoginNode
+
+T = TypeVar("T")
 
 
 class SiteLogin:
@@ -41,6 +44,10 @@ class SiteLogin:
             self.early_questions,
         )
         return self._node
+
+    def use_connection(self, work: Callable[[Connection], T]) -> T:
+        """As `ConnectionKeeper.use`, for work that needs no survey. The first call logs in."""
+        return (self._lender or self)._connect(self.caller).use(work, self.caller)
 
     def share(self, caller: Caller) -> "SiteLogin":
         """The same login for another thread, which may use it until this one is closed."""

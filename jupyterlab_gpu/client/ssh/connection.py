@@ -19,8 +19,10 @@ BASH = ("bash", "--noprofile", "--norc", "-s")
 LOGIN_SECONDS = 20
 #: How long a login that is already there has to show that its link is alive.
 SHARED_SECONDS = 3
-# A command that takes this long makes us ask whether the link is there, and wait this long again.
-_SILENCE_SECONDS = 10
+#: A command that takes this long makes us ask whether the link is there, and wait this long again.
+SILENCE_SECONDS = 10
+#: How long `Connection.shell` waits for its turn.
+TURN_SECONDS = 180
 
 
 class Unreachable(Failure):
@@ -76,6 +78,14 @@ class Connection(ABC):
     @abstractmethod
     def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         """Feeds `script` to bash on the login node."""
+
+    @abstractmethod
+    def shell(self) -> AbstractContextManager[socket.socket]:
+        """Opens a stream to the input and output of bash on the login node, for the block.
+
+        As with `run`, it takes its turn where the server allows one command at a time. It may fail
+        only on first use.
+        """
 
     @abstractmethod
     def dial(self, host: str, port: int) -> socket.socket:
@@ -134,10 +144,10 @@ class Connection(ABC):
         self, command: Future[Output], timeout: float, cancellation: Cancellation = NEVER
     ) -> Output:
         """Waits for a command's output, and tells a slow command from a dead link."""
-        for _ in range(max(1, round(timeout / _SILENCE_SECONDS))):
-            if cancellation.wait(command, min(timeout, _SILENCE_SECONDS)):
+        for _ in range(max(1, round(timeout / SILENCE_SECONDS))):
+            if cancellation.wait(command, min(timeout, SILENCE_SECONDS)):
                 return command.result()
-            if not (self.answers(_SILENCE_SECONDS, cancellation) or command.done()):
+            if not (self.answers(SILENCE_SECONDS, cancellation) or command.done()):
                 raise Lost(self.host)
         raise no_answer(timeout)
 

@@ -12,7 +12,7 @@ from ..cancellation import NEVER, Cancellation
 from ..errors import Failure
 from ..prompter import Prompter
 from .connection import BASH, Access, Connection, Output, answered_probe
-from .process import feed
+from .process import feed, streamed
 
 
 class LocalAccess(Access):
@@ -35,6 +35,9 @@ class Local(Connection):
 
     def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         return feed(BASH, script, timeout, self._environment, cancellation)
+
+    def shell(self) -> AbstractContextManager[socket.socket]:
+        return streamed(BASH, self._environment)
 
     def dial(self, host: str, port: int) -> socket.socket:
         return socket.create_connection((host, port), timeout=10)

@@ -17,6 +17,9 @@ class NotConnected(Connection):
     def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         raise Lost(self.host)
 
+    def shell(self) -> AbstractContextManager[socket.socket]:
+        raise Lost(self.host)
+
     def dial(self, host: str, port: int) -> socket.socket:
         raise ConnectionError("there is no login yet")
 

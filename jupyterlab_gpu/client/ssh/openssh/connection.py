@@ -15,8 +15,8 @@ from pathlib import Path
 from ...cancellation import NEVER, Cancellation
 from ...errors import Failure, tail
 from ...threads import in_background
-from ..connection import BASH, Connection, Lost, Output, Unreachable, no_room
-from ..process import feed, started
+from ..connection import BASH, TURN_SECONDS, Connection, Lost, Output, Unreachable, no_room
+from ..process import feed, started, streamed
 from . import sockets
 from .master import Master, MasterStarter
 
@@ -51,6 +51,16 @@ class OpenSSH(Connection):
                 raise Lost(self.host)
             else:
                 return output
+
+    def shell(self) -> contextlib.AbstractContextManager[socket.socket]:
+        deadline = time.monotonic() + TURN_SECONDS
+
+        def wait_if_declined(errors: str) -> bool:
+            if _DECLINED in errors:  # none of the stream has been read then
+                self._wait_for_room(deadline)
+            return _DECLINED in errors
+
+        return streamed([*self._master.command("-T"), *BASH], again=wait_if_declined)
 
     def has_room(self) -> bool:
         """Whether the server lets this login run another command."""

@@ -6,13 +6,23 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from functools import partial
 
 import paramiko
 
 from ....wire.relay import CHUNK, send_promptly
 from ...cancellation import NEVER, Cancellation
 from ...threads import in_background
-from ..connection import BASH, LOGIN_SECONDS, Connection, Lost, Output, Unreachable, no_room
+from ..connection import (
+    BASH,
+    LOGIN_SECONDS,
+    TURN_SECONDS,
+    Connection,
+    Lost,
+    Output,
+    Unreachable,
+    no_room,
+)
 from ..destination import Destination
 from .authentication import Authentication, Keys
 from .login import ERRORS, WINDOW, as_failure, exchange_keys, keep_alive, open_stream, transport_on
@@ -58,6 +68,16 @@ class Paramiko(Connection):
             over.set()
             opening.add_done_callback(_close_channel)
 
+    def shell(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        self.carry_shell(ours)
+        return theirs
+
+    def carry_shell(self, ours: socket.socket) -> None:
+        """As `carry`, to and from bash."""
+        send_promptly(ours)
+        in_background(self._carry, ours, self._open_shell, expect=(Unreachable, *ERRORS))
+
     def dial(self, host: str, port: int) -> socket.socket:
         """Returns a real socket, which TLS needs."""
         ours, theirs = socket.socketpair()
@@ -67,7 +87,8 @@ class Paramiko(Connection):
     def carry(self, ours: socket.socket, host: str, port: int) -> None:
         """Has threads carry a socket's bytes to and from that port, and then close it."""
         send_promptly(ours)  # on Windows, it is TCP
-        in_background(self._carry, ours, host, port, expect=ERRORS)
+        open_channel = partial(open_stream, self._transport, host, port, seconds=3600)
+        in_background(self._carry, ours, open_channel, expect=ERRORS)
 
     def probe(self) -> contextlib.nullcontext[Future[bool]]:
         return contextlib.nullcontext(in_background(self._knock))
@@ -146,8 +167,14 @@ class Paramiko(Connection):
             raise EOFError
         return Output.decoded(status, stdout, stderr.result())
 
-    def _carry(self, ours: socket.socket, host: str, port: int) -> None:
-        with ours, open_stream(self._transport, host, port, seconds=3600) as channel:
+    def _open_shell(self) -> paramiko.Channel:
+        channel = self._open_session(threading.Event(), TURN_SECONDS)
+        channel.exec_command(" ".join(BASH))
+        in_background(channel.makefile_stderr("rb").read, expect=ERRORS)
+        return channel
+
+    def _carry(self, ours: socket.socket, open_channel: Callable[[], paramiko.Channel]) -> None:
+        with ours, open_channel() as channel:
             up = in_background(
                 _copy, lambda: ours.recv(CHUNK), channel.sendall, channel.shutdown_write
             )

@@ -43,15 +43,12 @@ class BackgroundConnection(Connection):
         with self._started(execute) as command:
             return self._await(command, timeout, cancellation)
 
+    def shell(self) -> socket.socket:
+        with as_login_failures(self.host):
+            return self._stream("shell")
+
     def dial(self, host: str, port: int) -> socket.socket:
-        with ExitStack() as on_failure:
-            channel = on_failure.enter_context(self._connect())
-            try:
-                channel.ask("dial", login=self.address, host=host, port=port)
-            except Failure as failure:
-                raise ConnectionError(failure.what) from failure
-            on_failure.pop_all()
-        return channel.socket
+        return self._stream("dial", host=host, port=port)
 
     def probe(self) -> AbstractContextManager[Future[bool]]:
         def knock(channel: Channel) -> bool:
@@ -80,6 +77,16 @@ class BackgroundConnection(Connection):
 
     def close(self) -> None:
         self._use.socket.close()
+
+    def _stream(self, request: str, **fields: object) -> socket.socket:
+        with ExitStack() as on_failure:
+            channel = on_failure.enter_context(self._connect())
+            try:
+                channel.ask(request, login=self.address, **fields)
+            except Failure as failure:
+                raise ConnectionError(failure.what) from failure
+            on_failure.pop_all()
+        return channel.socket
 
     def _ask(self, request: str) -> Message:
         with as_login_failures(self.host), self._connect() as channel:
