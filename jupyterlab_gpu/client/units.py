@@ -69,5 +69,20 @@ def format_duration(seconds: float) -> str:
     return "".join(parts[:2]) or "0s"
 
 
+def format_memory(size: float) -> str:
+    """Bytes of RAM or of a GPU's memory: `640 MiB`, `7.3 GiB`, `80 GiB`."""
+    if size < 1023.5 * 2**20:
+        return f"{size / 2**20:.0f} MiB"
+    return f"{round(size / 2**30, 1 if size < 100 * 2**30 else None):g} GiB"
+
+
 def format_size(megabytes: int) -> str:
     return f"{megabytes}M" if megabytes % 1024 else f"{megabytes // 1024}G"
+
+
+def format_bytes(size: float) -> str:
+    """For the size of files: `12 B`, `3.4 kB`, `250 MB`."""
+    units = ["B", "kB", "MB", "GB", "TB"]
+    while size >= 999.5 and units[1:]:
+        size, units = size / 1000, units[1:]
+    return f"{size:.{1 if size < 9.95 and units[0] != 'B' else 0}f} {units[0]}"

@@ -89,6 +89,11 @@ def ask_what_next(is_queued: bool, can_hold: bool, cancellation: Cancellation) -
     return Choice.DETACH
 
 
+def says_yes(question: str, cancellation: Cancellation) -> bool:
+    """Unlike click's question, it heeds a cancellation."""
+    return _read_answer(f"{question} [y/N] ", cancellation).strip().lower() in ("y", "yes")
+
+
 def _read_answer(question: str, cancellation: Cancellation = NEVER) -> str:
     """A line with its end, or nothing if the terminal has closed."""
     write(sys.stderr, question, end="")

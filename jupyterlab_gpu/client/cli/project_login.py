@@ -1,0 +1,31 @@
+"""The login of `push` and `pull`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..cancellation import Cancelled
+from ..errors import bad_input
+from ..events import Notice
+from ..remote.site_login import SiteLogin
+from ..sites.site import Site
+from ..sync.sides import Place
+from .invocation import Invocation
+from .options import login_settings
+
+
+@contextmanager
+def project_login(run: Invocation, site: Site) -> Iterator[tuple[SiteLogin, Place]]:
+    if not (place := Place.of(site.request())):
+        raise bad_input(
+            "This project is used where it lies, so there is nothing to push or pull.",
+            advice="Name a cluster as its site in gpunb.toml, or give --dir.",
+        )
+    login = login_settings(site)
+    run.catch_signals()
+    with run.site_login(login) as site_login:
+        site_login.warm_ups.clear()  # they are for the payload, which it does not need
+        try:
+            yield site_login, place
+        except Cancelled:
+            run.view.show(Notice("Cancelled. Each file is whole. The same command does the rest."))
+            raise

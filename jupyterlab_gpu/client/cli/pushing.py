@@ -1,0 +1,120 @@
+"""A push as the user sees it: the question before a large one, and the account of what it did."""
+
+import textwrap
+from collections import Counter
+
+from ..cancellation import Cancellation
+from ..errors import Failure, bad_input
+from ..events import Notice, View
+from ..remote.site_login import SiteLogin
+from ..sites.request import Request
+from ..sync.push import Pushed, push
+from ..sync.sides import Place
+from ..units import format_bytes
+from . import file_lists
+from .invocation import Invocation
+from .prompts import has_the_terminal, says_yes
+
+_LEAVE_OUT = "To leave some out, name them in .gitignore, or under ignore in gpunb.toml."
+
+
+def push_first(run: Invocation, site_login: SiteLogin, request: Request) -> Pushed | None:
+    """Sends the project before a job is asked for, and says so. None if there is none to send."""
+    if not (place := Place.of(request)):
+        return None
+    pushed = push_asking(run, site_login, place)
+    run.view.show(Notice(summary(pushed)))
+    warn(run.view, pushed)
+    return pushed
+
+
+def push_all(run: Invocation, site_login: SiteLogin, request: Request) -> Pushed:
+    """The same for a batch job, which must not run other code than is here."""
+    place = Place.of(request)
+    assert place
+    pushed = push_asking(run, site_login, place)
+    run.view.show(Notice(summary(pushed)))
+    warn_of_passed_over(run.view, pushed)
+    if failure := shortfall(pushed):
+        failure.advice += "\nNo job was submitted, as it would not run the code that is here."
+        raise failure
+    return pushed
+
+
+def push_asking(run: Invocation, site_login: SiteLogin, place: Place, asks: bool = True) -> Pushed:
+    def approve(sizes: dict[str, int]) -> None:
+        if asks:
+            run.view.end_progress()
+            _ask_about(sizes, site_login.caller.cancellation)
+
+    return push(site_login, place, approve)
+
+
+def summary(pushed: Pushed) -> str:
+    folder, deleted = file_lists.name(pushed.folder), file_lists.count(pushed.deleted)
+    if pushed.sent:
+        line = f"Sent {file_lists.with_size(pushed.sent)} to {folder}"
+        line += f", and deleted {deleted} there." if pushed.deleted else "."
+    elif pushed.deleted:
+        line = f"Deleted {deleted} in {folder}."
+    else:
+        line = f"Sent nothing to {folder}." if shortfall(pushed) else f"{folder} is up to date."
+    if pushed.newer_there:
+        line += f" Newer there, for 'gpunb pull': {file_lists.some(pushed.newer_there)}"
+    return line
+
+
+def warn(view: View, pushed: Pushed) -> None:
+    """For a command that goes on whatever was left behind."""
+    warn_of_passed_over(view, pushed)
+    if failure := shortfall(pushed):
+        lines = [failure.what, textwrap.indent(failure.evidence, "    "), failure.advice]
+        view.show(Notice("\n".join(lines), warning=True))
+
+
+def warn_of_passed_over(view: View, pushed: Pushed) -> None:
+    if pushed.passed_over:
+        what = "Links that lead out of the project, and special files, are never sent"
+        view.show(Notice(f"{what}: {file_lists.some(pushed.passed_over)}", warning=True))
+
+
+def shortfall(pushed: Pushed) -> Failure | None:
+    """Why the cluster does not have all that is here, if it does not."""
+    why = dict.fromkeys(pushed.conflicts, "it changed both here and on the cluster")
+    advice = []
+    if why:
+        advice.append(
+            "Each side keeps its own. 'gpunb pull' puts the cluster's version beside yours, and "
+            "the push after that sends yours."
+        )
+    if pushed.problems:
+        advice.append(f"Mend that, and push again. {_LEAVE_OUT}")
+    if not (why := why | pushed.problems):
+        return None
+    what = f"{file_lists.count(why)} {'was' if len(why) == 1 else 'were'} not sent."
+    return Failure(what, evidence=file_lists.problems(why), advice="\n".join(advice))
+
+
+def _ask_about(sizes: dict[str, int], cancellation: Cancellation) -> None:
+    what = f"This first push is large: {file_lists.with_size(sizes)}."
+    largest = _largest_parts(sizes)
+    if not has_the_terminal():
+        advice = f"To send it all: gpunb push --yes\n{_LEAVE_OUT}"
+        raise bad_input(what, evidence=largest, advice=advice)
+    if not says_yes(f"{what}\n{textwrap.indent(largest, '    ')}\nSend it all?", cancellation):
+        raise Failure("Nothing was sent.", advice=_LEAVE_OUT)
+
+
+def _largest_parts(sizes: dict[str, int]) -> str:
+    """The top-level entries with the most bytes, and the one with the most files."""
+    size_of, count_of = Counter[str](), Counter[str]()
+    for path, size in sizes.items():
+        part = "".join(path.partition("/")[:2])
+        size_of[part] += size
+        count_of[part] += 1
+    parts = dict([*size_of.most_common(3), *count_of.most_common(1)])
+    return "\n".join(
+        f"{file_lists.name(part)}  {format_bytes(size_of[part])}"
+        + (f" in {count_of[part]:,} files" if count_of[part] > 1 else "")
+        for part in parts
+    )

@@ -1,0 +1,35 @@
+"""`gpunb push`: sends what has changed in the project to the cluster."""
+
+import click
+
+from ...events import Notice
+from ...sites import settings
+from ...sites.site import Site
+from .. import pushing
+from ..invocation import Invocation
+from ..options import VERBOSE, Reports, SiteCommand
+from ..project_login import project_login
+
+_YES = click.Option(["-y", "--yes"], is_flag=True, help="Do not ask before a large first push.")
+
+
+@click.command(
+    "push",
+    cls=SiteCommand,
+    project_only=True,
+    reports=Reports.SESSION,
+    groups={"Login": settings.LOGIN, "Files": (settings.ALL["dir"], _YES), "Output": (VERBOSE,)},
+)
+@click.pass_obj
+def command(run: Invocation, site: Site, yes: bool) -> None:
+    """Send what has changed in this project to its folder on the cluster.
+
+    It never overwrites what has changed there, and deletes only what it sent itself.
+    'connect', 'submit' and 'shell --new' push first.
+    """
+    with project_login(run, site) as (site_login, place):
+        pushed = pushing.push_asking(run, site_login, place, asks=not yes)
+    run.view.show(Notice(pushing.summary(pushed)))
+    pushing.warn_of_passed_over(run.view, pushed)
+    if failure := pushing.shortfall(pushed):
+        raise failure

@@ -1,0 +1,66 @@
+"""What the two ends say to each other: frames, each a length and that many bytes."""
+
+import json
+import struct
+import zlib
+from typing import Any, BinaryIO
+
+_LENGTH = struct.Struct("!I")
+# Any four letters of text read as a greater length than this.
+_LONGEST = 128 * 1024 * 1024
+
+
+class Closed(Exception):
+    """The other end has stopped. It is no OSError, which would be taken for one file's problem."""
+
+    def __init__(self, last_words: bytes = b"") -> None:
+        super().__init__()
+        self.last_words = last_words
+
+
+class Frames:
+    def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+        self._incoming = incoming
+        self._outgoing = outgoing
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._outgoing.write(_LENGTH.pack(len(data)))
+            self._outgoing.write(data)
+        except OSError as error:
+            raise Closed from error
+
+    def flush(self) -> None:
+        try:
+            self._outgoing.flush()
+        except OSError as error:
+            raise Closed from error
+
+    def read(self) -> bytes:
+        header = self._read_exactly(_LENGTH.size)
+        (length,) = _LENGTH.unpack(header)
+        if length > _LONGEST:
+            raise Closed(header + self._incoming.read(4096))
+        return self._read_exactly(length)
+
+    def write_json(self, value: Any) -> None:
+        self.write(json.dumps(value).encode())
+
+    def read_json(self) -> Any:
+        return json.loads(self.read().decode())
+
+    def write_packed(self, value: Any) -> None:
+        """For JSON that may name every file."""
+        self.write(zlib.compress(json.dumps(value).encode(), 1))
+
+    def read_packed(self) -> Any:
+        return json.loads(zlib.decompress(self.read()).decode())
+
+    def _read_exactly(self, size: int) -> bytes:
+        try:
+            data = self._incoming.read(size)
+        except OSError as error:
+            raise Closed from error
+        if len(data) < size:
+            raise Closed
+        return data

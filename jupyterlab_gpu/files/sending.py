@@ -1,0 +1,73 @@
+"""Sends one file: a heading, its content, an empty frame, and then how the reading went.
+
+The file's name does not travel with it. So the end that receives alone says what is written where.
+"""
+
+import os
+from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence
+
+from . import stamps
+from .frames import Frames
+from .names import Problem
+from .tree import ERRORS, Tree, check_unchanged, in_words, link_digest, new_digest, read_link, short
+
+
+class Heading(NamedTuple):
+    mode: int = 0
+    start: int = 0  # the bytes that the other end has already, which are left out
+    link: Optional[str] = None  # its target, if it is one
+
+
+class Outcome(NamedTuple):
+    """Of reading a file, or of writing it. It has a problem, or else the other two."""
+
+    digest: str = ""
+    stamp: str = ""
+    problem: str = ""
+
+
+def send_file(
+    frames: Frames,
+    tree: Tree,
+    path: str,
+    has: Optional[Sequence[Any]] = None,
+    on_bytes: Callable[[int], None] = lambda _: None,
+) -> Outcome:
+    """`has` is the size and digest of a first part that the other end kept from an earlier try."""
+    heading = None
+    try:
+        place = tree.locate(path)
+        status = os.lstat(place)
+        stamp = stamps.stamp_of(status)
+        if not stamps.has_content(stamp):
+            raise Problem("it is no longer a file")
+        link = read_link(place) if stamp[0] == stamps.LINK else None
+        start, digest = _start(tree, place, None if link else has)
+        heading = Heading(status.st_mode & 0o777, start, link)
+        frames.write_json(heading)
+        chunks: Iterator[bytes] = iter(()) if link else tree.chunks(place, status.st_size, start)
+        for chunk in chunks:
+            digest.update(chunk)
+            frames.write(chunk)
+            on_bytes(len(chunk))
+        whole = link_digest(link) if link else short(digest)
+        outcome = Outcome(whole, check_unchanged(place, stamp))
+    except ERRORS as error:
+        outcome = Outcome(problem=in_words(error))
+    if heading is None:
+        frames.write_json(Heading())
+    frames.write(b"")
+    frames.write_json(outcome)
+    return outcome
+
+
+def _start(tree: Tree, place: bytes, has: Optional[Sequence[Any]]) -> Any:
+    """Where to begin, and the digest of what comes before that."""
+    if has:
+        size, expected = has
+        digest = new_digest()
+        for chunk in tree.chunks(place, size):
+            digest.update(chunk)
+        if short(digest) == expected:
+            return size, digest
+    return 0, new_digest()
