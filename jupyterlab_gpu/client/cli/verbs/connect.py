@@ -1,10 +1,13 @@
 """`gpunb connect`: starts or finds a notebook session, and opens it."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from ...errors import bad_input
 from ...events import Notice, Submitted
 from ...launch.owner import SessionOwner
+from ...sessions.session import Session
 from ...sites import settings
 from ...sites.request import LoginSettings, Request
 from ...sites.site import Site
@@ -13,9 +16,14 @@ from ..attaching import attaching
 from ..invocation import Invocation
 from ..options import BACKGROUND, JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 from ..signal_choice import SignalChoice
+from ..starting import start_session
+
+if TYPE_CHECKING:
+    from ...sync.push import Pushed
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
 _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
+_SYNC = click.Option(["--sync"], is_flag=True, help="Keep pushing the project as you save files.")
 
 
 @click.command(
@@ -26,7 +34,7 @@ _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and retur
         "Login": settings.LOGIN,
         "Resources": settings.RESOURCES,
         "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
-        "Session": (*settings.SESSION, _NEW, BACKGROUND, _DETACH),
+        "Session": (*settings.SESSION, _NEW, BACKGROUND, _DETACH, _SYNC),
         "Tunnel": settings.TUNNEL,
         "Output": (JSON, dry_run.OPTION, VERBOSE),
     },
@@ -39,6 +47,7 @@ def command(
     new: bool,
     background: bool,
     detach: bool,
+    sync: bool,
     only_show: bool,
     as_json: bool,
 ) -> int:
@@ -52,6 +61,8 @@ def command(
     gpunb connect me@login.example.org -G A100:2 -t 4h --conda torch
     """
     request = site.request()
+    if sync:
+        _check_can_sync(request, detach)
     if only_show:
         dry_run.show(run, site, request, as_json)
         return 0
@@ -68,7 +79,40 @@ def command(
         _queue(run, login_settings(site), request, new, as_json)
         return 0
     with attaching(run, login_settings(site), request, background) as it:
-        return it.attach(lambda: it.owner.start(request, new), request.port)
+
+        def start() -> Session:
+            pushed = _push(run, it.owner, request)
+            if sync and pushed:
+                it.keep_pushing(pushed)
+            return start_session(run, it.owner, request, new)
+
+        return it.attach(start, request.port)
+
+
+def _check_can_sync(request: Request, detach: bool) -> None:
+    if not request.project:
+        raise bad_input(
+            "--sync is for a project, and there is no gpunb.toml in this folder or above it.",
+            advice="Go to your project's folder, or make this one a project with a gpunb.toml.",
+        )
+    if not request.dir:
+        raise bad_input(
+            "This session works in the project itself, so --sync has nothing to send.",
+            advice="Leave --sync out.",
+        )
+    if detach:
+        raise bad_input(
+            "--detach returns at once, so nothing would be left to send files for --sync.",
+            advice="Use --background in place of --detach.",
+        )
+
+
+def _push(run: Invocation, owner: SessionOwner, request: Request) -> "Pushed | None":
+    if not request.project:
+        return None
+    from ..pushing import push_first  # slow, and of no use outside a project
+
+    return push_first(run, owner.site_login, request)
 
 
 def _queue(
@@ -78,7 +122,8 @@ def _queue(
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login, SignalChoice(run).before_ready)
         with owner.cleaning_up():
-            session = owner.await_acceptance(owner.start(request, new))
+            _push(run, owner, request)
+            session = owner.await_acceptance(start_session(run, owner, request, new))
     if as_json and not owner.submitted_it:  # a program learns the session from this event
         run.view.show(Submitted(session.id, session.job_id))
     run.view.show(Notice(owner.next_steps()))

@@ -22,6 +22,7 @@ from ..raw_terminal import raw_terminal
 from ..remote_command import RemoteCommand
 from ..signal_choice import SignalChoice
 from ..signals import Interrupt
+from ..starting import start_session
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
 _OF_A_NEW_JOB = {
@@ -65,7 +66,7 @@ def command(run: Invocation, site: Site, session: str | None, new: bool, words: 
 
         def get() -> Session:
             if new:
-                return owner.start(request, new=True)
+                return start_session(run, owner, request, new=True)
             with run.cancellation.allowed():
                 profile = site.flags.get("profile")
                 return owner.adopt(choose_live(site_login.login_node(), "shell", session, profile))
