@@ -34,11 +34,17 @@ class Asked(NamedTuple):
     gres: Optional[str] = None
     devices: Optional[str] = None
     time: Optional[int] = None  # seconds
+    cpus: Optional[int] = None
+    mem: Optional[int] = None  # mebibytes
     scheduler_args: Sequence[str] = ()
     container: Optional[str] = None
     dir: Optional[str] = None
     kernel_ipc: bool = True
     record_cells: bool = True
+
+    @property
+    def wants_gpu(self) -> bool:
+        return bool(self.gres or self.devices or self.gpus not in (None, "0"))
 
 
 class Description(NamedTuple):
@@ -71,6 +77,14 @@ class Description(NamedTuple):
     at_once: bool = False  # whether it may start before that one has ended
     ssh_host: bool = True
     sshd: Optional[str] = None  # its path, if not the node's own
+    project_copy: Optional[str] = None  # the folder in which a project's batch job runs
+    typed_in: Optional[str] = None  # the folder of the user's computer from which that was sent
+    #: The project's git commit on the user's computer, and whether its files differed from that.
+    commit: Optional[str] = None
+    uncommitted: bool = False
+    is_sampled: bool = False  # whether its supervisor records what it uses
+    #: The name of the environment that was built from a project's requirements.
+    built_environment: Optional[str] = None
 
     @property
     def session_id(self) -> str:

@@ -9,7 +9,7 @@ COMPLETE = "_GPUNB_COMPLETE"  # set by the shell's completion script
 LAB_ONLY = "GPUNB_LAB_ONLY"  # for `local`: take JupyterLab from anywhere on PATH
 
 # For the user's `notify_command`, which may read all four.
-EVENT = "GPUNB_EVENT"  # `ready`, `time-limit`, `ended`, `login` or `failed`
+EVENT = "GPUNB_EVENT"  # `ready`, `time-limit`, `ended`, `login`, `failed` or `sync`
 SESSION = "GPUNB_SESSION"  # the session's id
 TITLE = "GPUNB_TITLE"  # the notice's heading
 MESSAGE = "GPUNB_MESSAGE"  # and its text
@@ -23,6 +23,8 @@ PAYLOAD = "GPUNB_PAYLOAD"  # the folder of the code that was uploaded
 JOB_DIR = "GPUNB_JOB_DIR"  # where the scheduler started a user's job script
 OWN_KERNEL = "GPUNB_OWN_KERNEL"  # the environment's Python is `expected` or `possible` as a kernel
 KERNEL_IPC = "GPUNB_KERNEL_IPC"  # a batch notebook's kernel is to use Unix sockets
+PROJECT = "GPUNB_PROJECT"  # the folder from which a project's environment imports its code
+PATH_BENEATH = "GPUNB_PATH_BENEATH"  # the PYTHONPATH that goes behind that environment's packages
 
 # Set by the supervisor.
 RUNTIME = "GPUNB_RUNTIME"  # the session's private folder on the node

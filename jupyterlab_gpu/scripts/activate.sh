@@ -170,6 +170,23 @@ gpunb_enter() {
             "Create it, or give another with --dir. Quote a '~' that means the cluster's."
 }
 
+# gpunb_use_built NAME: the environment that was built from the project's requirements. It imports
+# the project from the job's working folder, by hooks/project_imports.py.
+gpunb_use_built() {
+    local libraries
+    gpunb_venv=$(cd -P "$GPUNB_PAYLOAD/../../environments/$1" 2>/dev/null && pwd) &&
+        [[ -e $gpunb_venv/gpunb-complete && -x $gpunb_venv/bin/python ]] ||
+        gpunb_fail "The project's environment, or its Python, is not on this node." \
+            "Start again from the project, which builds it if it has gone. If it was made from the \
+login node's own Python, set 'modules' or 'conda' to one that the nodes have too."
+    if libraries=$(cat "$gpunb_venv/gpunb-libraries" 2>/dev/null); then
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
+    fi
+    unset PYTHONHOME
+    export GPUNB_PROJECT=$PWD GPUNB_PATH_BENEATH=${PYTHONPATH-}
+    gpunb_settle_venv
+}
+
 # gpunb_require NAME: a variable that one of the user's paths holds.
 gpunb_require() {
     [[ -n ${!1-} ]] ||

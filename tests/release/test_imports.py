@@ -64,7 +64,7 @@ CLIENT = {
         "schedulers sites state control ssh tunnel remote sessions launch",
         "wire wsproto platformdirs",
     ),
-    "background": ("sites state control ssh remote sessions launch attach", "wire"),
+    "background": ("sites state control ssh remote sync sessions launch attach", "wire"),
     "ssh_host": ("state control", "cryptography filelock webencodings"),
     "setup": ("schedulers sites ssh remote launch", "hooks.lab_version tomlkit"),
 }

@@ -93,6 +93,10 @@ class Notifications:
         """For a session that gpunb has had to let go."""
         self._failed(session_id, "is no longer connected", failure)
 
+    def report_unsent(self, session_id: str, failure: Failure) -> None:
+        """For --sync, where no terminal shows it."""
+        self._notify("sync", session_id, "lacks what you saved", f"{failure.what} {failure.advice}")
+
     def close(self) -> None:
         """Cancels the notifications that are still to come, and waits for any that has begun."""
         self._login_is_back.set()

@@ -29,8 +29,10 @@ from ..sessions.wait import EndedEarly
 from ..sites.request import Request
 from ..state import held
 from ..state.held import Hold
+from ..sync.syncing import Syncing
 from ..threads import in_background
 from .bell import ring
+from .held_sync import start_syncing
 from .site_logins import SiteLogins
 
 log = logging.getLogger(__name__)
@@ -56,7 +58,9 @@ class HeldSession:
         self._control = SessionControl(hold.login, self._caller, in_background=True)
         self._site: SiteLogin | None = None
         self._followers: list[queue.SimpleQueue[Event]] = []
-        self._has_found_it = False
+        self._has_found_it = self._is_leaving = False
+        self._syncing: Syncing | None = None
+        self._changing_sync = threading.Lock()
         self._gone = threading.Event()
         self._why_gone = Failure(
             f"The background process has let go of {self.id}.",
@@ -80,9 +84,12 @@ class HeldSession:
         The events end once the session is served or, unless `until_ready`, is found or sought.
         """
         self._hold = replace(self._hold, login_address=wish.login_address, terminal=wish.terminal)
+        self._hold = replace(self._hold, sync=wish.sync or self._hold.sync)
         if self._site:
             held.remember(self._hold)
             self._site.take_up(wish.login_address)
+        if wish.sync:
+            self._restart_sync()
         news: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._followers.append(news)
         try:
@@ -149,7 +156,12 @@ class HeldSession:
         try:
             with self._logins.borrow(self._hold.login, self._caller) as self._site:
                 self._site.take_up(self._hold.login_address)
-                self._serve(SessionOwner(self._site, lambda *_: Choice.DETACH, self._notifications))
+                owner = SessionOwner(self._site, lambda *_: Choice.DETACH, self._notifications)
+                try:
+                    self._serve(owner)
+                finally:
+                    self._is_leaving = True
+                    self._restart_sync()
         except Cancelled:
             log.info("%s: Detached", self.id)
         except (HasEnded, EndedEarly) as ended:
@@ -195,7 +207,18 @@ class HeldSession:
         if not session.is_live:
             raise HasEnded(node, session)
         self._has_found_it = True
+        self._restart_sync()
         return owner.adopt(session)
+
+    def _restart_sync(self) -> None:
+        """It runs from when the session is found, so there is a login, until that is let go."""
+        with self._changing_sync:
+            if self._syncing:
+                self._syncing.close()
+            self._syncing = None
+            if self._site and self._hold.sync and self._has_found_it and not self._is_leaving:
+                notify = partial(self._notifications.report_unsent, self.id)
+                self._syncing = start_syncing(self._hold.sync, self._site.share, notify)
 
     def _ring(self) -> None:
         ring(self._hold.terminal)

@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..attach.attached_session import attach
 from ..attach.notifications import Notifications
@@ -21,13 +22,16 @@ from ..sessions.choose import HasEnded
 from ..sessions.session import Session
 from ..sites.request import LoginSettings, Request
 from ..state import held, ports
-from ..state.held import Hold
+from ..state.held import HeldSync, Hold
 from ..state.short_commands import short_command
 from .browser import open_in_browser
 from .invocation import Invocation
 from .output import ring
 from .signal_choice import SignalChoice
 from .signals import Interrupt
+
+if TYPE_CHECKING:
+    from ..sync.push import Pushed
 
 _HINT = "Ctrl-C stops it, or sends it to the background. A closed terminal leaves it running."
 _WHAT_IT_DOES = {
@@ -52,7 +56,8 @@ def attaching(
     with run.site_login(login) as site_login, closing(notifications):
         site_login.caller.view = notifications
         owner = SessionOwner(site_login, signals.before_ready, notifications)
-        yield Attaching(run, owner, signals, request)
+        with closing(Attaching(run, owner, signals, request)) as it:
+            yield it
 
 
 def first_port(session_id: str, request: Request, is_given: bool = False) -> int:
@@ -79,6 +84,25 @@ class Attaching:
         self._signals = signals
         self._request = request
         self._session: Session | None = None
+        self._sync: HeldSync | None = None
+        self._syncing = ExitStack()
+
+    def keep_pushing(self, first: "Pushed") -> None:
+        """Sends the project's files as they are saved: here, or else in the background process."""
+        from ..sync.sides import Place  # these are slow, and of no use outside a project
+        from ..sync.syncing import Syncing
+        from .sync_lines import SyncLines
+
+        place, view = Place.of(self._request), self._run.view
+        assert place
+        project = place.project
+        self._sync = HeldSync(str(project.root), project.ignore, place.dir, place.python)
+        view.show(Notice("Files are sent as you save them."))
+        syncing = Syncing(self.owner.share_login, place, SyncLines(view, project), first)
+        self._syncing.callback(syncing.close)
+
+    def close(self) -> None:
+        self._syncing.close()
 
     def attach(self, get: Callable[[], Session], port: int) -> int:
         """Returns the exit status, once the session is left or the background process has it."""
@@ -136,6 +160,7 @@ class Attaching:
     def _hand_over(self, port: int, view: View, until_ready: bool) -> None:
         session, request, node = self._session, self._request, self.owner.login_node()
         assert session
+        self._syncing.close()
         wish = Hold(
             session_id=session.id,
             name=session.record.asked.name,
@@ -147,6 +172,7 @@ class Attaching:
             login_address=node.connection.address,
             notify_command=request.notify_command,
             terminal=_terminal(),
+            sync=self._sync,
         )
         with self._run.cancellation.allowed():
             requests.hold(wish, view, until_ready)
@@ -156,6 +182,7 @@ class Attaching:
         name = self._session.id
         open_it, stop_it = (short_command(verb, name) for verb in ("open", "stop"))
         lines = [f"{name} {_WHAT_IT_DOES[phase]} in the background."]
+        lines += ["Files are still sent as you save them."] if self._sync else []
         lines += [f"To open it: {open_it}", f"To end it:  {stop_it}"]
         self._run.view.show(Notice("\n".join(lines)))
 

@@ -9,6 +9,7 @@ import click
 from .. import shell
 from ..events import Notice
 from ..launch.plan import make_plan
+from ..launch.project_environment import as_if_built
 from ..launch.submit import new_session_id
 from ..remote.login_node import LoginNode
 from ..sites.request import Request
@@ -33,7 +34,7 @@ def show(
             node = node or stack.enter_context(run.site_login(login_settings(site))).login_node()
             return node
 
-        plan = make_plan(request, get_node)
+        plan = make_plan(as_if_built(request), get_node)
     for warning in plan.request.warnings:
         run.view.show(Notice(warning, warning=True))
     session_id = new_session_id(request)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol
 
 from ..cancellation import Cancelled, Choice, LeftRunning, SentToBackground
 from ..errors import Failure
@@ -14,13 +15,16 @@ from ..sessions.stop import stop, stop_for_user
 from ..sessions.wait import EndedEarly, StartWatcher
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
-from ..state import known, logins
+from ..state import known, logins, projects
 from ..state.known import KnownSession
 from ..state.short_commands import command_for
 from ..units import format_duration
-from . import credentials, submit
+from . import credentials, project_environment, submit
 from .environment_check import EnvironmentCheck
 from .plan import Plan, early_questions, fit_to_cluster, make_plan
+
+if TYPE_CHECKING:
+    from ..requirements.recipe import Recipe
 
 _SUBMIT_ATTEMPTS = 5
 
@@ -53,7 +57,7 @@ class SessionOwner:
         self.login_node = site.login_node
         #: The same login, for another thread.
         self.share_login = site.share
-        self._site = site
+        self.site_login = site
         self._decide = decide
         self._choice: Choice | None = None
         self.caller = site.caller
@@ -85,11 +89,12 @@ class SessionOwner:
 
     def start(self, request: Request, new: bool) -> Session:
         """Submits a new session or, unless `new`, adopts an equal one that is live."""
-        self._site.warm_ups.append(credentials.new_key)  # for its imports
-        self._site.early_questions += early_questions(request)
+        self.site_login.warm_ups.append(credentials.new_key)  # for its imports
+        self.site_login.early_questions += early_questions(request)
+        recipe = project_environment.recipe_for(request)
         with self._cancellation.allowed():
             plan = fit_to_cluster(make_plan(request, self.login_node), self.login_node())
-        session = self._find_or_submit(plan, new)
+        session = self._find_or_submit(plan, new, recipe)
         if plan.scheduler.has_queue:
             node, stop_it = self.login_node(), self._command("stop")
             self._check = EnvironmentCheck(node, plan.request, self._view, stop_it)
@@ -157,26 +162,31 @@ class SessionOwner:
     def next_steps(self, way_back: str = "attach") -> str:
         return f"To get to it: {self._command(way_back)}\nTo end it:    {self._command('stop')}"
 
-    def _find_or_submit(self, plan: Plan, new: bool) -> Session:
+    def _find_or_submit(self, plan: Plan, new: bool, recipe: "Recipe | None") -> Session:
         """Tries again if another client gets in first, whose session may then be the one to use."""
         node = self.login_node()
         for attempt in range(_SUBMIT_ATTEMPTS):
-            with self._cancellation.allowed():
-                if attempt:
+            if attempt:
+                with self._cancellation.allowed():
                     node.survey_again()
-                if not new and (session := submit.find_equal(node, plan)):
-                    self._view.show(_found(session, plan.request))
-                    self._warn_of_other_timeout(session, plan.request.idle_timeout)
-                    return self.adopt(session)
-                if not attempt:
-                    plan = submit.prepare(node, plan)
-                    for notice in plan.announcement():
-                        self._view.show(notice)
+            if not new and (session := self._adopt_equal(plan, recipe)):
+                return session
+            if recipe and not attempt:
+                before = node.survey
+                plan = replace(
+                    plan, request=project_environment.provide(node, plan.request, recipe)
+                )
+                has_taken_time = node.survey is not before
+                if has_taken_time and not new and (session := self._adopt_equal(plan, recipe)):
+                    return session
+            if not attempt:
+                plan = self._prepare(plan)
             # This cannot be cancelled, so we always know whether there is a job to end.
             session_id = submit.new_session_id(plan.request)
             self._hold(session_id, submitted_it=True)
             # Before the job is there, so that `stop` can find it whatever becomes of this command.
             known.remember(KnownSession(session_id, plan.request.name, self.login, node.survey.now))
+            projects.note_session(session_id, plan.request.project)
             if record := submit.submit(node, plan, session_id, new):
                 return Session(record)
             known.forget(session_id)
@@ -185,6 +195,34 @@ class SessionOwner:
             f"gpunb could not add a session to {node.survey.state_dir}/sessions.",
             advice="Check that you can create and rename folders there, then try again.",
         )
+
+    def _adopt_equal(self, plan: Plan, recipe: "Recipe | None") -> Session | None:
+        with self._cancellation.allowed():
+            if session := submit.find_equal(self.login_node(), plan):
+                self._view.show(_found(session, plan.request))
+                self._warn_of_other_timeout(session, plan.request.idle_timeout)
+                self._warn_of_other_requirements(session, recipe, plan.request)
+                return self.adopt(session)
+        return None
+
+    def _prepare(self, plan: Plan) -> Plan:
+        with self._cancellation.allowed():
+            plan = submit.prepare(self.login_node(), plan)
+            for notice in plan.announcement():
+                self._view.show(notice)
+        return plan
+
+    def _warn_of_other_requirements(
+        self, session: Session, recipe: "Recipe | None", request: Request
+    ) -> None:
+        if request.project and project_environment.has_changed(recipe, session.record.description):
+            text = (
+                "The project's requirements have changed since it was started, and it keeps the "
+                f"packages that it has.\nFor the new ones, run this again after: "
+                f"{command_for(self.login, 'stop', session.id)}\n"
+                "For a second session that has them, add --new."
+            )
+            self._view.show(Notice(text, warning=True))
 
     def _warn_of_other_timeout(self, session: Session, wanted: int | None) -> None:
         own = session.record.description.idle_timeout
@@ -195,7 +233,7 @@ class SessionOwner:
     def _hold(self, session_id: str, submitted_it: bool) -> None:
         self._session_id, self.submitted_it = session_id, submitted_it
         self.caller.session_id = session_id
-        logins.remember(self._site.login)
+        logins.remember(self.site_login.login)
 
     def _leave_unready(self) -> None:
         """A job that we submitted keeps its place, but will not hold its GPUs for nobody."""

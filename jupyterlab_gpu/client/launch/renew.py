@@ -18,7 +18,7 @@ from ..sessions.stop import stop, withdraw
 from ..sessions.wait import EndedEarly, StartWatcher
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
-from . import credentials, submit
+from . import credentials, project_environment, submit
 from .plan import Plan, fit_to_cluster, make_plan
 
 _ATTEMPTS = 3
@@ -88,6 +88,7 @@ class _Renewer:
     def prepare(self, plan: Plan) -> Plan:
         """Checks all that it can first, because a queued job that gives way loses its place."""
         node = self._node
+        project_environment.check_still_there(node, plan.request)
         if self._waiting:
             refusal = plan.scheduler.refusal(plan.request.resources, node.survey.user, node.ask)
             if refusal:

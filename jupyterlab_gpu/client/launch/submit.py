@@ -1,5 +1,6 @@
 """The steps from a plan to a job: looking for an equal session, preparing, and submitting."""
 
+import os
 import secrets
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from . import credentials
 from .free_gpus import read_cards
 from .output_folder import missing_folder_warning, missing_output_folder
 from .plan import Plan
+from .revision import revision_of
 
 #: A job that starts with nobody attached ends after this long, unless somebody has come.
 UNATTENDED_SECONDS = 30 * 60
@@ -87,12 +89,14 @@ def submit(node: LoginNode, plan: Plan, session_id: str, new: bool) -> Record | 
 
 def first_files(plan: Plan, description: Description, token: str) -> dict[str, bytes]:
     """What a job's folder holds as it is submitted."""
-    request_mark = files.request_mark(description.fingerprint)
+    marks = [files.request_mark(description.fingerprint)]
+    if plan.request.copy:
+        marks.append(files.copy_mark(plan.request.copy.name))
     texts = {
         files.DESCRIPTION: to_json(description),
         files.TOKEN: token,
         files.KEY: credentials.new_key(),
-        **dict.fromkeys([files.LOG, files.LAUNCHER_LOG, request_mark], ""),
+        **dict.fromkeys([files.LOG, files.LAUNCHER_LOG, *marks], ""),
         **plan.scripts(description.id),
     }
     return {name: shell.encode(text) for name, text in texts.items()}
@@ -106,6 +110,7 @@ def launch_command(plan: Plan, record_id: str) -> Command:
 
 def describe(plan: Plan, record_id: str, survey: Survey) -> Description:
     request = plan.request
+    commit, uncommitted = revision_of(request.project)
     return Description(
         format=FORMAT,
         id=record_id,
@@ -125,6 +130,12 @@ def describe(plan: Plan, record_id: str, survey: Survey) -> Description:
         keep_variables=request.keep_variables * 2**20,
         ssh_host=request.ssh_host,
         sshd=request.sshd,
+        built_environment=request.built_environment,
+        project_copy=request.copy.root if request.copy else None,
+        typed_in=os.getcwd() if request.project and request.work else None,
+        commit=commit,
+        uncommitted=uncommitted,
+        is_sampled=True,
         nonce=secrets.token_hex(8),
         work=request.work.arguments() if request.work else (),
     ).with_job_name(plan.own_job_name)

@@ -10,14 +10,15 @@ import re
 from ...record import variables
 from .. import shell
 from ..schedulers import PLAIN
-from ..sites.request import Environment, Request
+from ..sites.request import Environment, ProjectCopy, Request
 from .payload import SCRIPTS
 
 # Signs that --pre changes which modules or conda environments there are.
 _MAY_ADD_NAMES = re.compile(r"module|\bml\b|PATH|conda|mamba|source|eval|(^|[\s;&])\.\s", re.I)
 
 
-def environment_script(request: Request) -> str:
+def environment_script(request: Request, copy: ProjectCopy | None = None) -> str:
+    """With a `copy`, the command runs in that. The environment's own paths are not from it."""
     environment = request.environment
     lines = ["#!/bin/bash", "# Runs its arguments inside the session's environment."]
     if request.start_in and request.scheduler == PLAIN.name:
@@ -35,10 +36,15 @@ def environment_script(request: Request) -> str:
     if environment.venv:
         lines += _step_with_paths("gpunb_find_venv", environment.venv)
         lines += ['. "$gpunb_activate" || :', "gpunb_settle_venv"]
-    lines += _step_with_paths("gpunb_use_container", environment.container, *environment.binds)
+    binds = (*environment.binds, *([copy.folder] if copy else []))  # to which its links lead
+    lines += _step_with_paths("gpunb_use_container", environment.container, *binds)
     lines += _step_with_paths("gpunb_enter", request.dir)
-    if environment != Environment() or request.start_in:
-        expected = environment.conda or environment.venv
+    if copy:
+        lines.append(f"gpunb_enter {shell.word(copy.root)}")
+    if built := request.built_environment:
+        lines.append(f"gpunb_use_built {shell.word(built)}")
+    if environment != Environment() or request.start_in or built:
+        expected = environment.conda or environment.venv or built
         lines.append(f"export {variables.OWN_KERNEL}={'expected' if expected else 'possible'}")
     return "\n".join([*lines, "gpunb_run", ""])
 

@@ -62,6 +62,15 @@ class FoundJupyter:
     warnings: list[str]
 
 
+@dataclass(frozen=True)
+class FoundBuilt:
+    """A project's environment, which may have yet to be built."""
+
+    name: str
+    is_whole: bool
+    has_server: bool  # whether a session in it would find Jupyter
+
+
 def find_python(node: LoginNode, python: str | None) -> FoundPython | None:
     """The Python that would run the supervisor. `python` is the site's choice, if any."""
     return next((FoundPython(*row) for row in _inspect(node, "python", python)), None)
@@ -83,6 +92,23 @@ def find_jupyter(node: LoginNode, request: Request) -> FoundJupyter | None:
     """Looks inside the request's environment. None if that ends before it can be asked."""
     rows, warnings = _ask_inside(node, request, f"/bin/sh {payload.SCRIPTS}/inspect-jupyter.sh")
     return next((FoundJupyter(path, lab, notebook, warnings) for path, lab, notebook in rows), None)
+
+
+def find_built(node: LoginNode, beneath: Request, digest: str) -> FoundBuilt:
+    """`beneath` has the project's folder, and the modules or conda that the environment is on."""
+    try:
+        rows, _ = _ask_inside(
+            node, beneath, f"bash {payload.SCRIPTS}/inspect-environment.sh {digest}"
+        )
+    except Failure as failure:
+        failure.advice += "\nIt must work on the login node, where the environment is built."
+        raise
+    for name, is_whole, has_server in rows:
+        return FoundBuilt(name, bool(is_whole), bool(has_server))
+    raise Failure(
+        f"The environment's set-up ended early on {node.survey.host}.",
+        advice="Check that 'pre' does not exit there: the project's environment is built there.",
+    )
 
 
 def find_missing(node: LoginNode, request: Request, seconds: int) -> list[str]:

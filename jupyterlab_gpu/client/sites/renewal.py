@@ -34,6 +34,7 @@ def next_request(site: Site, last: Description) -> Request:
         ssh_host=site.settings.get("ssh_host", last.ssh_host),
         sshd=site.settings.get("sshd", last.sshd),
         check_forwarding=False,
+        built_environment=last.built_environment,
     )
 
 

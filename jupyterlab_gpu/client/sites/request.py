@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import posixpath
 import re
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -74,6 +75,24 @@ class JobScript:
 
 
 @dataclass(frozen=True)
+class ProjectCopy:
+    """The copy of a project in which a batch job runs."""
+
+    folder: str  # the project's own, on the cluster
+    root: str  # the copy's
+
+    @property
+    def name(self) -> str:
+        return self.root.split("/")[-2]
+
+    def counterpart(self, path: str) -> str:
+        """The same path in the copy, if it is one of the project's."""
+        whole = posixpath.normpath(path)
+        is_inside = whole.startswith(f"{self.folder}/")
+        return self.root + whole.removeprefix(self.folder) if is_inside else path
+
+
+@dataclass(frozen=True)
 class Work:
     """What a batch job runs. With a script, `words` are its arguments."""
 
@@ -124,8 +143,11 @@ class Request:
     idle_timeout: int | None = None  # seconds
     notify_command: str | None = None
     work: Work | None = None
+    subfolder: str = ""  # of the project, in which `submit` was typed, and its work starts
+    copy: ProjectCopy | None = None
     usual_account: str | None = None  # for a job script that names none
     project: Project | None = None  # if so, `dir` is its place on the cluster
+    built_environment: str | None = None  # the name of the one built from its requirements
 
     @property
     def script(self) -> JobScript | None:

@@ -13,6 +13,16 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
+class HeldSync:
+    """The project of `connect --sync`, as its gpunb.toml was when the user approved it."""
+
+    root: str
+    ignore: tuple[str, ...]
+    dir: str
+    python: str | None
+
+
+@dataclass(frozen=True)
 class Hold:
     """What it takes to attach to a session again. None of it is a secret."""
 
@@ -26,12 +36,17 @@ class Hold:
     login_address: str | None = None  # see `Connection.address`
     notify_command: str | None = None
     terminal: str | None = None  # the one to ring
+    sync: HeldSync | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Hold":
         known = {key: fields[key] for key in cls.__dataclass_fields__ if key in fields}
         known["login"] = LoginSettings.from_json(known["login"])
         known["forwards"] = tuple(Forward(*pair) for pair in known.get("forwards", ()))
+        if sync := known.get("sync"):
+            known["sync"] = HeldSync(
+                sync["root"], tuple(sync["ignore"]), sync["dir"], sync["python"]
+            )
         return cls(**known)
 
 
