@@ -1,20 +1,26 @@
 """Shows a file that came from other people, and asks whether it may take effect."""
 
+import re
 import sys
 import unicodedata
+from collections.abc import Mapping
 
 import click
 
 from ..errors import bad_input
 from ..sites import project_file
+from ..sites.definition import LOCAL, Definition
 from ..sites.project import Project
 from ..sites.project_file import ProjectFile
+from ..sites.published import Publication
+from ..sites.settings import Layer
 from ..state import projects
 from .output import write
 from .prompts import has_the_terminal
 
 # Control, format (such as bidi), private and unassigned characters, and line separators.
 _UNSEEN = ("Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp")
+_LOOPBACK = re.compile(r"(?i)(ssh://)?(.*@)?(localhost\.?|127[\d.]*|0[0.]*|\[?::1\]?)(:\d+)?")
 
 
 def require_project() -> Project | None:
@@ -38,19 +44,40 @@ def require_project() -> Project | None:
 
 def describe(file: ProjectFile) -> str:
     """The whole file, and what approving it allows."""
-    lines = ["It chooses where you log in and send this folder, and can run commands there as you."]
-    if project_file.layers_for_this_computer(file.project):
+    project = file.project
+    layers = [{"host": project.site}] if project.site not in (LOCAL, *project.sites) else []
+    lines = ["It chooses where you log in and send this folder, and can run code there as you."]
+    lines += _main_points([*layers, project.settings], project.sites)
+    if project_file.layers_for_this_computer(project):
         lines.append(
             "For 'local', that is THIS COMPUTER: the environment and the requirements that it "
             "names run here, and the project's files are written to its dir."
         )
-    return "\n".join([quoted(file.text), "", *lines])
+    return _shown(file.text, lines)
 
 
-def quoted(text: str) -> str:
-    """Behind a margin, with each character that a terminal would hide or obey spelt out."""
-    lines = text.rstrip("\n").split("\n")
-    return "\n".join(f"  | {''.join(map(_visible, line))}".rstrip() for line in lines)
+def describe_publication(publication: Publication) -> str:
+    lines = ["It chooses where you log in, and can run code there as you."]
+    return _shown(publication.text, lines + _main_points([], publication.sites))
+
+
+def _main_points(layers: list[Layer], sites: Mapping[str, Definition]) -> list[str]:
+    """As gpunb has read them, since a long file can scroll away and TOML has escapes."""
+    layers = layers + [each for name in sites for each in sites[name].layers(name).values()]
+    hosts = [each.get("host") for each in layers]
+    hosts += [name for name, site in sites.items() if name != LOCAL and "host" not in site.settings]
+    points = {
+        "Logs in to": [f"{h} (THIS COMPUTER)" if _LOOPBACK.fullmatch(h) else h for h in hosts if h],
+        "Runs": [each["pre"] for each in layers if each.get("pre")],
+        "Opens ports here": [str(f.local) for each in layers for f in each.get("forwards", ())],
+    }
+    return [f"  {what}: {', '.join(dict.fromkeys(v))}" for what, v in points.items() if v]
+
+
+def _shown(text: str, remarks: list[str]) -> str:
+    """The text is behind a margin. Each character that a terminal would hide or obey is spelt."""
+    lines = [f"  | {line}".rstrip(" ") for line in text.rstrip("\n").split("\n")]
+    return "\n".join("".join(map(_visible, line)) for line in [*lines, "", *remarks])
 
 
 def _visible(character: str) -> str:

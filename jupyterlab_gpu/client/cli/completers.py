@@ -7,10 +7,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from ..errors import Failure
-from ..sites.site import Site, known_sites
+from ..sites.site import Site
 from ..state import known
 from ..state.known import KnownSession
-from ..state.projects import approved_project
+from ..state.projects import approved_project, sites_here
 from ..state.short_commands import word_for
 
 _VERBS_FOR_ENDED = ("logs", "renew")
@@ -50,7 +50,7 @@ def values(ctx: click.Context, param: click.Parameter, start: str) -> list[Compl
 def _known() -> dict[str, Site]:
     """The known sites, or none if the config file is broken."""
     try:
-        return known_sites(approved_project())
+        return sites_here()
     except Failure:
         return {}
 

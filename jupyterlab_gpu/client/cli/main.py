@@ -90,11 +90,11 @@ class Verbs(click.Group):
 
 
 def _did_you_mean(word: str) -> str:
-    from ..sites.site import known_sites
+    from ..state.projects import sites_here
 
     if word in ("help", "version"):
         return f"Did you mean 'gpunb --{word}'?"
-    if "@" in word or word in known_sites():
+    if "@" in word or word in sites_here():
         return f"Did you mean 'gpunb connect {word}'?"
     meant = (verb for verb, names in _OTHER_NAMES.items() if word.lower() in names)
     return suggest(next(meant, word), VERBS)

@@ -31,7 +31,7 @@ from ..state.short_commands import is_site
 from . import approval, completers, project_site, session_names
 from .invocation import Invocation
 from .project_site import missing_site
-from .session_names import NamedSession
+from .session_names import NamedSession, site_of
 
 # As OpenSSH says it, and as the resolvers of Linux, macOS and Windows do.
 _NO_SUCH_HOST = re.compile("resol(ve|ution)|not known|getaddrinfo")
@@ -313,7 +313,7 @@ class SiteCommand(click.Command):
         site = self._sites.get(word) or self._sites.get(word.rpartition("@")[2])
         if site or word.startswith("-") or not self._takes_session:
             return site
-        return next((self._sites.get(each.login.site) for each in known.called(word)[-1:]), None)
+        return next((site_of(each, self._sites) for each in known.called(word)[-1:]), None)
 
     def _implied_site(self, has_new_flag: bool) -> Site | None:
         """The defined site that is meant when none is named."""
@@ -322,7 +322,7 @@ class SiteCommand(click.Command):
             if takes_any or self._means_projects_site():
                 return find_site(name, {}, self._sites)
         live = [each for each in known.remembered() if each.is_live] if self._takes_session else []
-        return self._sites.get(live[0].login.site) if len(live) == 1 and self._needs_site else None
+        return site_of(live[0], self._sites) if len(live) == 1 and self._needs_site else None
 
     def _read_as(self, site: Site, args: list[str]) -> tuple[str | None, list[str], set[str]]:
         """If this is the site: the first argument, the rewritten words, and the profiles named."""

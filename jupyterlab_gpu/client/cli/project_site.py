@@ -12,7 +12,6 @@ from ..sites.site import Site
 from ..state import known, logins
 from ..state.known import KnownSession
 from ..state.projects import approved_project
-from ..state.short_commands import short_command
 from .invocation import Invocation
 
 
@@ -21,7 +20,10 @@ def settle(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -
 
     A verb that manages sessions leaves the project out, if those that it means are elsewhere.
     """
-    if not site.project or not (way := site.way_from_project()):
+    way = site.way_from_project() if site.project else {}
+    if not is_new_work:
+        site = site.unless_broken()
+    if not way:
         return site
     live = [each for each in known.remembered() if each.is_live and each.login.site == site.name]
     elsewhere = [each for each in live if not _is_at(each, way)]
@@ -30,9 +32,9 @@ def settle(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -
         return replace(site, project=None)
     if elsewhere and not wanted:
         options = shell.words(as_options(way))
-        what = f"In this project, {site.name} means {options}. {elsewhere[-1].id} is not there"
-        reach_it = short_command("open", elsewhere[-1].id)
-        run.view.show(Notice(f"{what}, and goes on. To get to it: {reach_it}", warning=True))
+        ids = ", ".join(each.id for each in elsewhere)
+        text = f"In this project, {site.name} means {options}. That leaves out {ids}, "
+        run.view.show(Notice(text + "which 'gpunb list' shows.", warning=True))
     logins.note_way_of_project(site.name, way)
     return replace(site, flags={**way, **site.flags})
 

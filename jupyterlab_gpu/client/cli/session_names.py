@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from .. import shell
 from ..errors import Failure, bad_input, say_which
 from ..events import Notice
+from ..sites.project import Project
 from ..sites.request import LoginSettings
 from ..sites.settings import WAY_THERE, Layer
-from ..sites.site import LOCAL, Site
+from ..sites.site import Site
 from ..ssh.destination import is_alias
-from ..state import known, logins
+from ..state import known, logins, projects
 from ..state.known import KnownSession
 from ..state.short_commands import is_site
 from .invocation import Invocation
@@ -29,23 +30,37 @@ class NamedSession:
 
         The profile that led there is left out, since `renew` would take it for a change.
         """
-        login = self.known.login
-        defined = sites.get(login.site, Site(login.site, project=sites[LOCAL].project))
-        if defined.project and not defined.project.is_for(login.site):
-            defined = replace(defined, project=None)
-        way = {key: value for key, value in logins.options_of(login).items() if key != "profile"}
-        return replace(defined, flags={**way, **flags})
+        options = logins.options_of(self.known.login)
+        way = {key: value for key, value in options.items() if key != "profile"}
+        return replace(site_of(self.known, sites), flags={**way, **flags}).unless_broken()
 
     def way_there(self, site: Site) -> Site:
         """That site, with only the flags that lead to the session. No project can move it."""
-        login, site = self.known.login, replace(site, project=None)
+        login, outside = self.known.login, replace(site, project=None)
         way: Layer = logins.options_of(login)
-        has_lost_site = not site.is_defined and login.host not in (None, site.name)
-        if has_lost_site or way.get("profile") not in (None, *site.profiles):
-            recorded = {"host": login.host, "user": login.user, "state_dir": login.state_dir}
-            way = {"ssh": login.ssh, **recorded}
+        has_lost_site = not outside.is_defined and login.host not in (
+            None,
+            site.name,
+            way.get("host"),
+        )
+        if has_lost_site or way.get("profile") not in (None, *outside.profiles):
+            way = {"ssh": login.ssh, "host": login.host, "user": login.user}
+            if login.state_dir != LoginSettings.state_dir or outside.is_defined:
+                way["state_dir"] = login.state_dir
+        if site.project:
+            way["share_login"] = login.share_login
         own: Layer = {key: site.flags[key] for key in WAY_THERE if key in site.flags}
-        return replace(site, flags={**way, **own})
+        return replace(outside, flags={**way, **own})
+
+
+def site_of(session: KnownSession, sites: Mapping[str, Site]) -> Site:
+    """With the session's own project, in any folder. Another lends it only its tables."""
+    site = sites.get(session.login.site, Site(session.login.site))
+    if project := projects.of_session(session.id):
+        return replace(site, project=project)
+    if site.project and site.name in site.project.sites:
+        return replace(site, project=Project(site.project.root, sites=site.project.sites))
+    return replace(site, project=None)
 
 
 def sessions_called(word: str, sites: Mapping[str, Site]) -> list[KnownSession]:

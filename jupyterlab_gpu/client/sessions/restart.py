@@ -4,7 +4,8 @@ from ...record import files
 from ...record.contents import Description
 from ..remote.login_node import LoginNode
 from ..schedulers import QUEUEING
-from ..sites.restart import restart_command
+from ..sites.restart import is_from, restart_command
+from ..state import projects
 from ..state.short_commands import command_for
 from .endings import memory_to_try
 from .session import Session
@@ -13,7 +14,10 @@ from .session import Session
 def what_next(node: LoginNode, session: Session, *options: str) -> str:
     """The advice for its ending, and how to start it again, with `options` that no record holds."""
     detected = next((s.name for s in QUEUEING if node.survey.cluster_names.get(s.name)), None)
-    again = restart_command(node.login, _next_request(session), detected, *options)
+    wanted, project = _next_request(session), projects.of_session(session.id)
+    if not project and (here := projects.approved_project()) and is_from(here, node.login, wanted):
+        project = here
+    again = restart_command(node.login, wanted, detected, *options, project=project)
     advice = node.login.fill_in(session.ending.advice)
     lines = [advice, f"To start it again: {again}"]
     if any(files.VARIABLES in job.record.file_names for job in session.all_jobs):

@@ -32,6 +32,7 @@ class Choices:
     user: str | None
     account: str | None
     environment: FoundEnvironment | None
+    state_dir: str | None = None
 
 
 def name_for(destination: str, taken: Collection[str]) -> str:
@@ -50,10 +51,7 @@ def site_text(found: Discovery, profiles: Iterable[Profile], chosen: Choices) ->
     """The site's tables, as commented TOML."""
     table = f"sites.{tomlkit.key(chosen.name).as_string()}"
     named, environments = _by_name(profiles), _environments(found)
-    lines = [
-        f"# Written by 'gpunb init'. Change what you like: 'gpunb doctor {chosen.name}' checks it."
-    ]
-    lines += [f"[{table}]", *_pairs([("host", chosen.host), ("user", chosen.user)])]
+    lines = _login_lines(chosen)
     lines += _pairs([("scheduler", found.scheduler.name), ("scheduler_args", [*found.arguments])])
     if chosen.account:
         others = [account for account in found.accounts if account != chosen.account]
@@ -75,6 +73,20 @@ def site_text(found: Discovery, profiles: Iterable[Profile], chosen: Choices) ->
         value = [each.place] if each.kind == "modules" else each.place
         lines += _pairs([("description", each.description), (each.kind, value)])
     return "\n".join(lines) + "\n"
+
+
+def text_over_published(chosen: Choices, scheduler_args: Iterable[str]) -> str:
+    """The user's own table for a published site, which has the rest."""
+    own = _pairs([("account", chosen.account), ("scheduler_args", [*scheduler_args])])
+    return "\n".join([*_login_lines(chosen), *own]) + "\n"
+
+
+def _login_lines(chosen: Choices) -> list[str]:
+    return [
+        f"# Written by 'gpunb init'. Change what you like: 'gpunb doctor {chosen.name}' checks it.",
+        f"[sites.{_key(chosen.name)}]",
+        *_pairs([("host", chosen.host), ("user", chosen.user), ("state_dir", chosen.state_dir)]),
+    ]
 
 
 def _by_name(profiles: Iterable[Profile]) -> dict[str, Profile]:

@@ -14,9 +14,11 @@ from .settings import Layer, Setting
 from .toml_file import Origin
 
 PROFILE_KEYS = {key: setting for key, setting in settings.ALL.items() if key != "profile"}
+LAPTOP_COMMANDS = ("notify_command", "editor")
+#: The limit for a file that the user has to read before it is used.
+LARGEST_SHOWN = 64 * 1024
 
 _ENVIRONMENT_KEYS = {s.key: s for s in (*settings.ENVIRONMENT, settings.DESCRIPTION)}
-_LAPTOP_COMMANDS = ("notify_command", "editor")
 # ssh puts the host and the user into the shell commands of the user's ssh config, as %h and %r.
 _SAFE_FOR_SSH = re.compile(r"\w[\w.@:/+\[\]-]*")
 
@@ -46,10 +48,12 @@ class Checker:
         for key, value in table.items():
             if key not in known:
                 advice = suggest(key, [*known, *others])
-                if prefix and isinstance(value, dict) and not advice.startswith("Did"):
+                if prefix and key in ("site", "requirements", "ignore"):
+                    advice = "It belongs at the top of a project's gpunb.toml, above any [table]."
+                elif prefix and isinstance(value, dict) and not advice.startswith("Did"):
                     advice = 'A name with dots needs quotes, as in [sites."login.example.org"].'
                 raise self.mistake(prefix + key, "is not a setting", advice)
-            if key in _LAPTOP_COMMANDS and not self.is_users_own:
+            if key in LAPTOP_COMMANDS and not self.is_users_own:
                 advice = f"It runs on your computer, so it belongs in {self.config}."
                 raise self.mistake(prefix + key, "cannot be set in this file", advice)
             try:

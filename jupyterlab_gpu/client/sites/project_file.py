@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ..errors import bad_input
 from . import settings, toml_file
-from .checker import PROFILE_KEYS, Checker
+from .checker import LARGEST_SHOWN, PROFILE_KEYS, Checker
 from .config import config_path
+from .definition import LOCAL
 from .place import is_home_or_above
 from .project import FILE_NAME, Project
 from .settings import Layer, Setting
-from .site import COMMANDS, LOCAL
 
-#: All of it is shown to the user, who has to read it.
-LARGEST_FILE = 64 * 1024
+# They hold shell or name a program, which `local` would run on this computer.
+_COMMANDS = ("pre", "python", "sshd")
 
 
 def _inside_project(text: str) -> str:
@@ -60,7 +60,8 @@ def find() -> Path | None:
     except FileNotFoundError:
         return None
     paths = (folder / FILE_NAME for folder in (here, *here.parents))
-    return next(filter(os.path.lexists, paths), None)
+    own = os.path.realpath(config_path())  # which may have that name too
+    return next((p for p in paths if os.path.lexists(p) and os.path.realpath(p) != own), None)
 
 
 def read(path: Path) -> ProjectFile:
@@ -68,41 +69,45 @@ def read(path: Path) -> ProjectFile:
     try:
         if not path.is_file():  # reading a pipe would never end
             raise bad_input(f"{path} is not a file.", advice=advice)
-        data = toml_file.first_bytes(path, LARGEST_FILE)
+        data = toml_file.first_bytes(path, LARGEST_SHOWN)
     except OSError as error:
         raise bad_input(f"{path} cannot be read: {error.strerror}.", advice=advice) from error
-    if len(data) > LARGEST_FILE:
+    if len(data) > LARGEST_SHOWN:
         raise bad_input(f"{path} is over 64 KB.", advice="Long lists can go in .gitignore.")
     return parse(path, toml_file.text_of(path, data))
 
 
 def parse(path: Path, text: str) -> ProjectFile:
     document, checker = toml_file.parse(path, text), Checker(path, config_path())
-    tables = {"sites": document.pop("sites", {})}
+    sites = checker.sites({"sites": document.pop("sites", {})})
     if "profile" in document:
         raise checker.mistake("profile", "cannot stand at the top", "Put it under [sites.NAME].")
     top = checker.layer("", document, _KEYS, "sites")
     site = top.pop("site", None) or top.get("host")
-    if site:
-        checker.check_for_ssh("site", site)
-    if top.get("dir") and is_home_or_above(top["dir"]):
-        advice = "That is your home folder on the cluster, or above it. Give the project a folder "
-        advice += "of its own, or leave dir out."
-        raise checker.mistake("dir", f"cannot be {top['dir']!r}", advice)
     requirements, ignore = top.pop("requirements", None), top.pop("ignore", ())
-    project = Project(path.parent, site, requirements, ignore, top, checker.sites(tables))
-    for prefix, layer in layers_for_this_computer(project).items():
-        for key in (key for key in COMMANDS if layer.get(key)):
-            advice = f"For '{LOCAL}' it runs on your computer, so it belongs in {config_path()}."
-            raise checker.mistake(prefix + key, "cannot be set in this file", advice)
+    project = Project(path.parent, site, requirements, ignore, top, sites)
+    _check_whole(checker, project)
     return ProjectFile(project, text)
 
 
 def layers_for_this_computer(project: Project) -> dict[str, Layer]:
     """Those that `local` would take, by what stands before their keys."""
     layers = {"": project.settings} if project.is_for(LOCAL) else {}
-    if table := project.sites.get(LOCAL):
-        layers[f"sites.{LOCAL}."] = table.settings
-        for group, named in (("profiles", table.profiles), ("environments", table.environments)):
-            layers |= {f"sites.{LOCAL}.{group}.{name}.": each for name, each in named.items()}
-    return layers
+    return layers | (project.sites[LOCAL].layers(LOCAL) if LOCAL in project.sites else {})
+
+
+def _check_whole(checker: Checker, project: Project) -> None:
+    if project.site:
+        checker.check_for_ssh("site", project.site)
+    if (place := project.settings.get("dir")) and is_home_or_above(place):
+        advice = "That is your home folder on the cluster, or above it. Give the project a folder "
+        advice += "of its own, or leave dir out."
+        raise checker.mistake("dir", f"cannot be {place!r}", advice)
+    real = Path(os.path.realpath(project.root / (project.requirements or "")))
+    if not real.is_relative_to(os.path.realpath(project.root)):
+        advice = "Give a file that is in it."
+        raise checker.mistake("requirements", "is a link that leads out of the project", advice)
+    for prefix, layer in layers_for_this_computer(project).items():
+        for key in filter(layer.get, _COMMANDS):
+            advice = f"For '{LOCAL}' it runs on your computer, so it belongs in {config_path()}."
+            raise checker.mistake(prefix + key, "cannot be set in this file", advice)

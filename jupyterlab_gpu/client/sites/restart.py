@@ -4,15 +4,19 @@ The session may have come from another computer, whose config file is not this o
 has whichever options make this computer's settings give the same request.
 """
 
+import contextlib
 import os
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from ...record.contents import BATCH, SHELL, Description
 from .. import shell, units
+from ..errors import Failure
 from ..schedulers import SCHEDULERS
 from ..schedulers.resources import Resources
-from . import settings
+from . import project_file, settings
+from .project import Project
 from .request import FIRST_PORT, LoginSettings
 from .site import Site, find_site, known_sites
 
@@ -22,11 +26,18 @@ _VERBS = {None: ["connect"], SHELL: ["shell", "--new"], BATCH: ["submit"]}
 
 
 def restart_command(
-    login: LoginSettings, description: Description, detected: str | None, *options: str
+    login: LoginSettings,
+    description: Description,
+    detected: str | None,
+    *options: str,
+    project: Project | None = None,
 ) -> str:
-    """`detected` is the scheduler that needs no naming there. `options` are added as they are."""
+    """`detected` is the scheduler that needs no naming there. `options` are added as they are.
+
+    `project` is the session's own, if this computer has it.
+    """
     kind = description.asked.kind
-    site = find_site(login.site, {}, known_sites())
+    site = find_site(login.site, {}, known_sites(project)).unless_broken()
     verb, *words = _VERBS.get(kind, _VERBS[None])
     profile = description.profile if description.profile in site.profiles else None
     if profile != site.settings.get("profile"):
@@ -39,9 +50,30 @@ def restart_command(
     command = login.command_line(verb, *words, *options)
     if kind == BATCH:
         command += f" {shell.words(description.work or ['--', 'COMMAND'])}"
-    start_in = description.request.get("start_in")
-    is_elsewhere = start_in and not (os.path.isdir(start_in) and os.path.samefile(start_in, "."))
-    return f"cd {shell.word(str(start_in))} && {command}" if is_elsewhere else command
+    folder = _folder_for(description, project)
+    return f"cd {folder} && {command}" if folder else command
+
+
+def is_from(project: Project, login: LoginSettings, description: Description) -> bool:
+    """Whether a session that another computer started is in that project's place."""
+    with contextlib.suppress(Failure):
+        site = find_site(login.site, {}, known_sites(project))
+        flags = {"profile": description.profile} if description.profile in site.profiles else {}
+        place = replace(site, flags=flags).request().dir
+        return place is not None and place == description.request.get("dir")
+    return False
+
+
+def _folder_for(description: Description, project: Project | None) -> str | None:
+    """Where the command must be typed, if not here. In any other project it would push that one."""
+    file = project_file.find()
+    folder = description.typed_in or description.request.get("start_in")
+    if project and not (folder and Path(folder).is_relative_to(project.root)):
+        return None if file == project.path else shell.word(str(project.root))
+    if folder:
+        is_here = os.path.isdir(folder) and os.path.samefile(folder, ".")
+        return None if is_here else shell.word(str(folder))
+    return "/" if file else None
 
 
 def _options(site: Site, description: Description, detected: str | None) -> dict[str, Any]:

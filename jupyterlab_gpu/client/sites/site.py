@@ -1,7 +1,7 @@
 """Layers settings into a request.
 
-From the bottom: the preset, a project's table for the site, the user's own table, the profile, the
-project's top level, and the flags.
+From the bottom: the preset or published site, a project's table for the site, the user's own table,
+the profile, the project's top level, and the flags.
 """
 
 import os
@@ -10,25 +10,22 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from ..errors import bad_input, suggest
+from ..errors import Failure, bad_input, suggest
 from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS
 from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
-from . import config, settings
+from . import config, published, settings
+from .definition import LOCAL as LOCAL
 from .definition import Definition
 from .place import place_of
 from .project import Project
 from .request import FIRST_PORT, KEEP_VARIABLES, Environment, LoginSettings, Request
 from .settings import Layer
 
-LOCAL = "local"
-#: The settings that name a program or hold shell, which `local` would run on this computer.
-COMMANDS = ("pre", "python", "sshd")
-
 
 @dataclass(frozen=True)
 class Site:
-    """A site's preset, the user's own table for it, and this command's flags."""
+    """A site's preset or published table, the user's own, and this command's flags and project."""
 
     name: str
     preset: Definition | None = None
@@ -69,6 +66,15 @@ class Site:
         usual = {**({} if outside.preset else {"host": self.name}), **outside._way_there}
         return {key: value for key, value in self._way_there.items() if usual.get(key) != value}
 
+    def unless_broken(self) -> "Site":
+        """Without its project, if that makes no request: sessions must stay within reach."""
+        try:
+            if self.project:
+                self.request()
+        except Failure:
+            return replace(self, project=None)
+        return self
+
     def asked_for(self) -> Layer:
         """The flags and the profile that they name, without the site's defaults."""
         return overlay([self.profiles.get(self.flags.get("profile", ""), {}), self.flags])
@@ -86,9 +92,9 @@ class Site:
             presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
             if presets_own and host == self.preset.settings.get("host") and is_ssh_alias(self.name):
                 host = self.name
-            elif host is None:
+            elif host is None and not self.preset.is_published:
                 host = given["host"] = ask_host(self.name)
-        elif host is None and self.name != LOCAL:
+        if host is None and self.name != LOCAL:
             host = self.name
         chosen = ("user", "state_dir", "ssh", "share_login")
         return LoginSettings(
@@ -153,12 +159,16 @@ class Site:
     @property
     def _layer_of_project(self) -> Layer:
         """Its top level. Another site takes all but the login, and this computer takes none."""
-        if not self.project or self.project.is_for(self.name):
-            return self.project.settings if self.project else {}
+        if not self.project:
+            return {}
+        if self.project.is_for(self.name):
+            return self.project.settings
         if self.name == LOCAL:
             return {}
-        login = {each.key for each in settings.LOGIN}
-        return {key: value for key, value in self.project.settings.items() if key not in login}
+        left_out = [each.key for each in settings.LOGIN]
+        if self.project.settings.get("environment") not in (None, *self.environments):
+            left_out.append("environment")
+        return {key: value for key, value in self.project.settings.items() if key not in left_out}
 
     @property
     def _way_there(self) -> Layer:
@@ -202,7 +212,8 @@ class Site:
 
 
 def known_sites(project: Project | None = None) -> dict[str, Site]:
-    presets, own = config.read_presets(), config.read(config.config_path())
+    presets = config.read_presets() | published.read_copies()
+    own = config.read(config.config_path())
     names = [*presets, LOCAL, *own, *(project.sites if project else ())]
     return {name: Site(name, presets.get(name), own.get(name), project=project) for name in names}
 

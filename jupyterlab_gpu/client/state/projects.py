@@ -1,13 +1,18 @@
-"""Remembers which gpunb.toml the user has approved in each folder."""
+"""Remembers the gpunb.toml that is approved in each folder, and each session's project."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from ..errors import Failure
 from ..sites import project_file
-from ..sites.project import Project
+from ..sites.project import FILE_NAME, Project
 from ..sites.project_file import ProjectFile
+from ..sites.site import Site, known_sites
 from . import store
+
+# Longer than a session is likely to be renewed for.
+_SESSION_SECONDS = 180 * 86400
 
 
 def approve(file: ProjectFile) -> None:
@@ -35,3 +40,22 @@ def approved_project(path: Path | None = None) -> Project | None:
             file = project_file.read(path)
             return file.project if is_approved(file) else None
     return None
+
+
+def sites_here() -> dict[str, Site]:
+    """The sites that a word can name in the current folder."""
+    return known_sites(approved_project())
+
+
+def note_session(session_id: str, project: Project | None) -> None:
+    if project:
+        store.forget_older("session-projects", _SESSION_SECONDS)
+        store.save("session-projects", session_id, str(project.root))
+
+
+def of_session(session_id: str) -> Project | None:
+    """The project from which this computer started it. It has no settings unless approved now."""
+    root = store.load("session-projects", session_id)
+    if not (isinstance(root, str) and os.path.lexists(path := Path(root, FILE_NAME))):
+        return None
+    return approved_project(path) or Project(path.parent)

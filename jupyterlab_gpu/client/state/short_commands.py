@@ -6,8 +6,8 @@ from collections.abc import Container
 from .. import shell
 from ..errors import Failure
 from ..sites.request import LoginSettings
-from ..sites.site import known_sites
 from . import known, logins
+from .projects import sites_here
 
 
 def command_for(login: LoginSettings, verb: str, session_id: str, *options: str) -> str:
@@ -28,7 +28,7 @@ def word_for(session_id: str) -> str:
     session = known.with_id(session_id)
     if session and session.is_live and session.name and not session.name.startswith("-"):
         with contextlib.suppress(Failure):  # the user may be editing the config file
-            if known.called(session.name) == [session] and not is_site(session.name, known_sites()):
+            if known.called(session.name) == [session] and not is_site(session.name, sites_here()):
                 return session.name
     return session_id
 

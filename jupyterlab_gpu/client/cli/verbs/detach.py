@@ -8,8 +8,9 @@ import click
 from ...control.attachments import Attachment
 from ...errors import bad_input, say_which
 from ...sites import settings
-from ...sites.site import Site, known_sites
+from ...sites.site import Site
 from ...state import known
+from ...state.projects import sites_here
 from ...state.short_commands import is_site, short_command
 from ..attached import attached_here
 from ..invocation import Invocation
@@ -47,7 +48,7 @@ def command(run: Invocation, site: Site | None, session: str | None) -> None:
 
 def _refuse_unknown(site: Site, session: str | None) -> None:
     """Or a mistyped name would pass for a session that has been detached."""
-    is_known = known.called(session) if session else is_site(site.name, known_sites())
+    is_known = known.called(session) if session else is_site(site.name, sites_here())
     if not is_known:
         raise bad_input(
             f"This computer knows no session called {session or site.name}.",

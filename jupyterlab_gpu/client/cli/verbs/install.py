@@ -10,6 +10,7 @@ from ...setup.install import install
 from ...sites import settings
 from ...sites.request import Environment, Request
 from ...sites.site import Site
+from ...state.short_commands import is_site
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, login_settings, site_argument
 
@@ -22,9 +23,27 @@ _WITH = click.Option(
 _FOR_PYTHON = [s for s in settings.ENVIRONMENT if s.key in ("modules", "conda", "pre")]
 
 
+class _PackagesLast(SiteCommand):
+    """With no SITE, the second package after --with would be taken for one."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        word, project = ctx.params["site"], self._project
+        may_be_package = word and ctx.params["packages"] and project and project.site
+        if may_be_package and not is_site(word, self._sites) and self._follows_with(word):
+            ctx.params.update(site=None, more=(word, *ctx.params["more"]))
+        return super().invoke(ctx)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._words = list(args)
+        return super().parse_args(ctx, args)
+
+    def _follows_with(self, word: str) -> bool:
+        return any(each.startswith("--with") for each in self._words[: self._words.index(word)])
+
+
 @click.command(
     "install",
-    cls=SiteCommand,
+    cls=_PackagesLast,
     groups={
         "Login": settings.LOGIN,
         "Install": (_PREFIX, _WITH),

@@ -1,22 +1,36 @@
-"""`gpunb sites`: shows the presets and the user's own sites."""
+"""`gpunb sites`: shows the presets and the user's own sites, or adds a published one."""
 
 import json
 import shutil
 import sys
 import textwrap
+from pathlib import Path
 
 import click
 
+from ...errors import bad_input
+from ...sites import published, toml_file
+from ...sites.checker import LARGEST_SHOWN
 from ...sites.config import config_path
+from ...sites.project import Project
 from ...sites.site import LOCAL, Site, known_sites
+from ...state.projects import approved_project
 from ..options import JSON, VERBOSE
 from ..output import columns, write
 
 
-@click.command("sites", params=[JSON, VERBOSE])
-def command(as_json: bool) -> None:
+@click.group(
+    "sites", params=[JSON, VERBOSE], invoke_without_command=True, subcommand_metavar="[add ...]"
+)
+@click.pass_context
+def command(ctx: click.Context, as_json: bool) -> None:
     """Show the presets and your own sites, with their profiles and environments."""
-    sites = known_sites().values()
+    if ctx.invoked_subcommand:
+        if as_json:
+            ctx.fail("--json is for the list of sites.")
+        return
+    project = approved_project()
+    sites = known_sites(project and Project(project.root, sites=project.sites)).values()
     if as_json:
         write(sys.stdout, json.dumps([_fields(site) for site in sites], indent=2))
         return
@@ -24,6 +38,32 @@ def command(as_json: bool) -> None:
         write(sys.stdout, _describe(site) + "\n")
     write(sys.stdout, "Presets come from the sites' guides, and have not been run at those sites.")
     write(sys.stdout, f"Any ssh destination is a site too. Yours go in {config_path()}")
+
+
+@command.command("add", params=[VERBOSE])
+@click.argument("source", metavar="FILE|https://...", type=click.Path(readable=False))
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+def add(source: str, yes: bool) -> None:
+    """Copy a site that a centre or a lab has published.
+
+    It shows the file and asks first. Adding it again updates your copy.
+    """
+    from ...setup.download import download, without_secrets
+    from .. import publications
+
+    if "://" in source:
+        origin, data = without_secrets(source), download(source, LARGEST_SHOWN)
+    else:
+        origin, data = str(Path(source).absolute()), _read(Path(source))
+    publications.add(published.parse(origin, data), yes)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return toml_file.first_bytes(path, LARGEST_SHOWN)
+    except OSError as error:
+        advice = "Give a file on this computer, or an address that begins with https://."
+        raise bad_input(f"{path} cannot be read: {error.strerror}.", advice=advice) from error
 
 
 def _fields(site: Site) -> dict[str, object]:
@@ -41,7 +81,8 @@ def _describe(site: Site) -> str:
     here = site.name == LOCAL and "host" not in settings
     lines = [f"{site.name}  {settings.get('description', 'This computer' if here else '')}"]
     if not here:
-        host = settings.get("host", "host not known: give --host" if site.preset else site.name)
+        is_preset = site.preset and not site.preset.is_published
+        host = settings.get("host", "host not known: give --host" if is_preset else site.name)
         lines.append(f"  {host} ({settings.get('scheduler', 'scheduler detected')})")
     if site.profiles:
         profiles = site.profiles.items()
