@@ -47,12 +47,14 @@ class CurrentJob(ABC):
 
     #: The same as the `name` of the scheduler's class in the client.
     scheduler: str
-    #: The variables that hold the job's id, the cluster's name and the node's name.
+    #: The variables that hold the job's id, its cluster, this node and how many nodes it has.
     id_variable: str
     cluster_variable: str
-    node_variable = ""
+    node_variable = node_count_variable = ""
     #: Other variables that must be set, where the name of `id_variable` is too common to go by.
     telltale_variables: Tuple[str, ...] = ()
+    #: Those that hold the folder from which a job was submitted, or in which it started.
+    folder_variables: Tuple[str, ...] = ()
     #: Whether it ends a job with KILL alone, and misses processes that have left the job's group.
     kills_without_warning = False
     #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
@@ -65,6 +67,8 @@ class CurrentJob(ABC):
         self.id = environ[self.id_variable]
         self.cluster = environ.get(self.cluster_variable)
         self.node = environ.get(self.node_variable)
+        count = environ.get(self.node_count_variable, "")
+        self.node_count = int(count) if count.isdecimal() else 1
 
     @classmethod
     def is_in(cls, environ: Mapping[str, str]) -> bool:

@@ -17,7 +17,9 @@ class GridEngineJob(CurrentJob):
     scheduler = "gridengine"
     id_variable = "JOB_ID"
     cluster_variable = "SGE_CLUSTER_NAME"
+    node_count_variable = "NHOSTS"
     telltale_variables = ("SGE_ROOT",)
+    folder_variables = ("SGE_O_WORKDIR", "SGE_CWD_PATH")
     kills_without_warning = True
     reserved_statuses = (99, 100)  # run the job again; keep it in an error state
 

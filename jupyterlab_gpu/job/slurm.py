@@ -20,6 +20,8 @@ class SlurmJob(CurrentJob):
     id_variable = "SLURM_JOB_ID"
     cluster_variable = "SLURM_CLUSTER_NAME"
     node_variable = "SLURMD_NODENAME"
+    folder_variables = ("SLURM_SUBMIT_DIR",)
+    node_count_variable = "SLURM_JOB_NUM_NODES"
     # Filters that a user has exported could make scancel do nothing.
     shell_prelude = 'unset "${!SCANCEL_@}"; export SLURM_TIME_FORMAT=%s'
 

@@ -1,5 +1,7 @@
 """The payload's entry point: runs the supervisor or, with `--gpus`, prints this machine's GPUs.
 
+With `--copies`, it makes or settles the copies of a project in which batch jobs run.
+
 The payload has a copy of this file at its root, so that Python can run the folder.
 """
 
@@ -13,6 +15,10 @@ if sys.argv[1:] == ["--gpus"]:
     reader = GpuReader()
     print(json.dumps(reader.read(HUNG_SECONDS)))
     reader.close()
+elif sys.argv[1:] == ["--copies"]:
+    from jupyterlab_gpu.code_copy import login_node
+
+    login_node.main()
 else:
     from jupyterlab_gpu.node.main import main
 

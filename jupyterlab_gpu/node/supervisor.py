@@ -10,7 +10,7 @@ import ssl
 import time
 from typing import Iterator, List, Optional, Tuple
 
-from .. import job
+from .. import job, proc
 from ..job.idle_files import IdleFiles
 from ..record import files
 from ..record.contents import BATCH, SHELL, Ended, Ready, Started, ends_session
@@ -25,6 +25,7 @@ from .handover import BEAT_SECONDS, NextJobs, PreviousJob
 from .idle import IdleClock
 from .jupyter import Jupyter
 from .out_of_memory import MemoryWatch
+from .project_copy import ProjectCopy
 from .runtime_folder import make_runtime_folder
 from .shells import Shells
 from .signals import ENDING, Signals
@@ -32,6 +33,9 @@ from .ssh.host import SshHost
 from .ssh.use import Terminals
 from .targets import Targets
 from .time_limit import TimeLimit
+from .usage.gpu_source import GpuSource
+from .usage.gpu_watch import GpuWatch
+from .usage.recorder import Recorder
 from .wind_up import WindUp
 
 START_SECONDS = 15 * 60
@@ -79,6 +83,13 @@ class Supervisor:
         runtime = make_runtime_folder()
         cleanup.callback(shutil.rmtree, runtime, ignore_errors=True)
         self._limit.start(runtime)
+        usage = Recorder(self._folder, self._job)
+        cleanup.callback(usage.finish)
+        usage.start()
+        if self._description.project_copy:
+            copy = ProjectCopy(self._folder, self._description.project_copy)
+            cleanup.callback(copy.close)  # after the work and the shells have ended
+            copy.start(self._job)
         kind = self._description.asked.kind
         jupyter = None if kind in (SHELL, BATCH) else self._start_jupyter(runtime, cleanup)
         shells = Shells(self._environment, [runtime, *self._folder.secret_paths()])
@@ -100,8 +111,25 @@ class Supervisor:
             self._signals.take()
             self._batch = Batch(self._folder, runtime, self._environment, self._signals, self._job)
             cleanup.callback(self._batch.stop)
-        idle = self._start_idle_clock(jupyter, targets, runtime, cleanup)
+        gpus = self._find_gpus(jupyter, usage.gpus)
+        cleanup.callback(gpus.close)
+        idle = self._start_idle_clock(jupyter, targets, runtime, gpus)
         self._watch(jupyter, shells, targets, idle)
+
+    def _find_gpus(self, jupyter: Optional[Jupyter], watch: GpuWatch) -> GpuSource:
+        """Tells `watch` where to read the GPUs, and returns where the idle clock is to.
+
+        The server has the user's environment, so it sees them as a kernel does.
+        """
+        in_container = bool(self._description.asked.container)
+        server = jupyter.server_pid() if jupyter and not in_container else None
+        environ = (server and proc.environ(server)) or os.environ
+        gpus = GpuSource(environ, quiet=not jupyter)
+        if jupyter or in_container:
+            watch.read_from(gpus, is_shared=bool(self._description.idle_timeout))
+        else:
+            watch.read_as_the_work_would()
+        return gpus
 
     def _watch(
         self,
@@ -166,17 +194,15 @@ class Supervisor:
         jupyter: Optional[Jupyter],
         targets: Targets,
         runtime: str,
-        cleanup: contextlib.ExitStack,
+        gpus: GpuSource,
     ) -> Optional[IdleClock]:
         if not self._description.idle_timeout:
             return None
         from . import activity  # slow to import, and Jupyter would wait for it
 
         server, idle_files = jupyter.server_pid() if jupyter else None, IdleFiles(runtime)
-        gpus = activity.GpuUse(self._description.asked, server)
-        cleanup.callback(gpus.close)
         signs: List[activity.Sign] = [
-            gpus,
+            activity.GpuUse(self._description.asked, gpus),
             activity.CpuUse(server, self._job),
             *([activity.KernelUse(jupyter, runtime)] if jupyter else []),
             activity.Change("the user is at work", lambda: (targets.used_at, idle_files.kept_at())),

@@ -34,6 +34,8 @@ LOG = "log"
 STDOUT = "stdout"  # these two are links to the output files that the user's job script named
 STDERR = "stderr"
 HEARTBEAT = "heartbeat"  # grows while the job waits to take over from another, or to hand over
+USAGE = "usage.json"  # what the job used, once it has ended
+SAMPLES = "samples"  # until then, a folder with the last two of 1, 2, 3...: what it has used so far
 VARIABLES = "variables"  # a folder, which each job takes over from the one before
 # The record of cells, which cells/journal.py names, is its own session's to write. So a later
 # session notes here the runs whose output the user has restored or dismissed.
@@ -58,6 +60,11 @@ ALWAYS_READ = (
     *(DESCRIPTION, LAUNCHER, LAUNCHER_LOG, LAUNCHER_EXIT),
     *(STARTED, READY, ENDED, PROBLEM, WARNINGS, STOP, CLOSED),
 )
+
+
+def copy_mark(name: str) -> str:
+    """Names the empty file by which a copy of a project finds the record of its job."""
+    return f"copy-{name}"
 
 
 def request_mark(fingerprint: str) -> str:

@@ -42,8 +42,10 @@ def job_script(
 
 def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: str) -> str:
     """A batch job's work, for /bin/sh inside its environment."""
+    copy = request.copy
     if work.notebook:
-        notebooks = shell.words([work.notebook, work.copy_for(session_id)])
+        source = copy.counterpart(work.notebook) if copy else work.notebook
+        notebooks = shell.words([source, work.copy_for(session_id)])
         ipc = f"export {variables.KERNEL_IPC}=1\n" if request.kernel_ipc else ""
         return f"{ipc}exec /bin/sh {SCRIPTS}/run-notebook.sh {notebooks}\n"
     if work.script:
@@ -52,7 +54,8 @@ def run_script(request: Request, scheduler: Scheduler, work: Work, session_id: s
         script = f'"${variables.SESSION_DIR}/{files.USERS_SCRIPT}" {shell.words(work.words)}'
         return f'cd "${variables.JOB_DIR}" && exec {program} {script}\n'
     check = f". {SCRIPTS}/require-program.sh\ngpunb_require_program {shell.word(work.words[0])}"
-    return f"{check}\nexec {shell.words(work.words)}\n"
+    enter = f"cd {shell.word(f'./{request.subfolder}')} || exit\n" if request.subfolder else ""
+    return f"{enter}{check}\nexec {shell.words(work.words)}\n"
 
 
 def _interpreter(script: str) -> list[str]:

@@ -72,7 +72,8 @@ class Plan:
         """The text of each script in the session's folder, by its name."""
         request, scheduler = self.request, self.scheduler
         job = job_files.job_script(request, scheduler, payload.digest(), self.devices, record_id)
-        scripts = {files.JOB_SCRIPT: job, files.ENVIRONMENT_SCRIPT: environment_script(request)}
+        environment = environment_script(request, request.copy)
+        scripts = {files.JOB_SCRIPT: job, files.ENVIRONMENT_SCRIPT: environment}
         if work := request.work:
             scripts[files.RUN_SCRIPT] = job_files.run_script(request, scheduler, work, record_id)
         return scripts | ({files.USERS_SCRIPT: request.script.text} if request.script else {})

@@ -40,7 +40,8 @@ def environment_script(request: Request, copy: ProjectCopy | None = None) -> str
     lines += _step_with_paths("gpunb_use_container", environment.container, *binds)
     lines += _step_with_paths("gpunb_enter", request.dir)
     if copy:
-        lines.append(f"gpunb_enter {shell.word(copy.root)}")
+        lines += [f"gpunb_enter {shell.word(copy.root)}", f". {SCRIPTS}/import-from-copy.sh"]
+        lines.append(f"gpunb_import_from_copy {shell.word(copy.folder)}")
     if built := request.built_environment:
         lines.append(f"gpunb_use_built {shell.word(built)}")
     if environment != Environment() or request.start_in or built:

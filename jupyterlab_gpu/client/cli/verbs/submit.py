@@ -1,32 +1,43 @@
 """`gpunb submit`: runs a batch job."""
 
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
 from ....record.files import OUTPUT
 from ...attach.notifications import Notifications
 from ...cancellation import Cancelled
-from ...errors import FAILED, bad_input
+from ...errors import FAILED, Failure, bad_input
 from ...events import Ended, Notice
+from ...launch import project_copy
 from ...launch.batch_request import batch_request, with_notebook, with_script
 from ...launch.owner import SessionOwner
+from ...remote.site_login import SiteLogin
 from ...schedulers.queue import State
 from ...sessions.follow import check_could_start, follow_logs
 from ...sessions.restart import what_next
 from ...sessions.session import Session
 from ...sessions.wait import queued
 from ...sites import settings
-from ...sites.request import Work
+from ...sites.request import Request, Work
 from ...sites.site import Site
 from ...state.short_commands import command_for
 from .. import dry_run
 from ..invocation import Invocation
 from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 from ..output import ring, write_log
+from ..report_text import show_one_line
 
+if TYPE_CHECKING:
+    from ...sync.push import Pushed
+
+_IN_A_COPY = "Copied it for the job, which will not see later edits. 'gpunb pull' gets its results."
+_IN_PLACE = (
+    "A job here runs in the project itself, and sees later edits. With --dir, it has a copy."
+)
 _SCRIPT = click.Option(["--script"], metavar="FILE", help="A job script, with its own directives.")
 _WAIT = click.Option(["--wait"], is_flag=True, help="Show its output, and exit with its status.")
 
@@ -57,7 +68,8 @@ def command(
 ) -> int:
     """Run a command, a notebook or a job script as a batch job.
 
-    Its files are the cluster's. 'list', 'logs -f', 'shell' and 'stop' work on it.
+    Its files are the cluster's. A project is pushed first, and the job runs it as it is now.
+    'list', 'logs -f', 'shell' and 'stop' work on it.
 
     \b
     gpunb submit zrek --k20 -- python train.py
@@ -74,30 +86,40 @@ def command(
     if notebook and words[1:]:
         raise bad_input("A notebook takes no arguments.", advice="Set variables with --pre.")
     request = replace(batch_request(site, bool(script)), work=Work(tuple(words)))
+    if only_show:
+        request = project_copy.as_if_copied(request)
     if only_show and not (script or notebook):
         dry_run.show(run, site, request, as_json)
         return 0
     login = login_settings(site)
     run.catch_signals()
     notifications = Notifications(run.view, request.notify_command, ring)
-    with run.site_login(login) as site_login, closing(notifications):
+    with run.site_login(login) as site_login, closing(notifications), ExitStack() as on_failure:
         if wait:
             site_login.caller.view = notifications
         owner = SessionOwner(site_login, follower=notifications if wait else None)
         with owner.cleaning_up():
+            pushed = None if only_show else _push(run, site_login, request)
+            if pushed:
+                request = project_copy.planned_copy(request, pushed.folder)
             with run.cancellation.allowed():
                 if script:
-                    request = with_script(site_login.login_node(), request, script, words)
+                    request = with_script(owner.login_node(), request, script, words, only_show)
                 elif notebook:
-                    request = with_notebook(site_login.login_node(), request, notebook)
+                    request = with_notebook(owner.login_node(), request, notebook, only_show)
             if only_show:
                 dry_run.show(run, site, request, as_json, site_login.login_node())
                 return 0
+            if pushed:
+                node = site_login.login_node()
+                on_failure.enter_context(project_copy.removing_copy_on_failure(node, request))
+                request = project_copy.make_copy(node, request, pushed.files, pushed.folders)
+                run.view.show(Notice(_IN_A_COPY))
             session = owner.await_acceptance(owner.start(request, new=True))
         if request.work and request.work.notebook:
             run.view.show(Notice(f"Its output goes in {request.work.copy_for(session.id)}"))
         if wait:
-            return _wait(notifications, owner, session, as_json)
+            return _wait(notifications, owner, session, request, as_json)
         if session.job and session.state is State.QUEUED:
             reason = queued(site_login.login_node(), session).reason
             run.view.show(Notice(f"It is queued: {reason}."))
@@ -106,7 +128,22 @@ def command(
         return 0
 
 
-def _wait(view: Notifications, owner: SessionOwner, session: Session, as_json: bool) -> int:
+def _push(run: Invocation, site_login: SiteLogin, request: Request) -> "Pushed | None":
+    """Sends the project, if there is one to send. Raises unless the cluster then has all of it."""
+    if not (request.project and request.dir):
+        if request.project:
+            run.view.show(Notice(_IN_PLACE))
+        return None
+    from .. import pushing  # slow, and of no use outside a project
+
+    with run.cancellation.allowed():
+        project_copy.settle_jobs(site_login.login_node(), request)
+    return pushing.push_all(run, site_login, request)
+
+
+def _wait(
+    view: Notifications, owner: SessionOwner, session: Session, request: Request, as_json: bool
+) -> int:
     """Shows the job's output until it ends, and returns its status."""
     stream = sys.stderr if as_json else sys.stdout
     try:
@@ -125,9 +162,13 @@ def _wait(view: Notifications, owner: SessionOwner, session: Session, as_json: b
         raise
     with owner.cleaning_up():
         check_could_start(owner.login_node(), session)
+    with suppress(Failure):  # it must not hide how the job ended, and `pull` does it too
+        project_copy.settle_closed(owner.login_node(), request)
     ending, status = session.ending, session.exit_status
     is_its_own_doing = ending.reason == "failed" and status is not None
     needs_advice = not (ending.wanted or is_its_own_doing)
     advice = what_next(owner.login_node(), session, "--wait") if needs_advice else None
     view.show(Ended(session.id, ending.reason, ending.message, advice, status))
+    if session.record.started:
+        show_one_line(view, owner.login_node(), session.id)
     return FAILED if status is None else status
