@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cluster.codes import CODE_PROMPT, Codes, prompts
+from tests.flows.thesis import Thesis
 from tests.waiting import wait_for
 from tests.windows.console import Console
 from tests.windows.laptop import background_log, python_processes, state_folder
@@ -119,3 +120,19 @@ def test_with_a_key_it_reconnects_unasked_and_stops_at_ctrl_c(rig):
     assert (console.exit_status(), rig.jobs()) == (0, [])
     assert rig.kill_ssh()  # the login that lingers
     await_no_process(rig)
+
+
+def test_push_and_pull_keep_bytes_and_refuse_names_that_windows_cannot_have(rig):
+    thesis = Thesis(rig)
+    thesis.write("src/données.py", "a\r\nb\n\x1a")
+    assert thesis.gpunb("push").status == 0
+    assert (thesis.there / "src/données.py").read_bytes() == b"a\r\nb\n\x1a"
+    for name in ("src/données.py", "out/loss.txt", "..\\escaped", "10:30.log", "nul.txt"):
+        rig.write("alice", f"thesis/{name}", "\n")
+
+    pulled = thesis.gpunb("pull")
+
+    assert (pulled.status, pulled.stderr.count("Windows does not allow its name")) == (1, 3)
+    assert (thesis.here / "src/données.py").read_bytes() == b"a\r\nb\n\x1a\n"
+    assert (thesis.here / "out/loss.txt").read_bytes() == b"\n"
+    assert "is up to date" in thesis.gpunb("push").stdout
