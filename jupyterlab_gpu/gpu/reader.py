@@ -14,6 +14,7 @@ import threading
 import time
 from typing import Mapping, Optional
 
+from .. import proc
 from . import child
 from .model import Problem
 from .report import Report, without_readings
@@ -51,8 +52,9 @@ class GpuReader:
     The sampler starts at the first `read`.
     """
 
-    def __init__(self, environ: Optional[Mapping[str, str]] = None) -> None:
-        self._environ = environ
+    def __init__(self, environ: Optional[Mapping[str, str]] = None, quiet: bool = False) -> None:
+        """If `quiet`, what the driver prints stays out of this process's standard error."""
+        self._environ, self._quiet = environ, quiet
         self._sampler: Optional[_SamplerProcess] = None
         self._next_start = 0.0
         self._problem = NOT_ANSWERING
@@ -64,7 +66,7 @@ class GpuReader:
         if (
             self._sampler is None or self._sampler.has_exited()
         ) and time.monotonic() >= self._next_start:
-            self._sampler = _SamplerProcess(self._environ)
+            self._sampler = _SamplerProcess(self._environ, self._quiet)
         if self._sampler is None or self._sampler.killed:
             return without_readings(self._last, self._problem)
         line = self._sampler.request_report(timeout)
@@ -77,6 +79,11 @@ class GpuReader:
             self._sampler.kill()
         return without_readings(self._last, self._problem)
 
+    def cpu_seconds(self) -> float:
+        """What the running sampler has taken. 0 if there is none, or the system does not say."""
+        stat = proc.read(f"/proc/{self._sampler.pid}/schedstat") if self._sampler else ""
+        return int(stat.split()[0]) / 1e9 if stat else 0
+
     def close(self) -> None:
         self._next_start = float("inf")
         if self._sampler:
@@ -86,7 +93,7 @@ class GpuReader:
 class _SamplerProcess:
     """One running sampler, and the pipes to it."""
 
-    def __init__(self, environ: Optional[Mapping[str, str]]) -> None:
+    def __init__(self, environ: Optional[Mapping[str, str]], quiet: bool) -> None:
         self.killed = False
         self._asked_at: Optional[float] = None
         self._lines: "queue.Queue[bytes]" = queue.Queue()
@@ -95,8 +102,10 @@ class _SamplerProcess:
             env=environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
             start_new_session=True,  # out of reach of Ctrl-C in the server's terminal
         )
+        self.pid = self._process.pid
         threading.Thread(target=self._read_lines, daemon=True).start()
 
     def request_report(self, timeout: float) -> Optional[bytes]:

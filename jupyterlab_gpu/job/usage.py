@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from typing import Callable, Dict, Iterator, NamedTuple, Optional, Set, Tuple
+from typing import Callable, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
 from .. import proc
 from .current import CurrentJob
@@ -34,8 +34,7 @@ class ProcessTree:
         if before and now[0] > before[0]:
             seconds = max(0, now[1] - before[1]) / os.sysconf("SC_CLK_TCK")
             cpus = round(seconds / (now[0] - before[0]), 2)
-        pages = sum(process.resident_pages for process in processes.values())
-        return Usage(cpus, pages * os.sysconf("SC_PAGE_SIZE"))
+        return Usage(cpus, resident_bytes(processes))
 
     def processes(self) -> Dict[int, proc.Process]:
         """Its members now. A node has thousands of processes, so any other is read only once."""
@@ -52,23 +51,40 @@ class ProcessTree:
             family |= joining
 
 
+def resident_bytes(processes: Mapping[int, proc.Process]) -> Optional[int]:
+    pages = sum(process.resident_pages for process in processes.values())
+    return pages * os.sysconf("SC_PAGE_SIZE") if processes else None
+
+
 class MemoryGroup(NamedTuple):
     """The cgroup that limits a job's memory. Unlike a sum of processes, it counts a page once."""
 
     folder: str
-    files: Tuple[str, str, str]  # the limit, the use, and the prefix of memory.stat's keys
+    files: Tuple[str, str, str, str]  # the limit, the use, its peak, and memory.stat's prefix
 
     def usage(self) -> Usage:
         limit, used = (proc.read(f"{self.folder}/{name}").strip() for name in self.files[:2])
         if not (limit.isdecimal() and used.isdecimal() and int(limit) < 2**60):
             return Usage()
+        return Usage(None, max(0, int(used) - self._cache()), int(limit))
+
+    def peak_without_cache(self) -> int:
+        """The kernel's own peak, less the files that are cached now. 0 if it keeps none."""
+        peak = proc.read(f"{self.folder}/{self.files[2]}").strip()
+        return max(0, int(peak) - self._cache()) if peak.isdecimal() else 0
+
+    def _cache(self) -> int:
         stat = proc.read(f"{self.folder}/memory.stat")
-        cache = re.findall(rf"^{self.files[2]}(?:in)?active_file (\d+)", stat, re.M)
-        return Usage(None, max(0, int(used) - sum(map(int, cache))), int(limit))
+        return sum(map(int, re.findall(rf"^{self.files[3]}(?:in)?active_file (\d+)", stat, re.M)))
 
 
-_VERSION_1 = ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
-_VERSION_2 = ("memory.max", "memory.current", "")
+_VERSION_1 = (
+    "memory.limit_in_bytes",
+    "memory.usage_in_bytes",
+    "memory.max_usage_in_bytes",
+    "total_",
+)
+_VERSION_2 = ("memory.max", "memory.current", "memory.peak", "")
 
 
 def memory_group(job: CurrentJob, own: str, root: str = "/sys/fs/cgroup") -> Optional[MemoryGroup]:

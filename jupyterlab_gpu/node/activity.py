@@ -16,6 +16,7 @@ from ..job.usage import ProcessTree
 from ..record.contents import Asked
 from .busy import is_any_locked
 from .jupyter import Jupyter
+from .usage.gpu_source import GpuSource
 from .work import GPU_READER
 
 Sign = Callable[[], Optional[str]]
@@ -106,15 +107,12 @@ def is_editors_server(command_line: str) -> bool:
 class GpuUse:
     """Sees work on one of the job's GPUs."""
 
-    def __init__(self, asked: Asked, server: Optional[int]) -> None:
-        """The `server` process has the user's environment, so it sees the GPUs as a kernel does."""
-        self._asked_for = bool(asked.gres or asked.devices or asked.gpus not in (None, "0"))
-        environ = (server and not asked.container and proc.environ(server)) or os.environ
-        self._reader = reader.GpuReader({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **environ})
-        self.close = self._reader.close
+    def __init__(self, asked: Asked, source: GpuSource) -> None:
+        self._asked_for = asked.wants_gpu
+        self._source = source
 
     def __call__(self) -> Optional[str]:
-        report = self._reader.read(10)
+        report = self._source.read(10)
         if not reader.has_answered(report) or (self._asked_for and not report["gpus"]):
             return "the GPUs cannot be read"
         return "a GPU may be in use" if any(map(may_be_in_use, report["gpus"])) else None

@@ -109,6 +109,10 @@ class Work:
                     self._signals_to_all.add(int(number))
 
 
+def is_reaper(pid: int) -> bool:
+    return pid in _reapers
+
+
 def end_strays() -> None:
     """Ends the processes that a dead reaper has left to this one."""
     for number in (signal.SIGCONT, signal.SIGTERM):

@@ -3,14 +3,17 @@
 import contextlib
 import errno
 import os
+import shutil
 from typing import Dict, List, Optional
 
 from . import files
 from .contents import Description, Ended, Problem, Ready, Started, read_json, to_json
+from .usage import Usage, usage_to_json
 
 # How the session ends is written in these. A disk that has filled meanwhile must not prevent that.
 _LAST_WORDS = (files.ENDED, files.PROBLEM)
 _SET_ASIDE_BYTES = 4096
+_USAGE_BYTES = 16384  # enough for eight GPUs
 
 
 class Folder:
@@ -80,13 +83,15 @@ class Folder:
     def set_space_aside(self) -> None:
         """Takes the room for the last files now, as drafts that are later written over."""
         for name in _LAST_WORDS:
-            with open(self.path("." + name), "wb") as file:
-                file.write(os.urandom(_SET_ASIDE_BYTES))  # which no file system can compress
+            self._set_aside(name, _SET_ASIDE_BYTES)
+
+    def set_space_aside_for_usage(self) -> None:
+        self._set_aside(files.USAGE, _USAGE_BYTES)
 
     def give_space_back(self) -> None:
-        for name in _LAST_WORDS:
+        for name in (*_LAST_WORDS, files.USAGE):
             with contextlib.suppress(OSError):
-                os.unlink(self.path("." + name))
+                os.unlink(self._draft(name))
 
     def write_started(self, started: Started) -> None:
         self._write(files.STARTED, to_json(started))
@@ -96,6 +101,18 @@ class Folder:
 
     def write_ended(self, ended: Ended) -> None:
         self._write(files.ENDED, to_json(ended))
+
+    def write_usage_so_far(self, number: int, usage: Usage) -> None:
+        """The one before stays, for a reader whose listing of the folder is a little old."""
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(self.path(files.SAMPLES))
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self.path(f"{files.SAMPLES}/{number - 2}"))
+        self._write(f"{files.SAMPLES}/{number}", usage_to_json(usage))
+
+    def write_usage(self, usage: Usage) -> None:
+        self._write(files.USAGE, usage_to_json(usage))
+        shutil.rmtree(self.path(files.SAMPLES), ignore_errors=True)
 
     def write_problem(self, problem: Problem) -> None:
         """Writes it unless a script has reported one already, since the first is the cause."""
@@ -120,9 +137,17 @@ class Folder:
             return file.read().decode(errors="replace")
         return ""
 
+    def _draft(self, name: str) -> str:
+        folder, file = os.path.split(self.path(name))
+        return os.path.join(folder, "." + file)
+
+    def _set_aside(self, name: str, size: int) -> None:
+        with open(self._draft(name), "wb") as file:
+            file.write(os.urandom(size))  # which no file system can compress
+
     def _write(self, name: str, text: str) -> None:
         """Makes the file appear whole."""
-        draft = self.path("." + name)
+        draft = self._draft(name)
         # Not truncated first, or a program that is filling the disk could take its room.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
             file.write(text.encode("utf-8", "surrogateescape"))

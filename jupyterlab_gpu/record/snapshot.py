@@ -18,6 +18,7 @@ from .contents import (
     session_of,
 )
 from .typed_json import T, read_json
+from .usage import Usage, latest_usage
 
 _HOST = re.compile(r"[\w:%-]{1,63}(\.[\w%-]{1,63})*\.?", re.A)
 
@@ -168,6 +169,12 @@ class Record:
         ends_at = ready.ends_at or (self.started or ready).at + ready.time_limit
         left = min(ends_at - self.read_at, ready.time_limit)
         return round(left) if left > 0 else None
+
+    @property
+    def usage(self) -> Optional[Usage]:
+        """What its job has used. Only a reading that asks for it has this."""
+        names = (files.USAGE, files.SAMPLES)
+        return latest_usage(text for name, text in self._texts.items() if name.startswith(names))
 
     def has_target(self, target: str) -> bool:
         """Whether its gateway serves that target. One that an older gpunb started may not."""

@@ -8,6 +8,7 @@ from ..errors import printable
 from .output import columns
 
 _LONGEST_NAME = 24
+_LONGEST_COMMAND, _LONGEST_FOLDED_COMMAND = 120, 40
 _MOST_UNWANTED = 5
 _MOST_FOLDED = 3
 # In the order in which they move to the note when the terminal is too narrow, with their words.
@@ -22,6 +23,8 @@ class Row:
     state: str
     note: str
     attached: str | None = None
+    command: str | None = None
+    note_has_command: bool = False
     job: str | None = None
     node: str | None = None
     gpus: str | None = None
@@ -73,7 +76,7 @@ def _lines(rows: list[Row], labels: dict[str, str], width: int | None) -> list[s
     lines, has_notes_beside = [], False
     for line, row, its_cells in zip(grid[1:], rows, cells, strict=True):
         facts = [_MOVABLE[each].format(its_cells[each]) for each in moved if its_cells[each]]
-        note = printable("; ".join(filter(None, [", ".join(facts), row.note])))
+        note = printable("; ".join(filter(None, [", ".join(facts), _note(row)])))
         whole = f"{line:{widest}}  {note}".rstrip()
         if width and max(len(whole), widest + len("  NOTE")) > width:
             lines += [line, *_wrapped(note, width, indent="    ")]
@@ -96,8 +99,24 @@ def _cells(row: Row, label: str) -> dict[str, str | None]:
     }
 
 
+def _note(row: Row) -> str:
+    """A running job's note is its request, which ends with its command."""
+    if not row.command or row.note_has_command:
+        return row.note
+    return f"run {_shortened(row.command, _LONGEST_COMMAND)}: {row.note}"
+
+
+def _shortened(command: str, length: int) -> str:
+    line = " ".join(printable(command).split())
+    return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
 def _summary(folded: list[Row], labels: dict[str, str]) -> str:
-    named = [f"{labels[row.id]} ({row.wanted_ending or 'ended'})" for row in folded[:_MOST_FOLDED]]
+    def outcome(row: Row) -> str:
+        command = f": {_shortened(row.command, _LONGEST_FOLDED_COMMAND)}" if row.command else ""
+        return f"{labels[row.id]} ({row.wanted_ending or 'ended'}{command})"
+
+    named = list(map(outcome, folded[:_MOST_FOLDED]))
     rest = len(folded) - len(named)
     return f"Ended in the last day: {', '.join(named)}{f' and {rest} more' if rest else ''}."
 

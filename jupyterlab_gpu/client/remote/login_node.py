@@ -164,6 +164,11 @@ class LoginNode:
         """The records of all of a session's jobs."""
         return self.call("show_jobs", self.folder(session_id)).records()
 
+    def read_usage(self, session_id: str) -> list[Record]:
+        """As `read_jobs`, with each one's `usage`."""
+        folder = self.folder(session_id)
+        return self.call("show_usage", folder, files.SAMPLES, files.USAGE).records()
+
     def leave_unattended(self, record_id: str, seconds: int) -> None:
         """Has its job end that long after its start, unless a client has come by then."""
         self.call("leave_file", files.UNATTENDED, str(seconds), self.folder(record_id))
@@ -201,7 +206,11 @@ class LoginNode:
 
     def log(self, record_id: str, size: int = 65536) -> str:
         """The end of what the submit command and then the job have printed."""
-        reply = self.call("show_files", self.folder(record_id), str(size), *files.LOGS)
+        return self.ends_of(record_id, files.LOGS, size)
+
+    def ends_of(self, record_id: str, names: Sequence[str], size: int) -> str:
+        """The last bytes of each of these files of a record, joined."""
+        reply = self.call("show_files", self.folder(record_id), str(size), *names)
         return "".join(text for _, text in reply.sections)
 
     def request_stop(self, record_id: str, why: str) -> Record | None:

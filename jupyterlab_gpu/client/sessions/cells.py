@@ -1,5 +1,8 @@
 """Reads the record of a session's cells from its folder, as it grows."""
 
+import json
+from contextlib import suppress
+
 from ...cells.journal import Event, Journal, latest_file
 from ...cells.run import FACTS
 from ...record.snapshot import Record
@@ -9,6 +12,9 @@ from .find import all_sessions
 from .past import past_sessions
 from .session import Session
 
+_RECENT_BYTES = 256 * 1024
+_LONGEST_ERROR = 200
+
 
 def has_cells(session: Session) -> bool:
     return any(latest_file(job.record.file_names) for job in session.all_jobs)
@@ -17,6 +23,20 @@ def has_cells(session: Session) -> bool:
 def latest_with_cells(node: LoginNode) -> Session | None:
     found = [*filter(has_cells, all_sessions(node)), *past_sessions(node, None, has_cells)]
     return max(found, key=lambda session: session.record.created, default=None)
+
+
+def last_cell_error(node: LoginNode, session: Session) -> str | None:
+    """The last exception in the recent output of its current job's cells."""
+    file = latest_file(session.record.file_names)
+    text = node.ends_of(session.record.id, [file], _RECENT_BYTES) if file else ""
+    errors = []
+    for line in text.split("\n"):
+        with suppress(ValueError, TypeError, LookupError, RecursionError):  # as the first is cut
+            entry = json.loads(line)
+            if entry["type"] == "error":
+                name, value = (str(entry["content"][key]) for key in ("ename", "evalue"))
+                errors.append((int(entry["at"]), f"{name}: {value}" if value else name))
+    return " ".join(max(errors)[1].split())[:_LONGEST_ERROR] if errors else None
 
 
 class CellReader:

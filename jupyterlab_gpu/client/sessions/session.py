@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...record.contents import Closed
 from ...record.snapshot import LauncherState, Record
+from .. import shell
 from ..schedulers import SCHEDULERS
 from ..schedulers.queue import Job, State
 from ..schedulers.scheduler import Scheduler
@@ -92,6 +93,15 @@ class Session:
     @property
     def has_jupyter(self) -> bool:
         return self.record.asked.kind is None
+
+    @property
+    def command(self) -> str | None:
+        """What a batch job runs, as it would be typed: a command, a notebook or a job script."""
+        description = self.record.description
+        words = list(description.work)
+        if description.runs_script:
+            del words[2:3], words[0]  # of: --script FILE -- ARGUMENT...
+        return shell.words(words if description.runs_script else words[1:]) or None
 
     @property
     def job_id(self) -> str | None:

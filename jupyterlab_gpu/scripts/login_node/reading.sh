@@ -108,6 +108,18 @@ show_records() {
 # show_jobs FOLDER: a session's first record, and those of its later jobs.
 show_jobs() { show_records "$1" "$1".[0-9]*; }
 
+# show_usage FOLDER SAMPLES USAGE: as show_jobs, with the files that say what each has used.
+show_usage() {
+    local job file
+    for job in "$1" "$1".[0-9]*; do
+        show_records "$job"
+        # In this order, as a job that ends writes the second and then removes the first.
+        for file in "$job/$2"/* "$job/$3"; do
+            [[ ! -f $file ]] || { section "${file#"$job"/}" && head -c 1000000 "$file" 2>/dev/null; }
+        done
+    done
+}
+
 # show_files FOLDER BYTES FILE...: the end of each.
 show_files() {
     local bytes=$2 file

@@ -20,9 +20,10 @@ from ...sessions.session import Session
 from ...sessions.stop import still_leaving
 from ...sites import settings
 from ...sites.request import LoginSettings
-from ...sites.site import Site, known_sites
+from ...sites.site import Site
 from ...state import known, logins
 from ...state.known import KnownSession
+from ...state.projects import sites_here
 from ...state.short_commands import is_site
 from ...units import format_duration
 from ..invocation import Invocation
@@ -81,7 +82,7 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
 
 def _without_sites_names(rows: Iterable[Row]) -> list[Row]:
     """Given to `stop`, such a name would mean that site's session."""
-    sites = known_sites()
+    sites = sites_here()
     return [
         replace(row, name=None) if row.name and is_site(row.name, sites) else row for row in rows
     ]
@@ -182,18 +183,21 @@ def _fields(login: LoginSettings, session: Session, attached: str | None) -> dic
         "next_job_id": session.next.job_id if session.next and session.next.is_live else None,
         "name": session.record.asked.name,
         "attached": attached,
+        "command": session.command,
     }
 
 
 def _row(login: LoginSettings, session: Session, attached: str | None) -> Row:
-    left = _time_left(session)
+    left, note = _time_left(session), _note(session)
     is_settled = session.is_gone and session.ending.wanted and session.record.is_readable
     return Row(
         id=session.id,
         name=session.record.asked.name,
         site=_site(login, session),
         state="suspended" if session.suspension else session.state.value,
-        note=_note(session),
+        note=note,
+        note_has_command=note == session.record.description.summary,
+        command=session.command,
         attached=attached,
         job=session.job_id,
         node=_nodes(session),

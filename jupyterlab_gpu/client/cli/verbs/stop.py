@@ -21,6 +21,8 @@ from ...state.short_commands import command_for
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, login_settings, site_argument
 from ..output import write
+from ..project_site import why_no_site
+from ..report_text import show_one_line
 
 _ALL = click.Option(["--all", "every"], is_flag=True, help="Every live session, batch jobs too.")
 
@@ -50,7 +52,7 @@ def command(run: Invocation, site: Site | None, session: str | None, every: bool
         raise bad_input(
             "Missing argument 'SITE'.",
             advice="Give a session's name, or its site. 'gpunb list' shows them, and --all stops "
-            "them all.",
+            f"them all.{why_no_site()}",
         )
     login = login_settings(site)
     run.catch_signals()
@@ -60,6 +62,7 @@ def command(run: Invocation, site: Site | None, session: str | None, every: bool
             chosen = choose(node, "stop", session, profile, damaged_too=True)
         _refuse_next_job(login, chosen, session)
         _stop(node, chosen)
+        _say_how_it_went(run, node, [chosen])
     return 0
 
 
@@ -85,6 +88,12 @@ def _stop(node: LoginNode, session: Session) -> None:
     see_off(session.id)
 
 
+def _say_how_it_went(run: Invocation, node: LoginNode, sessions: list[Session]) -> None:
+    for session in sessions:
+        if session.state is not State.ENDED and session.record.started:
+            show_one_line(run.view, node, session.id)
+
+
 def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None) -> int:
     """Goes on past a site or a session that fails, and returns the exit status."""
     outcomes: list[bool] = []
@@ -96,7 +105,9 @@ def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None)
                 node = site_login.login_node()
                 for session in live:  # so that they all shut down at once
                     node.request_stop(session.record.id, "")
-                outcomes += [_try_to_stop(run, node, session) for session in live]
+                stopped = [session for session in live if _try_to_stop(run, node, session)]
+                outcomes += [session in stopped for session in live]
+                _say_how_it_went(run, node, stopped)
         except StopInterrupted:
             raise
         except Failure as failure:

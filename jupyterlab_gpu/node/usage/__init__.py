@@ -1,0 +1,1 @@
+"""Samples what the job uses, for `gpunb report`. docs/report.md says what each figure means."""
