@@ -17,14 +17,17 @@ remove_it() {
 
 # A Python that a module, conda or the like has put first is the user's choice, whatever its age.
 choose_projects_python() {
-    python=$(type -P python3 || type -P python)
-    case ${CONDA_PREFIX-}${VIRTUAL_ENV-}${LOADEDMODULES-}:$python in
-    :* | *: | *:/usr/bin/* | *:/bin/*) choose_python ;;
-    esac
+    local name
+    for name in python3 python; do
+        python=$(type -P "$name") || continue
+        case $python in /bin/* | /usr/bin/* | /usr/local/bin/*) ;; *) return ;; esac
+    done
+    choose_python
 }
 
 # Python reads .pth files in order, so the job's folder comes before that of an editable install.
 add_project_imports() {
+    local packages
     packages=$("$private/bin/python" -I -c 'import site; print(site.getsitepackages()[0])') &&
         cp "$recipe/import-folders" "$private/gpunb-import-folders" &&
         cp "$hooks/project_imports.py" "$packages/_gpunb_project_imports.py" &&
@@ -62,5 +65,5 @@ pip_install -r "$recipe/requirements.txt" -c "$recipe/constraints.txt" "${own[@]
         "Loosen the version of the package that is named above."
 
 # Jobs share it, so a `pip install` in one would change it under the others.
-chmod a-w "$packages" "$private/bin"
+chmod -R a-w "$private"/*
 : >"$private/gpunb-complete" || gpunb_fail "$private cannot be written." "Check your quota."

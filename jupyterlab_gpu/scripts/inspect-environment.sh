@@ -14,7 +14,7 @@ beneath() {
     uname -sm
     getconf GNU_LIBC_VERSION
     printf '%s\n' "${LOADEDMODULES-}" "${CONDA_PREFIX-}" "${VIRTUAL_ENV-}"
-    python=$(type -P python3 || type -P python) && echo "$python" && "$python" -V
+    for python in python3 python; do type -P "$python" && "$python" -V; done
 }
 
 name=$1-$(pwd -P | sum)-$(beneath 2>/dev/null | sum)

@@ -1,14 +1,28 @@
 """Starts a notebook or a shell session. In a project, its files go first."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from ..launch.owner import SessionOwner
 from ..sessions.session import Session
 from ..sites.request import Request
 from .invocation import Invocation
 
+if TYPE_CHECKING:
+    from ..sync.push import Pushed
 
-def start_session(run: Invocation, owner: SessionOwner, request: Request, new: bool) -> Session:
+
+def start_session(
+    run: Invocation,
+    owner: SessionOwner,
+    request: Request,
+    new: bool,
+    after_push: Callable[["Pushed"], None] | None = None,
+) -> Session:
     if request.project:
         from .pushing import push_first  # slow, and of no use outside a project
 
-        push_first(run, owner.share_login(owner.caller), request)
+        pushed = push_first(run, owner.site_login, request)
+        if pushed and after_push:
+            after_push(pushed)
     return owner.start(request, new)

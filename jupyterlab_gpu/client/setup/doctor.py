@@ -168,6 +168,10 @@ def _jupyter(node: LoginNode, request: Request) -> Finding:
     try:
         jupyter = inspection.find_jupyter(node, request)
     except Failure as failure:
+        if request.project and request.dir and "cannot be entered" in failure.what:
+            return _jupyter(node, replace(request, dir=None))  # the first push makes it
+        if request.project and request.project.requirements and "not found in" in failure.what:
+            return Finding(OK, "none yet, so 'gpunb connect' will install one")
         if request.environment.container and "not found in this" in failure.what:
             for each in inspection.find_environments(node):
                 if each.kind == "private":

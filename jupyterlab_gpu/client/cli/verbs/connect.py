@@ -1,13 +1,10 @@
 """`gpunb connect`: starts or finds a notebook session, and opens it."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from ...errors import bad_input
 from ...events import Notice, Submitted
 from ...launch.owner import SessionOwner
-from ...sessions.session import Session
 from ...sites import settings
 from ...sites.request import LoginSettings, Request
 from ...sites.site import Site
@@ -17,9 +14,6 @@ from ..invocation import Invocation
 from ..options import BACKGROUND, JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
 from ..signal_choice import SignalChoice
 from ..starting import start_session
-
-if TYPE_CHECKING:
-    from ...sync.push import Pushed
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
 _DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
@@ -79,14 +73,8 @@ def command(
         _queue(run, login_settings(site), request, new, as_json)
         return 0
     with attaching(run, login_settings(site), request, background) as it:
-
-        def start() -> Session:
-            pushed = _push(run, it.owner, request)
-            if sync and pushed:
-                it.keep_pushing(pushed)
-            return start_session(run, it.owner, request, new)
-
-        return it.attach(start, request.port)
+        then = it.keep_pushing if sync else None
+        return it.attach(lambda: start_session(run, it.owner, request, new, then), request.port)
 
 
 def _check_can_sync(request: Request, detach: bool) -> None:
@@ -107,14 +95,6 @@ def _check_can_sync(request: Request, detach: bool) -> None:
         )
 
 
-def _push(run: Invocation, owner: SessionOwner, request: Request) -> "Pushed | None":
-    if not request.project:
-        return None
-    from ..pushing import push_first  # slow, and of no use outside a project
-
-    return push_first(run, owner.site_login, request)
-
-
 def _queue(
     run: Invocation, login: LoginSettings, request: Request, new: bool, as_json: bool
 ) -> None:
@@ -122,7 +102,6 @@ def _queue(
     with run.site_login(login) as site_login:
         owner = SessionOwner(site_login, SignalChoice(run).before_ready)
         with owner.cleaning_up():
-            _push(run, owner, request)
             session = owner.await_acceptance(start_session(run, owner, request, new))
     if as_json and not owner.submitted_it:  # a program learns the session from this event
         run.view.show(Submitted(session.id, session.job_id))
