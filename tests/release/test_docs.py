@@ -11,7 +11,8 @@ from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.main import VERBS, gpunb
 from jupyterlab_gpu.client.cli.verbs import code, detach
 from jupyterlab_gpu.client.sites import config as config_file
-from jupyterlab_gpu.client.sites import settings
+from jupyterlab_gpu.client.sites import project_file, settings
+from jupyterlab_gpu.client.state import projects
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -41,7 +42,8 @@ class ReachedTheLogin(Exception):
 
 def flags_of(verb):
     command = gpunb.get_command(click.Context(gpunb), verb)
-    return {"--help", *(flag for each in command.params for flag in each.opts)}
+    commands = [command, *getattr(command, "commands", {}).values()]
+    return {"--help", *(flag for it in commands for each in it.params for flag in each.opts)}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -56,6 +58,12 @@ def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
         return
     config.write_text("" if verb == "init" else CONFIG)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    if verb in ("push", "pull"):
+        Path("gpunb.toml").write_text('site = "example"')
+        projects.approve(project_file.read(Path.cwd() / "gpunb.toml"))
     monkeypatch.setattr(code, "find_editor", lambda setting: None)
     monkeypatch.setattr(detach, "_refuse_unknown", lambda *_: None)  # no session is known here
     monkeypatch.setattr(Invocation, "site_login", log_in)
@@ -73,7 +81,8 @@ def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
 def test_a_config_file_is_accepted(text, config):
     config.write_text(text)
 
-    assert config_file.read(config)
+    is_for_project = not re.match(r"(#.*\n)*\[", text)
+    assert project_file.read(config) if is_for_project else config_file.read(config)
 
 
 def test_each_script_and_benchmark_exists():

@@ -199,6 +199,11 @@ class SiteCommand(click.Command):
 
     def _other_meanings(self, word: str) -> Iterator[str]:
         """For a word that was tried as a host, and is none."""
+        if self._project and self._project.is_for(word):
+            yield (
+                f"{self._project.path} names it. If it is another user's site or ssh alias, that "
+                f"file needs its host, under [sites.{word}]."
+            )
         for site in difflib.get_close_matches(word, self._sites, n=1, cutoff=0.7):
             yield f"Did you mean the site '{site}'?"
         names = {each.name or each.id for each in known.remembered() if self._takes_session}

@@ -104,7 +104,9 @@ def _shareable(table: Table, user: str, left_out: list[str]) -> Table:
 
 
 def _is_personal(key: str, value: object, user: str) -> bool:
-    """Whether it holds the user's name, or is software in their home folder."""
+    """Whether it is the user's account, holds their name, or is software in their home folder."""
+    if key == "account":  # a job of someone who is not in it would be refused
+        return True
     text = str(value)
     is_path = key == "venv" or (key in _SOFTWARE and ("/" in text or text.endswith(".sif")))
     is_in_home = is_path and not re.match(r"/|\w+://|\$(?!\{?HOME\b)|\Z", text)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import posixpath
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,6 +100,7 @@ def layers_for_this_computer(project: Project) -> dict[str, Layer]:
 def _check_whole(checker: Checker, project: Project) -> None:
     if project.site:
         checker.check_for_ssh("site", project.site)
+        _check_spelling(checker, project.site, [LOCAL, *project.sites])
     if (place := project.settings.get("dir")) and is_home_or_above(place):
         advice = "That is your home folder on the cluster, or above it. Give the project a folder "
         advice += "of its own, or leave dir out."
@@ -111,3 +113,11 @@ def _check_whole(checker: Checker, project: Project) -> None:
         for key in filter(layer.get, _COMMANDS):
             advice = f"For '{LOCAL}' it runs on your computer, so it belongs in {config_path()}."
             raise checker.mistake(prefix + key, "cannot be set in this file", advice)
+
+
+def _check_spelling(checker: Checker, site: str, names: list[str]) -> None:
+    """A near miss would be taken for an ssh destination, and its table passed over."""
+    plain = unicodedata.normalize("NFKC", site).casefold().rstrip(".")
+    for name in names:
+        if name.casefold() == plain and site not in names:
+            raise checker.mistake("site", f"cannot be {site!r}", f"Did you mean '{name}'?")

@@ -41,8 +41,9 @@ def parse(origin: Origin, text: str) -> dict[str, Any]:
     try:
         return tomlkit.parse(text).unwrap()
     except (TOMLKitError, RecursionError) as error:
+        advice = 'Correct that line. Text goes in straight quotes, as in time = "4h".'
+        if "\N{NO-BREAK SPACE}" in text:
+            advice += " The file has no-break spaces, as from a web page: type them again."
         raise bad_input(
-            f"{origin} is not valid TOML.",
-            evidence=str(error),
-            advice='Correct that line. Text goes in straight quotes, as in time = "4h".',
+            f"{origin} is not valid TOML.", evidence=str(error), advice=advice
         ) from error

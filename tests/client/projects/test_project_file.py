@@ -83,6 +83,8 @@ def test_it_is_found_from_below_and_read_however_it_was_saved(folder, monkeypatc
         ("gpu = 1", "gpu is not a setting.\n\nDid you mean 'gpus'?"),
         ("time = 30", "time cannot be 30"),
         ("site = lab", "not valid TOML"),
+        ("site\N{NO-BREAK SPACE}= 'lab'", "no-break spaces"),
+        ("site = 'Lab.'\n[sites.lab]", "Did you mean 'lab'?"),
         ("profile = 'big'", "Put it under [sites.NAME]"),
         ("[sites.lab]\nrequirements = 'r.txt'", "above any [table]"),
         ("ignore = '''a\nb'''", "one pattern in each"),
@@ -410,7 +412,7 @@ def test_init_writes_a_file_that_another_user_can_use(folder, parse, config, cap
     theirs = parse("connect")
     request = theirs["site"].request()
     assert place(theirs["login"])[:2] == ("ssh://login.invalid:2222", None)
-    assert request.describe() == "gpus 8, account vision-lab, conda ml, dir ~/vision"
+    assert request.describe() == "gpus 8, conda ml, dir ~/vision"
     assert list(theirs["site"].environments) == ["shared"]
     assert request.project.requirements == "pyproject.toml"
 
