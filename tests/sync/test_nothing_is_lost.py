@@ -39,6 +39,9 @@ class Story:
         self.written, self.discarded = set(), set()
         folders.push()
         self.start_up = folders.link.carried  # the bytes before anything is moved
+        for name in self.names[:3]:
+            self._write(folders.here, name)
+        folders.push()
 
     def step(self):
         side = self.random.choice([self.folders.here, self.folders.there])
@@ -46,13 +49,18 @@ class Story:
         if self.random.random() < 0.3:
             return self.transfer()
         with contextlib.suppress(OSError, IndexError):  # such as a file in place of a folder
-            return self.random.choice([self.create, *edits])(side)
+            return self.random.choice([self.create, self.change_both, *edits])(side)
 
     def create(self, side):
         self._write(side, self._new_path(side))
 
     def change(self, side):
         self._write(side, self.random.choice(self._files(side)))
+
+    def change_both(self, side):
+        path = self.random.choice(self._files(side))
+        for each in (self.folders.here, self.folders.there):
+            self._write(each, path)
 
     def rename(self, side):
         old, new = side / self._file_or_its_folder(side), side / self._new_path(side)

@@ -61,6 +61,12 @@ class _Rules:
         return any(from_its_folder.verdict(path, True) for path in accumulate(parts, names.child))
 
     @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(ascii((self.lines, self._skip, self._above)).encode()).hexdigest()[
+            :12
+        ]
+
+    @cached_property
     def _read(self) -> list[_Line]:
         return list(filter(None, map(_read_line, self.lines)))
 
@@ -105,14 +111,13 @@ class Ignore:
 
     def fingerprint(self, folder: str) -> str:
         """It changes whenever the rules for that folder's entries do."""
-        lines = repr([rules.lines for rules in self._rules_in(folder)])
-        return hashlib.sha256(lines.encode()).hexdigest()[:12]
+        return "".join(rules.fingerprint for rules in self._rules_in(folder))
 
     def _rules_in(self, folder: str) -> Sequence[_Rules]:
         """The strongest first."""
         if folder not in self._by_folder:
             outer = self._rules_in(names.parent(folder)) if folder else self._rules_of_repository()
-            here = _Rules(_lines_of(self._root / folder / ".gitignore"), folder)
+            here = _Rules(_lines_of(f"{self._root}/{folder}/.gitignore"), folder)
             rules = dict.fromkeys([self._own, here, *outer])
             self._by_folder[folder] = [each for each in rules if each.lines]
         return self._by_folder[folder]
@@ -129,9 +134,10 @@ class Ignore:
         return []
 
 
-def _lines_of(path: Path) -> list[str]:
+def _lines_of(path: Path | str) -> list[str]:
     try:
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8")
+        with open(path, "rb") as file:
+            text, _ = webencodings.decode(file.read(), "utf-8")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
         return []
     except OSError as error:  # to go on might send what it keeps private

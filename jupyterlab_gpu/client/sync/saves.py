@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable
+from itertools import islice
 
 from ...files import stamps
 from ...files.tree import ERRORS, Tree, stamp_at
@@ -35,7 +36,7 @@ class Saves:
         self._sleep = sleep
         #: For each folder, the fingerprint of its rules and what they have said, as that is slow.
         self._verdicts: dict[str, tuple[str, dict[tuple[str, bool], bool]]] = {}
-        #: The files that changed last, oldest first. They are looked at between whole scans.
+        #: The files that changed last, newest first. They are looked at between whole scans.
         self._recent: list[str] = []
         self._seen: Stamps = {}
         self._next_scan_at = 0.0
@@ -48,10 +49,10 @@ class Saves:
         self._next_scan_at = time.monotonic() + took * PAUSE_PER_SECOND_OF_SCAN
         if self._seen == before:
             return False
-        if before:
-            saved = [path for path, stamp in self._seen.items() if before.get(path) != stamp]
-            recent = [path for path in self._recent if path not in saved[-_MOST_RECENT:]] + saved
-            self._recent = recent[-_MOST_RECENT:]
+        saved = [path for path, stamp in self._seen.items() if before.get(path) != stamp]
+        recent = dict.fromkeys([*sorted(saved, key=self._changed_at, reverse=True), *self._recent])
+        files = (path for path in recent if stamps.has_content(self._seen.get(path, "")))
+        self._recent = list(islice(files, _MOST_RECENT))
         return True
 
     def await_save(self, seconds: float) -> None:
@@ -77,10 +78,13 @@ class Saves:
             except ERRORS:
                 return None
 
-        self._recent = [
-            path for path in self._recent if self._seen.get(path, stamps.OTHER) != stamps.OTHER
-        ]
         return any(stamp_now(path) != self._seen[path] for path in self._recent)
+
+    def _changed_at(self, path: str) -> float:
+        try:
+            return os.lstat(self._project.root / path).st_mtime
+        except ERRORS:
+            return 0
 
     def _scan(self) -> Stamps:
         ignore, earlier, self._verdicts = Ignore(self._project), self._verdicts, {}
