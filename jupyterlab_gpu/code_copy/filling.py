@@ -58,7 +58,7 @@ def complete(copy: Copy, shared: Container[str]) -> None:
 
     `shared` are files that must be the real ones, as the scheduler is writing to them.
     """
-    if os.path.exists(copy.note(layout.STARTED)):
+    if os.path.exists(copy.note(layout.ADDED)):
         return
     origin, later = copy.read_origin(), _pushed_later(copy)
     left_out, later_folders = {*origin.entries, *origin.folders, *later}, _folders_above(later)
@@ -79,7 +79,7 @@ def complete(copy: Copy, shared: Container[str]) -> None:
                 links.append(path)
     entries = _add_files(copy, files, _SPARE_AT_START, must=False)
     entries.update((path, _point_to(copy, path)) for path in links if path != copy.top)
-    layout.write_json(copy.note(layout.STARTED), entries)
+    layout.write_json(copy.note(layout.ADDED), entries)
 
 
 def _add_files(copy: Copy, paths: List[str], spare: int, must: bool = True) -> Dict[str, Pair]:

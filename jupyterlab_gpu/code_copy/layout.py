@@ -21,7 +21,7 @@ UNSHARED = (OWN, "__pycache__")
 
 # Among a copy's notes.
 ORIGIN = "origin.json"
-STARTED = "started.json"  # the `Pair` of each entry that was added as the job started
+ADDED = "added.json"  # the `Pair` of each entry that was added as the job started
 LATER = "pushed-later"  # by files/job_copies.py
 SHOWN = "shown"  # a folder, with a link to each result that has been put in the project
 

@@ -6,6 +6,8 @@ from typing import Any, Dict, List, Optional
 
 from . import filling, layout, settling
 
+_MOST_NEWS = 10
+
 
 def main() -> None:
     request = layout.loads(sys.stdin.buffer.readline())
@@ -27,5 +29,8 @@ def _make(
 
 
 def _settle(project: str, unwanted: Optional[str]) -> Dict[str, Any]:
-    settling.settle_finished(project, unwanted)
-    return {"news": settling.take_news(project)}
+    failures = settling.settle_finished(project, unwanted)
+    news = settling.take_news(project)
+    if len(news) > _MOST_NEWS:
+        news[_MOST_NEWS:] = [f"{len(news) - _MOST_NEWS:,} more are kept under such names."]
+    return {"news": [*failures, *news]}

@@ -25,7 +25,7 @@ class Results:
         self._renamed_folders: Dict[str, str] = {}
         self._entries: Dict[str, Pair] = dict(self._origin.entries)
         with contextlib.suppress(FileNotFoundError):
-            self._entries.update(layout.read_json(copy.note(layout.STARTED)))
+            self._entries.update(layout.read_json(copy.note(layout.ADDED)))
 
     def show(self) -> None:
         """While the job runs: returns the files whose names are free, or that it may replace."""

@@ -1,5 +1,6 @@
 """Returns a finished job's results and removes its copy; and finds the copies that are due."""
 
+import atexit
 import contextlib
 import errno
 import fcntl
@@ -18,32 +19,36 @@ from .results import Results
 _ABANDONED_SECONDS = 24 * 3600
 
 
-def settle(copy: Copy, session_id: str) -> None:
-    """The copy stays if any result could not be returned, and the user is told."""
+def settle(copy: Copy, session_id: str, remove_at_exit: bool = False) -> Optional[str]:
+    """If a result cannot be returned, the copy stays, and this returns what to tell the user."""
     try:
         with open(copy.note(layout.ORIGIN), "r+b") as lock:
             if not _try_lock(lock.fileno()):
-                return
+                return None
             problems = Results(copy, session_id).finish()
         if not problems:
             # Half a copy would pass for one in which the job had deleted its results.
             old = f"{os.path.dirname(copy.place)}/.old-{copy.name}"
             os.rename(copy.place, old)
-            _remove_tree(old)
-            return
+            if remove_at_exit:
+                atexit.register(_remove_tree, old)
+            else:
+                _remove_tree(old)
+            return None
     except (OSError, ValueError) as error:
         if not os.path.isdir(copy.place):  # another command has just settled it
-            return
+            return None
         problems = [str(error)]
     more = f", and {len(problems) - 1} more" if problems[1:] else ""
-    copy.tell(
+    return (
         f"{session_id}: Some results could not be put in the project's folder ({problems[0]}"
         f"{more}). They are in {copy.inside(copy.top)}, and 'gpunb pull' will try again."
     )
 
 
-def settle_finished(project: str, unwanted: Optional[str] = None) -> None:
-    """`unwanted` names a copy whose submission has failed, unless it has a job after all."""
+def settle_finished(project: str, unwanted: Optional[str] = None) -> List[str]:
+    """Returns each failure. `unwanted` names a copy whose submission has probably failed."""
+    failures = []
     for place in _own_entries(f"{project}/{layout.JOBS}"):
         name = os.path.basename(place)
         with contextlib.suppress(OSError, ValueError):
@@ -51,7 +56,8 @@ def settle_finished(project: str, unwanted: Optional[str] = None) -> None:
             if name.startswith(".old-") or (name.startswith(".draft-") and is_abandoned):
                 _remove_tree(place)
             elif not name.startswith("."):
-                _settle_if_finished(Copy(place), is_abandoned or name == unwanted)
+                failures.append(_settle_if_finished(Copy(place), is_abandoned or name == unwanted))
+    return list(filter(None, failures))
 
 
 def take_news(project: str) -> List[str]:
@@ -65,14 +71,15 @@ def take_news(project: str) -> List[str]:
     return list(dict.fromkeys(lines))
 
 
-def _settle_if_finished(copy: Copy, needs_no_record: bool) -> None:
+def _settle_if_finished(copy: Copy, needs_no_record: bool) -> Optional[str]:
     sessions = glob.escape(copy.read_origin().sessions)
     marks = glob.glob(f"{sessions}/*/{files.copy_mark(copy.name)}")
     if not marks and needs_no_record:
-        settle(copy, copy.name)
+        return settle(copy, copy.name)
     for record in map(os.path.dirname, marks):
         if files.CLOSED in os.listdir(record):
-            settle(copy, os.path.basename(record))
+            return settle(copy, os.path.basename(record))
+    return None
 
 
 def _own_entries(folder: str) -> List[str]:

@@ -13,7 +13,7 @@ from ..job.current import CurrentJob
 from ..record import variables
 from ..record.folder import Folder
 from .exceptions import SessionFailed
-from .threads import keep_running
+from .threads import keep_running, log
 
 _LEAST_PAUSE_SECONDS = 3
 _PAUSE_PER_SECOND_OF_WORK = 500
@@ -45,7 +45,10 @@ class ProjectCopy:
     def close(self) -> None:
         self._is_over.set()
         with self._working:
-            settling.settle(self._copy, self._folder.description.id)
+            # Removing is slow, and a kill must not come before the job has said how it ended.
+            failure = settling.settle(self._copy, self._folder.description.id, remove_at_exit=True)
+        if failure:
+            log(failure)
 
     def _folders_in_copy(self, job: Optional[CurrentJob]) -> Dict[str, str]:
         """A script is submitted from the real folder, where its output files then are."""

@@ -36,7 +36,7 @@ class Job:
         Results(self.copy, self.name).show()
 
     def end(self):
-        settling.settle(self.copy, self.name)
+        return settling.settle(self.copy, self.name)
 
 
 def write(path, text):
@@ -237,12 +237,13 @@ def test_a_copy_stays_until_all_of_its_results_are_out(project):
     job.run("printf r >src/result")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "makedirs", _refusing("src", os.makedirs))
-        job.end()
-    assert (copies(project), "src/result: Permission denied" in news(project)[0]) == (["a"], True)
+        failure = job.end()
+    assert (copies(project), "src/result: Permission denied" in failure) == (["a"], True)
 
     job.end()
 
     assert (copies(project), (project / "src/result").read_text()) == ([], "r")
+    assert news(project) == []  # the failure is no longer true
 
 
 def _refusing(name, action):
