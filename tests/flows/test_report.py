@@ -1,6 +1,7 @@
 """`gpunb report`, against a known load and against the scheduler's own accounts."""
 
 import json
+import re
 
 import pytest
 
@@ -19,7 +20,7 @@ for busy in [*range(20, 95, 5), *range(90, 15, -5)]:
         draft.write(f"[gpu]\\nname = A100\\nmemory = 81920\\nutilization = {{busy}}\\n")
     os.rename("draft", os.environ["SIMULATED_GPUS"])
     start, more = time.monotonic(), workload.hold(busy * 100)
-    time.sleep(0.7)
+    time.sleep(0.9)
     workload.free(more)
     total += busy * (time.monotonic() - start)
 print(total / (time.monotonic() - began))"""
@@ -39,26 +40,30 @@ def has_memory(report):
     return any(gpu["peak_memory"] for gpu in report["gpus"] or ())
 
 
-def accounted(rig, job, field):
-    ask = f"sacct -n -P --noconvert -j {job}.batch -o {field}"
-    return wait_for(lambda: rig.on("login", ask).rstrip("K").lstrip("0:"), f"sacct's {field}")
+def max_rss(rig, job):
+    ask = f"sacct -n -P --noconvert -j {job}.batch -o MaxRSS"
+    return wait_for(lambda: int(rig.on("login", ask) or 0), "the job's accounts")
+
+
+def run_ramp(rig):
+    rig.write("alice", "gpus.ini", "[gpu]\nname = A100\nmemory = 81920\nutilization = 20\n")
+    request = ("-G", "A100:1", "--mem", "2G", "--scheduler-arg=--acctg-freq=task=1", *OWN_SCENARIO)
+    return rig.gpunb("submit", "login", *request, "--wait", "--", "python3", "-c", RAMP)
 
 
 @pytest.mark.each_slurm
 def test_it_agrees_with_a_varying_load_and_with_sacct(rig, cgroups):
-    rig.write("alice", "gpus.ini", "[gpu]\nname = A100\nmemory = 81920\nutilization = 20\n")
-    request = ("-G", "A100:1", "--mem", "2G", "--scheduler-arg=--acctg-freq=task=1", *OWN_SCENARIO)
-
-    done = rig.gpunb("submit", "login", *request, "--wait", "--", "python3", "-c", RAMP)
+    done = run_ramp(rig)
 
     found = report(rig, "login")
     (gpu,) = found["gpus"]
     assert gpu["mean_utilization"] == pytest.approx(float(done.stdout), abs=5)
     assert 9000 * MIB <= gpu["peak_memory"] <= 10000 * MIB
-    most = int(accounted(rig, found["job_id"], "MaxRSS"))
+    most = max_rss(rig, found["job_id"])
     assert found["memory"] == {"peak": pytest.approx(most, rel=0.05), "allotted": 2048 * MIB}
     assert (found["reason"], found["failure"], found["cpus"]["allotted"]) == ("completed", None, 1)
-    assert f"GPU {gpu['mean_utilization']:.0f}"[:5] in done.stderr.splitlines()[-1]
+    said = re.match(r"Ran \w+: GPU (\d+)% busy", done.stderr.splitlines()[-1])
+    assert int(said[1]) == pytest.approx(gpu["mean_utilization"], abs=1)
 
 
 @pytest.mark.long
@@ -86,7 +91,7 @@ print(time.process_time())"""
 @pytest.mark.parametrize(
     ("site", "options", "count", "busy"),
     [
-        (("zrek", "--host", "login"), ("--k20duo",), 2, True),
+        (("zrek", "--host", "login"), ("--k40",), 1, True),
         (("grete", "--host", "login"), ("--mig",), 1, False),
         (("login",), ("-p", "whole", "--scheduler-arg=-N2"), 3, True),
     ],

@@ -23,8 +23,6 @@ class Row:
     state: str
     note: str
     attached: str | None = None
-    command: str | None = None
-    note_has_command: bool = False
     job: str | None = None
     node: str | None = None
     gpus: str | None = None
@@ -32,6 +30,8 @@ class Row:
     has_ended: bool = False
     #: Why it ended, if that was the user's wish and there is no more to say.
     wanted_ending: str | None = None
+    command: str | None = None
+    note_has_command: bool = False
 
 
 def table(rows: list[Row], width: int | None, way_to_all: str | None) -> str:

@@ -1,7 +1,5 @@
 """Keeps the job's load on one GPU."""
 
-from typing import Optional
-
 from ...gpu.report import Gpu
 from ...record.usage import GpuUsage
 from .own_load import Load
@@ -14,16 +12,17 @@ class Card:
         self.is_the_jobs = is_given
         self._facts = GpuUsage(gpu["cuda_index"], gpu["name"], is_slice=bool(gpu["mig_profile"]))
         self._utilization, self._memory = Series(charts_peaks=False), Series(charts_peaks=True)
-        self._last_utilization: Optional[int] = None
+        self._last = Load(None, None, is_there=False, has_others=False)
+        self._last_at = 0.0
         self._samples_with_others = 0
 
     def add(self, start: float, end: float, gpu: Gpu, load: Load) -> None:
-        before, now = self._last_utilization, load.utilization
+        before, now = self._last.utilization, load.utilization
         # A change came at some time since the last sample, so each of the two stands for half.
         between = now if before is None or now is None else (before + now) / 2
         self._utilization.add(start, end, between)
         self._memory.add(start, end, load.memory)
-        self._last_utilization = now
+        self._last, self._last_at = load, end
         self.is_the_jobs |= load.is_there
         self._samples_with_others += load.has_others
         may_be_hidden = gpu["holders"] is None or gpu["memory_unattributed"]
@@ -34,6 +33,12 @@ class Card:
             had_others=self._samples_with_others > 1,
             was_used=self._facts.was_used or bool(is_used),
         )
+
+    def extend(self, start: float, end: float) -> None:
+        """Lets its last reading stand for the job's last moments, unless it is older than them."""
+        if self._last_at >= start:
+            self._utilization.add(self._last_at, end, self._last.utilization)
+            self._memory.add(self._last_at, end, self._last.memory)
 
     def usage(self, age: float) -> GpuUsage:
         return self._facts._replace(

@@ -47,8 +47,11 @@ class GpuWatch:
         """Reads them once a batch job's command, or a shell, has loaded its environment."""
         self._work = ProcessTree(os.getpid())
 
-    def close(self) -> None:
-        self._is_closed = True
+    def close(self, age: float) -> None:
+        with self._lock:
+            self._is_closed = True
+            for card in self._cards.values():
+                card.extend(self.pace.start_of_stretch(0, age), age)
         if self._source:
             self._source.close()
 

@@ -39,7 +39,7 @@ class Recorder:
 
     def finish(self) -> None:
         self._ending.set()
-        self.gpus.close()
+        self.gpus.close(self._age())
         self._ended.wait(_LAST_SAMPLE_SECONDS)
         if self._has_begun:
             with contextlib.suppress(OSError):
