@@ -97,3 +97,17 @@ def test_init_offers_the_login_nodes_site(rig):
     assert (ready["gpus"], ready["idle_timeout"]) == ("1g.10gb:1", 3600)
     assert "Mind the quota." in client.stderr
     assert rig.gpunb("stop", "centre").status == 0
+
+
+@pytest.mark.thorough
+def test_init_writes_the_host_behind_an_alias_which_its_user_goes_on_using(rig):
+    alias = "Host box\n    HostName solo\n    User alice\n    ProxyJump login\n"
+    rig.write("dev", ".ssh/config", alias)
+    rig.write("dev", "vision/a.txt", "")
+
+    done = inside(rig, "vision", "init", "box", "--project", "--yes")
+
+    assert 'host = "solo"' in (rig.home("dev") / "vision/gpunb.toml").read_text()
+    assert "You reach solo through another host" in done.stderr
+    assert "Sent 2 files" in str(inside(rig, "vision", "push"))
+    assert (rig.home() / "vision/a.txt").exists()

@@ -30,6 +30,7 @@ from ..state.projects import approved_project
 from ..state.short_commands import is_site
 from . import approval, completers, project_site, session_names
 from .invocation import Invocation
+from .profile_flags import read_as
 from .project_site import missing_site
 from .session_names import NamedSession, site_of
 
@@ -248,16 +249,9 @@ class SiteCommand(click.Command):
 
     def _only_session(self, ctx: click.Context, flags: Layer) -> NamedSession | None:
         may_guess = self._needs_site and not self._is_new_work(bool(ctx.params.get("new")))
-        if not may_guess or "host" in flags or self._means_projects_site():
+        if not may_guess or "host" in flags or project_site.is_implied(self._project):
             return None
         return session_names.only_live(str(self.name))
-
-    def _means_projects_site(self) -> bool:
-        """For a session's verb with no SITE: it does, unless every live session is elsewhere."""
-        project, live = self._project, [each for each in known.remembered() if each.is_live]
-        if not (project and project.site):
-            return False
-        return not live or any(project.is_for(each.login.site) for each in live)
 
     def _named(self, ctx: click.Context, word: str, flags: Layer) -> NamedSession | None:
         """The session that the word in SITE's place stands for, if it is no site."""
@@ -295,23 +289,19 @@ class SiteCommand(click.Command):
         depends on the site, and each one that is named is tried.
         """
         for word in [] if self._project_only else args:
-            if (site := self._site_for(word)) and self._read_as(site, args)[0] == word:
-                return site, self._with_one_profile(site, args)
+            site = self._site_for(word)
+            if site and (reading := read_as(site, self.params, args)).first_argument == word:
+                return site, reading.spelt_out()
         if site := self._implied_site("--new" in args):
-            first = self._read_as(site, args)[0]
-            is_session = (
-                self._takes_session and site.project and not is_site(first or "", self._sites)
-            )
-            if first is None or self._project_only or is_session:
-                return site, self._with_one_profile(site, args)
+            reading = read_as(site, self.params, args)
+            first, may_be_session = reading.first_argument, self._takes_session and self._project
+            if (
+                not first
+                or self._project_only
+                or (may_be_session and not is_site(first, self._sites))
+            ):
+                return site, reading.spelt_out()
         return None, args
-
-    def _with_one_profile(self, site: Site, args: list[str]) -> list[str]:
-        _, spelt_out, chosen = self._read_as(site, args)
-        if len(chosen) > 1:
-            what = f"{' and '.join(sorted(chosen))} are each a profile."
-            raise bad_input(what, advice="Choose one.")
-        return spelt_out
 
     def _site_for(self, word: str) -> Site | None:
         """The defined site that a word names, or that has a session of that name."""
@@ -324,29 +314,10 @@ class SiteCommand(click.Command):
         """The defined site that is meant when none is named."""
         if self._project and (name := self._project.site):
             takes_any = self._is_new_work(has_new_flag) or not self._needs_site
-            if takes_any or self._means_projects_site():
+            if takes_any or project_site.is_implied(self._project):
                 return find_site(name, {}, self._sites)
         live = [each for each in known.remembered() if each.is_live] if self._takes_session else []
         return site_of(live[0], self._sites) if len(live) == 1 and self._needs_site else None
-
-    def _read_as(self, site: Site, args: list[str]) -> tuple[str | None, list[str], set[str]]:
-        """If this is the site: the first argument, the rewritten words, and the profiles named."""
-        options = (param for param in self.params if isinstance(param, click.Option))
-        take_values = {flag for option in options if not option.is_flag for flag in option.opts}
-        profiles = {f"--{name}": name for name in site.profiles}
-        first, spelt_out, chosen = None, [], set()
-        words = iter(args)
-        for word in words:
-            if word in profiles:
-                chosen.add(word)
-                spelt_out.append(f"--profile={profiles[word]}")
-                continue
-            spelt_out.append(word)
-            if word in take_values:
-                spelt_out += [value for value in [next(words, None)] if value is not None]
-            elif first is None and not word.startswith("-"):
-                first = word
-        return first, spelt_out, chosen
 
 
 def site_argument(**options: Any) -> Callable[[F], F]:

@@ -1,4 +1,4 @@
-"""Reconciles where a project says that its site is with where the site's sessions are."""
+"""Decides when a verb means the project's site, and by which login. Says why if there is none."""
 
 from dataclasses import replace
 
@@ -41,6 +41,14 @@ def settle(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -
 
 def _is_at(session: KnownSession, way: Layer) -> bool:
     return all(getattr(session.login, key) == way[key] for key in way.keys() - {"ssh"})
+
+
+def is_implied(project: Project | None) -> bool:
+    """Whether a session's verb with no SITE means its site: not if all sessions are elsewhere."""
+    if not (project and project.site):
+        return False
+    live = [each for each in known.remembered() if each.is_live]
+    return not live or any(project.is_for(each.login.site) for each in live)
 
 
 def missing_site(what: str = "Missing argument 'SITE'.") -> Failure:

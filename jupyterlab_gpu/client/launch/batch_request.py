@@ -40,7 +40,10 @@ def batch_request(site: Site, has_script: bool) -> Request:
     asked = site.asked_for()
     given = {each.name: asked[each.name] for each in fields(Resources) if asked.get(each.name)}
     usual_account = None if "account" in given else request.resources.account
-    return replace(request, resources=Resources(**given), usual_account=usual_account, warnings=())
+    message = tuple(filter(None, [site.settings.get("warning")]))  # the rest are of its partition
+    return replace(
+        request, resources=Resources(**given), usual_account=usual_account, warnings=message
+    )
 
 
 def with_notebook(node: LoginNode, request: Request, name: str, is_dry_run: bool) -> Request:

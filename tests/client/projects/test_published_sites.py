@@ -12,6 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from jupyterlab_gpu.client.launch.batch_request import batch_request
 from jupyterlab_gpu.client.setup import download
 from jupyterlab_gpu.client.sites import published
 from jupyterlab_gpu.client.sites.site import known_sites
@@ -53,6 +54,7 @@ def test_it_is_shown_and_copied_and_lies_under_the_users_table(
     request = given["site"].request()
     assert request.describe() == "gpus 8, time 1h, idle timeout 1h"
     assert (request.ssh_host, request.warnings) == (False, ("Idle sessions end after an hour.",))
+    assert batch_request(given["site"], has_script=True).warnings == request.warnings
     assert given["login"].host == "login.invalid"
 
 
@@ -87,6 +89,14 @@ def test_adding_again_replaces_the_copy_even_a_broken_one(add, capsys):
 def test_a_file_with_a_mistake_adds_nothing(add, text, said):
     assert said in refusal(add, text, "--yes")
     assert published.read_copies() == {}
+
+
+def test_the_list_describes_the_site_and_not_its_default_profile(add, capsys):
+    add(CENTRE.replace("ssh_host", "profile = 'big'\nssh_host") + "description = 'Eight'", "--yes")
+
+    run("sites")
+
+    assert "centre  Göttingen\n" in capsys.readouterr().out
 
 
 def test_nothing_is_added_unasked(add):

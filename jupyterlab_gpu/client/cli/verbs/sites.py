@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -77,7 +78,9 @@ def _fields(site: Site) -> dict[str, object]:
 
 
 def _describe(site: Site) -> str:
-    settings = site.settings
+    # Its own description beats that of its default profile.
+    own = replace(site, flags={"profile": None}).settings
+    settings = site.settings | {key: own[key] for key in own.keys() & {"description"}}
     here = site.name == LOCAL and "host" not in settings
     lines = [f"{site.name}  {settings.get('description', 'This computer' if here else '')}"]
     if not here:
