@@ -88,7 +88,16 @@ def test_only_what_is_installed_counts_in_a_pyproject(read):
     assert read({"pyproject.toml": PYPROJECT.replace(">=2", ">=2.1")}).digest() != before
 
 
-@pytest.mark.parametrize("line", ["-e .[dev]", ".[dev]", '--editable "./[dev]"', "-e file:.[dev]"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-e .[dev]",
+        ".[dev]",
+        '--editable "./[dev]"',
+        "-e file:.[dev]",
+        "-e .[dev] --config-settings a=b/c",
+    ],
+)
 def test_the_project_itself_becomes_a_wheel_with_its_metadata_and_none_of_its_code(read, line):
     recipe = read({"r.txt": line, "pyproject.toml": PYPROJECT, "python/lab/__init__.py": ""})
     name = "my_lab-1.2-py3-none-any.whl"
@@ -141,6 +150,7 @@ def test_hashes_are_checked_in_a_step_of_their_own_and_their_pins_hold_after_it(
     ("texts", "said"),
     [
         ({"r.txt": "six\n-r gone.txt"}, "Line 2 of r.txt names gone.txt, which is not there"),
+        ({"r.txt": "./" + "long" * 99}, "which is not there"),
         ({"r.txt": "-r ../secret"}, "outside the project"),
         ({"r.txt": "-e ../sibling"}, "outside the project"),
         ({"r.txt": "-r docs", "docs/a": ""}, "docs cannot be read"),

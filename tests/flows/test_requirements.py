@@ -89,7 +89,7 @@ def test_it_is_built_once_imports_the_latest_code_and_stays_as_it_is_under_a_ses
     (name,) = lab.built()
     assert jupyter.evaluate("sys.prefix") == f"/home/alice/.gpunb/environments/{name}"
     assert jupyter.evaluate("lab.__file__", after="import lab").startswith("/home/alice/lab/src/")
-    assert jupyter.evaluate("os.access(lab.humanize.__path__[0] + '/..', os.W_OK)") is False
+    assert "Permission denied" in jupyter.run("!pip uninstall -y humanize 2>&1 | tail -n 40")
 
     lab.save("src/lab/__init__.py", CODE.replace("first", "second"))
     lab.save("pyproject.toml", PYPROJECT + "[tool.ruff]\nline-length = 80\n")
@@ -100,6 +100,7 @@ def test_it_is_built_once_imports_the_latest_code_and_stays_as_it_is_under_a_ses
     lab.save("requirements.txt", "-e .\nno-such-package\n")
     again = lab.run("connect", "--detach", "--json")
     assert "requirements have changed" in again.stderr
+    assert again.stderr.count("/home/alice/lab") == 1, again
     assert again.event("submitted")["session"] == first.event("ready")["session"]
     assert lab.built() == [name]
 
@@ -140,6 +141,7 @@ def test_a_bare_account_gets_jupyter_and_a_session_keeps_its_environment_until_i
     lab.save("tools.py", "")
     lab.save("random.py", "raise SystemExit('this hid the standard library')")
     lab.set_up("humanize\n")
+    assert "'gpunb connect' will install one" in lab.run("doctor").stdout
     session = lab.run("connect", "--detach", "--json").event("submitted")["session"]
     (old,) = lab.built()
 
@@ -148,8 +150,6 @@ def test_a_bare_account_gets_jupyter_and_a_session_keeps_its_environment_until_i
     assert lab.run("submit", "--wait", "--", "python", "-Ic", "import arrow, tools").status == 0
     assert old in lab.built()
 
-    lab.save("random.py", "")
-    (rig.home() / "lab/random.py").unlink()
     assert rig.gpunb("stop", session).status == 0
     assert rig.gpunb("renew", session).status == 0  # from outside the project
     jupyter = rig.jupyter(rig.start("attach", session, "--json", "--no-browser"))
@@ -177,6 +177,11 @@ def test_it_is_built_on_the_python_beneath_and_comes_before_that_ones_packages(r
     other = lab.python("import humanize", "--venv", "~/base")
     assert "Its Python is /home/alice/base/bin/python3" in other.stderr
     assert (other.status, len(lab.built())) == (0, 2)
+    science = SOFTWARE / "conda/envs/science"
+    # The index has no compiled wheels for its Python, so ipykernel comes as if from a module.
+    kernel = f"export PYTHONPATH={next(science.glob('lib/*/site-packages'))}"
+    conda = lab.python("import humanize", "--conda", science, "--pre", kernel)
+    assert (conda.status, "envs/science/bin/python3" in conda.stderr) == (0, True), conda
     assert "must work on the login node" in lab.python("", "--module", "nope").stderr
 
 
@@ -227,3 +232,16 @@ def test_a_full_disk_is_named_and_nothing_is_left_on_it(rig, lab):
 
     assert "There is no room for the project's environment" in lab.run("connect").stderr
     assert rig.on("login", f"ls -A {STATE}/small/alice") == ""
+
+
+@pytest.mark.thorough
+@pytest.mark.timeout(600)
+def test_a_shell_on_grid_engine_and_one_in_the_project_itself_have_it_too(rig, lab):
+    rig.write("dev", ".config/pip/pip.conf", (rig.home() / ".config/pip/pip.conf").read_text())
+    lab.save("src/tools.py", "")
+    lab.set_up("humanize\n", 'scheduler = "gridengine"\ngpus = "k40"\n')
+    code = ("--", "python", "-c", "import humanize, tools; print(tools.__file__)")
+
+    for site, user in (("login", "alice"), ("local", "dev")):
+        done = lab.run("shell", site, "--new", *code)
+        assert done.stdout.strip() == f"/home/{user}/lab/src/tools.py", done

@@ -17,6 +17,7 @@ from ..sites.request import Request
 if TYPE_CHECKING:
     from ..requirements.recipe import Recipe
 
+_NO_JOB = "No job was submitted."
 _NO_ROOM = re.compile("No space left on device|quota exceeded", re.I)
 
 
@@ -121,7 +122,6 @@ def _build(node: LoginNode, request: Request, recipe: "Recipe", name: str) -> No
             break
         except Failure as failure:
             if not _NO_ROOM.search(failure.evidence):
-                failure.advice += "\nNo job was submitted."
                 raise
             if not built_environments.clear_away(node, name, wait=True):
                 raise _no_room(node, failure) from None
@@ -139,6 +139,9 @@ def _in_turn(node: LoginNode, install: Callable[[], None], is_done: Callable[[],
             way_out = f"If you are sure that it has ended, remove {busy.folder}."
             node.caller.view.show(Notice(f"Waiting for another command's installation. {way_out}"))
             installation.await_other(node, busy)
+        except Failure as failure:
+            failure.advice += f"\n{_NO_JOB}"
+            raise
         if is_done():
             return
 
@@ -149,5 +152,5 @@ def _no_room(node: LoginNode, failure: Failure) -> Failure:
         evidence=failure.evidence,
         advice=f"Free some space, or make {built_environments.folder(node)} a link to a folder on "
         "a larger disk. pip also fills its cache ('pip cache purge') and TMPDIR, which 'pre' can "
-        "set.\nNo job was submitted.",
+        f"set.\n{_NO_JOB}",
     )

@@ -1,6 +1,7 @@
 """Reads the files that a project's requirements name, and none outside the project."""
 
 import hashlib
+import os
 import posixpath
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class ProjectFiles:
                 advice="Only the project goes to the cluster. Move that inside it, or give its "
                 "full path on the cluster.",
             )
-        if not self._path(name).exists():
+        if not self.has(name):
             start = f"the folder {folder}" if folder else "the folder of gpunb.toml"
             raise bad_input(
                 f"{origin} names {path}, which is not there.",
@@ -35,10 +36,10 @@ class ProjectFiles:
         return name
 
     def has(self, name: str) -> bool:
-        return self._path(name).exists()
+        return os.path.exists(self._path(name))
 
     def is_folder(self, name: str) -> bool:
-        return self._path(name).is_dir()
+        return os.path.isdir(self._path(name))
 
     def matching(self, folder: str, pattern: str) -> list[str]:
         found = (path for path in (self._root / folder).glob(pattern) if path.is_file())
@@ -70,7 +71,7 @@ class ProjectFiles:
         return whole.hexdigest()
 
     def _path(self, name: str) -> Path:
-        return (self._root / name).resolve()
+        return Path(os.path.realpath(self._root / name))
 
 
 def _unreadable(name: str, error: OSError) -> Failure:

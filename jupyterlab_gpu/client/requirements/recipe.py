@@ -126,7 +126,7 @@ class _Reader:
 
     def _add_package_at(self, requirement: str, origin: str, is_editable: bool) -> bool:
         """Whether it is a package's folder. An archive is left to pip, but its content counts."""
-        wanted, _, marker = _HASH.sub("", requirement).partition(";")
+        wanted, _, marker = requirement.partition(" --")[0].partition(";")
         found = _PATH.fullmatch(wanted)
         path = found["path"] if found else ""
         if not found or not (is_editable or re.search(r"^\.|[/\\]", path) or _ARCHIVE.search(path)):
