@@ -3,7 +3,9 @@
 import json
 import struct
 import zlib
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, List
+
+from . import names
 
 _LENGTH = struct.Struct("!I")
 # Any four letters of text read as a greater length than this.
@@ -25,8 +27,7 @@ class Frames:
 
     def write(self, data: bytes) -> None:
         try:
-            self._outgoing.write(_LENGTH.pack(len(data)))
-            self._outgoing.write(data)
+            self._outgoing.write(_LENGTH.pack(len(data)) + data)
         except OSError as error:
             raise Closed from error
 
@@ -41,16 +42,17 @@ class Frames:
         (length,) = _LENGTH.unpack(header)
         if length > _LONGEST:
             raise Closed(header + self._incoming.read(4096))
-        return self._read_exactly(length)
+        return self._read_exactly(length) if length else b""
 
-    def write_json(self, value: Any) -> None:
-        self.write(json.dumps(value).encode())
+    def write_fields(self, *fields: str) -> None:
+        """For what goes with each file, where JSON would take too long. None may hold a NUL."""
+        self.write(names.encode("\0".join(fields)))
 
-    def read_json(self) -> Any:
-        return json.loads(self.read().decode())
+    def read_fields(self) -> List[str]:
+        return names.decode(self.read()).split("\0")
 
     def write_packed(self, value: Any) -> None:
-        """For JSON that may name every file."""
+        """For a request or an answer, which may name every file."""
         self.write(zlib.compress(json.dumps(value).encode(), 1))
 
     def read_packed(self) -> Any:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from functools import partial
 from typing import Any, Callable, Iterator, Optional, Tuple
 
 from . import names, stamps
@@ -12,6 +13,7 @@ from .sending import Heading, Outcome
 from .tree import ERRORS, Tree, in_words, link_digest, new_digest, short, stamp_at
 
 _WORTH_RESUMING = 1024 * 1024  # bytes
+_BUFFER = 8192  # to name one saves two system calls for each file
 
 
 class Arrival:
@@ -47,7 +49,7 @@ class Arrival:
         self, frames: Frames, on_bytes: Callable[[int], None] = lambda _: None
     ) -> Tuple[Outcome, Outcome]:
         """Returns how the reading went at the other end, and how the writing went here."""
-        heading = Heading(*frames.read_json())
+        heading = Heading.read(frames)
         chunks = _content(frames, heading.start, on_bytes)
         draft, sent, keeps_draft = None, None, False
         try:
@@ -66,14 +68,11 @@ class Arrival:
             keeps_draft = self._is_resumable
             raise
         finally:
-            with contextlib.suppress(*ERRORS):
-                if draft and not (keeps_draft and os.lstat(draft).st_size >= _WORTH_RESUMING):
-                    os.unlink(draft)
+            if draft:
+                _discard(draft, unless_large=keeps_draft)
 
     def _draft_beside(self, place: bytes) -> bytes:
-        return os.path.join(
-            os.path.dirname(place), f"{names.DRAFT}{self._draft_name}.part".encode()
-        )
+        return place.rpartition(b"/")[0] + f"/{names.DRAFT}{self._draft_name}.part".encode()
 
     def _write(self, draft: bytes, heading: Heading, chunks: Iterator[bytes]) -> str:
         kept = self._kept if heading.start else None
@@ -86,7 +85,9 @@ class Arrival:
             os.symlink(names.encode(heading.link), draft)
             return link_digest(heading.link)
         mode, digest = heading.mode & 0o777 | 0o600, kept[1] if kept else new_digest()
-        with open(draft, "ab" if kept else "xb", opener=lambda p, f: os.open(p, f, mode)) as file:
+        with open(
+            draft, "ab" if kept else "xb", _BUFFER, opener=partial(os.open, mode=mode)
+        ) as file:
             for chunk in chunks:
                 digest.update(chunk)
                 file.write(chunk)
@@ -112,7 +113,13 @@ def _finish(frames: Frames, chunks: Iterator[bytes]) -> Outcome:
     """Passes over any content that is left, since the next file follows it."""
     for _ in chunks:
         pass
-    return Outcome(*frames.read_json())
+    return Outcome(*frames.read_fields())
+
+
+def _discard(draft: bytes, unless_large: bool) -> None:
+    with contextlib.suppress(*ERRORS):
+        if not (unless_large and os.lstat(draft).st_size >= _WORTH_RESUMING):
+            os.unlink(draft)
 
 
 def _status(place: bytes) -> Optional[os.stat_result]:

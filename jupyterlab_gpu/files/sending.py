@@ -15,7 +15,15 @@ from .tree import ERRORS, Tree, check_unchanged, in_words, link_digest, new_dige
 class Heading(NamedTuple):
     mode: int = 0
     start: int = 0  # the bytes that the other end has already, which are left out
-    link: Optional[str] = None  # its target, if it is one
+    link: str = ""  # its target, if it is one
+
+    def write(self, frames: Frames) -> None:
+        frames.write_fields(str(self.mode), str(self.start), self.link)
+
+    @classmethod
+    def read(cls, frames: Frames) -> "Heading":
+        mode, start, link = frames.read_fields()
+        return cls(int(mode), int(start), link)
 
 
 class Outcome(NamedTuple):
@@ -41,10 +49,10 @@ def send_file(
         stamp = stamps.stamp_of(status)
         if not stamps.has_content(stamp):
             raise Problem("it is no longer a file")
-        link = read_link(place) if stamp[0] == stamps.LINK else None
+        link = read_link(place) if stamp[0] == stamps.LINK else ""
         start, digest = _start(tree, place, None if link else has)
         heading = Heading(status.st_mode & 0o777, start, link)
-        frames.write_json(heading)
+        heading.write(frames)
         chunks: Iterator[bytes] = iter(()) if link else tree.chunks(place, status.st_size, start)
         for chunk in chunks:
             digest.update(chunk)
@@ -55,9 +63,9 @@ def send_file(
     except ERRORS as error:
         outcome = Outcome(problem=in_words(error))
     if heading is None:
-        frames.write_json(Heading())
+        Heading().write(frames)
     frames.write(b"")
-    frames.write_json(outcome)
+    frames.write_fields(*outcome)
     return outcome
 
 

@@ -52,7 +52,7 @@ class Tree:
             names.check("")
         if folder not in self._folders:
             self._enter(folder, make_folders)
-        return os.path.join(self.root, names.encode(path))
+        return self.root + b"/" + names.encode(path)
 
     def listing(self, folder: str) -> Listing:
         self.on_work()

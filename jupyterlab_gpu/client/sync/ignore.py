@@ -35,6 +35,7 @@ class _Line(NamedTuple):
     regex: re.Pattern[str]
     ignores: bool  # or else it begins with '!'
     is_for_folders: bool
+    is_for_names: bool  # in any folder; or else it is for paths
 
 
 class _Rules:
@@ -48,10 +49,11 @@ class _Rules:
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """Whether they ignore it, or None if they do not speak of it."""
         path = self._above + path[self._skip :]
-        if self._any_line.search(path):
+        name = path.rpartition("/")[2]
+        if self._any_for_names.match(name) or self._any_for_paths.search(path):
             for line in reversed(self._read):
                 # pathspec's regexes also match what is inside a folder, and then fill a group.
-                match = line.regex.search(path)
+                match = line.regex.search(name if line.is_for_names else path)
                 if match and not match.lastgroup and (is_folder or not line.is_for_folders):
                     return line.ignores
         return None
@@ -71,10 +73,18 @@ class _Rules:
         return list(filter(None, map(_read_line, self.lines)))
 
     @cached_property
-    def _any_line(self) -> re.Pattern[str]:
-        """One search rules out most paths, far sooner than the lines can in turn."""
-        regexes = (line.regex.pattern for line in self._read)
-        return re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", each) for each in regexes))
+    def _any_for_names(self) -> re.Pattern[str]:
+        return _any_of(line for line in self._read if line.is_for_names)
+
+    @cached_property
+    def _any_for_paths(self) -> re.Pattern[str]:
+        return _any_of(line for line in self._read if not line.is_for_names)
+
+
+def _any_of(lines: Iterable[_Line]) -> re.Pattern[str]:
+    """One regex rules out most files, far sooner than the lines can in turn."""
+    regexes = (re.sub(r"\(\?P<\w+>", "(?:", line.regex.pattern) for line in lines)
+    return re.compile("|".join(regexes) or "^(?!)")
 
 
 def _read_line(text: str) -> _Line | None:
@@ -84,10 +94,12 @@ def _read_line(text: str) -> _Line | None:
     text = re.sub(r"(?<!\\) +$", "", text)
     # To git, '/**' means what is inside a folder, and not the folder.
     pattern = re.sub(r"/\*\*$", "/**/*", text.removesuffix("/"))
+    if is_for_names := "/" not in pattern:  # anchored, it is quicker to match
+        pattern = re.sub(r"^!?", r"\g<0>/", pattern)
     with suppress(ValueError, re.error):
         for each in GitIgnoreSpec.from_lines([pattern]).patterns:
             if each.regex:
-                return _Line(each.regex, bool(each.include), text.endswith("/"))
+                return _Line(each.regex, bool(each.include), text.endswith("/"), is_for_names)
     return None
 
 

@@ -22,6 +22,8 @@ from .scan import Scan
 
 T = TypeVar("T")
 
+_NEW_HERE = Versions("only here", None, None, was_sent=False)
+
 
 @dataclass(frozen=True)
 class Place:
@@ -56,12 +58,16 @@ class Sides:
         self, paths: Iterable[str], here: Mapping[str, str], there: Mapping[str, str]
     ) -> Comparison:
         """`here` and `there` are stamps. It notes the files that it finds to be equal."""
-        changed = [path for path in paths if not self._is_as_agreed(path, here, there)]
+        found, changed = Comparison({}, {}), []
+        for path in paths:
+            if path in self.synced.files or path in self.synced.in_doubt or path in there:
+                changed += [] if self._is_as_agreed(path, here, there) else [path]
+            else:
+                found.differing[path] = _NEW_HERE
         ours = {path: self._known(path, here.get(path), there.get(path), True) for path in changed}
         theirs = {p: self._known(p, there.get(p), here.get(p), False) for p in changed}
         unread = [path for path in changed if theirs[path] is None]
         theirs.update(zip(unread, self.remote.digests(unread), strict=True))
-        found = Comparison({}, {})
         for path in changed:
             mine, other = ours[path] or self._read(path), theirs[path]
             assert other
