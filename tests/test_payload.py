@@ -13,6 +13,7 @@ SCRIPTS = (
     "node/__main__.py",
     "hooks/run_notebook.py",
     "hooks/kernelspec.py",
+    "hooks/project_imports.py",
     "hooks/server_config.py",
     "hooks/sidebar.py",
     "hooks/container_kernels.py",
