@@ -12,8 +12,10 @@ from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.prompter import Nobody
 from jupyterlab_gpu.client.remote.caller import Caller
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
+from jupyterlab_gpu.client.sites import project_file
 from jupyterlab_gpu.client.sites.project import Project
 from jupyterlab_gpu.client.sites.request import LoginSettings, Request
+from jupyterlab_gpu.client.state import projects
 from jupyterlab_gpu.client.sync import saves
 from jupyterlab_gpu.client.sync.saves import Saves
 from jupyterlab_gpu.client.sync.sides import Place
@@ -124,3 +126,20 @@ def test_it_is_refused_where_it_could_do_nothing(root):
     ]:
         with pytest.raises(Failure, match=said):
             _check_can_sync(request, detach)
+
+
+def test_a_change_to_ignore_counts_once_it_is_approved(root, tmp_path, home):
+    there, told = tmp_path / "there", Told()
+    with (
+        SiteLogin(LoginSettings("local", None), Caller(told, Nobody(), Cancellation())) as site,
+        closing(Syncing(site.share, Place(Project(root), str(there)), told)),
+    ):
+        told.next()
+        write(root / "gpunb.toml", 'ignore = ["big"]')
+        projects.approve(project_file.read(root / "gpunb.toml"))
+        wait_for(lambda: "big" in (there / "gpunb.toml").read_text(), "the first save")
+        write(root / "big", "1")
+        write(root / "small", "1")
+        wait_for((there / "small").exists, "the second save")
+
+    assert not (there / "big").exists()

@@ -161,3 +161,18 @@ def test_a_full_disk_and_an_unreadable_folder_cost_only_their_own_files(rig):
     assert "locked: permission denied" in pushed.stderr
     there = rig.on("login", "cd thesis; find . -type f | sort", "alice").split()
     assert there == ["./gpunb.toml", "./locked/a", "./small"]
+
+
+@pytest.mark.thorough
+def test_it_warns_of_a_second_clone_and_of_a_session_in_another_folder(rig):
+    thesis = Thesis(rig)
+    rig.write("dev", "thesis/clone/thesis/gpunb.toml", (thesis.here / "gpunb.toml").read_text())
+    assert thesis.gpunb("push").stderr.count("Warning") == 0
+    thesis.gpunb("trust", folder="clone/thesis")
+
+    assert "/home/dev/thesis also uses" in thesis.gpunb("pull", folder="clone/thesis").stderr
+    assert "clone/thesis also uses" in thesis.gpunb("push").stderr
+    thesis.gpunb("connect", "--detach", "--dir", "run2", "--scheduler-arg=--hold")
+    assert "For it: gpunb push --dir run2" in thesis.gpunb("push").stderr
+    assert "Warning" not in thesis.gpunb("push", "--dir", "run2").stderr
+    assert thesis.gpunb("stop").status == 0

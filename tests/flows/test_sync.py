@@ -69,7 +69,7 @@ def test_it_goes_on_in_the_background_and_after_a_crash_until_it_is_detached(rig
     assert rig.gpunb("open", "s", "--no-browser").status == 0
     save(rig, here, "other.py", "1")
 
-    assert rig.gpunb("detach", "s").status == 0
+    assert "Saved files are no longer sent" in rig.gpunb("detach", "s").stdout
     (here / "other.py").write_text("2")
     assert "Sent other.py" in start(rig, "push").finish().stdout
     assert rig.gpunb("stop", "s").status == 0

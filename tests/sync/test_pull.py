@@ -108,8 +108,16 @@ def test_nothing_comes_into_git_or_through_a_link(folders, tmp_path):
     (folders.there / "key").symlink_to("/etc/passwd")
 
     assert list(folders.pull().problems) == ["data"]
-    assert list(folders.pull("key", "missing").problems) == ["key", "missing"]
+    assert list(folders.pull("key", "key/x").problems) == ["key"]
     assert (os.listdir(folders.here.root), os.listdir(outside)) == (["data"], [])
+
+
+def test_a_name_that_is_not_there_gets_the_nearest(folders):
+    folders.there.write("results/a.pt", "")
+
+    missing = folders.pull("reslts", "results/*").missing
+
+    assert missing == {"reslts": "results", "results/*": None}
 
 
 def test_a_folder_that_was_never_pushed_is_explained(folders):

@@ -92,7 +92,9 @@ def test_it_deletes_only_what_it_sent_and_is_unchanged_there(folders):
         (folders.here / name).unlink()
     (folders.here / "old").rmdir()
 
-    assert folders.push().deleted == ["old/sent"]
+    pushed = folders.push()
+
+    assert (pushed.deleted, pushed.kept_there) == (["old/sent"], ["edited", "result", "was there"])
     assert sorted(os.listdir(folders.there.root)) == ["edited", "result", "was there"]
 
 

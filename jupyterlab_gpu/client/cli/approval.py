@@ -1,5 +1,6 @@
 """Shows a file that came from other people, and asks whether it may take effect."""
 
+import difflib
 import re
 import sys
 import unicodedata
@@ -30,7 +31,7 @@ def require_project() -> Project | None:
     file = project_file.read(path)
     if projects.is_approved(file):
         return file.project
-    has_changed = projects.was_ever_approved(path.parent)
+    has_changed = projects.approved_text(path.parent) is not None
     state = "has changed since you approved it" if has_changed else "has not been approved"
     advice = "To see it and approve it, run: gpunb trust"
     if not has_the_terminal():
@@ -43,7 +44,7 @@ def require_project() -> Project | None:
 
 
 def describe(file: ProjectFile) -> str:
-    """The whole file, and what approving it allows."""
+    """The whole file, what approving it allows, and what has changed in it."""
     project = file.project
     layers = [{"host": project.site}] if project.site not in (LOCAL, *project.sites) else []
     lines = ["It chooses where you log in and send this folder, and can run code there as you."]
@@ -53,7 +54,15 @@ def describe(file: ProjectFile) -> str:
             "For 'local', that is THIS COMPUTER: the environment and the requirements that it "
             "names run here, and the project's files are written to its dir."
         )
-    return _shown(file.text, lines)
+    return _shown(file.text, lines + _changes(projects.approved_text(project.root), file.text))
+
+
+def _changes(old: str | None, new: str) -> list[str]:
+    if old is None:
+        return []
+    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""))[2:]
+    changed = [f"  {line[0]} {line[1:]}" for line in lines if line[0] != "@"]
+    return ["Since you last approved it:", *changed] if changed else []
 
 
 def describe_publication(publication: Publication) -> str:

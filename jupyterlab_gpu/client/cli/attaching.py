@@ -25,6 +25,7 @@ from ..state import held, ports
 from ..state.held import HeldSync, Hold
 from ..state.short_commands import short_command
 from .browser import open_in_browser
+from .event_text import SYNC_HAS_ENDED
 from .invocation import Invocation
 from .output import ring
 from .signal_choice import SignalChoice
@@ -137,6 +138,8 @@ class Attaching:
                 attached.stop()
             elif choice is Choice.DETACH:
                 owner.leave_queued() if attached.is_between_jobs else owner.leave()
+            if choice is Choice.DETACH and self._sync:
+                self._run.view.show(Notice(SYNC_HAS_ENDED))
             self._request = replace(request, forwards=tuple(attached.forwards.as_settings()))
             phase = control.phase
         if choice is Choice.BACKGROUND:  # now that its ports are free

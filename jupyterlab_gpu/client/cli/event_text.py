@@ -8,6 +8,8 @@ from ..events import Queued, Ready, Starting
 from ..units import format_duration
 from .output import columns
 
+SYNC_HAS_ENDED = "Saved files are no longer sent. For that, come back with: gpunb connect --sync"
+
 
 def queued(event: Queued, since: float) -> str:
     """`since` is the time that has passed since the event."""

@@ -181,6 +181,8 @@ class SiteCommand(click.Command):
             for name in site.profiles if site else ():
                 if error.message.endswith(f"({name})"):
                     raise bad_input(error.message, advice=f"Did you mean '--{name}'?") from error
+            if self._takes_command and "extra argument" in error.message:
+                raise bad_input(error.message, advice="A command goes after '--'.") from error
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -205,6 +207,9 @@ class SiteCommand(click.Command):
                 f"{self._project.path} names it. If it is another user's site or ssh alias, that "
                 f"file needs its host, under [sites.{word}]."
             )
+        own = self._sites.get(self._project.site or "") if self._project else None
+        if own and word in own.profiles:
+            yield f"Did you mean the profile '--{word}'?"
         for site in difflib.get_close_matches(word, self._sites, n=1, cutoff=0.7):
             yield f"Did you mean the site '{site}'?"
         names = {each.name or each.id for each in known.remembered() if self._takes_session}
@@ -248,10 +253,14 @@ class SiteCommand(click.Command):
         return is_alone and is_in_project and session_names.may_be_session(word, self._sites)
 
     def _only_session(self, ctx: click.Context, flags: Layer) -> NamedSession | None:
-        may_guess = self._needs_site and not self._is_new_work(bool(ctx.params.get("new")))
-        if not may_guess or "host" in flags or project_site.is_implied(self._project):
+        if "host" in flags or self._is_new_work(bool(ctx.params.get("new"))):
             return None
-        return session_names.only_live(str(self.name))
+        if not (self._project and project_site.is_implied(self._project)):
+            return session_names.only_live(str(self.name)) if self._needs_site else None
+        if not self._wants_one_site(ctx, {}) or not flags.keys().isdisjoint(settings.WAY_THERE):
+            return None
+        own = project_site.own_session(self._project, str(self.name), ctx.obj)
+        return NamedSession(own, own.id) if own else None
 
     def _named(self, ctx: click.Context, word: str, flags: Layer) -> NamedSession | None:
         """The session that the word in SITE's place stands for, if it is no site."""

@@ -11,16 +11,19 @@ from ..sites.site import Site
 from ..sync.sides import Place
 from .invocation import Invocation
 from .options import login_settings
+from .project_warnings import warn_of_session_elsewhere
 
 
 @contextmanager
-def project_login(run: Invocation, site: Site) -> Iterator[tuple[SiteLogin, Place]]:
+def project_login(run: Invocation, site: Site, verb: str) -> Iterator[tuple[SiteLogin, Place]]:
     if not (place := Place.of(site.request())):
         raise bad_input(
             "This project is used where it lies, so there is nothing to push or pull.",
             advice="Name a cluster as its site in gpunb.toml, or give --dir.",
         )
     login = login_settings(site)
+    if "dir" not in site.flags:
+        warn_of_session_elsewhere(run.view, login, place, verb)
     run.catch_signals()
     with run.site_login(login) as site_login:
         site_login.warm_ups.clear()  # they are for the payload, which it does not need

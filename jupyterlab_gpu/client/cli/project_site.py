@@ -9,9 +9,8 @@ from ..sites import project_file
 from ..sites.project import FILE_NAME, Project
 from ..sites.settings import Layer, as_options
 from ..sites.site import Site
-from ..state import known, logins
+from ..state import known, logins, projects
 from ..state.known import KnownSession
-from ..state.projects import approved_project
 from .invocation import Invocation
 
 
@@ -51,6 +50,22 @@ def is_implied(project: Project | None) -> bool:
     return not live or any(project.is_for(each.login.site) for each in live)
 
 
+def own_session(project: Project, verb: str, run: Invocation) -> KnownSession | None:
+    """The one that a bare verb means, where its site also has sessions from other projects."""
+    live = [each for each in known.remembered() if each.is_live and project.is_for(each.login.site)]
+    own = [each for each in projects.live_sessions(project) if each in live]
+    roots = {each.id: projects.root_of_session(each.id) for each in live if each not in own}
+    if own or not (roots and all(roots.values())):
+        return own[0] if len(own) == 1 and roots else None
+    lines = "\n".join(f"{session_id} is from {root}" for session_id, root in roots.items())
+    if verb == "stop":
+        what = "This project has no live session. Nothing was stopped."
+        advice = f"To stop another's, name it: gpunb stop {live[-1].id}"
+        raise bad_input(what, evidence=lines, advice=advice)
+    run.view.show(Notice(f"This project has no live session. {lines}", warning=True))
+    return None
+
+
 def missing_site(what: str = "Missing argument 'SITE'.") -> Failure:
     advice = "Give a site from 'gpunb sites', an ssh destination, or 'local'. "
     advice += "'gpunb list' shows where your sessions are."
@@ -61,7 +76,7 @@ def why_no_site() -> str:
     """A further line of advice, if this folder's project might have given the site."""
     if not (path := project_file.find()):
         return ""
-    if not (project := approved_project(path)):
+    if not (project := projects.approved_project(path)):
         return f"\n{path} is not used until it is approved: gpunb trust"
     return "" if project.site else f'\nOr write site = "NAME" at the top of {path}.'
 

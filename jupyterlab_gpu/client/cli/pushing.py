@@ -13,6 +13,7 @@ from ..sync.sides import Place
 from ..units import format_bytes
 from . import file_lists
 from .invocation import Invocation
+from .project_warnings import warn_of_other_clone
 from .prompts import has_the_terminal, says_yes
 
 _LEAVE_OUT = "To leave some out, name them in .gitignore, or under ignore in gpunb.toml."
@@ -47,6 +48,7 @@ def push_asking(run: Invocation, site_login: SiteLogin, place: Place, asks: bool
             run.view.end_progress()
             _ask_about(sizes, site_login.caller.cancellation)
 
+    warn_of_other_clone(run.view, site_login.login, place)
     return push(site_login, place, approve)
 
 
@@ -60,7 +62,10 @@ def summary(pushed: Pushed) -> str:
     else:
         line = f"Sent nothing to {folder}." if shortfall(pushed) else f"{folder} is up to date."
     if pushed.newer_there:
-        line += f" Newer there, for 'gpunb pull': {file_lists.some(pushed.newer_there)}"
+        line += f"\nNewer there, for 'gpunb pull': {file_lists.some(pushed.newer_there)}"
+    if pushed.kept_there:
+        what = "Deleted here, but kept there, as no push wrote that version"
+        line += f"\n{what}: {file_lists.some(pushed.kept_there)}"
     return line
 
 

@@ -71,7 +71,9 @@ def sessions_called(word: str, sites: Mapping[str, Site]) -> list[KnownSession]:
 
 def may_be_session(word: str, sites: Mapping[str, Site]) -> bool:
     """Whether it has the form of a session's name or a job's id, and is no site or host."""
-    return not (is_site(word, sites) or "." in word or word == "localhost" or _is_host(word))
+    if is_site(word, sites) or "." in word or word == "localhost":
+        return False
+    return word.isdecimal() or not _is_host(word)  # ssh reads a number as an address
 
 
 def choose_named(found: list[KnownSession], word: str, verb: str) -> NamedSession:

@@ -14,7 +14,8 @@ class SyncLines:
         self._view = view
         #: What to say the first time that each of these is sent.
         self._hints = {
-            FILE_NAME: f"Changes to {FILE_NAME} take effect at the next 'gpunb connect'.",
+            FILE_NAME: f"A change to ignore in {FILE_NAME} counts after 'gpunb trust', and any "
+            "other at the next 'gpunb connect'.",
             project.requirements: "A session keeps its packages. A new one gets those changes.",
         }
 

@@ -186,7 +186,7 @@ class SessionOwner:
             self._hold(session_id, submitted_it=True)
             # Before the job is there, so that `stop` can find it whatever becomes of this command.
             known.remember(KnownSession(session_id, plan.request.name, self.login, node.survey.now))
-            projects.note_session(session_id, plan.request.project)
+            projects.note_session(session_id, plan.request.project, plan.request.dir)
             if record := submit.submit(node, plan, session_id, new):
                 return Session(record)
             known.forget(session_id)

@@ -1,6 +1,5 @@
 """Finds and reads gpunb.toml. What it returns has not been approved: see state/projects.py."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -48,10 +47,6 @@ class ProjectFile:
 
     project: Project
     text: str
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
 
 
 def find() -> Path | None:

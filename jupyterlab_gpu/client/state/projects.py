@@ -1,4 +1,4 @@
-"""Remembers the gpunb.toml that is approved in each folder, and each session's project."""
+"""Remembers the gpunb.toml that is approved in each folder, and where each project is used."""
 
 import contextlib
 import os
@@ -8,8 +8,10 @@ from ..errors import Failure
 from ..sites import project_file
 from ..sites.project import FILE_NAME, Project
 from ..sites.project_file import ProjectFile
+from ..sites.request import LoginSettings
 from ..sites.site import Site, known_sites
-from . import store
+from . import known, store
+from .known import KnownSession
 
 # Longer than a session is likely to be renewed for.
 _SESSION_SECONDS = 180 * 86400
@@ -17,7 +19,7 @@ _SESSION_SECONDS = 180 * 86400
 
 def approve(file: ProjectFile) -> None:
     """It replaces that folder's earlier approval."""
-    store.save("approved", str(file.project.root), file.digest)
+    store.save("approved", str(file.project.root), file.text)
     if not is_approved(file):
         folder = store.file_of("approved", "").parent
         raise Failure(
@@ -26,17 +28,18 @@ def approve(file: ProjectFile) -> None:
 
 
 def is_approved(file: ProjectFile) -> bool:
-    return bool(store.load("approved", str(file.project.root)) == file.digest)
+    return approved_text(file.project.root) == file.text
 
 
-def was_ever_approved(root: Path) -> bool:
-    return store.load("approved", str(root)) is not None
+def approved_text(root: Path) -> str | None:
+    text = store.load("approved", str(root))
+    return text if isinstance(text, str) else None
 
 
 def approved_project(path: Path | None = None) -> Project | None:
     """That file's project, or the current folder's. A broken or unapproved one counts as none."""
     with contextlib.suppress(Failure):
-        if (path := path or project_file.find()) and was_ever_approved(path.parent):
+        if (path := path or project_file.find()) and approved_text(path.parent) is not None:
             file = project_file.read(path)
             return file.project if is_approved(file) else None
     return None
@@ -47,15 +50,45 @@ def sites_here() -> dict[str, Site]:
     return known_sites(approved_project())
 
 
-def note_session(session_id: str, project: Project | None) -> None:
+def note_session(session_id: str, project: Project | None, folder: str | None = None) -> None:
+    """`folder` is the project's place on the cluster."""
     if project:
         store.forget_older("session-projects", _SESSION_SECONDS)
-        store.save("session-projects", session_id, str(project.root))
+        store.save("session-projects", session_id, {"root": str(project.root), "dir": folder})
 
 
 def of_session(session_id: str) -> Project | None:
     """The project from which this computer started it. It has no settings unless approved now."""
-    root = store.load("session-projects", session_id)
-    if not (isinstance(root, str) and os.path.lexists(path := Path(root, FILE_NAME))):
+    root = root_of_session(session_id)
+    if not (root and os.path.lexists(path := Path(root, FILE_NAME))):
         return None
     return approved_project(path) or Project(path.parent)
+
+
+def root_of_session(session_id: str) -> str | None:
+    return _of_session(session_id).get("root")
+
+
+def dir_of_session(session_id: str) -> str | None:
+    return _of_session(session_id).get("dir")
+
+
+def live_sessions(project: Project) -> list[KnownSession]:
+    """Those that this computer started from it."""
+    live = (each for each in known.remembered() if each.is_live)
+    return [each for each in live if root_of_session(each.id) == str(project.root)]
+
+
+def note_use(project: Project, login: LoginSettings, folder: str) -> str | None:
+    """Returns the root of the project that used that folder last, if it is another one."""
+    key = [login.host, login.user, folder.removeprefix("~/").rstrip("/")]
+    last = store.load("project-places", key)
+    if last == str(project.root):
+        return None
+    store.save("project-places", key, str(project.root))
+    return last if isinstance(last, str) and os.path.exists(Path(last, FILE_NAME)) else None
+
+
+def _of_session(session_id: str) -> dict[str, str | None]:
+    facts = store.load("session-projects", session_id)
+    return facts if isinstance(facts, dict) else {}

@@ -1,5 +1,6 @@
 """Brings back what has changed in a project's folder on the cluster."""
 
+import difflib
 import hashlib
 import posixpath
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ class Pulled:
     conflicts: dict[str, str] = field(default_factory=dict)
     #: Why, for each path that should have come and did not.
     problems: dict[str, str] = field(default_factory=dict)
+    #: For each named path that the cluster lacks, any that it has of a similar name.
+    missing: dict[str, str | None] = field(default_factory=dict)
     #: What only the cluster has, and was left there because it is ignored.
     ignored: list[str] = field(default_factory=list)
     #: What only this computer still has.
@@ -48,6 +51,7 @@ class _Pull:
     def __init__(self, sides: Sides, named: Sequence[str], done: Pulled, view: View) -> None:
         self._sides, self._named, self._done, self._view = sides, named, done, view
         self._ignored: list[str] = []
+        self._unnamed: list[str] = []  # the entries beside those that were asked for
         if not named:
             sides.remote.list_ahead(list(sides.synced.folders) or [""])
         self._there = scan(sides.remote.listings, self._wanted, is_wanted=self._leads_to_named)
@@ -80,6 +84,7 @@ class _Pull:
                 beside = _name_of_copy(path, there.entries[path])
                 arrivals[path] = Arrival(self._sides.tree, beside, None)
         self._fetch(arrivals)
+        done.missing = self._missing()
         done.ignored = sorted(
             path for path in self._ignored if path.rstrip("/") not in here.entries
         )
@@ -87,7 +92,9 @@ class _Pull:
 
     def _wanted(self, folder: str, entries: dict[str, str]) -> dict[str, str]:
         if self._named:
-            return {path: stamp for path, stamp in entries.items() if self._is_asked_for(path)}
+            kept = {path: stamp for path, stamp in entries.items() if self._is_asked_for(path)}
+            self._unnamed += entries.keys() - kept.keys()
+            return kept
         kept = {}
         for path, stamp in entries.items():
             is_folder = stamp == stamps.FOLDER
@@ -109,10 +116,15 @@ class _Pull:
         found = {path: f"on the cluster, {why}" for path, why in there.unreadable.items()}
         for path in filter(self._leads_to_named, there.of_kind(stamps.OTHER)):
             found[path] = "on the cluster, it is a special file or a link out of the project"
-        for path in self._named:
-            if path not in there.entries and not any(path.startswith(f"{p}/") for p in found):
-                found[path] = "the cluster has nothing of that name"
         return found
+
+    def _missing(self) -> dict[str, str | None]:
+        hidden = tuple(f"{path}/" for path in self._out_of_reach())
+        return {
+            path: None if "*" in path else _nearest(path, self._unnamed)
+            for path in self._named
+            if path not in self._there.entries and not path.startswith(hidden)
+        }
 
     def _obstacle(self, path: str) -> str | None:
         """The path, or one above it, that is a folder on one side and something else here."""
@@ -149,6 +161,10 @@ class _Pull:
                 done.fetched[path] = stamps.size_of(read.stamp)
             else:
                 done.conflicts[path] = arrival.path
+
+
+def _nearest(path: str, others: list[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(path, others, n=1, cutoff=0.8)), None)
 
 
 def _name_of_copy(path: str, stamp: str) -> str:

@@ -31,6 +31,7 @@ class Pushed:
     sent: dict[str, int] = field(default_factory=dict)
     deleted: list[str] = field(default_factory=list)
     newer_there: list[str] = field(default_factory=list)
+    kept_there: list[str] = field(default_factory=list)  # though they were deleted here
     conflicts: list[str] = field(default_factory=list)
     #: Why, for each path that should have been sent and was not.
     problems: dict[str, str] = field(default_factory=dict)
@@ -125,6 +126,7 @@ class _Push:
             return sorted(path for path in actions if actions[path] is action)
 
         done.conflicts, done.newer_there = those(Action.CONFLICT), those(Action.NEWER_THERE)
+        done.kept_there = those(Action.KEPT_THERE)
         copies = {path: compared.differing[path].there for path in those(Action.COPY)}
         return copies, {path: synced.files[path].digest for path in those(Action.DELETE)}
 

@@ -23,6 +23,7 @@ class Action(Enum):
     COPY = auto()
     DELETE = auto()
     NEWER_THERE = auto()  # it changed on the cluster alone
+    KEPT_THERE = auto()  # it was deleted here, and the cluster's is not gpunb's to delete
     CONFLICT = auto()
 
 
@@ -30,7 +31,7 @@ def for_push(file: Versions) -> Action:
     if file.here == file.there:
         return Action.NOTHING
     if file.here is None:
-        return Action.DELETE if file.is_ours_to_delete else Action.NOTHING
+        return Action.DELETE if file.is_ours_to_delete else Action.KEPT_THERE
     if file.there in (None, file.agreed):
         return Action.COPY
     return Action.NEWER_THERE if file.here == file.agreed else Action.CONFLICT

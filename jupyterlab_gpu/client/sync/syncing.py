@@ -13,6 +13,7 @@ from ..prompter import Nobody
 from ..remote.caller import Caller
 from ..remote.site_login import SiteLogin
 from ..ssh.connection import Unreachable
+from ..state.projects import approved_project
 from ..threads import in_background
 from .push import Pushed, push
 from .saves import Saves
@@ -45,6 +46,7 @@ class Syncing:
         caller = Caller(_Unseen(), Nobody(), self._cancellation)
         caller.may_log_in = False
         self._site, self._place, self._view = share(caller), place, view
+        self._saves = Saves(place.project, self._cancellation.sleep)
         self._last = told or Pushed()
         self._last_failure: str | None = None
         self._retry_seconds = 0.0
@@ -56,12 +58,12 @@ class Syncing:
         wait([self._thread], _CLOSING_SECONDS)
 
     def _run(self) -> None:
-        saves, pause = Saves(self._place.project, self._cancellation.sleep), 0.0
+        pause = 0.0
         with self._cancellation.allowed():
             while True:
                 try:
                     # Each push follows a scan, so a save during one is seen by the next scan.
-                    saves.await_save(pause) if pause else saves.look()
+                    self._saves.await_save(pause) if pause else self._saves.look()
                     self._push()
                     pause, self._retry_seconds, self._last_failure = math.inf, 0, None
                 except Unreachable:  # the command says so, and reconnects
@@ -75,6 +77,10 @@ class Syncing:
             raise Failure(
                 f"{project.path} has gone.", advice="Saved files are sent again once it is back."
             )
+        if (approved := approved_project(project.path)) and approved.ignore != project.ignore:
+            self._place = replace(self._place, project=replace(project, ignore=approved.ignore))
+            self._saves = Saves(self._place.project, self._cancellation.sleep)
+            self._saves.look()
         pushed = push(self._site, self._place, _refuse)
         last, self._last = self._last, pushed
         conflicts = [path for path in pushed.conflicts if path not in last.conflicts]

@@ -39,7 +39,7 @@ def start(parse, session_id, name, *words):
     given = parse("connect", *words)
     known.remember(KnownSession(session_id, name, given["login"], len(known.remembered())))
     logins.remember(given["login"])
-    projects.note_session(session_id, given["site"].project)
+    projects.note_session(session_id, given["site"].project, given["site"].request().dir)
     return given["login"]
 
 
@@ -122,7 +122,7 @@ def test_it_is_found_from_below_and_read_however_it_was_saved(folder, monkeypatc
 )
 def test_a_mistake_is_named_and_nothing_is_approved(trusted, folder, text, said):
     assert said in refusal(trusted, text)
-    assert not projects.was_ever_approved(folder)
+    assert projects.approved_text(folder) is None
 
 
 def test_requirements_cannot_be_a_link_to_another_file_of_the_users(trusted, folder, home):
@@ -427,3 +427,42 @@ def test_init_names_a_preset_and_overwrites_nothing(folder, home, monkeypatch):
     assert (folder / "gpunb.toml").read_text() == written
     monkeypatch.chdir(home)
     assert "whole home folder" in refusal(run, "init", "local", "--project")
+
+
+def test_a_bare_verb_means_this_projects_session_and_never_stops_anothers(
+    trusted, parse, folder, monkeypatch
+):
+    trusted(LAB)
+    start(parse, "lab-1111", None)
+    (other := folder.with_name("other")).mkdir()
+    (other / "gpunb.toml").write_text(LAB)
+    monkeypatch.chdir(other)
+    run("trust")
+
+    assert f"lab-1111 is from {folder}" in refusal(parse, "stop")
+    start(parse, "lab-2222", None)
+    assert [parse(verb)["session"] for verb in ("stop", "shell")] == ["lab-2222"] * 2
+
+
+def test_a_number_is_a_jobs_id_though_ssh_would_take_it_for_an_address(trusted, parse, monkeypatch):
+    trusted(LAB)
+    monkeypatch.setattr("jupyterlab_gpu.client.cli.session_names.is_alias", str.isdecimal)
+
+    given = parse("report", "4")
+
+    assert (given["site"].name, given["session"]) == ("lab", "4")
+
+
+def test_a_further_approval_shows_what_has_changed(trusted, capsys):
+    trusted(LAB)
+    assert "Since" not in capsys.readouterr().out
+
+    trusted(LAB.replace("2h", "3h"))
+
+    assert 'approved it:\n  - time = "2h"\n  + time = "3h"\n' in capsys.readouterr().out
+
+
+def test_a_command_with_no_dashes_before_it_is_explained(trusted, parse):
+    trusted(LAB)
+
+    assert "goes after '--'" in refusal(parse, "submit", "python3", "train.py")

@@ -9,10 +9,11 @@ from ...control.attachments import Attachment
 from ...errors import bad_input, say_which
 from ...sites import settings
 from ...sites.site import Site
-from ...state import known
+from ...state import held, known
 from ...state.projects import sites_here
 from ...state.short_commands import is_site, short_command
 from ..attached import attached_here
+from ..event_text import SYNC_HAS_ENDED
 from ..invocation import Invocation
 from ..options import VERBOSE, SiteCommand, site_argument
 from ..output import write
@@ -39,11 +40,14 @@ def command(run: Invocation, site: Site | None, session: str | None) -> None:
         which = f"{session} is not" if session else f"No session{of_site} is"
         write(sys.stdout, f"{which} attached to this computer.")
         return
+    hold = held.with_id(ids[0])
     for each in found:
         _detach(each)
     open_it, stop_it = (short_command(verb, ids[0]) for verb in ("open", "stop"))
     steps = f"To get to it: {open_it}\nTo end it:    {stop_it}"
     write(sys.stdout, f"Detached {ids[0]}. Its job goes on.\n{steps}")
+    if hold and hold.sync:
+        write(sys.stdout, SYNC_HAS_ENDED)
 
 
 def _refuse_unknown(site: Site, session: str | None) -> None:

@@ -16,6 +16,7 @@ from .. import file_lists
 from ..invocation import Invocation
 from ..options import VERBOSE, Reports, SiteCommand
 from ..project_login import project_login
+from ..project_warnings import warn_of_other_clone
 
 
 @click.command(
@@ -37,12 +38,15 @@ def command(run: Invocation, site: Site, paths: tuple[str, ...]) -> None:
     gpunb pull
     gpunb pull checkpoints/best.pt
     """
-    with project_login(run, site) as (site_login, place):
+    with project_login(run, site, "pull") as (site_login, place):
         named = [_from_root(path, place.project.root) for path in paths]
+        warn_of_other_clone(run.view, site_login.login, place)
         with run.cancellation.allowed():
             settle_jobs(site_login.login_node(), site.request())
         pulled = pull(site_login, place, [] if "." in named else named)
     _report(run.view, pulled, place.project.root)
+    if pulled.missing:
+        raise _not_there(pulled, place.project.root)
     if pulled.problems:
         raise Failure(
             f"{file_lists.count(pulled.problems)} could not be fetched.",
@@ -62,16 +66,27 @@ def _from_root(path: str, root: Path) -> str:
     )
 
 
+def _not_there(pulled: Pulled, root: Path) -> Failure:
+    advice = "Give each file or folder by its name. Patterns such as *.pt are not expanded there."
+    if near := next(filter(None, pulled.missing.values()), None):
+        advice = f"Did you mean {_as_typed(near, root)}?"
+    what = f"{file_lists.name(pulled.folder)} has no {file_lists.some(pulled.missing)}."
+    return Failure(what, evidence=file_lists.problems(pulled.problems), advice=advice)
+
+
+def _as_typed(path: str, root: Path) -> str:
+    return file_lists.name(shell.word(os.path.relpath(root / path)))
+
+
 def _report(view: View, pulled: Pulled, root: Path) -> None:
     folder = file_lists.name(pulled.folder)
     if pulled.fetched:
         names = f": {file_lists.some(pulled.fetched)}" if len(pulled.fetched) > 1 else "."
         view.show(Notice(f"Fetched {file_lists.with_size(pulled.fetched)} from {folder}{names}"))
-    elif not (pulled.conflicts or pulled.problems):
+    elif not (pulled.conflicts or pulled.problems or pulled.missing):
         view.show(Notice(f"Nothing has changed in {folder}."))
     if pulled.ignored:
-        example = shell.word(os.path.relpath(root / pulled.ignored[0]))
-        way = f"To get one: gpunb pull {file_lists.name(example)}"
+        way = f"To get one: gpunb pull {_as_typed(pulled.ignored[0], root)}"
         view.show(Notice(f"Ignored, so left there: {file_lists.some(pulled.ignored)}. {way}"))
     if pulled.gone:
         what = "Gone from there, but kept here, and the next push sends it again"

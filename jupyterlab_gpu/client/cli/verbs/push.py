@@ -27,7 +27,7 @@ def command(run: Invocation, site: Site, yes: bool) -> None:
     It never overwrites what has changed there, and deletes only what it sent itself.
     'connect', 'submit' and 'shell --new' push first.
     """
-    with project_login(run, site) as (site_login, place):
+    with project_login(run, site, "push") as (site_login, place):
         pushed = pushing.push_asking(run, site_login, place, asks=not yes)
     run.view.show(Notice(pushing.summary(pushed)))
     pushing.warn_of_passed_over(run.view, pushed)
