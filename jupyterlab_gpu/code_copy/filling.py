@@ -1,11 +1,12 @@
 """Fills a copy: with the project's files at submission, and with the rest as its job starts."""
 
 import contextlib
+import glob
 import itertools
 import os
 import shutil
 import stat
-from typing import Callable, Container, Dict, Iterable, List, Set, TypeVar
+from typing import Callable, Container, Dict, Iterable, List, Optional, Set, Tuple, TypeVar
 
 from . import layout
 from .layout import Copy, Origin, Pair, Stamp, listing, stamp, stamp_at
@@ -15,6 +16,7 @@ from .layout import Copy, Origin, Pair, Stamp, listing, stamp, stamp_at
 _SMALL = 2**20
 _SPARE_AT_SUBMISSION, _SPARE_AT_START = 32 * 2**20, 512 * 2**20
 _CODE = (".py", ".ipynb")
+_SCRIPTS = (".py", ".sh")
 _FEW_ENTRIES = 1000
 _THREADS, _BATCH = 8, 250
 
@@ -32,7 +34,7 @@ def make(copy: Copy, sessions: str, files: List[str], folders: List[str]) -> Non
     draft = Copy(f"{jobs}/.draft-{os.urandom(4).hex()}")
     os.mkdir(draft.place, 0o700)  # as its folders do not have their originals' permissions
     try:
-        os.mkdir(draft.note(""))
+        os.makedirs(draft.note(layout.RETURNED))
         origin = _fill(draft, sessions, files, folders)
         layout.write_json(draft.note(layout.ORIGIN), origin)
         if not os.path.isdir(copy.place):  # the first call may only just have finished
@@ -47,10 +49,13 @@ def _fill(copy: Copy, sessions: str, files: List[str], folders: List[str]) -> Or
     made = sorted({copy.top, *_folders_above([*paths, *named])})
     for folder in made:
         os.mkdir(copy.inside(folder))
-    entries = _add_files(copy, paths, _SPARE_AT_SUBMISSION)
-    ours = {*entries, *made}
+    ours = {*paths, *made}
     beside = (path for folder in made for path in _paths_in(copy, folder) if path not in ours)
-    return Origin(sessions, made, entries, {path: stamp_at(copy.outside(path)) for path in beside})
+    others = {path: stamp_at(copy.outside(path)) for path in beside}
+    written_there = [path for path in others if path.endswith(_SCRIPTS) and others[path]]
+    entries = _add_files(copy, paths, _SPARE_AT_SUBMISSION)
+    entries.update(_add_files(copy, written_there, _SPARE_AT_SUBMISSION, must=False))
+    return Origin(sessions, made, entries, others)
 
 
 def complete(copy: Copy, shared: Container[str]) -> None:
@@ -63,7 +68,10 @@ def complete(copy: Copy, shared: Container[str]) -> None:
     origin, later = copy.read_origin(), _pushed_later(copy)
     left_out, later_folders = {*origin.entries, *origin.folders, *later}, _folders_above(later)
     folders, links = list(origin.folders), _paths_in(copy, "")
-    files: List[str] = []
+    files = _overtaken(copy, origin)
+    for path in files:
+        with contextlib.suppress(FileNotFoundError):  # an earlier start was cut short
+            os.unlink(copy.inside(path))
     for folder in folders:
         for path in _paths_in(copy, folder):
             real = copy.outside(path)
@@ -80,6 +88,28 @@ def complete(copy: Copy, shared: Container[str]) -> None:
     entries = _add_files(copy, files, _SPARE_AT_START, must=False)
     entries.update((path, _point_to(copy, path)) for path in links if path != copy.top)
     layout.write_json(copy.note(layout.ADDED), entries)
+
+
+def _overtaken(copy: Copy, origin: Origin) -> List[str]:
+    """The project's files that other jobs have written since, such as a checkpoint once pulled."""
+    written: List[Tuple[str, Optional[Stamp]]] = []
+    for note in glob.glob(f"{glob.escape(copy.note(layout.RETURNED))}/*"):
+        written += [] if note.endswith(".part") else layout.read_json(note).items()
+    for other in copy.others():  # which are running, or were killed
+        shown = other.note(layout.SHOWN)
+        for folder, _, names in os.walk(shown):
+            places = (f"{folder}/{name}" for name in names)
+            written += [(place[len(shown) + 1 :], stamp_at(place)) for place in places]
+    return sorted(
+        {
+            path
+            for path, left in written
+            if path in origin.entries
+            and not path.endswith((*_CODE, *_SCRIPTS))
+            and left not in (None, origin.entries[path][1])
+            and left == stamp_at(copy.outside(path))
+        }
+    )
 
 
 def _add_files(copy: Copy, paths: List[str], spare: int, must: bool = True) -> Dict[str, Pair]:

@@ -23,6 +23,7 @@ UNSHARED = (OWN, "__pycache__")
 ORIGIN = "origin.json"
 ADDED = "added.json"  # the `Pair` of each entry that was added as the job started
 LATER = "pushed-later"  # by files/job_copies.py
+RETURNED = "returned"  # a folder, in which each job that has ended since lists its results' stamps
 SHOWN = "shown"  # a folder, with a link to each result that has been put in the project
 
 Stamp = List[int]
@@ -58,6 +59,12 @@ class Copy:
 
     def read_origin(self) -> Origin:
         return Origin(*read_json(self.note(ORIGIN)))
+
+    def others(self) -> "List[Copy]":
+        """The project's other copies."""
+        jobs = os.path.dirname(self.place)
+        names = (name for name in os.listdir(jobs) if name != self.name and name[0] != ".")
+        return [Copy(f"{jobs}/{name}") for name in names]
 
     def tell(self, text: str) -> None:
         """Leaves a message for the user's next `pull` or `submit`."""

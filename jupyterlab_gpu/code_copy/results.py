@@ -8,7 +8,7 @@ import contextlib
 import filecmp
 import os
 import shutil
-from typing import Dict, Iterator, List, Tuple
+from typing import Dict, Iterator, List, Optional, Tuple
 
 from . import layout
 from .layout import Copy, Pair, Stamp, listing, stamp_at
@@ -24,8 +24,11 @@ class Results:
         self._origin = copy.read_origin()
         self._renamed_folders: Dict[str, str] = {}
         self._entries: Dict[str, Pair] = dict(self._origin.entries)
+        self._added: Dict[str, Pair] = {}
         with contextlib.suppress(FileNotFoundError):
-            self._entries.update(layout.read_json(copy.note(layout.ADDED)))
+            self._added = layout.read_json(copy.note(layout.ADDED))
+        self._entries.update(self._added)
+        self._returned: Dict[str, Optional[Stamp]] = {}
 
     def show(self) -> None:
         """While the job runs: returns the files whose names are free, or that it may replace."""
@@ -53,7 +56,16 @@ class Results:
         for path, place in self._renamed_folders.items():
             if os.path.isdir(self._copy.outside(place)):
                 self._tell(f"The folder that it made as {self._in_words(path)}", place)
+        self._tell_queued_jobs()
         return problems
+
+    def _tell_queued_jobs(self) -> None:
+        """So that they can tell these results from a later push."""
+        for other in self._copy.others() if self._returned else ():
+            with contextlib.suppress(OSError):  # it has just gone, or is another user's
+                if not os.path.exists(other.note(layout.ADDED)):
+                    note = f"{other.note(layout.RETURNED)}/{self._copy.name}"
+                    layout.write_json(note, self._returned)
 
     def _written(self, must: bool = False) -> "Iterator[Tuple[str, str, os.DirEntry[str]]]":
         """Each entry that is not as the job found it, and the path at which it belongs."""
@@ -84,7 +96,9 @@ class Results:
     def _put_or_keep_both(self, path: str, place: str) -> None:
         inside = self._copy.inside(path)
         self._repoint(inside)
-        if not self._put(path, place, may_move=True):
+        if self._put(path, place, may_move=True):
+            self._returned[place] = stamp_at(self._copy.outside(place))
+        else:
             other = self._keep_as(inside, place, self._session_id)
             self._tell(f"{self._in_words(place)} had changed meanwhile, so the job's", other)
 
@@ -119,7 +133,7 @@ class Results:
         is_its_own = _is_same(real, self._shown(path))
         if not (is_its_own or found == self._pair(path)[1]):
             return False
-        is_news = not is_its_own and path not in self._origin.entries
+        is_news = not is_its_own and (path in self._added or path not in self._origin.entries)
         if is_news and found != self._origin.others.get(path):
             self._keep_earlier(path, real)
         # Of two jobs that try this at once, only one gets the file that both started with.

@@ -313,3 +313,32 @@ def test_no_last_result_or_push_is_lost_whatever_the_order_and_wherever_a_kill_f
     settling.settle_finished(str(project))
 
     assert (set(last.values()) - set(contents(project).values()), copies(project)) == (set(), [])
+
+
+@pytest.mark.parametrize("first_job", ["ends", "is killed"])
+def test_a_chain_goes_on_from_a_checkpoint_that_was_pulled_but_takes_no_later_push(
+    project, first_job
+):
+    for name in ("step", "config"):
+        write(project / name, "1")
+    first = Job(project, "a", "train.py", "step", "config").start()
+    first.run("printf 2 >step; printf 2 >config; printf generated >train.py")
+    first.show()
+    second = Job(project, "b", "train.py", "step", "config")
+    first.run("printf 33 >step; printf 33 >config; printf again >train.py")
+    if first_job == "ends":
+        first.end()
+    push(project, "config", "pushed")
+
+    assert contents(second.start().root) == {"train.py": "generated", "step": "33", "config": "2"}
+    second.run("printf 4 >step")
+    second.end()
+    assert [contents(project)[name] for name in ("step", "step.before-b")] == ["4", "33"]
+
+
+def test_a_script_that_only_the_cluster_has_runs_as_it_was_submitted_too(project):
+    write(project / "made_there.py", "one")
+    job = Job(project, "a")
+    write(project / "made_there.py", "two")
+
+    assert job.start().run("cat made_there.py") == "one"
