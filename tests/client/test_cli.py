@@ -62,6 +62,7 @@ def test_sites_lists_presets_and_the_users_own(offline, config):
         (("connect", "zrek", "--dry"), "--dry-run"),
         (("connect", "zrek", "--environment", "tf-1.11"), "Did you mean 'tf-1.11.0-py36'?"),
         (("connect", "zrek", "--mem", "20G"), "--mem cannot be expressed on Grid Engine"),
+        (("connect", "zrek", "--mem", "20G"), "config file sets mem, add --mem ''"),
         (("connect", "zrek", "--launch", "srun"), "srun cannot launch a job"),
         (("connect", "grete", "-t", "30"), "write 30m or 30s"),
         (("connect", "grete", "--devices", "0"), "Use --gpus"),

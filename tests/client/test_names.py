@@ -1,6 +1,7 @@
 """What a lone word stands for, and how `list` lays sessions out. Nothing here logs in."""
 
 import json
+from dataclasses import replace
 
 import click
 import pytest
@@ -238,6 +239,12 @@ def test_completion_offers_sessions_where_they_will_do():
 def ended(name, reason, is_wanted):
     wanted = reason if is_wanted else None
     return Row(f"{name}-0000", name, "lab", "ended", reason, has_ended=True, wanted_ending=wanted)
+
+
+def test_a_failure_that_is_folded_keeps_its_reason():
+    rows = [replace(ended(f"job{number}", "", False), reason="failed") for number in range(6)]
+
+    assert "job0 (failed)." in table(rows, 80, "gpunb list --all")
 
 
 def test_live_sessions_come_first_and_only_endings_that_were_wanted_are_folded():

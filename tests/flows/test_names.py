@@ -148,6 +148,8 @@ def test_list_makes_no_login_for_what_was_stopped_here_but_does_for_any_other_en
     wait_for(lambda: not background_pids(rig), "the background process to see the end")
     printed, logins = list_afresh()
     assert ("cancelled" in printed, logins) == (True, 1)
+    printed, logins = list_afresh()
+    assert ("other (ended), exp (stopped)" in printed, logins) == (True, 0)
 
 
 @pytest.mark.thorough

@@ -176,3 +176,20 @@ def test_it_warns_of_a_second_clone_and_of_a_session_in_another_folder(rig):
     assert "For it: gpunb push --dir run2" in thesis.gpunb("push").stderr
     assert "Warning" not in thesis.gpunb("push", "--dir", "run2").stderr
     assert thesis.gpunb("stop").status == 0
+
+
+@pytest.mark.thorough
+def test_submit_gives_the_pull_that_works_and_report_owns_up_to_an_edit_there(rig):
+    thesis = Thesis(rig, '[sites.box]\nhost = "solo"')
+    thesis.write("job.sh", "echo 1 >result\n")
+    commit = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a"
+    rig.on("laptop", f"cd thesis; {commit}", "dev")
+    assert thesis.gpunb("push", "--site", "box", "--dir", "alt").status == 0
+    rig.write("alice", "alt/job.sh", "echo 2 >result\n")
+
+    done = thesis.gpunb("submit", "box", "--dir", "alt", "--wait", "--", "sh", "job.sh")
+
+    advised = done.stderr.partition("For its results: gpunb ")[2].splitlines()[0].split()
+    assert thesis.gpunb(*advised).status == 0
+    assert (thesis.here / "result").read_text() == "2\n"
+    assert json.loads(thesis.gpunb("report", "box", "--json").stdout)["revision"]["uncommitted"]

@@ -151,7 +151,8 @@ def test_a_bare_account_gets_jupyter_and_a_session_keeps_its_environment_until_i
     assert old in lab.built()
 
     assert rig.gpunb("stop", session).status == 0
-    assert rig.gpunb("renew", session).status == 0  # from outside the project
+    renewed = rig.gpunb("renew", session)  # from outside the project
+    assert (renewed.status, "keeps the old packages" in renewed.stderr) == (0, True)
     jupyter = rig.jupyter(rig.start("attach", session, "--json", "--no-browser"))
     assert jupyter.evaluate("sys.prefix", after="import humanize, tools").endswith(old)
 

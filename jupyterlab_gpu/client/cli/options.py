@@ -93,7 +93,7 @@ class SiteCommand(click.Command):
     ) -> None:
         """With `takes_command`, what follows `--` reaches the callback as `words`, unread.
 
-        With `project_only` there is no SITE argument, and the callback gets the project's site.
+        With `project_only` it needs a project, and takes a SITE only as the option `site`.
         """
         super().__init__(*args, **kwargs)
         self._takes_command = takes_command
@@ -217,7 +217,7 @@ class SiteCommand(click.Command):
             yield f"Did you mean the session '{name}'? 'gpunb list' shows them all."
 
     def _resolve_site(self, ctx: click.Context, flags: Layer) -> None:
-        word = ctx.params.get("site")
+        word = ctx.params.get("site") if self._project or not self._project_only else None
         if word and session_names.sessions_called(bare := word.removesuffix(SUFFIX), self._sites):
             word = bare
         named = self._only_session(ctx, flags) if word is None else self._named(ctx, word, flags)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import click
+
 from ..cancellation import Cancelled
 from ..errors import bad_input
 from ..events import Notice
@@ -12,6 +14,8 @@ from ..sync.sides import Place
 from .invocation import Invocation
 from .options import login_settings
 from .project_warnings import warn_of_session_elsewhere
+
+SITE = click.Option(["--site"], metavar="SITE", help="Another site than the project's own.")
 
 
 @contextmanager

@@ -30,6 +30,7 @@ class Row:
     has_ended: bool = False
     #: Why it ended, if that was the user's wish and there is no more to say.
     wanted_ending: str | None = None
+    reason: str | None = None  # why it ended, in a word, whoever's wish that was
     command: str | None = None
     note_has_command: bool = False
 
@@ -114,7 +115,7 @@ def _shortened(command: str, length: int) -> str:
 def _summary(folded: list[Row], labels: dict[str, str]) -> str:
     def outcome(row: Row) -> str:
         command = f": {_shortened(row.command, _LONGEST_FOLDED_COMMAND)}" if row.command else ""
-        return f"{labels[row.id]} ({row.wanted_ending or 'ended'}{command})"
+        return f"{labels[row.id]} ({row.wanted_ending or row.reason or 'ended'}{command})"
 
     named = list(map(outcome, folded[:_MOST_FOLDED]))
     rest = len(folded) - len(named)

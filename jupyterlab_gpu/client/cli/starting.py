@@ -1,6 +1,7 @@
 """Starts a notebook or a shell session. In a project, its files go first."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..launch.owner import SessionOwner
@@ -22,7 +23,8 @@ def start_session(
     if request.project:
         from .pushing import push_first  # slow, and of no use outside a project
 
-        pushed = push_first(run, owner.site_login, request)
-        if pushed and after_push:
-            after_push(pushed)
+        if pushed := push_first(run, owner.site_login, request):
+            request = replace(request, differs_there=pushed.differs_there)
+            if after_push:
+                after_push(pushed)
     return owner.start(request, new)

@@ -134,7 +134,7 @@ def describe(plan: Plan, record_id: str, survey: Survey) -> Description:
         project_copy=request.copy.root if request.copy else None,
         typed_in=os.getcwd() if request.project and request.work else None,
         commit=commit,
-        uncommitted=uncommitted,
+        uncommitted=uncommitted or request.differs_there,
         is_sampled=True,
         nonce=secrets.token_hex(8),
         work=request.work.arguments() if request.work else (),

@@ -141,7 +141,8 @@ class Scheduler(Queue, Inventory):
         for key in keys:
             if getattr(resources, key):
                 what = f"{flag_for(key)} cannot be expressed on {self.title}."
-                raise bad_input(what, advice=advice)
+                in_file = f"If gpunb.toml or your config file sets {key}, add {flag_for(key)} ''."
+                raise bad_input(what, advice=f"{advice}\n{in_file}")
 
     def _refuse_devices(self, resources: Resources) -> None:
         advice = "Use --gpus. To run on this machine itself, start a session with --scheduler none."

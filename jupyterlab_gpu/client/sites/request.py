@@ -146,6 +146,7 @@ class Request:
     subfolder: str = ""  # of the project, in which `submit` was typed, and its work starts
     copy: ProjectCopy | None = None
     usual_account: str | None = None  # for a job script that names none
+    differs_there: bool = False  # whether the cluster has its own versions of the project's files
     project: Project | None = None  # if so, `dir` is its place on the cluster
     built_environment: str | None = None  # the name of the one built from its requirements
 

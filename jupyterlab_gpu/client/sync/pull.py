@@ -121,7 +121,7 @@ class _Pull:
     def _missing(self) -> dict[str, str | None]:
         hidden = tuple(f"{path}/" for path in self._out_of_reach())
         return {
-            path: None if "*" in path else _nearest(path, self._unnamed)
+            path: None if "*" in path else _nearest(path, [*self._unnamed, *self._there.entries])
             for path in self._named
             if path not in self._there.entries and not path.startswith(hidden)
         }
@@ -164,7 +164,7 @@ class _Pull:
 
 
 def _nearest(path: str, others: list[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(path, others, n=1, cutoff=0.8)), None)
+    return next(iter(difflib.get_close_matches(path, others, n=1, cutoff=0.7)), None)
 
 
 def _name_of_copy(path: str, stamp: str) -> str:

@@ -38,6 +38,10 @@ class Pushed:
     #: Links that lead outside, and special files, the first time that each is met.
     passed_over: list[str] = field(default_factory=list)
 
+    @property
+    def differs_there(self) -> bool:
+        return bool(self.newer_there or self.kept_there or self.conflicts or self.problems)
+
 
 def push(site_login: SiteLogin, place: Place, approve: Approve) -> Pushed:
     done = Pushed()

@@ -49,6 +49,7 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
     if site:
         login = login_settings(site)
         found, unanswered, status = _recent_sessions(run, login), list[LoginSettings](), 0
+        places = [login]
         way_to_all = login.command_line("list", "--all")
     else:
         sessions = known.remembered()
@@ -65,7 +66,7 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
         return status
     found.sort(key=lambda pair: pair[1].record.created)
     rows = {each.id: _row(login, each, attached.get(each.id)) for login, each in found}
-    unseen = _last_heard(unanswered, attached) + ([] if site else _stopped_here())
+    unseen = _last_heard(unanswered, attached) + ([] if site else _ended_elsewhere(places))
     rows |= {row.id: row for row in unseen if row.id not in rows}
     if rows:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
@@ -152,13 +153,16 @@ def _last_heard(places: list[LoginSettings], attached: dict[str, str]) -> list[R
     ]
 
 
-def _stopped_here() -> list[Row]:
-    stopped = partial(Row, has_ended=True, wanted_ending=STOPPED.reason)
-    return [
-        stopped(each.id, each.name, each.login.site, State.ENDED.value, STOPPED.message)
-        for each in known.remembered()
-        if each.was_stopped and _is_recent(each)
-    ]
+def _ended_elsewhere(visited: list[LoginSettings]) -> list[Row]:
+    """What this computer knows with no login. An earlier command has shown why each ended."""
+    rows = []
+    for each in filter(_is_recent, known.remembered()):
+        row = partial(Row, each.id, each.name, each.login.site, State.ENDED.value, has_ended=True)
+        if each.was_stopped:
+            rows.append(row(STOPPED.message, wanted_ending=STOPPED.reason))
+        elif not (each.is_live or any(map(each.is_at, visited))):
+            rows.append(row("", wanted_ending=State.ENDED.value))
+    return rows
 
 
 def _site(login: LoginSettings, session: Session) -> str:
@@ -205,6 +209,7 @@ def _row(login: LoginSettings, session: Session, attached: str | None) -> Row:
         time_left=format_duration(left) if left else None,
         has_ended=session.is_gone,
         wanted_ending=session.ending.reason if is_settled else None,
+        reason=session.ending.reason if session.is_gone else None,
     )
 
 

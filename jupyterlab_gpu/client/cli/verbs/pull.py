@@ -15,7 +15,7 @@ from ...sync.pull import Pulled, pull
 from .. import file_lists
 from ..invocation import Invocation
 from ..options import VERBOSE, Reports, SiteCommand
-from ..project_login import project_login
+from ..project_login import SITE, project_login
 from ..project_warnings import warn_of_other_clone
 
 
@@ -24,7 +24,11 @@ from ..project_warnings import warn_of_other_clone
     cls=SiteCommand,
     project_only=True,
     reports=Reports.SESSION,
-    groups={"Login": settings.LOGIN, "Files": (settings.ALL["dir"],), "Output": (VERBOSE,)},
+    groups={
+        "Login": (SITE, *settings.LOGIN),
+        "Files": (settings.ALL["dir"],),
+        "Output": (VERBOSE,),
+    },
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
 @click.pass_obj

@@ -8,7 +8,7 @@ from ...sites.site import Site
 from .. import pushing
 from ..invocation import Invocation
 from ..options import VERBOSE, Reports, SiteCommand
-from ..project_login import project_login
+from ..project_login import SITE, project_login
 
 _YES = click.Option(["-y", "--yes"], is_flag=True, help="Do not ask before a large first push.")
 
@@ -18,7 +18,11 @@ _YES = click.Option(["-y", "--yes"], is_flag=True, help="Do not ask before a lar
     cls=SiteCommand,
     project_only=True,
     reports=Reports.SESSION,
-    groups={"Login": settings.LOGIN, "Files": (settings.ALL["dir"], _YES), "Output": (VERBOSE,)},
+    groups={
+        "Login": (SITE, *settings.LOGIN),
+        "Files": (settings.ALL["dir"], _YES),
+        "Output": (VERBOSE,),
+    },
 )
 @click.pass_obj
 def command(run: Invocation, site: Site, yes: bool) -> None:

@@ -1,11 +1,13 @@
 """`gpunb renew`: queues a session's next job."""
 
+from contextlib import suppress
 from functools import partial
 
 import click
 
-from ...errors import bad_input
+from ...errors import Failure, bad_input
 from ...events import Notice, Submitted
+from ...launch.project_environment import has_changed, recipe_for
 from ...launch.renew import Renewal, renew
 from ...launch.submit import UNATTENDED_SECONDS
 from ...remote.login_node import LoginNode
@@ -80,6 +82,17 @@ def command(
             run.view.show(Submitted(job.id, job.job_id))
     for notice in _what_happens_next(login, renewal):
         run.view.show(notice)
+    if _has_other_requirements(site, renewal.job):
+        text = "The project's requirements have changed, and the next job keeps the old packages. "
+        run.view.show(Notice(text + "For the new ones, stop it and connect again.", warning=True))
+
+
+def _has_other_requirements(site: Site, job: Session) -> bool:
+    description = job.record.description
+    with suppress(Failure):  # a broken file is for the next `connect` to report
+        if description.built_environment and site.project and site.project.requirements:
+            return has_changed(recipe_for(site.request()), description)
+    return False
 
 
 def _cancel(node: LoginNode, session: Session) -> Notice:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ....record.files import OUTPUT
+from ... import shell
 from ...attach.notifications import Notifications
 from ...cancellation import Cancelled
 from ...errors import FAILED, Failure, bad_input
@@ -22,7 +23,7 @@ from ...sessions.restart import what_next
 from ...sessions.session import Session
 from ...sessions.wait import queued
 from ...sites import settings
-from ...sites.request import Request, Work
+from ...sites.request import LoginSettings, Request, Work
 from ...sites.site import Site
 from ...state.short_commands import command_for
 from .. import dry_run
@@ -34,7 +35,6 @@ from ..report_text import show_one_line
 if TYPE_CHECKING:
     from ...sync.push import Pushed
 
-_IN_A_COPY = "Copied it for the job, which will not see later edits. 'gpunb pull' gets its results."
 _IN_PLACE = (
     "A job here runs in the project itself, and sees later edits. With --dir, it has a copy."
 )
@@ -102,6 +102,7 @@ def command(
             pushed = None if only_show else _push(run, site_login, request)
             if pushed:
                 request = project_copy.planned_copy(request, pushed.folder)
+                request = replace(request, differs_there=pushed.differs_there)
             with run.cancellation.allowed():
                 if script:
                     request = with_script(owner.login_node(), request, script, words, only_show)
@@ -114,8 +115,10 @@ def command(
                 node = site_login.login_node()
                 on_failure.enter_context(project_copy.removing_copy_on_failure(node, request))
                 request = project_copy.make_copy(node, request, pushed.files, pushed.folders)
-                run.view.show(Notice(_IN_A_COPY))
             session = owner.await_acceptance(owner.start(request, new=True))
+        if pushed:
+            way = f"For its results: {_pull_command(site, login)}"
+            run.view.show(Notice(f"It runs in a copy of the project as it is now. {way}"))
         if request.work and request.work.notebook:
             run.view.show(Notice(f"Its output goes in {request.work.copy_for(session.id)}"))
         if wait:
@@ -139,6 +142,16 @@ def _push(run: Invocation, site_login: SiteLogin, request: Request) -> "Pushed |
     with run.cancellation.allowed():
         project_copy.settle_jobs(site_login.login_node(), request)
     return pushing.push_all(run, site_login, request)
+
+
+def _pull_command(site: Site, login: LoginSettings) -> str:
+    is_projects_own = site.project and site.project.is_for(site.name)
+    words = [] if is_projects_own else ["--site", site.name]
+    words += ["--dir", site.flags["dir"]] if site.flags.get("dir") else []
+    profile = site.flags.get("profile")
+    if profile and "dir" in site.profiles[profile] and "--profile" not in login.flags:
+        words += ["--profile", profile]
+    return shell.words(["gpunb", "pull", *words, *login.flags])
 
 
 def _wait(
