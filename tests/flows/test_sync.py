@@ -81,7 +81,7 @@ def test_ctrl_c_can_send_it_to_the_background_with_the_session(rig, here):
     terminal.sendline("cd lab; gpunb connect --sync --no-browser --name s")
     terminal.expect("Ctrl-C stops it")
     save(rig, here, "gpunb.toml", 'site = "solo"\nignore = ["*.py"]\n')
-    terminal.expect("take effect at the next")
+    terminal.expect("other at the next")
     terminal.sendintr()
     terminal.expect("ackground")
     terminal.sendline("b")
