@@ -95,6 +95,7 @@ def test_edit_submit_edit_submit_runs_two_versions_of_a_script(rig, site, direct
     assert earlier in pulled.stderr
 
 
+@pytest.mark.thorough
 def test_a_running_job_keeps_its_code_shows_its_log_and_is_settled_after_a_kill(rig):
     study = Study(rig, "plain")
     study.save("word", "one")

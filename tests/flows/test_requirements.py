@@ -76,6 +76,7 @@ def lab(rig):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.thorough
 def test_it_is_built_once_imports_the_latest_code_and_stays_as_it_is_under_a_session(rig, lab):
     lab.save("pyproject.toml", PYPROJECT)
     lab.save("src/lab/__init__.py", CODE)

@@ -25,6 +25,7 @@ def save(rig, here, name, text):
     rig.wait_for_file(rig.home() / "lab" / name, lambda there: there == text)
 
 
+@pytest.mark.thorough
 def test_saves_are_sent_a_conflict_is_told_once_and_an_outage_is_caught_up(rig, here):
     there = rig.home() / "lab"
     client = start(rig, "connect", "--sync", "--json", "--no-browser")

@@ -121,7 +121,7 @@ def labels(contents):
     return sorted(f"{content[:4]}, {len(content)} bytes" for content in contents)
 
 
-@pytest.mark.thorough(after=6)
+@pytest.mark.thorough(after=3)
 @pytest.mark.parametrize("seed", range(120))
 def test_no_content_is_lost_and_both_sides_converge(folders, seed):
     story = Story(folders, seed)
