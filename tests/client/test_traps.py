@@ -23,7 +23,11 @@ USUAL = {
 def survey(sign=None, **clusters):
     names = {"none": "login", **clusters}
     return SimpleNamespace(
-        host="login", state_dir="/s", cluster_names=names, other_scheduler_command=sign
+        host="login",
+        state_dir="/s",
+        cluster_names=names,
+        other_scheduler_command=sign,
+        lookalikes={},
     )
 
 
@@ -33,8 +37,8 @@ def survey(sign=None, **clusters):
         (survey("condor_submit"), "HTCondor"),
         (survey("flux"), "Flux"),
         (survey("flux", slurm=""), "Flux"),  # with its wrappers that imitate Slurm's commands
-        (survey("bsub"), "LSF"),
-        (survey("qsub"), "PBS"),
+        (survey("bsub"), "a relative of LSF"),
+        (survey("qsub"), "a relative of PBS or Grid Engine"),
     ],
 )
 def test_another_scheduler_is_refused_by_name_with_the_way_out(machine, name):

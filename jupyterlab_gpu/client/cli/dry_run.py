@@ -8,7 +8,7 @@ import click
 
 from .. import shell
 from ..events import Notice
-from ..launch.plan import make_plan
+from ..launch.plan import fit_to_cluster, make_plan
 from ..launch.project_environment import as_if_built
 from ..launch.submit import new_session_id
 from ..remote.login_node import LoginNode
@@ -35,6 +35,8 @@ def show(
             return node
 
         plan = make_plan(as_if_built(request), get_node)
+        if plan.scheduler.needs_fit(plan.request.resources):
+            plan = fit_to_cluster(plan, get_node())
     for warning in plan.request.warnings:
         run.view.show(Notice(warning, warning=True))
     session_id = new_session_id(request)

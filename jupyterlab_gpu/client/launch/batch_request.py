@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from ...record.contents import BATCH
-from ..errors import bad_input
+from ..errors import bad_input, one_of
 from ..remote.login_node import FoundFile, LoginNode
 from ..schedulers import QUEUEING
 from ..schedulers.resources import Resources
@@ -32,7 +32,7 @@ def batch_request(site: Site, has_script: bool) -> Request:
         if "launch" not in site.flags:  # the site's choice is for notebooks
             request = replace(request, launch=None)
         elif has_script:
-            what = f"Only {' and '.join(batch_launchers)} read a script."
+            what = f"Only {one_of(batch_launchers)} can read a script."
             raise bad_input(what, advice="Leave --launch out.")
     if not has_script:
         return request

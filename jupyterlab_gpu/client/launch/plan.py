@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from ...record import files
 from ...record.contents import job_name
-from ..errors import Failure, bad_input
+from ..errors import Failure, bad_input, one_of
 from ..events import Notice
 from ..remote import payload
 from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
-from ..schedulers import PLAIN, QUEUEING, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS, review
+from ..schedulers import LAUNCHERS, PLAIN, QUEUEING, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS, review
 from ..schedulers.asking import Command
 from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request
@@ -84,7 +84,8 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
 
     `get_node` logs in when first called, so a mistake that shows without that costs no login.
     """
-    scheduler = SCHEDULERS[request.scheduler] if request.scheduler else _detect(get_node().survey)
+    named = SCHEDULERS.get(request.scheduler or "")
+    scheduler = named or _detect(get_node().survey, request.launch)
     if request.launch:
         scheduler.check_launcher(request.launch)
     if request.route == "node-ssh" and not scheduler.has_queue:
@@ -109,7 +110,7 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
 
 def early_questions(request: Request) -> list[Command]:
     """What `fit_to_cluster` may ask, so that the survey can carry it and save a round trip."""
-    possible = [SCHEDULERS[request.scheduler]] if request.scheduler else QUEUEING
+    possible = [SCHEDULERS[request.scheduler]] if request.scheduler else _having(request.launch)
     questions = (scheduler.question_for_fit(request.resources) for scheduler in possible)
     return [question for question in questions if question]
 
@@ -127,13 +128,9 @@ def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
 
 def find_scheduler(request: Request, survey: Survey) -> Scheduler:
     """The scheduler that the request names, or else the one that is there. It must be usable."""
-    scheduler = SCHEDULERS[request.scheduler] if request.scheduler else _detect(survey)
+    scheduler = SCHEDULERS.get(request.scheduler or "") or _detect(survey, request.launch)
     if scheduler.name not in survey.cluster_names:
-        raise Failure(
-            f"{scheduler.title}'s commands were not found on {survey.host}, even in a login shell.",
-            advice="Check the host and --scheduler. If they come from a module, load it in your "
-            "~/.bash_profile there.",
-        )
+        raise _not_found([scheduler], survey)
     if not survey.cluster_names[scheduler.name]:
         raise Failure(
             f"{scheduler.title} is installed on {survey.host}, but does not say which cluster it "
@@ -144,29 +141,66 @@ def find_scheduler(request: Request, survey: Survey) -> Scheduler:
     return scheduler
 
 
-def _detect(survey: Survey) -> Scheduler:
-    """The first scheduler that is installed and answers, or else the first that is installed."""
-    names = survey.cluster_names
-    installed = [each for each in QUEUEING if each.name in names]
+def _having(launcher: str | None) -> list[Scheduler]:
+    return LAUNCHERS[launcher] if launcher else QUEUEING
+
+
+def _detect(survey: Survey, launcher: str | None) -> Scheduler:
+    """The first scheduler that is installed and answers, or else the first that is installed.
+
+    With a launcher, it is one of those that have it.
+    """
+    names, possible = survey.cluster_names, _having(launcher)
+    installed = [each for each in possible if each.name in names]
     if answering := [each for each in installed if names[each.name]]:
         return answering[0]
+    if lookalike := _lookalike_of(possible, survey):
+        raise lookalike
+    if launcher and not installed:
+        raise _not_found(possible, survey)
     # Some sites give another scheduler commands that imitate those of one that we know.
-    sign = survey.other_scheduler_command
+    sign = None if launcher else survey.other_scheduler_command
     if sign and not any(sign in each.commands for each in installed):
-        silent = [
-            f"If it uses {each.title}, that does not answer: try later." for each in installed
+        doubts = [
+            f"If it uses {each.title}, that does not answer: try later."
+            if each in installed
+            else f"If it uses {each.title}, a login shell must have {', '.join(each.commands)}."
+            for each in possible
+            if each in installed or sign in each.commands
         ]
-        way_out = (
-            "If it is no cluster's login node, and you may run Jupyter on the machine itself, add "
-            '--scheduler none, or set scheduler = "none" for the site.'
-        )
-        raise bad_input(
-            f"{survey.host} has {SIGNS_OF_OTHER_SCHEDULERS[sign]}, a scheduler that gpunb cannot "
-            "ask for a node.",
-            evidence=f"A login shell there has the command '{sign}'.",
-            advice="\n".join([*silent, way_out]),
-        )
+        evidence = f"A login shell there has the command '{sign}'."
+        raise _unsupported(SIGNS_OF_OTHER_SCHEDULERS[sign], survey, evidence, *doubts)
     return installed[0] if installed else PLAIN
+
+
+def _not_found(wanted: list[Scheduler], survey: Survey) -> Failure:
+    whose = one_of(f"{each.title}'s" for each in wanted)
+    return _lookalike_of(wanted, survey) or Failure(
+        f"{whose} commands were not found on {survey.host}, even in a login shell.",
+        advice="Check the host and --scheduler. If they come from a module, load it in your "
+        "~/.bash_profile there.",
+    )
+
+
+def _lookalike_of(wanted: list[Scheduler], survey: Survey) -> Failure | None:
+    """The refusal of a scheduler that only has the same commands as one of these."""
+    for each in wanted:
+        if other := survey.lookalikes.get(each.name):
+            evidence = f"Its commands have the same names as {each.title}'s, but work differently."
+            return _unsupported(other, survey, evidence)
+    return None
+
+
+def _unsupported(title: str, survey: Survey, evidence: str, *doubts: str) -> Failure:
+    way_out = (
+        "If it is no cluster's login node, and you may run Jupyter on the machine itself, add "
+        '--scheduler none, or set scheduler = "none" for the site.'
+    )
+    return bad_input(
+        f"{survey.host} has {title}, a scheduler that gpunb cannot ask for a node.",
+        evidence=evidence,
+        advice="\n".join([*doubts, way_out]),
+    )
 
 
 def _paths_of_this_computer(request: Request, clusters_home: str) -> list[str]:

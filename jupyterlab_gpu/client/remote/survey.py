@@ -1,6 +1,6 @@
 """The first call of every command, which learns in one round trip what the login node has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...record.snapshot import Record
 from .. import shell
@@ -10,6 +10,7 @@ from . import payload
 from .call_format import Reply
 
 _OTHER = "other"
+_LOOKALIKE = "like-"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Survey:
     has_payload: bool
     records: list[Record]  # those that are not closed
     other_scheduler_command: str | None = None  # the first sign of another that it has
+    #: The name of another scheduler, under that of the known one whose commands it shares.
+    lookalikes: dict[str, str] = field(default_factory=dict)
 
     @property
     def host(self) -> str:
@@ -34,6 +37,11 @@ class Survey:
 def detection_script() -> str:
     """The shell that must run before `survey_call`, to look for each scheduler."""
     detections = [(s.name, s.cluster_name_script, *s.commands) for s in SCHEDULERS.values()]
+    detections += [
+        (_LOOKALIKE + each.name, each.lookalike_script, *each.commands)
+        for each in SCHEDULERS.values()
+        if each.lookalike_script
+    ]
     detections += [(_OTHER, f"echo {sign}", sign) for sign in SIGNS_OF_OTHER_SCHEDULERS]
     return "; ".join(f"detect {shell.words(words)}" for words in detections)
 
@@ -51,15 +59,19 @@ def read_survey(reply: Reply) -> Survey:
         )
     detected = dict(reply.each("scheduler"))
     others = [text.strip() for name, text in reply.each("scheduler") if name == _OTHER]
+    said = {name: detected.get(_LOOKALIKE + name, "").strip() for name in SCHEDULERS}
+    lookalikes = {name: other for name, other in said.items() if other}
+    installed = [name for name in detected if name in SCHEDULERS and name not in lookalikes]
     return Survey(
         state_dir=reply["state_dir"],
         home=reply["home"],
         user=reply["user"].strip(),
         now=float(reply["now"]),
-        cluster_names={n: _cluster_name(text) for n, text in detected.items() if n != _OTHER},
+        cluster_names={name: _cluster_name(detected[name]) for name in installed},
         has_payload=reply.has("payload"),
         records=reply.records(),
         other_scheduler_command=next(iter(others), None),
+        lookalikes=lookalikes,
     )
 
 

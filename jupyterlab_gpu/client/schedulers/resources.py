@@ -50,7 +50,7 @@ def gres_names_gpu(gres: str) -> bool:
     """
     return any(
         item.partition(":")[0] in ("gpu", "gres/gpu", "shard", "mps")
-        or not re.search(r":|=[\d.]+[kmgt]$", item, re.I)
+        or not re.search(r":|=[\d.]+[kmgt]b?$", item, re.I)
         for item in gres.split(",")
     )
 

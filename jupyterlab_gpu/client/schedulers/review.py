@@ -26,7 +26,8 @@ def review_script(scheduler: Scheduler, resources: Resources, text: str, name: s
         line
         for other in SCHEDULERS.values()
         for line in other.directives(text)
-        if re.match(r"#(\w+|\$)\s*-", line)
+        # One of its own kind may come too late in the script for it, though not for another.
+        if re.match(r"#(\w+|\$)\s*-", line) and not scheduler.directives(line)
     ]
     if others and not scheduler.directives(text):
         raise bad_input(

@@ -28,6 +28,8 @@ class Scheduler(Queue, Inventory):
     #: Shell that prints the cluster's name, alone or as the values of `Key=value` lines. Clusters
     #: can share a home folder, so each session records it. It may end early by `return`.
     cluster_name_script: str
+    #: Shell that prints another scheduler's name, if the `commands` that are there are that one's.
+    lookalike_script: str | None = None
 
     #: Its commands that submit a job, which --launch can name. scripts/launcher.sh runs them.
     launchers: tuple[str, ...] = ()
@@ -63,6 +65,10 @@ class Scheduler(Queue, Inventory):
 
         With `wants_gpu`, it adds one GPU to a request that does not say how many.
         """
+
+    def needs_fit(self, resources: Resources) -> bool:
+        """Whether even --dry-run must call `fit`, because only the cluster has the words."""
+        return False
 
     @abstractmethod
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:

@@ -81,6 +81,7 @@ def traps_of_login_node(
 
 def _installed_scheduler(survey: Survey) -> str | None:
     known = [each.title for each in QUEUEING if survey.cluster_names.get(each.name)]
+    known += survey.lookalikes.values()
     return next(iter(known), SIGNS_OF_OTHER_SCHEDULERS.get(survey.other_scheduler_command or ""))
 
 

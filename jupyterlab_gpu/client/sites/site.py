@@ -113,13 +113,15 @@ class Site:
                 SCHEDULERS[scheduler].check_launcher(launch)
             elif len(LAUNCHERS[launch]) == 1:
                 scheduler = LAUNCHERS[launch][0].name
+        elif here and not scheduler:
+            scheduler = PLAIN.name
         if "binds" in chosen and chosen["binds"] and "container" not in chosen:
             raise bad_input("--bind needs a container.", advice="Add --container, or drop --bind.")
         return Request(
             site=self.name,
             profile=chosen.get("profile"),
             name=chosen.get("name"),
-            scheduler=scheduler or (PLAIN.name if here else None),
+            scheduler=scheduler,
             launch=launch,
             resources=Resources(**self._chosen_for(Resources)),
             environment=Environment(**self._chosen_for(Environment)),

@@ -1,0 +1,143 @@
+"""Builds the commands that submit a job to PBS Professional or OpenPBS."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ....record import files
+from ...errors import bad_input
+from ..asking import Ask, Command
+from ..options import Option, Rule, last_value
+from ..resources import Gpus, Resources
+from ..scheduler import Scheduler
+from . import options, rules, select
+from .inventory import PbsInventory
+from .queue import PbsQueue
+
+# Where PBS writes a job's output, in the session's folder. scripts/pbs/qsub.sh links it to the log.
+_OUTPUT = "pbs.out"
+# What a login shell does with a script that has no `#!`. With -S, that shell is the job's $SHELL.
+_AS_LOGIN_SHELL = 'case $SHELL in *csh | *ksh) exec "$SHELL" "$@" ;; esac; exec bash "$@"'
+
+
+class Pbs(PbsQueue, PbsInventory, Scheduler):
+    name = "pbs"
+    title = "PBS"
+    # Grid Engine has the first two, and the imitations that come with Slurm lack qselect.
+    commands = ("qsub", "qselect", "pbsnodes")
+    # The file is there while the server is down. These variables beat it, as they do for qsub.
+    cluster_name_script = """server=$(grep '^PBS_SERVER=' "${PBS_CONF_FILE:-/etc/pbs.conf}" \\
+        2>/dev/null | tail -n 1); echo "${PBS_DEFAULT:-${PBS_SERVER:-$server}}" """
+    # PBS says `pbs_version = 23.06.06`. Neither asks its server.
+    lookalike_script = "pbsnodes --version 2>&1 | grep -qi '^version: ' && echo Torque"
+    launchers = ("qsub",)
+    default_launcher = batch_launcher = "qsub"
+    name_option, account_option = "-N", "-A"
+    gres_option = "chunk resources"
+    allots_cores_and_memory = True
+    unset_variables = (
+        "CUDA_VISIBLE_DEVICES",  # -V would give the job the login node's
+        "HIP_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
+        "PBS_DPREFIX",  # it changes what begins a directive
+    )
+
+    def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
+        self._refuse_devices(resources)
+        advice = "Choose a queue with --partition, or pass on the site's own resource, as in "
+        self._refuse(resources, f"{advice}--scheduler-arg=-ljob_priority=economy.", "qos")
+        if resources.mem == 0:
+            raise bad_input("On PBS, --mem cannot be zero.", advice="Give a size, such as 20G.")
+        if wants_gpu and not select.counts_gpus(resources):
+            resources = replace(resources, gpus=Gpus(None, 1))
+        select.resource_options(resources)  # for what it refuses
+        return resources
+
+    def needs_fit(self, resources: Resources) -> bool:
+        return bool(resources.gpus and resources.gpus.kind)
+
+    def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
+        request = _options(resources, job_name, (), left_out=rules.OUTPUT_OPTIONS)
+        return ("qsub", *request, "-j", "oe", "-k", "oed", "-o", _OUTPUT, files.JOB_SCRIPT)
+
+    def start_after(self, job_id: str) -> Command:
+        return ("-W", f"depend=afterany:{job_id}")
+
+    def launch_script(self, launcher: str | None) -> str | None:
+        return "pbs/qsub.sh"
+
+    def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
+        return [
+            'cd "$PBS_O_WORKDIR" || exit',
+            "# Output that PBS keeps on the node is copied here at the end, and not over the log.",
+            f"[[ /dev/fd/1 -ef {files.LOG} ]] || rm -f {_OUTPUT}",
+        ]
+
+    def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
+        return options.read_options(words)
+
+    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
+        return rules.argument_rules(has_script)
+
+    def submit_script_command(
+        self, resources: Resources, job_name: str, path: str, script: str
+    ) -> Command:
+        return ("qsub", *_options(resources, job_name, self.script_options(script)), path)
+
+    def directives(self, script: str) -> list[str]:
+        return options.directive_lines(script)
+
+    def script_options(self, script: str) -> list[Option]:
+        return options.script_options(script)
+
+    def script_rules(self, resources: Resources) -> list[Rule]:
+        return rules.script_rules()
+
+    def script_faults(self, script: str) -> list[str]:
+        return rules.script_faults(script)
+
+    def script_shell(self, resources: Resources, script: str) -> list[str]:
+        """-S names the login shell, which starts the script as any other program."""
+        return [] if script.startswith("#!") else ["/bin/sh", "-c", _AS_LOGIN_SHELL, "sh"]
+
+    def output_files(self, resources: Resources, script: str) -> list[str]:
+        given = self._users_options(resources, "qsub", script)
+        streams = {"oe": "o", "eo": "e"}.get(last_value(given, "-j") or "", "oe")
+        kept = last_value(given, "-k") or ""
+        in_home = "" if "d" in kept else kept  # whatever -o and -e say
+        paths = (last_value(given, f"-{stream}") for stream in streams if stream not in in_home)
+        return [_output_path(path) for path in paths if path]
+
+    def accepts_name(self, name: str) -> bool:
+        return bool(re.fullmatch(r"\w[\w.+-]{0,229}", name, re.A))
+
+
+def _options(
+    resources: Resources, job_name: str, directives: Sequence[Option], left_out: Sequence[str] = ()
+) -> list[str]:
+    passed = options.read_options(resources.scheduler_args)
+    wants_mail = last_value([*directives, *passed], "-m", "-M") is not None
+    own = {"-q": resources.partition, "-A": resources.account, "-m": None if wants_mail else "n"}
+    depends = [each for each in passed if each.name == "-W" and options.key_of(each) == "depend"]
+    others = [each for each in passed if each.name not in ("-l", "-N", "-r", *left_out)]
+    return [
+        "-f",  # or qsub leaves a process of its own on the login node
+        *select.resource_options(resources, directives),
+        *(word for flag, value in own.items() if value for word in (flag, value)),
+        *(word for each in others if each not in depends for word in each.words),
+        *_joined(depends),
+        *("-N", job_name, "-r", "n"),
+    ]
+
+
+def _joined(depends: Sequence[Option]) -> list[str]:
+    """One option for all of the job's dependencies, since qsub would keep only the last."""
+    values = (options.unquoted(each.value.partition("=")[2]) for each in depends)
+    return ["-W", f"depend={','.join(values)}"] if depends else []
+
+
+def _output_path(given: str) -> str:
+    """A relative path is from the folder of submission, or after `host:` from the home folder."""
+    host = re.match(r"[\w.-]+:", given)
+    return posixpath.join("~", given[host.end() :]) if host else posixpath.join(".", given)

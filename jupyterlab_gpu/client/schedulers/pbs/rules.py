@@ -1,0 +1,54 @@
+"""The options of qsub that a session cannot honour."""
+
+import re
+
+from .. import options as common
+from ..options import Rule
+
+#: Those that say where output goes, or whether it is kept.
+OUTPUT_OPTIONS = ("-o", "-e", "-j", "-k", "-R")
+
+_INTERACTIVE = "asks for an interactive job, which would end with its terminal"
+_USE_SHELL = "Leave it out. 'gpunb shell' opens a terminal in the job."
+_ALWAYS = (
+    common.is_an_array("-J", "qsub"),
+    common.is_an_array("-t", "qsub"),  # as a script that was written for Torque has it
+    Rule(("--",), "names a program to run in place of gpunb's job", "Leave it out."),
+    common.submits_nothing("--version", "--help"),
+    common.has_a_stray_word(),
+    Rule(("-I", "-X"), _INTERACTIVE, _USE_SHELL),
+    Rule(("-W",), _INTERACTIVE, _USE_SHELL, r"(?i)interactive\s*=\W*true\W*"),
+    Rule(
+        ("-W",),
+        "has qsub wait for the job's end",
+        "Leave it out, and use 'gpunb submit --wait'.",
+        r"(?i)block\s*=\W*true\W*",
+    ),
+    Rule(("-z",), "hides the job's id, which gpunb needs", "Leave it out."),
+    Rule(("-u",), "names a user for the job, but a session is yours alone", "Leave it out."),
+    common.asks_to_run_again("-r", "y"),
+)
+
+
+def argument_rules(has_script: bool) -> list[Rule]:
+    if has_script:
+        prefix = Rule(("-C",), "changes what begins a directive", "Begin them with '#PBS'.")
+        return [*_ALWAYS, prefix]
+    return [*_ALWAYS, common.names_output("-o", "-e")]
+
+
+def script_rules() -> list[Rule]:
+    return list(_ALWAYS)
+
+
+def script_faults(script: str) -> list[str]:
+    """PBS knows only gpunb's job.sh, which is in the session's folder."""
+    commands = re.sub(r"(?m)^\s*#.*", "", script)
+    if re.search(r"\bqstat\b.*\bSubmit_arguments\b", commands):
+        return [
+            "asks PBS for its own path, and will get that of gpunb's job script. Use "
+            "$PBS_O_WORKDIR, which is --dir or else the script's folder."
+        ]
+    if re.search(r"\bqrerun\b", commands):
+        return ["requeues itself, but a session runs once. Submit it again instead."]
+    return []
