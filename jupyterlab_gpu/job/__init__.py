@@ -5,10 +5,12 @@ from typing import Dict, Mapping, Optional, Type
 
 from .current import CurrentJob, GpuGrant
 from .gridengine import GridEngineJob
+from .lsf import LsfJob
+from .pbs import PbsJob
 from .slurm import SlurmJob
 
 JOB_TYPES: Dict[str, Type[CurrentJob]] = {
-    kind.scheduler: kind for kind in (SlurmJob, GridEngineJob)
+    kind.scheduler: kind for kind in (SlurmJob, GridEngineJob, PbsJob, LsfJob)
 }
 
 

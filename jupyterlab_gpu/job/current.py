@@ -57,6 +57,8 @@ class CurrentJob(ABC):
     folder_variables: Tuple[str, ...] = ()
     #: Whether it ends a job with KILL alone, and misses processes that have left the job's group.
     kills_without_warning = False
+    #: The signals with which it begins to end a job.
+    ending_signals: Tuple[int, ...] = (_SIGTERM,)
     #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
     reserved_statuses: Tuple[int, ...] = ()
     #: Shell that runs before each of its commands.
@@ -97,7 +99,7 @@ class CurrentJob(ABC):
         return {}
 
     def is_being_ended(self) -> bool:
-        """Whether a SIGTERM that has come is the scheduler ending the job, and no mere warning."""
+        """Whether one of `ending_signals` that has come is the end, and no mere warning."""
         return False
 
     def why_cannot_cancel(self) -> Optional[str]:

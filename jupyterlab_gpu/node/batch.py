@@ -69,9 +69,11 @@ class Batch:
         to_group = self._witness.take()
         for number in sorted(caught - to_all):
             self._work.send_signal(number, to_group=number in to_group)
-        if signal.SIGTERM in caught and (
-            signal.SIGTERM in to_all or (self._job and self._job.is_being_ended())
-        ):
+        job = self._job
+        may_be_the_end = job is not None and not caught.isdisjoint(job.ending_signals)
+        if may_be_the_end and self._is_being_ended:
+            self._folder.remove_secrets()  # it has outlasted one signal, so KILL is next
+        elif signal.SIGTERM in caught & to_all or (job and may_be_the_end and job.is_being_ended()):
             self._is_being_ended = True
             shutil.rmtree(self._runtime, ignore_errors=True)  # the KILL to come leaves no time
 

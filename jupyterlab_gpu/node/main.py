@@ -91,8 +91,9 @@ def _signal_in(code: Optional[int]) -> Optional[int]:
 
 def _exit_status(folder: Folder, ended: Ended) -> int:
     """For a batch job it is 0 only if the work succeeded, as other jobs may depend on that."""
-    job_type = job.JOB_TYPES.get(folder.description.scheduler)
-    if ended.reason == "failed" or (job_type and ended.status in job_type.reserved_statuses):
+    scheduler = folder.description.scheduler
+    current = job.find(os.environ, scheduler) or job.JOB_TYPES.get(scheduler)
+    if ended.reason == "failed" or (current and ended.status in current.reserved_statuses):
         return 1  # ended.json has the real one
     if ended.status is None and folder.description.asked.kind == BATCH:
         return 128 + signal.SIGTERM

@@ -29,7 +29,7 @@ PATH_BENEATH = "GPUNB_PATH_BENEATH"  # the PYTHONPATH that goes behind that envi
 # Set by the supervisor.
 RUNTIME = "GPUNB_RUNTIME"  # the session's private folder on the node
 OUTSIDE_CONTAINER = "GPUNB_OUTSIDE_CONTAINER"  # load the environment, but stay out of its image
-NODE_GPUS = "GPUNB_NODE_GPUS"  # in a job with no GPU: its id, and who may use the node's cards
+NODE_GPUS = "GPUNB_NODE_GPUS"  # a job's id, and what its scheduler said of whose the cards are
 TERMINAL = "GPUNB_TERMINAL"  # for `gpunb shell`: the environment's wrapper and shell, as JSON
 
 # Set as Jupyter starts.

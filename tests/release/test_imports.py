@@ -49,7 +49,7 @@ ALLOWED = {
 BASICS = "errors shell units threads cancellation events prompter private_folder"
 #: For each folder of the client: its other folders that it may import, and then anything else.
 CLIENT = {
-    "schedulers": ("", "job.current.parse_limit"),
+    "schedulers": ("", "job.current.parse_limit job.lsf_details"),
     "sites": ("schedulers", "platformdirs tomlkit webencodings"),
     "requirements": ("", "packaging tomlkit webencodings"),
     "state": ("sites", "platformdirs filelock"),

@@ -62,6 +62,8 @@ class Queue(ABC):
 
     #: A pattern for the whole of any line that its submit commands print when all is well.
     usual_submit_lines = ".*"
+    #: A pattern for a job's id. Other text from a session's record is never put in a command.
+    job_id_pattern = "[0-9]{1,19}"
 
     def submitted_id(self, output: str) -> str | None:
         """The job's id, if the submit command has printed it."""
@@ -93,6 +95,10 @@ class Queue(ABC):
         """What the site's accounting has on jobs that have ended, by session."""
         return {}
 
+    def ending_in_log(self, log: str) -> str | None:
+        """A reason from sessions/endings.py, if it has written one in the launcher's log."""
+        return None
+
     def query_arguments(self, arguments: Command) -> Command:
         """Those of a job's `scheduler_args` that a question about it needs."""
         return ()
@@ -105,7 +111,7 @@ class Queue(ABC):
     def cancel_command(self, job: Job, arguments: Command) -> Command: ...
 
 
-# These two name functions in scripts/login_node/reading.sh.
+# These name functions in scripts/login_node/reading.sh.
 
 
 def only_lines(pattern: str, command: Command) -> Command:
@@ -113,6 +119,14 @@ def only_lines(pattern: str, command: Command) -> Command:
     return ("only_lines", pattern, *command)
 
 
+def only_records(start: str, pattern: str, command: Command) -> Command:
+    """The same for records of several lines, each of which begins with a line like `start`."""
+    return ("only_records", start, pattern, *command)
+
+
 def for_each(values: Iterable[str], command: Command) -> Command:
-    """That command once for each value, which takes the place of its `{}`, all in one call."""
+    """That command once for each value, which takes the place of its `{}`, all in one call.
+
+    It fails if any of them does.
+    """
     return ("for_each", " ".join(values), *command)

@@ -143,17 +143,39 @@ only_lines() {
     return "${PIPESTATUS[0]}"
 }
 
+# only_records START PATTERN COMMAND...: its status, and those of its records that match PATTERN.
+# A record begins at a line that matches START. What comes before the first is kept.
+only_records() {
+    "${@:3}" 2>&1 | LC_ALL=C awk -v start="$1" -v pattern="$2" '
+        function end_record() { if (!begun || record ~ pattern) printf "%s", record; record = "" }
+        $0 ~ start { end_record(); begun = 1 }
+        { record = record $0 "\n" }
+        END { end_record() }'
+    return "${PIPESTATUS[0]}"
+}
+
 # for_each VALUES COMMAND...: runs it for each of those words, which takes the place of its {}.
+# It fails if any of them does.
 for_each() {
-    local value word command
+    local value word command status=0
     for value in $1; do
         command=()
         for word in "${@:2}"; do
             [[ $word != '{}' ]] || word=$value
             command+=("$word")
         done
-        "${command[@]}"
+        "${command[@]}" || status=$?
     done
+    return "$status"
+}
+
+# unfolded COMMAND...: its output, in which a line that begins with a tab is joined to the one
+# before. Its errors follow, so that none of them lands in the middle of a line.
+unfolded() {
+    local errors status
+    { errors=$("$@" 2>&1 >&3); status=$?; printf '\n%s\n' "$errors"; exit "$status"; } 3>&1 |
+        LC_ALL=C awk '{ if (!sub(/^\t/, "")) print ""; printf "%s", $0 } END { print "" }'
+    return "${PIPESTATUS[0]}"
 }
 
 # ask COMMAND...: its output and its status.
