@@ -30,6 +30,25 @@ _OTHER_TIME_LIMITS = {
         "The job used up the time that its account or QOS allows.",
         "Choose another --account or --qos, or ask the site for more.",
     ),
+    "cpu-time-limit": (
+        "The job reached its limit on CPU time, which counts every core that is busy.",
+        "Ask for more CPU time with --scheduler-arg, or choose another --partition.",
+    ),
+}
+_TOO_MANY_CORES = (
+    "The job was ended for using more cores than it had asked for.",
+    "Ask for more with --cpus, or run fewer threads.",
+)
+# A scheduler's endings for a job that it never ran.
+_NEVER_RUN = {
+    "dependency": (
+        "The scheduler dropped the job, as one that it was to follow had failed or gone.",
+        "",
+    ),
+    "not-started": (
+        "The scheduler could not start the job on its node.",
+        "Try again. If that lasts, give the site the job's id.",
+    ),
 }
 _UNATTENDED = (
     "The job was not taken up within 30 minutes of its start, so its GPUs were given back.",
@@ -122,6 +141,8 @@ def _imposed(record: Record, listed: Closed) -> Ending | None:
         return _because(listed.ending)
     if listed.ending in _OTHER_TIME_LIMITS:
         return Ending("time-limit", *_OTHER_TIME_LIMITS[listed.ending])
+    if listed.ending == "core-limit":
+        return Ending("killed", *_TOO_MANY_CORES)
     if listed.ending is None and _was_told_to_end_at_its_limit(record):
         return _because("time-limit")
     if _died_for_memory(record, listed):
@@ -140,7 +161,7 @@ def _was_told_to_end_at_its_limit(record: Record) -> bool:
 def _died_for_memory(record: Record, listed: Closed) -> bool:
     """A scheduler says so of any job in which some process was killed for memory, however early."""
     own = record.ended
-    if own and own.out_of_memory:
+    if listed.ending == "memory-limit" or (own and own.out_of_memory):  # it ended the job for that
         return True
     if listed.ending != "out-of-memory":
         return False
@@ -215,6 +236,8 @@ def _why_it_never_started(record: Record, listed: Closed) -> tuple[str, str]:
     if folder := record.description.missing_folder:
         what = f"The job could not open its output file, as there was no folder {folder}."
         return what, "Make that folder first."
+    if listed.ending in _NEVER_RUN:
+        return _NEVER_RUN[listed.ending]
     # For a launcher that stays with its job, a scheduler may list the login node as the node.
     if listed.node and listed.ending == "error" and record.launcher_exit == 0:
         what = (

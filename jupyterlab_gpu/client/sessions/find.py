@@ -1,5 +1,6 @@
 """Finds this cluster's sessions, by asking the scheduler about the records that are there."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -146,8 +147,8 @@ def _with_accounting(
 
 def _submission(scheduler: Scheduler, record: Record) -> Submission:
     job_id = record.job_id or scheduler.submitted_id(record.launcher_log) or ""
-    is_number = job_id.isascii() and job_id.isdecimal() and len(job_id) < 20
-    return Submission(record.id, job_id if is_number else None, record.created)
+    is_id = re.fullmatch(scheduler.job_id_pattern, job_id)
+    return Submission(record.id, job_id if is_id else None, record.created)
 
 
 def _is_here(node: LoginNode, record: Record) -> bool:

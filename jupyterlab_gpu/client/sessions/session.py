@@ -127,10 +127,13 @@ class Session:
     @property
     def _as_listed(self) -> Closed:
         """What the scheduler last said of its job."""
-        closed, job = self.record.closed, self.job
-        if job is None or (closed and closed.ending):
-            return closed or Closed()
-        return Closed(job.id, job.ending, None, job.exit_status, job.signal, job.node)
+        record, job = self.record, self.job
+        listed = record.closed or Closed()
+        if job and not listed.ending:
+            listed = Closed(job.id, job.ending, None, job.exit_status, job.signal, job.node)
+        if listed.ending or record.description.scheduler not in SCHEDULERS:
+            return listed
+        return listed._replace(ending=scheduler_of(record).ending_in_log(record.launcher_log))
 
     @property
     def _is_being_submitted(self) -> bool:
