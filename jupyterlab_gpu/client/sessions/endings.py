@@ -39,6 +39,10 @@ _TOO_MANY_CORES = (
     "The job was ended for using more cores than it had asked for.",
     "Ask for more with --cpus, or run fewer threads.",
 )
+_AT_ANOTHER_LIMIT = (
+    "The scheduler ended the job at one of its queue's limits: on processes, load or hours.",
+    "Its account of the job says which. Another --partition may have other limits.",
+)
 # A scheduler's endings for a job that it never ran.
 _NEVER_RUN = {
     "dependency": (
@@ -143,6 +147,8 @@ def _imposed(record: Record, listed: Closed) -> Ending | None:
         return Ending("time-limit", *_OTHER_TIME_LIMITS[listed.ending])
     if listed.ending == "core-limit":
         return Ending("killed", *_TOO_MANY_CORES)
+    if listed.ending == "other-limit":
+        return Ending("killed", *_AT_ANOTHER_LIMIT)
     if listed.ending is None and _was_told_to_end_at_its_limit(record):
         return _because("time-limit")
     if _died_for_memory(record, listed):

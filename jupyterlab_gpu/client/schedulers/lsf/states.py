@@ -34,6 +34,9 @@ _ENDINGS = {
     "PREEMPT": "preempted",
     "RC": "preempted",  # a cloud has taken its node back
     "REQUEUE_RC": "preempted",
+    "ORPHAN_SYSTEM": "dependency",
+    "CWD_NOTEXIST": "not-started",
+    "PRE_EXEC_FAIL": "not-started",
     "ZOMBIE": "node-failure",
     "REMOVE_HUNG_JOB": "node-failure",
 }
