@@ -118,12 +118,13 @@ def early_questions(request: Request) -> list[Command]:
 def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
     """Checks and corrects what only the cluster can say of a plan."""
     find_scheduler(plan.request, node.survey)
-    request, scheduler = plan.request, plan.scheduler
+    request, scheduler = plan.request, plan.scheduler.at_site(node.ask)
     directives = scheduler.script_options(request.script.text) if request.script else []
     resources, of_fit = scheduler.fit(request.resources, node.ask, directives)
     of_paths = _paths_of_this_computer(request, node.survey.home)
     warnings = tuple(dict.fromkeys([*request.warnings, *of_fit, *of_paths]))
-    return replace(plan, request=replace(request, resources=resources, warnings=warnings))
+    fitted = replace(request, resources=resources, warnings=warnings)
+    return replace(plan, request=fitted, scheduler=scheduler)
 
 
 def find_scheduler(request: Request, survey: Survey) -> Scheduler:

@@ -5,6 +5,7 @@ To add a scheduler, list it in SCHEDULERS here, and in JOB_TYPES in job/__init__
 """
 
 from .gridengine import GridEngine
+from .lsf import Lsf
 from .pbs import Pbs
 from .plain import PlainServer
 from .scheduler import Scheduler
@@ -13,7 +14,7 @@ from .slurm import Slurm
 PLAIN = PlainServer()
 #: One is detected if all of its `commands` are there. Of several, the first that answers is taken.
 SCHEDULERS: dict[str, Scheduler] = {
-    each.name: each for each in (Slurm(), GridEngine(), Pbs(), PLAIN)
+    each.name: each for each in (Slurm(), GridEngine(), Pbs(), Lsf(), PLAIN)
 }
 #: Those that have a queue, which is all but PLAIN.
 QUEUEING = [each for each in SCHEDULERS.values() if each.has_queue]

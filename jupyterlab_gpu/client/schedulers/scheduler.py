@@ -66,6 +66,10 @@ class Scheduler(Queue, Inventory):
         With `wants_gpu`, it adds one GPU to a request that does not say how many.
         """
 
+    def at_site(self, ask: Ask) -> "Scheduler":
+        """Itself as this cluster has set it up, where that changes the words of a command."""
+        return self
+
     def needs_fit(self, resources: Resources) -> bool:
         """Whether even --dry-run must call `fit`, because only the cluster has the words."""
         return False
