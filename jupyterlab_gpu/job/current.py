@@ -61,6 +61,8 @@ class CurrentJob(ABC):
     ending_signals: Tuple[int, ...] = (_SIGTERM,)
     #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
     reserved_statuses: Tuple[int, ...] = ()
+    #: Matches the path of an output file that it moves to its real place only when the job ends.
+    spool_pattern: Optional[str] = None
     #: Shell that runs before each of its commands.
     shell_prelude = ":"
 

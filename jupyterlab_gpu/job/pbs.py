@@ -23,6 +23,7 @@ class PbsJob(CurrentJob):
     # Slurm's imitation of PBS's variables leaves this one out.
     telltale_variables = ("PBS_JOBCOOKIE",)
     folder_variables = ("PBS_O_WORKDIR",)
+    spool_pattern = r"/[0-9][^/]*\.(OU|ER)$"
     # Times then have a known zone, and NCAR's qstat does not answer from its cache.
     shell_prelude = "export TZ=UTC0 QSCACHE_BYPASS=1"
 

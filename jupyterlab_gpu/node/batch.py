@@ -1,22 +1,20 @@
 """Runs a batch job's work, which is the session's run.sh."""
 
-import contextlib
 import os
 import shutil
 import signal
 import time
-from typing import Dict, Optional
+from typing import Optional
 
 from ..job.current import CurrentJob
 from ..record import files, variables
 from ..record.folder import Folder
 from .environment import Environment
 from .exceptions import SessionOver
+from .script_output import DESCRIPTORS, ScriptOutput
 from .signals import GroupWitness, Signals
 from .work import PATIENT, Work
 
-# The descriptors on which job.sh keeps the output that a user's own job script asked for.
-_SCRIPTS_OUTPUT = {files.STDOUT: 3, files.STDERR: 4}
 # For a signal that a scheduler sends to many processes to have reached them all.
 _SPREAD_SECONDS = 0.25
 
@@ -32,7 +30,8 @@ class Batch:
         signals: Signals,
         job: Optional[CurrentJob],
     ) -> None:
-        output = _link_to_output(folder) if folder.has(files.USERS_SCRIPT) else {}
+        output = DESCRIPTORS if folder.has(files.USERS_SCRIPT) else {}
+        self._output = ScriptOutput(folder, job.spool_pattern if job else None, output)
         self._folder = folder
         self._runtime = runtime
         self._signals = signals
@@ -51,6 +50,7 @@ class Batch:
 
     def raise_if_over(self) -> None:
         code = self._work.poll("the job's command")
+        self._output.catch_up()
         if self._signals.caught:
             self._pass_signals_on()
         if code is not None:
@@ -62,6 +62,7 @@ class Batch:
         shutil.rmtree(self._runtime, ignore_errors=True)
         self._witness.close()
         self._work.stop()
+        self._output.catch_up()
 
     def _pass_signals_on(self) -> None:
         time.sleep(_SPREAD_SECONDS)
@@ -76,15 +77,3 @@ class Batch:
         elif signal.SIGTERM in caught & to_all or (job and may_be_the_end and job.is_being_ended()):
             self._is_being_ended = True
             shutil.rmtree(self._runtime, ignore_errors=True)  # the KILL to come leaves no time
-
-
-def _link_to_output(folder: Folder) -> Dict[str, int]:
-    """Links to the script's output files, so that `logs` finds them whatever they are called."""
-    seen = {os.path.realpath(folder.path(name)) for name in (files.LOG, files.LAUNCHER_LOG)}
-    for name, descriptor in _SCRIPTS_OUTPUT.items():
-        with contextlib.suppress(OSError):
-            path = os.readlink(f"/proc/self/fd/{descriptor}")
-            if path not in seen and os.path.isfile(path):
-                seen.add(path)
-                os.symlink(path, folder.path(name))
-    return _SCRIPTS_OUTPUT

@@ -82,6 +82,10 @@ class Scheduler(Queue, Inventory):
         """The options that hold a job back until that one has ended, however it ends."""
         return ()
 
+    def arguments_for_next_job(self, arguments: Command) -> Command:
+        """Of the --scheduler-arg of a job that has started, what a renewal takes over."""
+        return arguments
+
     def launch_script(self, launcher: str | None) -> str | None:
         """The file in scripts/ through which this launcher's command must run, if any."""
         return None

@@ -64,6 +64,12 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     def start_after(self, job_id: str) -> Command:
         return ("-W", f"depend=afterany:{job_id}")
 
+    def arguments_for_next_job(self, arguments: Command) -> Command:
+        """Its dependencies have been met. PBS deletes a job that waits for a forgotten one."""
+        passed = options.read_options(arguments)
+        kept = [each for each in passed if not _is_dependency(each)]
+        return arguments if kept == passed else tuple(w for each in kept for w in each.words)
+
     def launch_script(self, launcher: str | None) -> str | None:
         return "pbs/qsub.sh"
 
@@ -119,7 +125,7 @@ def _options(
     passed = options.read_options(resources.scheduler_args)
     wants_mail = last_value([*directives, *passed], "-m", "-M") is not None
     own = {"-q": resources.partition, "-A": resources.account, "-m": None if wants_mail else "n"}
-    depends = [each for each in passed if each.name == "-W" and options.key_of(each) == "depend"]
+    depends = [each for each in passed if _is_dependency(each)]
     others = [each for each in passed if each.name not in ("-l", "-N", "-r", *left_out)]
     return [
         "-f",  # or qsub leaves a process of its own on the login node
@@ -131,8 +137,12 @@ def _options(
     ]
 
 
+def _is_dependency(option: Option) -> bool:
+    return option.name == "-W" and options.key_of(option) == "depend"
+
+
 def _joined(depends: Sequence[Option]) -> list[str]:
-    """One option for all of the job's dependencies, since qsub would keep only the last."""
+    """One option for all of the job's dependencies, which is how qsub's manual has them."""
     values = (options.unquoted(each.value.partition("=")[2]) for each in depends)
     return ["-W", f"depend={','.join(values)}"] if depends else []
 

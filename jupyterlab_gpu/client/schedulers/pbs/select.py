@@ -70,7 +70,7 @@ def resource_options(resources: Resources, directives: Sequence[Option] = ()) ->
         items = [_select(theirs.get("select", "1"), chunk)]
         items += [str(each) for each in wanted if each not in chunk]
         items += [each.value for each in passed if key_of(each) != "select"]
-    return [word for item in dict.fromkeys(items) for word in ("-l", item)]
+    return [word for item in dict.fromkeys(items) for word in ("-l", _spelt_as(directives, item))]
 
 
 def counts_gpus(resources: Resources) -> bool:
@@ -155,6 +155,13 @@ def _select(theirs: str, wanted: Sequence[Wanted]) -> str:
     # qsub ends the value at a comma or a space, and takes off one kind of quote.
     quote = "'" if '"' in select else '"' if re.search(r"[,\s']", select) else ""
     return f"select={quote}{select}{quote}"
+
+
+def _spelt_as(directives: Sequence[Option], item: str) -> str:
+    """The server ignores a name's case, but qsub replaces a directive only in the same case."""
+    name, equals, value = item.partition("=")
+    names = (each.value.partition("=")[0].strip() for each in directives if each.name == "-l")
+    return next((each for each in names if each.lower() == name.lower()), name) + equals + value
 
 
 def _cannot_join(wanted: Wanted, theirs: str, advice: str) -> Failure:
