@@ -59,6 +59,8 @@ class CurrentJob(ABC):
     kills_without_warning = False
     #: The signals with which it begins to end a job.
     ending_signals: Tuple[int, ...] = (_SIGTERM,)
+    #: Whether it may list a job that it has killed as a success, if that exits with 0.
+    goes_by_status_alone = False
     #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
     reserved_statuses: Tuple[int, ...] = ()
     #: Matches the path of an output file that it moves to its real place only when the job ends.

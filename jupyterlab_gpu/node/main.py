@@ -95,6 +95,7 @@ def _exit_status(folder: Folder, ended: Ended) -> int:
     current = job.find(os.environ, scheduler) or job.JOB_TYPES.get(scheduler)
     if ended.reason == "failed" or (current and ended.status in current.reserved_statuses):
         return 1  # ended.json has the real one
-    if ended.status is None and folder.description.asked.kind == BATCH:
+    must_show_kill = ended.reason == "signal" and current and current.goes_by_status_alone
+    if ended.status is None and (folder.description.asked.kind == BATCH or must_show_kill):
         return 128 + signal.SIGTERM
     return ended.status or 0
