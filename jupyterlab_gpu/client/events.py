@@ -72,6 +72,7 @@ class Ready:
     cpus: int | None = None
     memory: int | None = None  # bytes
     rocr_visible_devices: str | None = None
+    gpus_unnamed_by: str | None = None  # the scheduler, if it did not say which are the job's
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,8 @@ class CurrentJob(ABC):
     folder_variables: Tuple[str, ...] = ()
     #: Whether it ends a job with KILL alone, and misses processes that have left the job's group.
     kills_without_warning = False
+    #: Whether it knows a job's processes by their Unix session, to measure and to signal them all.
+    goes_by_session = False
     #: The signals with which it begins to end a job.
     ending_signals: Tuple[int, ...] = (_SIGTERM,)
     #: Whether it may list a job that it has killed as a success, if that exits with 0.

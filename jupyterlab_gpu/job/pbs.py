@@ -24,6 +24,7 @@ class PbsJob(CurrentJob):
     telltale_variables = ("PBS_JOBCOOKIE",)
     folder_variables = ("PBS_O_WORKDIR",)
     spool_pattern = r"/[0-9][^/]*\.(OU|ER)$"
+    goes_by_session = True
     # Times then have a known zone, and NCAR's qstat does not answer from its cache.
     shell_prelude = "export TZ=UTC0 QSCACHE_BYPASS=1"
 

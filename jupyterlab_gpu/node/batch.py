@@ -37,6 +37,7 @@ class Batch:
         self._signals = signals
         self._job = job
         self._is_being_ended = False
+        self._is_in_our_session = job is not None and job.goes_by_session
         self._witness = GroupWitness()
         self._work = Work(
             [*environment.wrapper, environment.shell, folder.path(files.RUN_SCRIPT)],
@@ -46,6 +47,7 @@ class Batch:
             env={"PYTHONUNBUFFERED": "1", **os.environ, variables.RUNTIME: runtime},
             stdout=output.get(files.STDOUT),
             stderr=output.get(files.STDERR),
+            start_new_session=not self._is_in_our_session,
         )
 
     def raise_if_over(self) -> None:
@@ -68,6 +70,8 @@ class Batch:
         time.sleep(_SPREAD_SECONDS)
         caught, to_all = self._signals.take(), self._work.take_signals_to_all()
         to_group = self._witness.take()
+        if self._is_in_our_session:  # the scheduler has signalled the work itself
+            to_all |= to_group
         for number in sorted(caught - to_all):
             self._work.send_signal(number, to_group=number in to_group)
         job = self._job

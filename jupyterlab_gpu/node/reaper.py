@@ -58,6 +58,9 @@ class Reaper:
         adopt_orphans()
         _prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)  # if we are stopped then, nobody else wakes us
         self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=_prepare_child)
+        self._left_child_in_job = os.getsid(0) != os.getpid()
+        if self._left_child_in_job:
+            os.setsid()  # to outlive a KILL that is sent to the job's whole session
         os.dup2(2, 1)  # so that whoever reads the command's output sees it end
 
     def wait(self, linger: bool) -> None:
@@ -79,6 +82,8 @@ class Reaper:
         if self._child_runs() and not patient:
             os.kill(self._child.pid, signal.SIGTERM)
             wait_while(self._child_runs, GRACE_SECONDS)
+        if self._left_child_in_job and self._status in (-signal.SIGTERM, 128 + signal.SIGTERM):
+            self._all_told_to_end = True  # by a signal to that session, which we did not get
         if not (patient and self._all_told_to_end):  # a second TERM could cut a save short
             signal_each(self._survivors(), signal.SIGTERM)
         # With the supervisor killed, the scheduler has given the GPUs to someone else.

@@ -11,6 +11,7 @@ import time
 from typing import Iterator, List, Optional, Tuple
 
 from .. import job, proc
+from ..job.current import DEVICE_VARIABLES
 from ..job.idle_files import IdleFiles
 from ..record import files
 from ..record.contents import BATCH, SHELL, Ended, Ready, Started, ends_session
@@ -175,6 +176,7 @@ class Supervisor:
         listener = ports.listen(first_port, ports.LOOPBACK if plain else ports.EVERYWHERE)
         Gateway(listener, self._tls, targets.by_name()).start()
         names, limits = [socket.gethostname(), node], self._limit.limits
+        are_named = plain or any(name in os.environ for name in DEVICE_VARIABLES)
         return Ready(
             gateway_hosts=[ports.LOOPBACK] if plain else sorted(set(names), key=names.index),
             gateway_port=listener.getsockname()[1],
@@ -183,6 +185,7 @@ class Supervisor:
             front_page=jupyter.front_page() if jupyter else None,
             cuda_visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
             rocr_visible_devices=os.environ.get("ROCR_VISIBLE_DEVICES"),
+            gpus_unnamed_by=None if are_named else job.gpu_grant(os.environ).unnamed_by,
             time_limit=limits.time,
             ends_at=limits.ends_at,
             cpus=limits.cpus,

@@ -30,7 +30,11 @@ class Work:
     def __init__(
         self, command: List[str], leftovers: List[str], manner: str = PLAIN, **options: Any
     ) -> None:
-        """Starts it. `leftovers` go if the supervisor is killed, and `options` are Popen's."""
+        """Starts it. `leftovers` go if the supervisor is killed, and `options` are Popen's.
+
+        With `start_new_session=False` the command stays in our session, though its reaper does not.
+        """
+        options.setdefault("start_new_session", True)
         #: The command's return code: minus the signal, if one killed it.
         self.status: Optional[int] = None
         self._signals_to_all: Set[int] = set()
@@ -42,7 +46,7 @@ class Work:
         words = [sys.executable, "-I", script, manner, str(open_files.ORIGINAL), *leftovers]
         with its_line, _starting:
             self._reaper = subprocess.Popen(
-                [*words, "--", *command], stdin=its_line.fileno(), start_new_session=True, **options
+                [*words, "--", *command], stdin=its_line.fileno(), **options
             )
             _reapers.add(self._reaper.pid)
         self._line.setblocking(False)

@@ -152,6 +152,7 @@ class Ready(NamedTuple):
     hands_over: bool = False  # whether it makes way for a next job that has started
     carries_variables: bool = False  # whether its Jupyter can save them
     rocr_visible_devices: Optional[str] = None
+    gpus_unnamed_by: Optional[str] = None  # the scheduler, if it did not say which are the job's
 
     @property
     def gpu_count(self) -> int:

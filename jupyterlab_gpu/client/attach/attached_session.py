@@ -142,6 +142,7 @@ class AttachedSession:
             jupyter_port=facts.jupyter_port,
             cuda_visible_devices=facts.cuda_visible_devices,
             rocr_visible_devices=facts.rocr_visible_devices,
+            gpus_unnamed_by=facts.gpus_unnamed_by,
             gpus=record.asked.gpus or record.asked.gres,
             time_limit=facts.time_limit,
             time_left=left and max(0, round(left - (time.time() - self._began))),

@@ -49,6 +49,9 @@ def _gpus(event: Ready) -> str:
         return "none asked for"  # a job that has a whole node may reach its cards all the same
     if value == "" or event.gpus == "0":
         return "none"
+    if value is None and event.gpus_unnamed_by:
+        unsaid = f"{event.gpus_unnamed_by} did not say which of the node's are this job's"
+        return f"{event.gpus} asked for; {unsaid}" if event.gpus else unsaid
     if value is None:
         return f"{event.gpus or 'any that it has'} (CUDA_VISIBLE_DEVICES is not set)"
     visible = f"{name}={value}"

@@ -112,7 +112,7 @@ class _Renewer:
         return plan
 
     def submit(self, plan: Plan) -> Renewal | None:
-        """None if another command has just renewed the session, or its next job has taken over."""
+        """None if the session has just changed: it was renewed, or moved, or its job has ended."""
         node, session = self._node, self._session
         if any(node.read(job.record.id).ready for job in self._waiting):
             return None
@@ -140,6 +140,9 @@ class _Renewer:
             node.caller.view.show(Notice("Cancelled. No job is queued."))
             raise
         except Failure as failure:
+            if isinstance(failure, EndedEarly) and plan.after and self._has_just_ended():
+                withdraw(node, record_id)  # a scheduler may drop a job that follows one it forgot
+                return None
             self._give_up(record_id, failure)
             raise
         return Renewal(job, self._running, is_new=True, keeps_token=bool(self._token))
@@ -178,6 +181,11 @@ class _Renewer:
         with self._node.caller.cancellation.allowed():
             watcher = StartWatcher(self._node, self._node.caller.view, is_new=True)
             return watcher.until_accepted(Session(record))
+
+    def _has_just_ended(self) -> bool:
+        """Whether the job that was running has ended, and not because the user ended it."""
+        record = self._node.read(self._running.record.id) if self._running else None
+        return bool(record and record.is_finishing and not record.ends_session)
 
     def _give_up(self, record_id: str, failure: Failure) -> None:
         """A lost connection is no fault of the job, which keeps its place."""

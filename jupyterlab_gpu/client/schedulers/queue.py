@@ -64,6 +64,8 @@ class Queue(ABC):
     usual_submit_lines = ".*"
     #: A pattern for a job's id. Other text from a session's record is never put in a command.
     job_id_pattern = "[0-9]{1,19}"
+    #: The files of a session in which it may write why it ended the job.
+    logs_with_ending: tuple[str, ...] = ()
 
     def submitted_id(self, output: str) -> str | None:
         """The job's id, if the submit command has printed it."""
@@ -96,7 +98,7 @@ class Queue(ABC):
         return {}
 
     def ending_in_log(self, log: str) -> str | None:
-        """A reason from sessions/endings.py, if it has written one in the launcher's log."""
+        """A reason from sessions/endings.py, if the end of `logs_with_ending` gives one."""
         return None
 
     def query_arguments(self, arguments: Command) -> Command:

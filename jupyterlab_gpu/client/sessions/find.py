@@ -16,6 +16,9 @@ from ..state import known
 from ..state.known import KnownSession
 from .session import Session, by_session, current_job, is_live_process, scheduler_of
 
+# A job that is being ended may print this much more.
+_LOG_BYTES = 32768
+
 
 def all_sessions(node: LoginNode) -> list[Session]:
     """Every session whose record the last survey found open. It closes those that have gone."""
@@ -142,7 +145,19 @@ def _with_accounting(
     forgotten = [s for s in sessions if s.is_gone and not s.job and not s.ending.wanted]
     submissions = [_submission(scheduler, session.record) for session in forgotten]
     past = scheduler.past_jobs(node.survey.user, submissions, arguments, node.ask)
+    for session in forgotten:
+        if session.record.id not in past and (job := _job_in_log(node, scheduler, session.record)):
+            past[session.record.id] = job
     return [replace(s, job=past[s.record.id]) if s.record.id in past else s for s in sessions]
+
+
+def _job_in_log(node: LoginNode, scheduler: Scheduler, record: Record) -> Job | None:
+    """For a site that keeps no accounts that users can read."""
+    if not (scheduler.logs_with_ending and record.job_id):
+        return None
+    log = node.ends_of(record.id, scheduler.logs_with_ending, _LOG_BYTES)
+    ending = scheduler.ending_in_log(log)
+    return Job(record.job_id, "", State.ENDED, ending=ending) if ending else None
 
 
 def _submission(scheduler: Scheduler, record: Record) -> Submission:

@@ -53,8 +53,10 @@ class Session:
         return f"job {self.job_id}" if self.job_id else "the job that was being submitted"
 
     def is_called(self, wanted: str) -> bool:
-        """Whether that is its id, its name, or the id of one of its jobs."""
-        return wanted in (self.id, self.record.asked.name, *(j.job_id for j in self.all_jobs))
+        """Whether that is its id, its name, or a job's id, with or without a `.server` after it."""
+        ids = [job.job_id for job in self.all_jobs if job.job_id]
+        numbers = (each.partition(".")[0] for each in ids)
+        return wanted in (self.id, self.record.asked.name, *ids, *numbers)
 
     @property
     def state(self) -> State:
@@ -127,13 +129,10 @@ class Session:
     @property
     def _as_listed(self) -> Closed:
         """What the scheduler last said of its job."""
-        record, job = self.record, self.job
-        listed = record.closed or Closed()
-        if job and not listed.ending:
-            listed = Closed(job.id, job.ending, None, job.exit_status, job.signal, job.node)
-        if listed.ending or record.description.scheduler not in SCHEDULERS:
-            return listed
-        return listed._replace(ending=scheduler_of(record).ending_in_log(record.launcher_log))
+        closed, job = self.record.closed, self.job
+        if job is None or (closed and closed.ending):
+            return closed or Closed()
+        return Closed(job.id, job.ending, None, job.exit_status, job.signal, job.node)
 
     @property
     def _is_being_submitted(self) -> bool:

@@ -13,10 +13,8 @@ from ..resources import Gpus, Resources
 from ..scheduler import Scheduler
 from . import options, rules, select
 from .inventory import PbsInventory
-from .queue import PbsQueue
+from .queue import OUTPUT, PbsQueue
 
-# Where PBS writes a job's output, in the session's folder. scripts/pbs/qsub.sh links it to the log.
-_OUTPUT = "pbs.out"
 # What a login shell does with a script that has no `#!`. With -S, that shell is the job's $SHELL.
 _AS_LOGIN_SHELL = 'case $SHELL in *csh | *ksh) exec "$SHELL" "$@" ;; esac; exec bash "$@"'
 
@@ -59,7 +57,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         request = _options(resources, job_name, (), left_out=rules.OUTPUT_OPTIONS)
-        return ("qsub", *request, "-j", "oe", "-k", "oed", "-o", _OUTPUT, files.JOB_SCRIPT)
+        return ("qsub", *request, "-j", "oe", "-k", "oed", "-o", OUTPUT, files.JOB_SCRIPT)
 
     def start_after(self, job_id: str) -> Command:
         return ("-W", f"depend=afterany:{job_id}")
@@ -77,7 +75,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         return [
             'cd "$PBS_O_WORKDIR" || exit',
             "# Output that PBS keeps on the node is copied here at the end, and not over the log.",
-            f"[[ /dev/fd/1 -ef {files.LOG} ]] || rm -f {_OUTPUT}",
+            f"[[ /dev/fd/1 -ef {files.LOG} ]] || rm -f {OUTPUT}",
         ]
 
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:

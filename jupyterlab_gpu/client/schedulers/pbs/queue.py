@@ -10,13 +10,16 @@ from dataclasses import replace
 from datetime import datetime
 from email.utils import parsedate
 
+from ....record import files
 from ....record.contents import job_name
 from ..asking import Ask, Command
 from ..queue import Job, Queue, State, Submission, for_each, live_last, only_lines
 from .qstat import Attributes, read_records, unfolded
-from .states import STATE_ATTRIBUTES, ending_in_log, read_job
+from .states import JOB_ID, STATE_ATTRIBUTES, awaited_jobs, ending_in_log, read_job
 
-_ID = r"[0-9]{1,19}(?:\[[0-9]*\])?(?:\.[A-Za-z0-9][A-Za-z0-9_.-]*)?"
+#: PBS writes a job's output here, in the session's folder. scripts/pbs/qsub.sh links it to the log.
+OUTPUT = "pbs.out"
+
 _PATHS = ("Output_Path", "Error_Path", "Submit_arguments")
 # The rest stays on the login node: Variable_List has all that -V exported.
 _LINES = (
@@ -36,10 +39,11 @@ Records = dict[str, Attributes]
 
 
 class PbsQueue(Queue):
-    usual_submit_lines = job_id_pattern = _ID
+    usual_submit_lines = job_id_pattern = JOB_ID
+    logs_with_ending = (files.LOG, OUTPUT, files.STDOUT, files.STDERR)
 
     def submitted_id(self, output: str) -> str | None:
-        found = re.search(rf"^({_ID})\s*$", output, re.M)
+        found = re.search(rf"^({JOB_ID})\s*$", output, re.M)
         return found[1] if found else None
 
     def list_jobs(
@@ -89,7 +93,7 @@ class PbsQueue(Queue):
 
 def _selected(qselect: Command, ask: Ask) -> list[str] | None:
     answer = ask(qselect)
-    return None if answer.status else re.findall(rf"^({_ID})\s*$", answer.text, re.M)
+    return None if answer.status else re.findall(rf"^({JOB_ID})\s*$", answer.text, re.M)
 
 
 def _submitted_since(at: float, user: str, ask: Ask) -> list[str] | None:
@@ -155,9 +159,29 @@ def _sessions_of(facts: Attributes, submissions: Sequence[Submission]) -> Iterat
 
 def _job(id: str, facts: Attributes, ask: Ask) -> Job:
     job, estimate = read_job(id, facts), facts.get("estimated.start_time", "")
+    if lost := _lost_dependency(id, facts, ask):
+        words = f"it is on hold for job {lost}, which went without releasing it"
+        return replace(job, waiting_for=words, can_never_start=True)
     if job.state is not State.QUEUED or not estimate:
         return job
     return replace(job, expected_start=_in_seconds(estimate, ask))
+
+
+def _lost_dependency(id: str, facts: Attributes, ask: Ask) -> str | None:
+    """A job that this one waits for in vain. One that is deleted before it runs releases none."""
+    awaited = awaited_jobs(facts)
+    gone = _qstat(awaited, (*_UNCACHED, "qstat"), ask)[1]
+    # Another server's release may still be on its way.
+    lost = [j for j in awaited if _number(j) in gone and _server(j) == _server(id)]
+    if not lost:
+        return None
+    # It may have ended, and released this one, since `facts` were read.
+    now = _qstat([id], (*_UNCACHED, "qstat"), ask)[0].get(id, {})
+    return next((each for each in awaited_jobs(now) if each in lost), None)
+
+
+def _server(id: str) -> str:
+    return id.partition(".")[2].partition(".")[0]
 
 
 def _in_seconds(time: str, ask: Ask) -> float | None:

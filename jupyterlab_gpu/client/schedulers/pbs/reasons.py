@@ -37,7 +37,9 @@ def explain(comment: str) -> tuple[str, bool]:
     if comment.startswith(_NEVER) and not (short_of and short_of[1]):
         return f"{_why_never(short_of[2] if short_of else None)} ({said})", True
     if short_of:
-        return f"waiting for {_NOUNS.get(short_of[2], short_of[2])} to come free ({said})", False
+        name = short_of[2]
+        wanted = _NOUNS.get(name) or (name if short_of[1] else f"a node with the right {name}")
+        return f"waiting for {wanted} to come free ({said})", False
     words = next((words for pattern, words in _WORDS if re.search(pattern, said, re.I)), None)
     return f"{words or 'PBS is keeping it waiting'} ({said})", False
 

@@ -7,6 +7,7 @@ from ..queue import Job, State
 from .qstat import Attributes
 from .reasons import explain
 
+JOB_ID = r"[0-9]{1,19}(?:\[[0-9]*\])?(?:\.[A-Za-z0-9][A-Za-z0-9_.-]*)?"
 #: The attributes that `read_job` needs, as a pattern.
 STATE_ATTRIBUTES = (
     "Job_Name|job_state|substate|comment|queue|exec_host|Exit_status"
@@ -60,6 +61,14 @@ def read_job(id: str, facts: Attributes) -> Job:
     return replace(job, state=State.RUNNING)
 
 
+def awaited_jobs(facts: Attributes) -> list[str]:
+    """The jobs for which this one is on hold. PBS takes each off the list as it is satisfied."""
+    if facts.get("job_state") != "H":
+        return []
+    kinds = (each for each in facts.get("depend", "").split(",") if each.startswith("after"))
+    return [id for each in kinds for id in re.findall(rf":({JOB_ID})@", each)]
+
+
 def ending_in_log(log: str) -> str | None:
     """The limit for which the node ended the job. It says so in the job's own error output."""
     found = re.search(r"=>> PBS: job killed: (\w+) .*exceeded limit", log)
@@ -83,8 +92,8 @@ def _held(job: Job, facts: Attributes) -> Job:
     if re.search("too many failed attempts|provisioning failed", comment):
         words = f"PBS could not start it on a node, and has stopped trying ({comment})"
         return replace(job, waiting_for=words, can_never_start=True)
-    if holds == "s" and "after" in facts.get("depend", ""):
-        return replace(job, waiting_for="it is on hold for a job that it depends on")
+    if holds == "s" and (awaited := awaited_jobs(facts)):
+        return replace(job, waiting_for=f"it is on hold for job {awaited[0]}, which it depends on")
     who = f"you run 'qrls {job.id}'" if holds == "u" else "an administrator releases it"
     # A hold leaves an earlier reason for waiting in place.
     said = "" if re.match("$|Not Running|Can Never Run", comment) else f" ({comment})"
@@ -102,6 +111,8 @@ def _why_suspended(letter: str, substate: str) -> str:
 def _ended(job: Job, facts: Attributes) -> Job:
     comment, text = facts.get("comment", ""), facts.get("Exit_status", "")
     status = int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else None
+    if "terminated by Scheduler@" in comment:
+        return replace(job, ending="preempted")
     if status in _ENDINGS:
         return replace(job, ending=_ENDINGS[status])
     if status is not None and status >= 0:
@@ -110,8 +121,7 @@ def _ended(job: Job, facts: Attributes) -> Job:
             replace(job, signal=status - 256) if status > 256 else replace(job, exit_status=status)
         )
     if facts.get("substate") == _DELETED or "and terminated" in comment:
-        was_preempted = re.search("terminated by Scheduler@|preempted", comment, re.I)
-        return replace(job, ending="preempted" if was_preempted else "cancelled")
+        return replace(job, ending="cancelled")
     if status is None:
         was_waiting = job.node is None and "after" in facts.get("depend", "")
         return replace(job, ending="dependency" if was_waiting else None)
