@@ -128,6 +128,10 @@ class Scheduler(Queue, Inventory):
         """The directives that gpunb cannot honour, or that ask again for these `resources`."""
         return []
 
+    def check_with_script(self, resources: Resources, script: str) -> None:
+        """Refuses a request that cannot be joined to the script's own."""
+        return
+
     def script_faults(self, script: str) -> list[str]:
         """What the script does that would go otherwise by hand. Each follows the script's name."""
         return []

@@ -16,7 +16,10 @@ from .inventory import PbsInventory
 from .queue import OUTPUT, PbsQueue
 
 # What a login shell does with a script that has no `#!`. With -S, that shell is the job's $SHELL.
-_AS_LOGIN_SHELL = 'case $SHELL in *csh | *ksh) exec "$SHELL" "$@" ;; esac; exec bash "$@"'
+_AS_LOGIN_SHELL = (
+    'case $SHELL in *csh | *ksh) exec "$SHELL" "$@" ;; *zsh | *fish) exec sh "$@" ;; esac; '
+    'exec bash "$@"'
+)
 
 
 class Pbs(PbsQueue, PbsInventory, Scheduler):
@@ -97,6 +100,9 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
 
     def script_rules(self, resources: Resources) -> list[Rule]:
         return rules.script_rules()
+
+    def check_with_script(self, resources: Resources, script: str) -> None:
+        select.resource_options(resources, self.script_options(script))
 
     def script_faults(self, script: str) -> list[str]:
         return rules.script_faults(script)
