@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ...units import format_size
 from ..gpu_pools import GpuPool, would_starve_gpus
 from ..inventory import Trap
 from ..resources import Resources
+from ..traps import ask_for_share, starved_gpus, whole_nodes
 from .partitions import Config, Partition
 
 _SHOW_INVALID_ACCOUNT = ((23, 11), (24, 5))
@@ -57,12 +58,7 @@ def traps_of_partition(
 ) -> Iterator[Trap]:
     """`pool` has the GPUs that the job would get there."""
     if partition.gives_whole_nodes:
-        yield Trap(
-            "whole-node",
-            f"The partition {partition.name} gives each job whole nodes. You wait for an empty "
-            "one, and may be billed for every GPU in it.",
-            "Use all of its GPUs, or choose a shared partition if there is one.",
-        )
+        yield whole_nodes("partition", partition.name)
     elif pool and resources.gpus and resources.gpus.number:
         yield from _traps_of_defaults(partition, resources, resources.gpus.number, pool)
     modes = partition.names("PreemptMode")
@@ -92,14 +88,10 @@ def _traps_of_defaults(
     cpus = resources.cpus or (partition.setting("DefCpuPerGPU") or 0) * gpus or 1
     memory = resources.mem or (partition.setting("DefMemPerGPU") or 0) * gpus
     memory = memory or partition.memory("Def", cpus) or 0
-    share = f"--cpus {(pool.cpus_each or 1) * gpus}"
-    if partition.config.counts_memory and (gibibytes := (pool.memory_each or 0) * gpus // 1024):
-        share += f" --mem {gibibytes}G"
-    advice = f"Ask for the GPUs' share of their node, here or in the profile: {share}"
+    if not partition.config.counts_memory:
+        pool = replace(pool, memory_each=None)
     if not (resources.cpus and resources.mem) and would_starve_gpus(gpus, cpus, memory or None):
-        gets = f"{cpus} core{'s' * (cpus > 1)}" + (f" and {format_size(memory)}" if memory else "")
-        meaning = f"In {partition.name} this job gets {gets}, too little to keep a GPU busy."
-        yield Trap("defaults", meaning, advice)
+        yield starved_gpus(partition.name, cpus, memory, pool, gpus)
     elif not memory and partition.config.counts_memory and (pool.per_node or 0) > gpus:
         meaning = f"In {partition.name} a job with no --mem takes, and waits for, all of a node's."
-        yield Trap("defaults", meaning, advice)
+        yield Trap("defaults", meaning, ask_for_share(pool, gpus))

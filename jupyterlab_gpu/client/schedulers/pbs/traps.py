@@ -1,0 +1,38 @@
+"""Recognises the set-ups of PBS that catch its users out."""
+
+from collections.abc import Iterator
+
+from ..gpu_pools import GpuPool, would_starve_gpus
+from ..inventory import Trap
+from ..traps import starved_gpus, whole_nodes
+from .admission import Demand
+from .cluster import Cluster, Queue, amount
+from .gpus import pools_of
+
+
+def traps_of_queue(cluster: Cluster, queue: Queue, demand: Demand) -> Iterator[Trap]:
+    gpus = demand.amounts.get("ngpus")
+    pool = next((pool for pool in pools_of(cluster, queue) if _suits(pool, demand)), None)
+    if not (gpus and pool):
+        return
+    if pool.whole_nodes:
+        yield whole_nodes("queue", queue.name)
+    elif not {"ncpus", "mem"} <= demand.amounts.keys():
+        usual = cluster.destinations(queue)[0].chunk_defaults
+        cpus, memory = (demand.amounts.get(n) or amount(n, usual.get(n)) for n in ("ncpus", "mem"))
+        if would_starve_gpus(gpus, cpus or 1, memory):
+            yield starved_gpus(queue.name, cpus or 1, memory, pool, gpus)
+
+
+def traps_of_server(queue: Queue) -> Iterator[Trap]:
+    if queue.server and queue.server.get("job_history_enable") != "True":
+        yield Trap(
+            "accounting",
+            "PBS keeps no history here, so it forgets why a job ended as soon as that happens.",
+            "If a job vanishes while you are away, see its log with 'gpunb logs'.",
+        )
+
+
+def _suits(pool: GpuPool, demand: Demand) -> bool:
+    name, _, value = dict(pool.settings).get("constraint", "").partition("=")
+    return demand.labels.get(name.lower(), value) == value
