@@ -52,6 +52,13 @@ def wheels(prefix):
     run(sys.executable, "-m", "pip", "download", *python, f"--dest={prefix}", *packages)
 
 
+def checkout_wheels(prefix):
+    """The same, for scripts/check-scheduler, which installs the checkout into a venv."""
+    python = ("--only-binary=:all:", f"--python-version={_system_python()}")
+    packages = (CHECKOUT, "hatchling", "editables", "pytest")
+    run(sys.executable, "-m", "pip", "download", *python, f"--dest={prefix}", *packages)
+
+
 def _system_python():
     program = "import platform; print(platform.python_version())"
     return subprocess.check_output(["/usr/bin/python3", "-c", program], text=True).strip()
@@ -129,7 +136,7 @@ ON_DEMAND = {
     make.__name__: make
     for make in (lightning, server_proxy, tensorboard, widgets40, slurm2411, windows)
 }
-ON_DEMAND |= {make.__name__: make for make in (openssh, code_server)}
+ON_DEMAND |= {make.__name__: make for make in (openssh, code_server, checkout_wheels)}
 
 
 def has_the_release():
