@@ -76,7 +76,9 @@ class Plan:
         scripts = {files.JOB_SCRIPT: job, files.ENVIRONMENT_SCRIPT: environment}
         if work := request.work:
             scripts[files.RUN_SCRIPT] = job_files.run_script(request, scheduler, work, record_id)
-        return scripts | ({files.USERS_SCRIPT: request.script.text} if request.script else {})
+        if request.script:
+            scripts[files.USERS_SCRIPT] = scheduler.script_as_run(request.script.text)
+        return scripts
 
 
 def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:

@@ -132,6 +132,10 @@ class Scheduler(Queue, Inventory):
         """Refuses a request that cannot be joined to the script's own."""
         return
 
+    def script_as_run(self, script: str) -> str:
+        """The text that the scheduler would run, if it were given the script by hand."""
+        return script
+
     def script_faults(self, script: str) -> list[str]:
         """What the script does that would go otherwise by hand. Each follows the script's name."""
         return []

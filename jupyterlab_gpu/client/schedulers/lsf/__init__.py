@@ -24,6 +24,9 @@ from .queue import LsfQueue
 REPORT = "lsf.out"
 _MAIL = ("-u", "-N", "-Ne")
 
+# volclava may start a new job before its periodic look at dependencies, which can be a minute away.
+_IN_A_MINUTE = ' -b "$(date -d "2 minutes" +%H:%M)"'
+
 
 class Lsf(LsfQueue, LsfInventory, Scheduler):
     name = "lsf"
@@ -64,7 +67,9 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         # The job writes to the log itself, as LSF may hold its output back until the end.
         words = self._words(resources, job_name, [], *rules.OUTPUT, *rules.ERRORS, "-outdir")
-        return _bsub(files.JOB_SCRIPT, *words, "-o", REPORT, "-e", files.LOG)
+        must_linger = "-w" in words and "-b" not in words and not self.site.is_ibms
+        begin = _IN_A_MINUTE if must_linger else ""
+        return _bsub(files.JOB_SCRIPT, *words, "-o", REPORT, "-e", files.LOG, last=begin)
 
     def start_after(self, job_id: str) -> Command:
         return ("-w", f"ended({job_id})")
@@ -98,6 +103,9 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def script_rules(self, resources: Resources) -> list[Rule]:
         return rules.script_rules()
 
+    def script_as_run(self, script: str) -> str:
+        return options.with_directives_unfolded(script)
+
     def output_files(self, resources: Resources, script: str) -> list[str]:
         given = self._users_options(resources, "bsub", script)
         if last_value(given, "-outdir"):  # which LSF makes
@@ -122,5 +130,6 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         return [*words, "-J", job_name, *["-rn"] * site.is_ibms]
 
 
-def _bsub(script: str, *words: str) -> Command:
-    return ("/bin/sh", "-c", 'exec "$@" <"$0"', script, "bsub", *words)
+def _bsub(script: str, *words: str, last: str = "") -> Command:
+    """`last` is shell, for options that only the login node can work out."""
+    return ("/bin/sh", "-c", f'exec "$@"{last} <"$0"', script, "bsub", *words)

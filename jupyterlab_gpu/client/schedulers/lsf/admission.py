@@ -38,6 +38,13 @@ def broken_rule(resources: Resources, cluster: Cluster) -> Refusal | None:
     return refusal
 
 
+def warnings_of_size(resources: Resources, cluster: Cluster) -> tuple[str, ...]:
+    """LSF queues a job that fits no host, and its reasons then read as if the hosts were busy."""
+    refusals = [_of_hosts(resources, each, cluster) for each in chosen_queues(resources, cluster)]
+    first = refusals[0] if refusals and all(refusals) else None
+    return (f"{first.reason} The job may never start. {first.advice}",) if first else ()
+
+
 def _of_queue(resources: Resources, queue: QueueRules) -> Refusal | None:
     name, other = f"The queue {queue.name}", "Choose another with --partition."
     if not queue.takes_batch_jobs:
@@ -60,22 +67,27 @@ def _of_hosts(resources: Resources, queue: QueueRules, cluster: Cluster) -> Refu
         return Refusal(f"No host of the queue {queue.name} has {what}.", advice, is_certain=False)
 
     if gpus and gpus.number and cluster.cards:
-        kind = (gpus.kind or "").lower()
+        kind = (gpus.kind or "").lower().partition("-")[0]  # gmodel may end in a size
         hosts = {
             cards.host: hosts[cards.host]
             for cards in cluster.cards_of(queue)
             if cards.total >= gpus.number
-            if (cards.kind or "").lower().startswith(kind)
+            if kind in (cards.kind or "").lower()
             or kind in map(str.lower, hosts[cards.host].features)
         }
         if not hosts:
-            return none_has(f"the GPUs for --gpus {gpus}", _SEE_GPUS)
+            return none_has(
+                f"{gpus.number} {gpus.kind or 'GPU'}{'s' * (gpus.number > 1)}", _SEE_GPUS
+            )
+    beside = " beside those GPUs" if gpus and gpus.number and cluster.cards else ""
     slots, sizes = [h.slots for h in hosts.values()], [h.mebibytes for h in hosts.values()]
     if resources.cpus and (most := _most(slots)) and resources.cpus > most:
-        return none_has(f"{resources.cpus} cores for this job", f"Ask for --cpus {most}, or fewer.")
+        return none_has(f"{resources.cpus} cores{beside}", f"Ask for --cpus {most}, or fewer.")
     if resources.mem and (most := _most(sizes)) and resources.mem > most:
         size = format_size(resources.mem)
-        return none_has(f"{size} for this job", f"Ask for less than --mem {format_size(most)}.")
+        return none_has(
+            f"{size} of memory{beside}", f"Ask for less than --mem {format_size(most)}."
+        )
     return None
 
 

@@ -56,7 +56,7 @@ def _queue(name: str, about: str, own_defaults: list[str]) -> QueueRules:
     is_default = bool(re.search(r"This\s+is\s+(the|one\s+of\s+the)\s+default\s+queue", description))
     # With no such headings, the limits are both the default and the most.
     defaults, _, limits = text.rpartition("MAXIMUM LIMITS")
-    slots = re.search(r"(?m)^ *(?:PROC|TASK)LIMIT *\n *(?:\d+ +)*(\d{1,9})", limits)
+    slots = re.findall(r"\d{1,9}", _limit(limits, "(?:PROC|TASK)LIMIT"))  # the most is last
     return QueueRules(
         name,
         is_default=name in own_defaults if own_defaults else is_default,
@@ -66,7 +66,7 @@ def _queue(name: str, about: str, own_defaults: list[str]) -> QueueRules:
         hosts=tuple(_line(text, "HOSTS").split()) or ("all",),
         time_limit=_run_limit(limits),
         default_time=_run_limit(defaults) or _run_limit(limits),
-        most_slots=int(slots[1]) if slots else None,
+        most_slots=int(slots[-1]) if slots else None,
         gpu_defaults=_line(text, "GPU_REQ"),
         is_rerunnable=_line(text, "RERUNNABLE").lower().startswith("y"),
     )
@@ -77,9 +77,12 @@ def _line(text: str, key: str) -> str:
     return found[1].strip() if found else ""
 
 
+def _limit(text: str, name: str) -> str:
+    """Several limits may stand side by side, each under its name."""
+    found = re.search(rf"(?m)^([A-Z ]*)\b({name}\b *)([A-Z]?).*\n(.*)", text)
+    return found[4][len(found[1]) :][: len(found[2]) if found[3] else None] if found else ""
+
+
 def _run_limit(text: str) -> int | None:
-    """It may stand to the right of CPULIMIT, which is in minutes too."""
-    found = re.search(r"(?m)^(.*)\bRUNLIMIT\b.*\n(.*)", text)
-    minutes = re.findall(r"(\d{1,9}(?:\.\d+)?) min", found[2]) if found else []
-    position = int(bool(found and "CPULIMIT" in found[1]))
-    return round(float(minutes[position]) * 60) if minutes[position:] else None
+    minutes = re.search(r"(\d{1,9}(?:\.\d+)?) min", _limit(text, "RUNLIMIT"))
+    return round(float(minutes[1]) * 60) if minutes else None

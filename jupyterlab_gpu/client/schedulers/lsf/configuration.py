@@ -99,7 +99,7 @@ def read_configuration(ask: Ask) -> Configuration:
     if answer.status or "models" not in parts:
         said = [*parts.values()][-1] if parts else answer.text
         return Configuration(failure=Answer(answer.status, said))
-    pairs = re.findall(r"(?m)^\s*(\w+) *= *[\"']?([^\"'#\s]*)", parts["conf"] + parts["parameters"])
+    pairs = re.findall(r"(?m)^\s*(\w+) *=([^#\n]*)", parts["conf"] + parts["parameters"])
     resources = [
         (name, kind)
         for name, kind, is_built_in in re.findall(
@@ -109,7 +109,7 @@ def read_configuration(ask: Ask) -> Configuration:
     ]
     return Configuration(
         is_ibms=not re.search(r"(?i)lava", parts["product"].partition("My cluster")[0]),
-        settings=dict(pairs),
+        settings={key: value.strip(" \t\r\"'") for key, value in pairs},
         methods=dict(re.findall(r"(?m)^\s*(\w+)\s+(PER_[A-Z]+)", parts["methods"])),
         counters=tuple(name for name, kind in resources if kind == "Numeric"),
         features=tuple(name for name, kind in resources if kind == "Boolean"),

@@ -8,7 +8,7 @@ from ...units import format_duration
 from ..asking import Ask, Command
 from ..gpu_pools import GpuPool
 from ..inventory import Fitted, Inventory, Refusal, Trap
-from ..options import Option
+from ..options import Option, last_value
 from ..resources import Resources
 from . import admission, request, traps
 from .configuration import Configuration, read_configuration
@@ -20,7 +20,7 @@ class LsfInventory(Inventory):
         self.site = site  # if it has been read
 
     def fit(self, resources: Resources, ask: Ask, directives: Sequence[Option] = ()) -> Fitted:
-        """Refuses what this site's bsub has no words for.
+        """Refuses what this site's bsub has no words for, and warns of what no host has.
 
         While LSF is down that must wait, since a session that runs can still be joined.
         """
@@ -34,7 +34,11 @@ class LsfInventory(Inventory):
                 "It gets whatever cards its node has, and no GPU if that has none."
             )
             return Fitted(replace(resources, gpus=None), (warning,))
-        return Fitted(resources)
+        is_sized = resources.mem or (resources.gpus and resources.gpus.number)
+        cluster = self._cluster_if_it_answers(ask) if is_sized else None
+        queue = " ".join(admission.named_queues(resources)) or last_value(directives, "-q")
+        obeyed = replace(resources, partition=queue)
+        return Fitted(resources, admission.warnings_of_size(obeyed, cluster) if cluster else ())
 
     def gpu_pools(self, ask: Ask, arguments: Command = ()) -> list[GpuPool]:
         return read_cluster(ask, self._site(ask)).pools()

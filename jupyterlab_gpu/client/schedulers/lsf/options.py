@@ -52,6 +52,11 @@ def script_options(script: str) -> list[Option]:
     return read_options([word for text in _DIRECTIVE.findall(script) for word in _words(text)])
 
 
+def with_directives_unfolded(script: str) -> str:
+    """bsub joins a directive's lines, or the shell would take the later ones for commands."""
+    return _DIRECTIVE.sub(lambda found: found[0].replace("\\\n", ""), script)
+
+
 def directive_without(line: str, names: Sequence[str]) -> str:
     """The same directive with those options left out."""
     options = script_options(line)
