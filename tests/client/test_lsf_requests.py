@@ -303,3 +303,12 @@ def test_bsub_reads_the_job_from_its_standard_input(tmp_path):
     with_cat = [*command[: command.index("bsub")], "cat"]
 
     assert subprocess.check_output(with_cat, text=True) == "#BSUB -q gpu\n"
+
+
+@pytest.mark.parametrize(("site", "prefix"), [(IBM, ""), (RELATIVE, "/.")])
+def test_a_relatives_bsub_is_not_left_to_cut_the_home_folder_off_a_sessions(site, prefix, tmp_path):
+    (tmp_path / "job.sh").touch()
+    command = Lsf(site).submit_command(Resources(), "bsub", "name")
+    printing = [*command[: command.index("bsub")], "printenv", "PWD"]
+
+    assert subprocess.check_output(printing, cwd=tmp_path, text=True) == f"{prefix}{tmp_path}\n"

@@ -26,6 +26,9 @@ _MAIL = ("-u", "-N", "-Ne")
 
 # volclava may start a new job before its periodic look at dependencies, which can be a minute away.
 _IN_A_MINUTE = ' -b "$(date -d "2 minutes" +%H:%M)"'
+# volclava's bsub cuts the home folder off the start of $PWD, and at random garbles a long rest. The
+# job would then start in /tmp, and never find its session.
+_HIDE_HOME = 'export PWD="/.$PWD"; '
 
 
 class Lsf(LsfQueue, LsfInventory, Scheduler):
@@ -69,7 +72,9 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         words = self._words(resources, job_name, [], *rules.OUTPUT, *rules.ERRORS, "-outdir")
         must_linger = "-w" in words and "-b" not in words and not self.site.is_ibms
         begin = _IN_A_MINUTE if must_linger else ""
-        return _bsub(files.JOB_SCRIPT, *words, "-o", REPORT, "-e", files.LOG, last=begin)
+        words += ["-o", REPORT, "-e", files.LOG]
+        first = "" if (self.site or Configuration()).is_ibms else _HIDE_HOME
+        return _bsub(files.JOB_SCRIPT, *words, first=first, last=begin)
 
     def start_after(self, job_id: str) -> Command:
         return ("-w", f"ended({job_id})")
@@ -130,6 +135,6 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         return [*words, "-J", job_name, *["-rn"] * site.is_ibms]
 
 
-def _bsub(script: str, *words: str, last: str = "") -> Command:
-    """`last` is shell, for options that only the login node can work out."""
-    return ("/bin/sh", "-c", f'exec "$@"{last} <"$0"', script, "bsub", *words)
+def _bsub(script: str, *words: str, first: str = "", last: str = "") -> Command:
+    """`first` and `last` are shell. `last` is for options that only the login node can work out."""
+    return ("/bin/sh", "-c", f'{first}exec "$@"{last} <"$0"', script, "bsub", *words)
