@@ -5,6 +5,7 @@ It is a process of its own because a driver call can hang for good. `reader.GpuR
 
 import json
 import os
+import signal
 import sys
 from typing import List, Mapping, Optional
 
@@ -81,6 +82,7 @@ def _worst_fault(gpus: List[Gpu], readings: List[Reading]) -> Optional[Problem]:
 
 def main() -> None:
     """The process's entry point, which `child.command` calls."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a scheduler's, so no traceback in the log
     # Driver libraries print, so keep the real standard output to ourselves.
     with os.fdopen(os.dup(1), "w") as reports:
         os.dup2(2, 1)

@@ -92,7 +92,8 @@ def _listing_of(ids: Collection[str], answer: Answer) -> list[Details] | None:
     listed = read_details(answer.text)
     forgotten = re.findall(r"Job <(\d+)> is not found", answer.text)
     spoken_of = {*forgotten, *(each.id.partition("[")[0] for each in listed)}
-    return listed if spoken_of >= set(ids) and answer.status != _TIMED_OUT else None
+    is_whole = not answer.status or (forgotten and answer.status != _TIMED_OUT)
+    return listed if is_whole and spoken_of >= set(ids) else None
 
 
 def _histories(ids: Collection[str], ask: Ask) -> list[Details]:

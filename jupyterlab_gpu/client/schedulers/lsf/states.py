@@ -8,7 +8,9 @@ from ....job.lsf_details import Details, was_killed_on_request
 from ..queue import Job, State
 from .reasons import why_pending, why_suspended
 
-USUAL_SUBMIT_LINES = r"Job <\d+> is submitted to (default )?queue <\S+>\."
+USUAL_SUBMIT_LINES = (
+    r"Job <\d+> is submitted to (default )?queue <\S+>\.|Job will be scheduled after .*"
+)
 
 _DISPATCHED = {
     "PROV": "its node is being switched on",
