@@ -36,6 +36,7 @@ class Sample(NamedTuple):
     directive: str  # one that is harmless
     array_directive: str
     site: str | None = None  # the file with what it learns from a site before it submits
+    job_id: str = "4711"
 
 
 SAMPLES = {
@@ -47,6 +48,9 @@ SAMPLES = {
         "#$ -t 1-4",
         site="qconf-sc.txt",
     ),
+    "pbs": Sample(
+        "pbs-listing.txt", "4711.login", "#PBS -q gpu", "#PBS -J 1-4", job_id="4711.login"
+    ),
     "lsf": Sample(
         "bjobs-uf.txt",
         "Job <4711> is submitted to default queue <normal>.",
@@ -54,6 +58,8 @@ SAMPLES = {
         "#BSUB -J a[1-4]",
     ),
 }
+#: A scheduler, and another whose directives its launcher reads too.
+ALSO_OBEYS = {("slurm", "pbs"), ("slurm", "lsf")}
 
 TEXT = "it's $(two words)"
 #: Some values for each field of Resources. Text is awkward wherever the user may write anything.
@@ -139,7 +145,8 @@ def test_the_options_and_their_help_know_it(scheduler):
     assert request("scheduler", scheduler.name).scheduler == scheduler.name
     assert re.search(rf"--scheduler NAME .*\b{scheduler.name}\b", help)
     for launcher in scheduler.launchers:
-        assert request("launch", launcher).scheduler == scheduler.name
+        is_its_alone = LAUNCHERS[launcher] == [scheduler]  # or else the survey decides
+        assert request("launch", launcher).scheduler == (scheduler.name if is_its_alone else None)
         assert re.search(rf"--launch COMMAND .*\b{launcher}\b", help)
 
 
@@ -169,6 +176,20 @@ def test_it_is_detected_where_its_commands_are(scheduler, survey_with):
 
     answering = replace(survey, cluster_names=dict.fromkeys(survey.cluster_names, "test"))
     assert find_scheduler(Request("lab"), answering) is scheduler
+
+
+@every_queue
+def test_its_launcher_chooses_it_over_every_scheduler_that_lacks_that(scheduler, survey_with):
+    survey = survey_with([])
+    for launcher in scheduler.launchers:
+        others = [other for other in SCHEDULERS.values() if launcher not in other.launchers]
+        names = {other.name: "test" for other in others}
+        request = Request("lab", launch=launcher)
+
+        beside = replace(survey, cluster_names={**names, scheduler.name: "test"})
+        assert find_scheduler(request, beside) is scheduler
+        with pytest.raises(Failure, match=rf"{scheduler.title}'s .*commands were not found"):
+            find_scheduler(request, replace(survey, cluster_names=names))
 
 
 @every_queue
@@ -227,7 +248,7 @@ def test_a_resource_is_passed_on_or_refused_and_never_dropped(scheduler, launche
 def test_the_id_is_read_from_what_its_launcher_prints(scheduler):
     printed = f"Welcome to cluster 3\n{SAMPLES[scheduler.name].submitted}\n"
 
-    assert scheduler.submitted_id(printed) == "4711"
+    assert scheduler.submitted_id(printed) == SAMPLES[scheduler.name].job_id
     assert scheduler.submitted_id("error: 42 is no partition") is None
 
 
@@ -251,8 +272,9 @@ def test_its_own_directives_are_read(scheduler):
 @every_scheduler
 def test_other_schedulers_directives_are_refused(scheduler):
     for other in SAMPLES.keys() - {scheduler.name}:
-        if scheduler.directives(SAMPLES[other].directive):
-            continue  # sbatch obeys those of PBS and LSF too
+        if (scheduler.name, other) in ALSO_OBEYS:
+            assert check(scheduler, SAMPLES[other].directive) == [SAMPLES[other].directive]
+            continue
         with pytest.raises(Failure, match="a scheduler that this site does not use"):
             check(scheduler, SAMPLES[other].directive)
 

@@ -3,7 +3,6 @@
 import pytest
 
 from jupyterlab_gpu.client.errors import Failure
-from jupyterlab_gpu.client.schedulers import LAUNCHERS
 from jupyterlab_gpu.client.schedulers.resources import Gpus, gres_names_gpu
 from jupyterlab_gpu.client.sites import settings
 from jupyterlab_gpu.client.sites.site import find_site, known_sites
@@ -134,10 +133,8 @@ def test_a_mistake_in_the_config_file_is_located_and_has_a_fix(config, text, wha
     assert config.read_bytes() == text
 
 
-def test_a_launcher_names_its_scheduler_unless_two_have_one_of_that_name(monkeypatch):
-    assert site("lab", launch="qsub").request().scheduler == "gridengine"
-
-    monkeypatch.setitem(LAUNCHERS, "qsub", LAUNCHERS["qsub"] * 2)
-
+def test_a_launcher_names_its_scheduler_unless_two_have_one_of_that_name():
+    assert site("lab", launch="qrsh").request().scheduler == "gridengine"
     assert site("lab", launch="qsub").request().scheduler is None  # so it is detected
+    assert site("local", launch="qsub").request().scheduler is None
     assert site("zrek", launch="qsub").request().scheduler == "gridengine"

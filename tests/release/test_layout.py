@@ -29,18 +29,29 @@ def constants(module):
     return {value for name, value in vars(module).items() if name.isupper() and type(value) is str}
 
 
-def test_only_its_own_files_and_the_two_registries_name_a_scheduler():
-    strays = {}
+def own_files(name):
+    starts = (f"client/schedulers/{name}/", f"job/{name}", f"scripts/{name}/")
+    return {file for file in SOURCE if file.startswith(starts)}
+
+
+def test_only_the_schedulers_own_files_and_the_two_registries_name_a_scheduler():
+    """One may name another, as they share commands and imitate each other."""
+    strays, of_schedulers = {}, {file for name in JOB_TYPES for file in own_files(name)}
     for scheduler in QUEUEING:
         name, job = scheduler.name, JOB_TYPES[scheduler.name]
         words = [name, scheduler.title, *scheduler.commands, *scheduler.launchers]
         variable_prefix = job.cluster_variable.partition("_")[0]
-        own = (f"client/schedulers/{name}/", f"job/{name}", f"scripts/{name}/")
         naming = files_with(rf"(?i:\b({'|'.join(words)}))|\b{variable_prefix}_")
-        strays[name] = {file for file in naming if not file.startswith(own)}
+        strays[name] = naming - of_schedulers
 
     registries = {"client/schedulers/__init__.py", "job/__init__.py"}
     assert strays == dict.fromkeys(JOB_TYPES, registries)
+
+
+def test_no_scheduler_imports_another():
+    for name in JOB_TYPES:
+        importing = files_with(rf"(?m)^\s*from [\w.]*\.( import )?{name}")
+        assert importing - own_files(name) == {"client/schedulers/__init__.py", "job/__init__.py"}
 
 
 def test_one_table_lists_every_variable_and_python_that_can_import_it_does():

@@ -35,7 +35,6 @@ def review_script(scheduler: Scheduler, resources: Resources, text: str, name: s
             evidence=others[0],
             advice="Remove them, and give the request as options.",
         )
-    scheduler.check_with_script(resources, text)
     warnings = _apply(scheduler.script_rules(resources), scheduler.script_options(text), name)
     return [*warnings, *(f"{name} {fault}" for fault in scheduler.script_faults(text))]
 

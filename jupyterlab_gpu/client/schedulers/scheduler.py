@@ -40,6 +40,8 @@ class Scheduler(Queue, Inventory):
     name_option = account_option = ""
     #: The option of those commands that gets the value of gpunb's --gres, for the help.
     gres_option: str | None = None
+    #: Found in what those commands print if the scheduler is down, so the request is not at fault.
+    no_answer_pattern: str | None = None
     #: Variables that a user may have exported, and that would change what is submitted.
     unset_variables: tuple[str, ...] = ()
 
@@ -127,10 +129,6 @@ class Scheduler(Queue, Inventory):
     def script_rules(self, resources: Resources) -> list[Rule]:
         """The directives that gpunb cannot honour, or that ask again for these `resources`."""
         return []
-
-    def check_with_script(self, resources: Resources, script: str) -> None:
-        """Refuses a request that cannot be joined to the script's own."""
-        return
 
     def script_as_run(self, script: str) -> str:
         """The text that the scheduler would run, if it were given the script by hand."""

@@ -1,8 +1,11 @@
 """Explains a job that the scheduler has rejected, or will never start."""
 
+import re
+
 from ...record.snapshot import Record
 from ..errors import Failure
 from ..remote.login_node import LoginNode
+from ..schedulers.asking import Answer, no_answer
 from ..schedulers.queue import Job
 from ..schedulers.resources import Resources
 from .session import scheduler_of
@@ -19,9 +22,12 @@ def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
 
 def rejected(node: LoginNode, record: Record, words: str) -> Failure:
     """`words` are the scheduler's own."""
+    scheduler = scheduler_of(record)
+    if scheduler.no_answer_pattern and re.search(scheduler.no_answer_pattern, words):
+        return no_answer(scheduler.title, Answer(1, words))
     dry_run = "--dry-run shows what is submitted. " * (record.number == 1)  # `renew` has none
     return Failure(
-        f"{scheduler_of(record).title} did not accept the job.",
+        f"{scheduler.title} did not accept the job.",
         evidence=f"{words}\n\n{_what_is_allowed(node, record)}",
         advice=f"Change the request and try again. {dry_run}"
         f"'{node.login.command_line('gpus')}' shows what is free.",

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ....record import files
 from ...errors import bad_input
 from ..asking import Ask, Command
+from ..inventory import Fitted
 from ..options import Option, Rule, last_value
 from ..resources import Gpus, Resources
 from ..scheduler import Scheduler
@@ -35,6 +36,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     launchers = ("qsub",)
     default_launcher = batch_launcher = "qsub"
     name_option, account_option = "-N", "-A"
+    no_answer_pattern = "cannot connect to server"
     gres_option = "chunk resources"
     allots_cores_and_memory = True
     unset_variables = (
@@ -54,6 +56,12 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
             resources = replace(resources, gpus=Gpus(None, 1))
         select.resource_options(resources)  # for what it refuses
         return resources
+
+    def fit(self, resources: Resources, ask: Ask, directives: Sequence[Option] = ()) -> Fitted:
+        """Also refuses what conflicts with the site's words for a type, or with the script."""
+        fitted = super().fit(resources, ask, directives)
+        select.resource_options(fitted.resources, directives)
+        return fitted
 
     def needs_fit(self, resources: Resources) -> bool:
         return bool(resources.gpus and resources.gpus.kind)
@@ -100,9 +108,6 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
 
     def script_rules(self, resources: Resources) -> list[Rule]:
         return rules.script_rules()
-
-    def check_with_script(self, resources: Resources, script: str) -> None:
-        select.resource_options(resources, self.script_options(script))
 
     def script_faults(self, script: str) -> list[str]:
         return rules.script_faults(script)

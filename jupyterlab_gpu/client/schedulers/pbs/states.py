@@ -11,7 +11,7 @@ JOB_ID = r"[0-9]{1,19}(?:\[[0-9]*\])?(?:\.[A-Za-z0-9][A-Za-z0-9_.-]*)?"
 #: The attributes that `read_job` needs, as a pattern.
 STATE_ATTRIBUTES = (
     "Job_Name|job_state|substate|comment|queue|exec_host|Exit_status"
-    "|Hold_Types|depend|Execution_Time"
+    "|Hold_Types|depend|Execution_Time|Keep_Files"
 )
 
 # Substates.
@@ -91,6 +91,9 @@ def _held(job: Job, facts: Attributes) -> Job:
     comment, holds = facts.get("comment", ""), facts.get("Hold_Types", "")
     if re.search("too many failed attempts|provisioning failed", comment):
         words = f"PBS could not start it on a node, and has stopped trying ({comment})"
+        if "d" in facts.get("Keep_Files", ""):
+            words += ". The node may not see the folder for its output, which is in the site's "
+            words += "state_dir unless a job script names another"
         return replace(job, waiting_for=words, can_never_start=True)
     if holds == "s" and (awaited := awaited_jobs(facts)):
         return replace(job, waiting_for=f"it is on hold for job {awaited[0]}, which it depends on")
