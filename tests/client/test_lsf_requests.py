@@ -212,7 +212,7 @@ def test_while_lsf_is_down_a_request_is_neither_refused_nor_guessed():
     def down(command):
         return Answer(255, "\n== product\nLIM is down; try later\n")
 
-    lsf, resources = Lsf().at_site(down), Resources(Gpus("a100", 1), mem=100)
+    lsf, resources = Lsf().at_site(down, Resources()), Resources(Gpus("a100", 1), mem=100)
 
     assert lsf.fit(resources, down) == (resources, ())
     with pytest.raises(Failure, match="LSF did not answer") as failure:

@@ -61,11 +61,7 @@ def test_a_pool_says_how_to_ask_for_it():
     found = pools(cluster())
     usual = found["A100", "workq"]
 
-    assert dict(usual.settings) == {
-        "partition": "workq",
-        "gpus": "1",
-        "constraint": "gpu_model=A100",
-    }
+    assert dict(usual.settings) == {"partition": "workq", "gpus": "A100:1"}
     assert (usual.is_default_place, usual.cpus_each, usual.memory_each) == (True, 4, 16384)
     assert [key for key, pool in found.items() if pool.whole_nodes] == [("A100", "big")]
 
@@ -98,16 +94,18 @@ def test_routes_that_form_a_loop_end():
     ],
 )
 def test_a_type_is_put_in_the_sites_own_words(changes, typed, label):
-    asked = Resources(gpus=Gpus(typed, 2), constraint="rack=7")
+    asked, ask = Resources(gpus=Gpus(typed, 2), constraint="rack=7"), cluster(*changes)
 
-    fitted = PBS.fit(asked, cluster(*changes)).resources
+    pbs = PBS.at_site(ask, asked)
 
-    assert fitted == Resources(gpus=Gpus(None, 2), constraint=f"rack=7,{label}")
+    assert f"select=1:ngpus=2:{label}:rack=7" in pbs.submit_command(asked, "qsub", "a")
+    # The record keeps the type in --gpus, where a renewal's other type replaces it.
+    assert pbs.fit(asked, ask) == (asked, ())
 
 
 def test_a_type_that_no_node_has_is_refused_with_those_that_there_are():
     with pytest.raises(Failure, match="the GPU h100") as failure:
-        PBS.fit(Resources(gpus=Gpus("h100", 1)), cluster())
+        PBS.at_site(cluster(), Resources(gpus=Gpus("h100", 1)))
 
     assert (failure.value.status, failure.value.advice) == (
         BAD_INPUT,
@@ -142,6 +140,7 @@ def test_where_pbs_counts_no_gpus_only_the_usual_one_is_left_out_and_the_user_is
         ({"gpus": Gpus(None, 5)}, "allows --gpus 4", False),
         ({"mem": 65 * 1024}, "allows --mem 64G", False),
         ({"gpus": None, "scheduler_args": ("-lselect=2:ngpus=1:ncpus=17",)}, "--cpus 16", False),
+        ({"gpus": Gpus("K20", 1)}, "no node with a GPU and gpu_model=k20", False),
         ({"constraint": "gpu_model=k20"}, "no node with a GPU and gpu_model=k20", False),
     ],
 )
@@ -206,6 +205,7 @@ def test_a_server_that_is_down_is_not_a_cluster_with_no_gpus():
     with pytest.raises(Failure, match="PBS did not answer"):
         PBS.gpu_pools(down)
     assert PBS.fit(usual, down) == (usual, ())
+    assert PBS.at_site(down, Resources(gpus=Gpus("A100", 1))) is PBS
     # These only add to the words with which qsub rejected a job.
     assert (PBS.broken_rule(usual, "alice", down), PBS.describe_choices(down)) == (None, "")
 

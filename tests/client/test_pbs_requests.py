@@ -122,9 +122,12 @@ def test_what_conflicts_or_cannot_be_expressed_is_refused(passed, resources, wor
 def test_a_type_that_conflicts_in_the_sites_own_words_is_refused_before_submitting():
     wanted = Resources(gpus=Gpus("k20", 1), constraint="gpu_model=A100")
 
+    def ask(command):
+        return Answer(0, NODES)
+
     assert PBS.needs_fit(wanted)
     with pytest.raises(Failure, match="two values for gpu_model"):
-        PBS.fit(wanted, lambda _: Answer(0, NODES))
+        PBS.at_site(ask, wanted).fit(wanted, ask)
 
 
 def test_a_size_in_gres_does_not_displace_a_profiles_gpus():

@@ -120,7 +120,8 @@ def early_questions(request: Request) -> list[Command]:
 def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
     """Checks and corrects what only the cluster can say of a plan."""
     find_scheduler(plan.request, node.survey)
-    request, scheduler = plan.request, plan.scheduler.at_site(node.ask)
+    request = plan.request
+    scheduler = plan.scheduler.at_site(node.ask, request.resources)
     directives = scheduler.script_options(request.script.text) if request.script else []
     resources, of_fit = scheduler.fit(request.resources, node.ask, directives)
     of_paths = _paths_of_this_computer(request, node.survey.home)

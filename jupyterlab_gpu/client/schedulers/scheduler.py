@@ -68,8 +68,8 @@ class Scheduler(Queue, Inventory):
         With `wants_gpu`, it adds one GPU to a request that does not say how many.
         """
 
-    def at_site(self, ask: Ask) -> "Scheduler":
-        """Itself as this cluster has set it up, where that changes the words of a command."""
+    def at_site(self, ask: Ask, resources: Resources) -> "Scheduler":
+        """Itself as this cluster has set it up, where that changes the words for this request."""
         return self
 
     def needs_fit(self, resources: Resources) -> bool:

@@ -55,7 +55,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def needs_fit(self, resources: Resources) -> bool:
         return True
 
-    def at_site(self, ask: Ask) -> "Lsf":
+    def at_site(self, ask: Ask, resources: Resources) -> "Lsf":
         return Lsf(configuration.read_configuration(ask))
 
     def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:

@@ -3,16 +3,19 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ....record import files
-from ...errors import bad_input
+from ...errors import Failure, bad_input
 from ..asking import Ask, Command
 from ..inventory import Fitted
 from ..options import Option, Rule, last_value
 from ..resources import Gpus, Resources
 from ..scheduler import Scheduler
 from . import options, rules, select
+from .cluster import Label, read_gpu_nodes
+from .gpus import label_of_type
 from .inventory import PbsInventory
 from .queue import OUTPUT, PbsQueue
 
@@ -46,6 +49,16 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         "PBS_DPREFIX",  # it changes what begins a directive
     )
 
+    def __init__(self, label: Label | None = None) -> None:
+        self._label = label  # the site's own for the type in --gpus
+
+    def at_site(self, ask: Ask, resources: Resources) -> "Pbs":
+        """It can do without the nodes, as a session that runs can be joined while PBS is down."""
+        nodes = None
+        with suppress(Failure):
+            nodes = read_gpu_nodes(ask) if self.needs_fit(resources) else None
+        return self if nodes is None else Pbs(label_of_type(resources.gpus, nodes))
+
     def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
         advice = "Choose a queue with --partition, or pass on the site's own resource, as in "
@@ -60,14 +73,14 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     def fit(self, resources: Resources, ask: Ask, directives: Sequence[Option] = ()) -> Fitted:
         """Also refuses what conflicts with the site's words for a type, or with the script."""
         fitted = super().fit(resources, ask, directives)
-        select.resource_options(fitted.resources, directives)
+        select.resource_options(fitted.resources, directives, self._label)
         return fitted
 
     def needs_fit(self, resources: Resources) -> bool:
         return bool(resources.gpus and resources.gpus.kind)
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
-        request = _options(resources, job_name, (), left_out=rules.OUTPUT_OPTIONS)
+        request = self._options(resources, job_name, (), left_out=rules.OUTPUT_OPTIONS)
         return ("qsub", *request, "-j", "oe", "-k", "oed", "-o", OUTPUT, files.JOB_SCRIPT)
 
     def start_after(self, job_id: str) -> Command:
@@ -98,7 +111,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
     ) -> Command:
-        return ("qsub", *_options(resources, job_name, self.script_options(script)), path)
+        return ("qsub", *self._options(resources, job_name, self.script_options(script)), path)
 
     def directives(self, script: str) -> list[str]:
         return options.directive_lines(script)
@@ -127,23 +140,30 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     def accepts_name(self, name: str) -> bool:
         return bool(re.fullmatch(r"\w[\w.+-]{0,229}", name, re.A))
 
-
-def _options(
-    resources: Resources, job_name: str, directives: Sequence[Option], left_out: Sequence[str] = ()
-) -> list[str]:
-    passed = options.read_options(resources.scheduler_args)
-    wants_mail = last_value([*directives, *passed], "-m", "-M") is not None
-    own = {"-q": resources.partition, "-A": resources.account, "-m": None if wants_mail else "n"}
-    depends = [each for each in passed if _is_dependency(each)]
-    others = [each for each in passed if each.name not in ("-l", "-N", "-r", *left_out)]
-    return [
-        "-f",  # or qsub leaves a process of its own on the login node
-        *select.resource_options(resources, directives),
-        *(word for flag, value in own.items() if value for word in (flag, value)),
-        *(word for each in others if each not in depends for word in each.words),
-        *_joined(depends),
-        *("-N", job_name, "-r", "n"),
-    ]
+    def _options(
+        self,
+        resources: Resources,
+        job_name: str,
+        directives: Sequence[Option],
+        left_out: Sequence[str] = (),
+    ) -> list[str]:
+        passed = options.read_options(resources.scheduler_args)
+        wants_mail = last_value([*directives, *passed], "-m", "-M") is not None
+        own = {
+            "-q": resources.partition,
+            "-A": resources.account,
+            "-m": None if wants_mail else "n",
+        }
+        depends = [each for each in passed if _is_dependency(each)]
+        others = [each for each in passed if each.name not in ("-l", "-N", "-r", *left_out)]
+        return [
+            "-f",  # or qsub leaves a process of its own on the login node
+            *select.resource_options(resources, directives, self._label),
+            *(word for flag, value in own.items() if value for word in (flag, value)),
+            *(word for each in others if each not in depends for word in each.words),
+            *_joined(depends),
+            *("-N", job_name, "-r", "n"),
+        ]
 
 
 def _is_dependency(option: Option) -> bool:

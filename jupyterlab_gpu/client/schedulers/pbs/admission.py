@@ -13,6 +13,7 @@ from ..inventory import Refusal
 from ..options import last_value
 from ..resources import Resources
 from .cluster import Cluster, Queue, amount
+from .gpus import label_of_type
 from .options import named_values, read_options
 from .select import chunks_of, resource_options
 
@@ -30,8 +31,9 @@ class Demand:
     labels: dict[str, str]  # that chunk's other resources
 
     @classmethod
-    def of(cls, resources: Resources) -> "Demand":
-        named = named_values(read_options(resource_options(resources)))
+    def of(cls, resources: Resources, cluster: Cluster) -> "Demand":
+        label = label_of_type(resources.gpus, cluster.gpu_nodes)
+        named = named_values(read_options(resource_options(resources, label=label)))
         chunk = next(iter(chunks_of(named.get("select", ""))), {})
         given = ((name, amount(name, chunk.get(name) or named.get(name))) for name in _FLAGS)
         return cls(

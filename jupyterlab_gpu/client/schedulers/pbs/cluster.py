@@ -15,6 +15,9 @@ _NAMES_A_MODEL = re.compile(r"(gpu|acc|accelerator)_?(model|type|name|kind)", re
 _TAKES_JOBS = {"free", "sleep", "job-sharing"}
 _MEBIBYTES = {"": 2**-20, "k": 2**-10, "m": 1, "g": 2**10, "t": 2**20, "p": 2**30}
 
+#: A resource that tells nodes apart, and its value: ("gpu_model", "a100").
+Label = tuple[str, str]
+
 
 def amount(resource: str, text: str | None) -> int | None:
     """A resource's value in gpunb's units: seconds, mebibytes or a count."""
@@ -41,11 +44,11 @@ class Node:
         return _group(self.attributes, "resources_available")
 
     @property
-    def model(self) -> tuple[str, str] | None:
+    def model(self) -> Label | None:
         """The site's resource for the type of its GPUs, and the first of that one's values."""
         named = (pair for pair in self.resources.items() if _NAMES_A_MODEL.fullmatch(pair[0]))
         firsts = ((name, values.partition(",")[0]) for name, values in named)
-        return next((pair for pair in firsts if re.fullmatch(r"[\w.-]+", pair[1], re.A)), None)
+        return next((pair for pair in firsts if re.fullmatch(r"\w[\w.-]*", pair[1], re.A)), None)
 
     @property
     def is_given_whole(self) -> bool:

@@ -1,19 +1,18 @@
 """Says what GPUs a PBS cluster has, and how to ask for them."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ...errors import Failure, bad_input, one_of
+from ...errors import Failure
 from ..asking import Ask, Command
-from ..gpu_pools import GpuPool, added_up, match_case
+from ..gpu_pools import GpuPool, added_up
 from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option
 from ..resources import Gpus, Resources
 from . import admission
 from .admission import Demand, in_flags
-from .cluster import Node, read_cluster, read_gpu_nodes
+from .cluster import read_cluster
 from .gpus import pools_of
 from .traps import traps_of_queue, traps_of_server
 
@@ -27,15 +26,8 @@ _UNCOUNTED = (
 
 class PbsInventory(Inventory):
     def fit(self, resources: Resources, ask: Ask, directives: Sequence[Option] = ()) -> Fitted:
-        """Puts a GPU's type in the site's own words, or asks for no ngpus where it has none."""
-        gpus = resources.gpus
-        if not (gpus and gpus.number):
-            return Fitted(resources)
-        if gpus.kind:
-            label = _label_for(gpus.kind, read_gpu_nodes(ask))
-            constraint = ",".join(filter(None, [resources.constraint, label]))
-            return Fitted(replace(resources, gpus=Gpus(None, gpus.number), constraint=constraint))
-        if gpus.number == 1 and not _counts_gpus(ask):
+        """Leaves out the usual one GPU where PBS counts none. It will refuse any other count."""
+        if resources.gpus == Gpus(None, 1) and not _counts_gpus(ask):
             return Fitted(replace(resources, gpus=None), (_UNCOUNTED,))
         return Fitted(resources)
 
@@ -53,8 +45,8 @@ class PbsInventory(Inventory):
         with suppress(Failure):  # which must not hide the rejection that this adds to
             pools = self.gpu_pools(ask)
         for pool in pools:
-            model = dict(pool.settings).get("constraint")
-            facts = [f"--gpus up to {f'{pool.kind}:' if model else ''}{pool.per_node}"]
+            one = dict(pool.settings)["gpus"]
+            facts = [f"--gpus up to {one.removesuffix('1')}{pool.per_node}"]
             facts += [in_flags("walltime", pool.time_limit)] if pool.time_limit else []
             lines.append(f"--partition {pool.place}: {', '.join(facts)}")
         return "\n".join(sorted(lines))
@@ -65,7 +57,8 @@ class PbsInventory(Inventory):
         return None
 
     def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
-        return admission.refusal(read_cluster(ask), Demand.of(resources), user, ask)
+        cluster = read_cluster(ask)
+        return admission.refusal(cluster, Demand.of(resources, cluster), user, ask)
 
     def ways_to_ask(
         self, pool: GpuPool, resources: Resources, user: str, ask: Ask
@@ -80,7 +73,8 @@ class PbsInventory(Inventory):
         ]
 
     def traps(self, resources: Resources, user: str, ask: Ask) -> list[Trap]:
-        cluster, demand = read_cluster(ask), Demand.of(resources)
+        cluster = read_cluster(ask)
+        demand = Demand.of(resources, cluster)
         queue = cluster.queue(demand.queue)
         if queue is None:
             return []
@@ -89,23 +83,3 @@ class PbsInventory(Inventory):
 
 def _counts_gpus(ask: Ask) -> bool:
     return "Unknown resource" not in ask(_TRY_NGPUS).text
-
-
-def _label_for(kind: str, nodes: list[Node]) -> str:
-    """The chunk resource that asks for that type, such as `gpu_model=a100`."""
-    names = {
-        value: name
-        for node in nodes
-        for name, values in node.resources.items()
-        if re.search("gpu|accel", name, re.I) or (node.model and node.model[0] == name)
-        for value in values.split(",")
-        if not value.isdecimal()
-    }
-    if (spelt := match_case(kind, names)) in names:
-        return f"{names[spelt]}={spelt}"
-    known = sorted({node.model[1] for node in nodes if node.model})
-    by_site = "If the site's guide names a resource for it, give that to --constraint."
-    raise bad_input(
-        f"No node of this PBS cluster says that it has the GPU {kind}.",
-        advice=f"Give the type {one_of(known)}." if known else f"Leave the type out. {by_site}",
-    )

@@ -13,6 +13,7 @@ from ... import units
 from ...errors import Failure, bad_input
 from ..options import Option
 from ..resources import Resources
+from .cluster import Label
 from .options import key_of, named_values, read_options
 
 # Those that are known never to be in a chunk: PBS's own, and some that large sites have added.
@@ -48,15 +49,17 @@ class Wanted(NamedTuple):
         return self.name.lower()
 
 
-def resource_options(resources: Resources, directives: Sequence[Option] = ()) -> list[str]:
+def resource_options(
+    resources: Resources, directives: Sequence[Option] = (), label: Label | None = None
+) -> list[str]:
     """Every `-l` for the command line, with those of --scheduler-arg.
 
     The request replaces what a job script's `directives` say of the same resource. It is refused
-    if it contradicts itself.
+    if it contradicts itself. `label` is the site's own for the type in --gpus.
     """
     passed = [each for each in read_options(resources.scheduler_args) if each.name == "-l"]
     theirs = named_values([*directives, *passed])
-    wanted = _without_conflicts(list(_wanted(resources)), passed)
+    wanted = _without_conflicts(list(_wanted(resources, label)), passed)
     if "ngpus" not in _names_in(theirs):  # a site with no GPUs has no such resource
         wanted = [each for each in wanted if each != Wanted("ngpus", "0", "--gpus")]
     chunk = [each for each in wanted if each.key not in _JOB_WIDE]
@@ -106,19 +109,19 @@ def listed_resources(text: str | None, flag: str) -> Iterator[Wanted]:
             yield Wanted(found[1], found[2] or "", flag)
 
 
-def _wanted(resources: Resources) -> Iterator[Wanted]:
+def _wanted(resources: Resources, label: Label | None = None) -> Iterator[Wanted]:
     if resources.cpus:
         yield Wanted("ncpus", str(resources.cpus), "--cpus")
     if resources.mem:
         yield Wanted("mem", f"{units.format_size(resources.mem).lower()}b", "--mem")
     if gpus := resources.gpus:
         yield Wanted("ngpus", str(gpus.number), "--gpus")
-        # `fit` has put a type in the site's own words, unless the nodes could not be listed.
         if gpus.kind and gpus.number:
-            if not _CHUNK_ITEM.fullmatch(f"gpu_type={gpus.kind}"):
+            name, value = label or ("gpu_type", gpus.kind)  # a guess, which PBS will check
+            if not _CHUNK_ITEM.fullmatch(f"{name}={value}"):
                 what = f"On PBS, --gpus cannot have the type {gpus.kind}."
                 raise bad_input(what, advice="'gpunb gpus' lists the types that there are.")
-            yield Wanted("gpu_type", gpus.kind, "--gpus")
+            yield Wanted(name, value, "--gpus")
     yield from listed_resources(resources.gres, "--gres")
     yield from listed_resources(resources.constraint, "--constraint")
     if seconds := resources.time:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..gpu_pools import GpuPool, would_starve_gpus
+from ..gpu_pools import would_starve_gpus
 from ..inventory import Trap
 from ..traps import starved_gpus, whole_nodes
 from .admission import Demand
@@ -12,7 +12,8 @@ from .gpus import pools_of
 
 def traps_of_queue(cluster: Cluster, queue: Queue, demand: Demand) -> Iterator[Trap]:
     gpus = demand.amounts.get("ngpus")
-    pool = next((pool for pool in pools_of(cluster, queue) if _suits(pool, demand)), None)
+    pools = list(pools_of(cluster, queue))
+    pool = max(pools, key=lambda pool: pool.kind in demand.labels.values(), default=None)
     if not (gpus and pool):
         return
     if pool.whole_nodes:
@@ -31,8 +32,3 @@ def traps_of_server(queue: Queue) -> Iterator[Trap]:
             "PBS keeps no history here, so it forgets why a job ended as soon as that happens.",
             "If a job vanishes while you are away, see its log with 'gpunb logs'.",
         )
-
-
-def _suits(pool: GpuPool, demand: Demand) -> bool:
-    name, _, value = dict(pool.settings).get("constraint", "").partition("=")
-    return demand.labels.get(name.lower(), value) == value
