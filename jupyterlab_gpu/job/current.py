@@ -61,6 +61,8 @@ class CurrentJob(ABC):
     goes_by_session = False
     #: The signals with which it begins to end a job.
     ending_signals: Tuple[int, ...] = (_SIGTERM,)
+    #: Whether it may suspend a job with SIGTSTP, which the supervisor must then not catch.
+    suspends_with_tstp = False
     #: Whether it may list a job that it has killed as a success, if that exits with 0.
     goes_by_status_alone = False
     #: Exit statuses that are orders to the scheduler, so that a job must not end with one.
@@ -146,7 +148,7 @@ class CurrentJob(ABC):
         except (OSError, subprocess.SubprocessError):
             return False, f"{command[0]} did not answer"
         # Cancelling our own job can get the command killed, which bash reports as 128 + signal.
-        killed = done.returncode < 0 or done.returncode - 128 in (_SIGKILL, _SIGTERM)
+        killed = done.returncode < 0 or done.returncode - 128 in (_SIGKILL, *self.ending_signals)
         return done.returncode == 0 or killed, done.stdout.decode(errors="replace")
 
 

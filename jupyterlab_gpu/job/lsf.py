@@ -23,6 +23,7 @@ class LsfJob(CurrentJob):
     folder_variables = ("LS_SUBCWD", "LS_EXECCWD")
     ending_signals = (_SIGINT, _SIGTERM)
     spool_pattern = r"/[0-9]{9,}(\.[0-9]+)+\.(out|err)$"  # the time of submission, and the id
+    suspends_with_tstp = True  # any job of more than one slot
     goes_by_status_alone = True
     # A server that has hung would be waited for without end.
     shell_prelude = f"export {' '.join(PLAIN_ANSWERS)} LSB_API_RECVTIMEOUT=15"

@@ -13,7 +13,12 @@ from typing import List, NamedTuple, Optional
 PLAIN_ANSWERS = ("TZ=UTC0", "LC_ALL=C", "LSB_NTRIES=1", "LSB_BJOBS_PENDREASON_LEVEL=0")
 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
-_STAMP = r"\w{3} (" + _MONTHS.replace(" ", "|") + r") +(\d\d?) (\d\d):(\d\d):(\d\d)(?: \d{4})?: "
+# One event may follow another on its line.
+_STAMP = (
+    r"(?:^|[;.] )\w{3} ("
+    + _MONTHS.replace(" ", "|")
+    + r") +(\d\d?) (\d\d):(\d\d):(\d\d)(?: \d{4})?: "
+)
 _UNITS = "KMGTPE"
 
 
@@ -31,12 +36,12 @@ class Details(NamedTuple):
 
     def event(self, pattern: str) -> str:
         """The last dated line that begins so, without its date."""
-        found = re.findall(rf"^{_STAMP}((?:{pattern}).*)", self.body, re.M)
+        found = re.findall(rf"{_STAMP}((?:{pattern}).*)", self.body, re.M)
         return found[-1][5] if found else ""
 
     def time_of(self, pattern: str, near: float) -> Optional[float]:
         """When that event was. Few sites print its year, so it is the nearest to `near`."""
-        found = re.findall(rf"^{_STAMP}(?:{pattern})", self.body, re.M)
+        found = re.findall(rf"{_STAMP}(?:{pattern})", self.body, re.M)
         if not found:
             return None
         month, year = _MONTHS.split().index(found[-1][0]) + 1, time.gmtime(near).tm_year

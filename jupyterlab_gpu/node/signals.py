@@ -29,6 +29,10 @@ class Signals:
         for number in JOB_SIGNALS:
             signal.signal(number, lambda number, _: self.caught.add(number))
 
+    def allow_suspension(self) -> None:
+        """Lets SIGTSTP stop the supervisor, upon which its reapers stop the work."""
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+
     def take(self) -> Set[int]:
         taken, self.caught = self.caught, set()
         return taken

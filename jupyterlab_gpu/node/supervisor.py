@@ -56,6 +56,8 @@ class Supervisor:
         self._token, self._tls = _read_secrets(folder)
         self._environment = environment_of(folder, activated)
         self._job = job.find(os.environ, self._description.scheduler)
+        if self._job and self._job.suspends_with_tstp:
+            self._signals.allow_suspension()
         self._started = time.time()
         self._limit = TimeLimit(self._job, self._description)
         self._previous = PreviousJob(folder, self._job)

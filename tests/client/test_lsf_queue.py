@@ -184,6 +184,12 @@ def test_ibms_reason_is_taken_without_a_second_question(term, ending):
     assert (job.ending, job.signal, cluster.asked) == (ending, 9, ["bjobs"])
 
 
+def test_a_reason_is_found_on_the_line_of_the_event_before_it():
+    assert (
+        listed("ended", Cluster(IBMS.replace("seconds.\n", "seconds; "))).ending == "memory-limit"
+    )
+
+
 def test_a_history_with_no_end_is_no_past_job():
     assert LSF.past_jobs("alice", [Submission("paused", "23", THEN)], (), Cluster()) == {}
 

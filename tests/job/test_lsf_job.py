@@ -97,6 +97,12 @@ def test_of_an_array_it_cancels_only_its_own_element():
     assert LsfJob({"LSB_JOBID": "7", "LSB_JOBINDEX": "0"}).cancel_command() == ["bkill", "7"]
 
 
+def test_a_bkill_that_is_interrupted_with_its_own_job_has_worked(answers, tmp_path):
+    stand_in(tmp_path / "bkill", "exit 130")
+
+    assert LsfJob({"LSB_JOBID": "7"}).cancel() is None
+
+
 def test_statuses_that_would_requeue_it_are_reserved():
     assert LsfJob({"LSB_JOBID": "7", "LSB_EXIT_REQUEUE": "9 31 ~12"}).reserved_statuses == (9, 31)
 

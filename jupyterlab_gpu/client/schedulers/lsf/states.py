@@ -10,6 +10,7 @@ from .reasons import why_pending, why_suspended
 
 USUAL_SUBMIT_LINES = (
     r"Job <\d+> is submitted to (default )?queue <\S+>\.|Job will be scheduled after .*"
+    r"|.* not responding \.\.\. still trying|.*LSF is .* Please wait ?\.*"  # the wait says these
 )
 
 _DISPATCHED = {
@@ -50,7 +51,7 @@ def read_job(details: Details) -> Job:
     state = details.field("Status")
     if state in ("PEND", "PSUSP"):
         wait, now = why_pending(job.id, details.section("PENDING REASONS")), time.time()
-        start = details.time_of("Will be started|Job will start|Started simulation", now)
+        start = details.time_of("Will be started|Job will start", now)
         return replace(
             job, waiting_for=wait.words, can_never_start=wait.is_final, expected_start=start
         )
