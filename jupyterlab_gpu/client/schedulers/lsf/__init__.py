@@ -70,10 +70,11 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         # The job writes to the log itself, as LSF may hold its output back until the end.
         words = self._words(resources, job_name, [], *rules.OUTPUT, *rules.ERRORS, "-outdir")
-        must_linger = "-w" in words and "-b" not in words and not self.site.is_ibms
+        is_ibms = (self.site or Configuration()).is_ibms
+        must_linger = "-w" in words and "-b" not in words and not is_ibms
         begin = _IN_A_MINUTE if must_linger else ""
         words += ["-o", REPORT, "-e", files.LOG]
-        first = "" if (self.site or Configuration()).is_ibms else _HIDE_HOME
+        first = "" if is_ibms else _HIDE_HOME
         return _bsub(files.JOB_SCRIPT, *words, first=first, last=begin)
 
     def start_after(self, job_id: str) -> Command:
