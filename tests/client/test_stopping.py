@@ -1,7 +1,11 @@
 """`stop` says no more than the scheduler has confirmed."""
 
+import subprocess
+
 import pytest
 
+from jupyterlab_gpu.client.errors import Failure
+from jupyterlab_gpu.client.sessions.find import all_sessions
 from jupyterlab_gpu.client.sessions.stop import SHUTDOWN_SECONDS, stop_for_user
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ended, to_json
@@ -45,3 +49,28 @@ def test_a_suspended_job_is_not_given_time_to_shut_down(slurm, clock, running):
     stop(slurm, running, is_suspended=True)
 
     assert (slurm.jobs, clock.now < SHUTDOWN_SECONDS) == ({"17": "CANCELLED"}, True)
+
+
+@pytest.fixture
+def stopped_while_down(slurm):
+    session = slurm.submit()
+    slurm.go_down()
+    with pytest.raises(Failure, match="has not confirmed"):
+        stop(slurm, session)
+    slurm.come_up()
+    return session
+
+
+def test_a_job_that_could_not_be_cancelled_is_by_the_next_command(slurm, stopped_while_down):
+    all_sessions(slurm.new_owner()[0].login_node())
+
+    assert slurm.jobs == {"17": "CANCELLED"}
+
+
+def test_if_it_starts_first_it_removes_its_secrets(slurm, stopped_while_down):
+    folder = slurm.folder(stopped_while_down)
+    assert all((folder / name).exists() for name in files.SECRETS)
+
+    subprocess.run(["bash", files.JOB_SCRIPT], cwd=folder, check=True)
+
+    assert not any((folder / name).exists() for name in (*files.SECRETS, files.STARTED))

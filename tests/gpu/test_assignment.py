@@ -134,6 +134,14 @@ def test_a_grid_engine_that_does_not_name_the_jobs_cards_is_pointed_out(gpus, re
     assert report("1", SGE_JOB_SPOOL_DIR="/spool")["problem"] is None
 
 
+def test_one_unnamed_card_is_taken_for_the_jobs_only_if_it_is_known_to_have_asked(gpus, report):
+    gpus.set(card())
+    job = {"PBS_JOBID": "6.login", "PBS_JOBCOOKIE": "59B3"}
+
+    assert "PBS did not say which" in report(**job)["problem"]
+    assert report(**job, GPUNB_SESSION_DIR="/session")["problem"] is None
+
+
 @pytest.mark.parametrize(
     ("devices", "visible", "cause"),
     [

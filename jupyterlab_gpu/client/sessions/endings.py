@@ -43,8 +43,8 @@ _AT_ANOTHER_LIMIT = (
     "The scheduler ended the job at one of its queue's limits: on processes, load or hours.",
     "Its account of the job says which. Another --partition may have other limits.",
 )
-# A scheduler's endings for a job that it never ran.
-_NEVER_RUN = {
+#: A scheduler's endings for a job that it never ran.
+NEVER_RUN = {
     "dependency": (
         "The scheduler dropped the job, as one that it was to follow had failed or gone.",
         "",
@@ -242,8 +242,8 @@ def _why_it_never_started(record: Record, listed: Closed) -> tuple[str, str]:
     if folder := record.description.missing_folder:
         what = f"The job could not open its output file, as there was no folder {folder}."
         return what, "Make that folder first."
-    if listed.ending in _NEVER_RUN:
-        return _NEVER_RUN[listed.ending]
+    if listed.ending in NEVER_RUN:
+        return NEVER_RUN[listed.ending]
     # For a launcher that stays with its job, a scheduler may list the login node as the node.
     if listed.node and listed.ending == "error" and record.launcher_exit == 0:
         what = (

@@ -52,10 +52,14 @@ def with_all_jobs(node: LoginNode, session: Session) -> Session:
 
 
 def _tidied(node: LoginNode, jobs: list[Session]) -> list[Session]:
-    """Closes the records of those that have gone, and cancels any that a node could not."""
+    """Closes the records of those that have gone, and cancels any that could not be before.
+
+    A node may not be allowed to cancel a job, and the scheduler may have been down for a `stop`.
+    """
     close_if_gone(node, *jobs)
     for each in jobs:
-        if each.record.is_withdrawn and each.job and each.state is not State.ENDED:
+        was_stopped = each.record.stop_request is not None and each.state is State.QUEUED
+        if (each.record.is_withdrawn or was_stopped) and each.job and each.state is not State.ENDED:
             arguments = tuple(each.record.asked.scheduler_args)
             node.ask(scheduler_of(each.record).cancel_command(each.job, arguments))
     return jobs

@@ -13,7 +13,7 @@ from ..remote.login_node import LoginNode
 from ..schedulers.queue import Job, State
 from ..state.short_commands import command_for
 from .damage import check_usable, damaged_file
-from .endings import has_run
+from .endings import NEVER_RUN, has_run
 from .find import observe_one
 from .refusals import never_starts, rejected
 from .restart import what_next
@@ -235,7 +235,8 @@ class StartWatcher:
         )
         if (ending.guessed or is_unexplained) and ending.exit_status is None:
             node.check_writable(node.folder(record.id))  # a job on a full disk cannot say so
-            if not (ended.record.started or record.description.missing_folder):
+            is_explained = ended.job and ended.job.ending in NEVER_RUN
+            if not (ended.record.started or record.description.missing_folder or is_explained):
                 unseen = f"If the nodes cannot see {node.survey.state_dir}, or cannot write there,"
                 advice = [f"{unseen} set the site's state_dir."]
         if evidence:

@@ -7,6 +7,7 @@ import os
 from typing import Mapping, NamedTuple, Optional, Tuple
 
 from ...job import gpu_grant
+from ...record import variables
 from .. import problems
 from ..model import Problem
 from ..report import Gpu
@@ -185,7 +186,9 @@ def warning_about_gpus(
         failure = _nvml_failure(inventory.error, inventory.library)
         return Problem(f"{cause} {failure.cause}", failure.advice)
     scheduler = gpu_grant(environ).unnamed_by
-    if scheduler and "CUDA_VISIBLE_DEVICES" not in environ and count > 1:
+    # A session asks for a GPU or hides them all. Any other job may see one that it never asked for.
+    may_be_anothers = count > 1 or variables.SESSION_DIR not in environ
+    if scheduler and "CUDA_VISIBLE_DEVICES" not in environ and may_be_anothers:
         return problems.unnamed_by(scheduler)
     return None
 

@@ -18,7 +18,7 @@ from .pace import Pace
 
 _BUDGET = 0.001
 _DRIVER_SECONDS = 5
-_NONE_USED = "No GPU was set aside for this job, and none of its processes was seen on one."
+_NONE_USED = "No GPU was named as this job's, and none of its processes was seen on one."
 
 
 class GpuWatch:
