@@ -28,6 +28,7 @@ class GpuGrant(NamedTuple):
     shared: bool = False  # it was given a share of a card
     #: The scheduler's title, if it never says which cards are the job's. A site's script may.
     unnamed_by: Optional[str] = None
+    perhaps_none: bool = False  # it may have asked for none, so even a lone card may be another's
 
 
 class Limits(NamedTuple):

@@ -9,6 +9,7 @@ from email.utils import parsedate
 from typing import Dict, List, Mapping, Optional
 
 from .. import proc
+from ..record import variables
 from .current import CurrentJob, GpuGrant, Limits, parse_limit
 
 # A node reports the time that its jobs have used at least this often, unless the site says not.
@@ -44,8 +45,10 @@ class PbsJob(CurrentJob):
         """PBS only counts GPUs. Where a site runs its cgroups hook, that names them by UUID."""
         if not cls.is_in(environ):
             return GpuGrant()
-        is_named = environ.get("CUDA_VISIBLE_DEVICES", "").startswith(_UUID_PREFIXES)
-        return GpuGrant(some=True) if is_named else GpuGrant(unnamed_by="PBS")
+        if environ.get("CUDA_VISIBLE_DEVICES", "").startswith(_UUID_PREFIXES):
+            return GpuGrant(some=True)
+        # A session either asks for a GPU or hides them all.
+        return GpuGrant(unnamed_by="PBS", perhaps_none=variables.SESSION_DIR not in environ)
 
     def limits(self) -> Limits:
         started = None

@@ -57,7 +57,7 @@ def test_imitations_of_its_variables_are_not_taken_for_it():
 
 def test_only_uuids_show_that_it_was_given_gpus():
     assert gpu_grant({**JOB, "CUDA_VISIBLE_DEVICES": "GPU-ab00,GPU-ab03"}) == GpuGrant(some=True)
-    assert gpu_grant(JOB) == GpuGrant(unnamed_by="PBS")
+    assert gpu_grant(JOB) == GpuGrant(unnamed_by="PBS", perhaps_none=True)
 
 
 @pytest.mark.parametrize(

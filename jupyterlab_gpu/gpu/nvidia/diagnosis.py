@@ -7,7 +7,6 @@ import os
 from typing import Mapping, NamedTuple, Optional, Tuple
 
 from ...job import gpu_grant
-from ...record import variables
 from .. import problems
 from ..model import Problem
 from ..report import Gpu
@@ -185,11 +184,10 @@ def warning_about_gpus(
             return Problem(cause, "Check that nvidia-smi runs here; it uses the same library.")
         failure = _nvml_failure(inventory.error, inventory.library)
         return Problem(f"{cause} {failure.cause}", failure.advice)
-    scheduler = gpu_grant(environ).unnamed_by
-    # A session asks for a GPU or hides them all. Any other job may see one that it never asked for.
-    may_be_anothers = count > 1 or variables.SESSION_DIR not in environ
-    if scheduler and "CUDA_VISIBLE_DEVICES" not in environ and may_be_anothers:
-        return problems.unnamed_by(scheduler)
+    grant = gpu_grant(environ)
+    may_be_anothers = count > 1 or grant.perhaps_none
+    if grant.unnamed_by and "CUDA_VISIBLE_DEVICES" not in environ and may_be_anothers:
+        return problems.unnamed_by(grant.unnamed_by)
     return None
 
 
