@@ -79,7 +79,7 @@ def main(folder, patience, fill_with, stop_server, start_server, only, **given):
             status = run_checks(machine, allowed, only)
     except Failure as failure:
         Display(False).fail(failure)
-        status = 2
+        status = failure.status
     sys.exit(status)
 
 
@@ -94,7 +94,7 @@ def run_checks(machine, allowed, only):
     title = f"{machine.scheduler.title} ({machine.version() or 'of an unknown version'})"
     print(f"Checking {title}, with jobs from {machine.folder}")
     results, began = Results(machine, allowed), time.monotonic()
-    status = pytest.main([str(HERE), "-k", only], plugins=[results])
+    status = pytest.main([str(HERE), f"-c{HERE}/checks.ini", "-k", only], plugins=[results])
     minutes = (time.monotonic() - began) / 60
     print(
         f"\ngpunb {__version__} on {title}, {time.strftime('%Y-%m-%d')}, in {minutes:.1f} minutes"

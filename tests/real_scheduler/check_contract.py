@@ -40,7 +40,9 @@ class BareJob:
     """A job that is submitted as a session's is, but that only looks around and then sleeps."""
 
     def __init__(self, machine, after=None):
-        self._machine, self._scheduler, node = machine, machine.scheduler, machine.node
+        node = machine.node
+        self._machine = machine
+        self._scheduler = machine.scheduler.at_site(node.ask, machine.request.resources)
         self.session = f"contract-{secrets.token_hex(2)}"
         self.folder = machine.folder / "contract/sessions" / self.session
         self.resources = resources_for(machine)
@@ -92,6 +94,7 @@ class BareJob:
 
         def look():
             job = self.listed()
+            assert not (job and job.state is State.ENDED), f"it has ended: {job}"
             return job if job and job.state is state else None
 
         what = f"job {self.id} to be listed as {state.value} (see --patience)"
@@ -106,7 +109,8 @@ class BareJob:
 
 def resources_for(machine):
     """The user's, with cores and memory that are no site's default, as the cluster takes them."""
-    scheduler, ask, given = machine.scheduler, machine.node.ask, machine.request.resources
+    ask, given = machine.node.ask, machine.request.resources
+    scheduler = machine.scheduler.at_site(ask, given)
     resources = replace(given, cpus=given.cpus or 2, mem=given.mem or 1234)
     return scheduler.fit(scheduler.with_defaults(resources, ask), ask).resources
 

@@ -201,7 +201,8 @@ def test_a_job_in_a_full_queue_says_why_and_then_starts(machine, allowed, record
     blocker = machine.start("submit", *filling, "--json", "--", "sleep", MINUTES * 60)
     blocker.output()
     session = blocker.event("submitted")["session"]
-    poll(lambda: machine.row(session)["state"] == "running", "the first job", machine.patience)
+    poll(lambda: machine.row(session)["state"] != "queued", "the first job", machine.patience)
+    assert machine.row(session)["state"] == "running"
 
     given_up, client = machine.connect(*filling), machine.connect(*filling)
     queued = client.event("queued", lambda event: re.search("free|ahead|limit", event["reason"]))
@@ -217,15 +218,25 @@ def test_a_job_in_a_full_queue_says_why_and_then_starts(machine, allowed, record
 
 
 @pytest.mark.parametrize("option", ["--gpus=999", "--cpus=9999", "--partition=no-such-queue"])
-def test_a_request_that_can_never_run_is_refused(machine, option, record_property):
+def test_a_request_that_can_never_run(machine, option, record_property):
     client = machine.connect(option)
 
-    said = client.failure()
+    def warning():
+        is_all_it_can_do = machine.dialect.queues_what_fits_no_node and '"queued"' in client.stdout
+        return is_all_it_can_do and re.search("^Warning: .*never start", client.stderr, re.M)
 
-    message = client.events()[-1]["message"]
-    assert re.search("did not accept|can never", message), said
+    wait_for(lambda: client.status is not None or warning(), client)
+
+    if client.status is None:
+        client.signal(signal.SIGINT)
+        assert client.finish().status == 130
+        record_property("outcome", f"It waits. {warning()[0]}")
+    else:
+        client.failure()
+        message = client.events()[-1]["message"]
+        assert re.search("did not accept|can never", message), str(client)
+        record_property("outcome", message)
     machine.assert_nothing_left()
-    record_property("message", message)
 
 
 # ------------------------------------------------------------ endings
@@ -282,7 +293,8 @@ def test_the_server_going_down_is_unknown_and_never_ended(machine, allowed):
     assert machine.row(session)["state"] == "unknown"
     assert jupyter.evaluate("kept") == 42
     assert jupyter.status()["job"]["time_left"] > 0
-    machine.undo.close()
+    do("--start-server")
+    machine.undo.pop_all()
     poll(lambda: machine.row(session)["state"] != "unknown", "the server to be back")
     assert machine.row(session)["state"] == "running"
     assert jupyter.evaluate("kept") == 42

@@ -56,6 +56,10 @@ class LocalClient(Client):
         self._await(lambda: False, "end", seconds)
         return self.finish()
 
+    def finish(self):
+        wait_for(lambda: self.status is not None, self.__str__)
+        return super().finish()
+
     def output(self):
         assert self.finish().status == 0, str(self)
         return self.stdout

@@ -16,6 +16,8 @@ class Dialect:
     directives: str
     #: For each resource, a pattern for the job's details. `check_contract.as_shown` has the fields.
     shown: dict[str, str]
+    #: Whether it lets such a job wait and never says that it is hopeless, so gpunb can only warn.
+    queues_what_fits_no_node: bool = False
 
 
 DIALECTS = {
@@ -74,5 +76,6 @@ DIALECTS = {
             "partition": r"Queue <{partition}>",
             "account": r"Project <{account}>",
         },
+        queues_what_fits_no_node=True,
     ),
 }

@@ -11,13 +11,14 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import tomlkit
 
 from jupyterlab_gpu.client.cancellation import Cancellation
 from jupyterlab_gpu.client.cli.display import Display
 from jupyterlab_gpu.client.control import addresses
-from jupyterlab_gpu.client.errors import bad_input, one_of
+from jupyterlab_gpu.client.errors import Failure, bad_input, one_of
 from jupyterlab_gpu.client.launch.plan import find_scheduler
 from jupyterlab_gpu.client.prompter import Nobody
 from jupyterlab_gpu.client.remote.caller import Caller
@@ -82,6 +83,12 @@ class Machine:
                 advice="Run this on a login node, in a shell where you can submit a job.",
             )
         self.dialect = DIALECTS[self.scheduler.name]
+        if self.scheduler.list_jobs(self.node.survey.user, ["gpunb"], (), self.node.ask) is None:
+            raise Failure(
+                f"{self.scheduler.title} does not answer gpunb, so nothing was checked.",
+                advice="If its own commands work here, report what this prints:\n"
+                f"gpunb doctor local --scheduler {self.scheduler.name} --verbose",
+            )
 
     def _configure(self):
         lines = [f"export {n}={shlex.quote(f'{self.folder}/{n}')}" for n in JUPYTERS_FOLDERS]
@@ -204,7 +211,11 @@ class Machine:
             return not (submitting or live)
 
         try:
-            poll(all_gone, lambda: f"these jobs to end. Cancel them yourself: {self.live_jobs()}")
+            poll(all_gone, "the jobs to end")
+        except (AssertionError, TimeoutExpired) as error:
+            jobs = " ".join(sorted(set(self.submitted()) - self._ended))
+            advice = f"Cancel them yourself: {self.dialect.cancel} {jobs}"
+            raise Failure(f"These jobs were not seen to end: {jobs}", advice=advice) from error
         finally:
             for pid in self.processes():
                 with contextlib.suppress(ProcessLookupError):
