@@ -34,6 +34,7 @@ _COMMANDS = {
     "squeue": f'{_DOWN}; cat "$SLURM"/jobs/* 2>/dev/null; exit 0',
     "scancel": f"""{_DOWN}
         [ ! -e "$SLURM/refusal" ] || {{ cat "$SLURM/refusal"; exit 1; }}
+        [ ! -e "$SLURM/slow" ] || exit 0
         line=$(sed -E 's/PENDING|RUNNING/CANCELLED/' "$SLURM/jobs/$1")
         echo "$line" >"$SLURM/jobs/$1"
     """,
@@ -121,6 +122,10 @@ class StandInCluster:
 
     def refuse_to_cancel(self, words):
         (self._slurm / "refusal").write_text(words)
+
+    def keep_listing_cancelled_jobs(self):
+        """As PBS and LSF do, until a job's last process has gone."""
+        (self._slurm / "slow").touch()
 
     def hold_sbatch(self):
         (self._slurm / "hold").touch()

@@ -49,11 +49,13 @@ def stop(
     elif scheduler.has_queue and record.asked.launch == scheduler.batch_launcher:
         record = _await(node, record, SUBMIT_SECONDS, lambda now: not _launcher_is_alive(now))
 
-    said = ""
+    said, cancelled = "", None
     for session in _observations(node, record):
-        if session.job and session.state is not State.ENDED:
-            cancel = scheduler.cancel_command(session.job, tuple(record.asked.scheduler_args))
-            said = node.ask(cancel).text
+        job = session.job
+        # To cancel it again would signal work that is saving, and can put off the KILL to follow.
+        if job and session.state is not State.ENDED and (job.id, job.state) != cancelled:
+            answer = node.ask(scheduler.cancel_command(job, tuple(record.asked.scheduler_args)))
+            said, cancelled = answer.text, None if answer.status else (job.id, job.state)
         is_unknown = session.state is State.UNKNOWN
         if _launcher_is_alive(session.record):
             node.end_launcher(record_id)
@@ -62,11 +64,13 @@ def stop(
     close_if_gone(node, session)
     if session.state is State.ENDED or (session.state is State.UNKNOWN and session.record.ended):
         return session
+    again = f"try again later: {command_for(node.login, 'stop', record.session_id)}"
+    if why and record.number > 1:  # the session goes on, and any command cancels this job
+        again = f"look again later: {node.login.command_line('list')}"
     raise Failure(
         f"{scheduler.title} has not confirmed that {record_id} has ended.",
         evidence=tail(said),
-        advice="The job will end by itself if it starts, or is running. To be sure, try again "
-        f"later: {command_for(node.login, 'stop', record.session_id)}",
+        advice=f"The job will end by itself if it starts, or is running. To be sure, {again}",
     )
 
 
