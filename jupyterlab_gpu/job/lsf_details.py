@@ -86,5 +86,5 @@ def read_details(text: str) -> List[Details]:
 
 
 def was_killed_on_request(history: Details) -> bool:
-    """Whether `bhist -l` shows that somebody ran bkill."""
-    return bool(history.event("Signal <KILL> requested"))
+    """Whether `bhist -l` shows that somebody ran bkill, or brequeue: a session runs once."""
+    return bool(history.event(r"Signal <(?:KILL|REQUEUE_\w+)> requested"))

@@ -12,11 +12,13 @@ gpunb_skip_profile=1
 # shellcheck source=problem.sh
 . "$scripts/problem.sh"
 
-for end in stop ended.json closed.json; do
+for end in ended.json stop closed.json; do
     [[ -e $GPUNB_SESSION_DIR/$end ]] || continue
     # It may have been stopped while the scheduler was down, so that nobody could close its record.
     rm -f "$GPUNB_SESSION_DIR"/{token,key.pem}
-    exit 0
+    # Jobs that depend on this one must not take a forced second run for its success.
+    [[ $end != ended.json ]]
+    exit
 done
 if ! why=$(LC_ALL=C && { : >>"$GPUNB_SESSION_DIR/log"; } 2>&1); then
     echo "gpunb: cannot write in the session folder: ${why##*: }" >&2

@@ -190,6 +190,12 @@ def test_a_reason_is_found_on_the_line_of_the_event_before_it():
     )
 
 
+def test_a_job_that_was_requeued_by_hand_was_cancelled():
+    requeued = HISTORY.replace("Signal <KILL>", "Signal <REQUEUE_PEND>")
+
+    assert listed("killed", Cluster(history=requeued)).ending == "cancelled"
+
+
 def test_a_history_with_no_end_is_no_past_job():
     assert LSF.past_jobs("alice", [Submission("paused", "23", THEN)], (), Cluster()) == {}
 

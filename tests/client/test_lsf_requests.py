@@ -53,6 +53,11 @@ def refusal(**request):
 # ---------------------------------------------------------------- the request
 
 
+@pytest.mark.parametrize("option", ["-P", "-m", "-gpu"])
+def test_an_option_with_no_value_does_not_take_gpunbs_next_word(option):
+    assert refusal(args=["-x", option]) == f"bsub's option {option} has no value."
+
+
 def test_each_option_is_put_in_bsubs_words():
     wanted = {"cpus": 4, "mem": 20480, "time": 5401, "partition": "gpu", "account": "lab"}
 

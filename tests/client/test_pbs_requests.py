@@ -11,15 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
+from jupyterlab_gpu.client.launch.output_folder import missing_folder_warning
 from jupyterlab_gpu.client.launch.plan import make_plan
 from jupyterlab_gpu.client.launch.renew import _to_follow
 from jupyterlab_gpu.client.remote import payload
-from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from jupyterlab_gpu.client.schedulers import SCHEDULERS, review
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.pbs import options, select
 from jupyterlab_gpu.client.schedulers.pbs.states import read_job
+from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, gres_names_gpu
-from jupyterlab_gpu.client.sessions.refusals import rejected
+from jupyterlab_gpu.client.sessions.refusals import never_starts, rejected
 from jupyterlab_gpu.client.sites.request import JobScript, Request, Work
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import FORMAT, Description, Started, to_json
@@ -328,3 +330,22 @@ def test_pbss_own_output_joins_the_log_or_else_cannot_replace_it(tmp_path, is_sp
         (tmp_path / "pbs.out").write_text((tmp_path / "spool").read_text())
 
     assert log.read_text() == ("ours\n" if is_spooled else "ours\ntheirs\n")
+
+
+def test_gpus_in_torques_words_get_a_warning_with_the_way_to_ask():
+    script = "#PBS -l nodes=1:ppn=2:gpus=1,walltime=1:00:00\nls"
+
+    (warning,) = review.review_script(PBS, Resources(), script, "train.pbs")
+
+    assert "select=1:ncpus=4:ngpus=1" in warning
+
+
+def test_a_missing_folder_for_output_is_not_left_to_pbs_and_is_named_if_the_job_never_starts():
+    description = Description(scheduler="pbs", missing_folder="/x/logs")
+    node = SimpleNamespace(ask=lambda _: Answer(1, ""), survey=SimpleNamespace(user="alice"))
+    held = Job("7.login", "", State.QUEUED, waiting_for="it is held", can_never_start=True)
+
+    failure = never_starts(node, SimpleNamespace(description=description), held)
+
+    assert missing_folder_warning("/x/logs", PBS).endswith("before the job starts.")
+    assert "no folder /x/logs" in failure.advice

@@ -1,12 +1,16 @@
 """`stop` says no more than the scheduler has confirmed."""
 
+import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from jupyterlab_gpu.client.cli.verbs.list import _note
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sessions.find import all_sessions
-from jupyterlab_gpu.client.sessions.stop import SHUTDOWN_SECONDS, stop_for_user
+from jupyterlab_gpu.client.sessions.stop import SHUTDOWN_SECONDS, stop_for_user, withdraw
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ended, to_json
 
@@ -51,6 +55,41 @@ def test_a_suspended_job_is_not_given_time_to_shut_down(slurm, clock, running):
     assert (slurm.jobs, clock.now < SHUTDOWN_SECONDS) == ({"17": "CANCELLED"}, True)
 
 
+def cancellations(slurm):
+    return sum(" scancel " in call for _, call in slurm.calls)
+
+
+def test_a_cancellation_that_was_accepted_is_not_sent_again(slurm, clock, running):
+    slurm.keep_listing_cancelled_jobs()
+    clock.at(SHUTDOWN_SECONDS + 12, slurm.list_job, running, "CANCELLED")
+
+    assert stop(slurm, running) == f"Stopped {running.id}. Its job has ended."
+    assert cancellations(slurm) == 1
+
+
+def test_one_that_was_refused_is(slurm, running):
+    slurm.refuse_to_cancel("Socket timed out")
+
+    with pytest.raises(Failure, match="has not confirmed"):
+        stop(slurm, running)
+
+    assert cancellations(slurm) > 1
+
+
+def test_a_renewal_that_could_not_be_withdrawn_does_not_advise_ending_the_session(slurm):
+    session = slurm.submit()
+    folder = slurm.folder(session)
+    description = json.loads((folder / files.DESCRIPTION).read_text())
+    later = shutil.copytree(folder, f"{folder}.2")
+    Path(later, files.DESCRIPTION).write_text(json.dumps(description | {"id": f"{session.id}.2"}))
+    slurm.go_down()
+
+    with pytest.raises(Failure, match="has not confirmed") as failure:
+        withdraw(slurm.new_owner()[0].login_node(), f"{session.id}.2")
+
+    assert failure.value.advice.endswith("look again later: gpunb list lab")
+
+
 @pytest.fixture
 def stopped_while_down(slurm):
     session = slurm.submit()
@@ -74,3 +113,23 @@ def test_if_it_starts_first_it_removes_its_secrets(slurm, stopped_while_down):
     subprocess.run(["bash", files.JOB_SCRIPT], cwd=folder, check=True)
 
     assert not any((folder / name).exists() for name in (*files.SECRETS, files.STARTED))
+
+
+def test_list_has_its_id_during_the_outage_and_says_afterwards_that_it_was_stopped(
+    slurm, stopped_while_down
+):
+    slurm.go_down()
+    (unknown,) = all_sessions(slurm.new_owner()[0].login_node())
+    slurm.come_up()
+    (queued,) = all_sessions(slurm.new_owner()[0].login_node())
+
+    assert unknown.job_id == "17"
+    assert _note(queued) == "It was stopped, and its job is being cancelled."
+
+
+def test_a_job_that_is_made_to_run_again_does_nothing_and_is_no_success(slurm, running):
+    slurm.write(running, files.ENDED, to_json(Ended("exited", 130)))
+    before = (slurm.folder(running) / files.ENDED).read_text()
+
+    assert subprocess.call(["bash", files.JOB_SCRIPT], cwd=slurm.folder(running)) == 1
+    assert (slurm.folder(running) / files.ENDED).read_text() == before

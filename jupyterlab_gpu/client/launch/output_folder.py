@@ -21,11 +21,11 @@ def missing_output_folder(node: LoginNode, scheduler: Scheduler, request: Reques
     return None
 
 
-def missing_folder_warning(folder: str) -> str:
-    """It is only a warning: some schedulers make the folder, and it may be on the nodes alone."""
+def missing_folder_warning(folder: str, scheduler: Scheduler) -> str:
+    """It is only a warning, as the folder may be on the nodes alone."""
+    unless = ", unless this scheduler does that itself" * scheduler.may_make_output_folder
     return (
-        f"There is no folder {folder} for the job's output. Make it before the job starts, "
-        "unless this scheduler does that itself."
+        f"There is no folder {folder} for the job's output. Make it before the job starts{unless}."
     )
 
 

@@ -54,7 +54,8 @@ def prepare(node: LoginNode, plan: Plan) -> Plan:
         check_forwarding(node)
     node.ensure_payload()
     if folder := missing_output_folder(node, plan.scheduler, request):
-        request = replace(request, warnings=(*request.warnings, missing_folder_warning(folder)))
+        warning = missing_folder_warning(folder, plan.scheduler)
+        request = replace(request, warnings=(*request.warnings, warning))
         plan = replace(plan, request=request, missing_folder=folder)
     gpus = request.resources.gpus
     if plan.scheduler.has_queue or not (gpus and gpus.number):

@@ -51,6 +51,8 @@ class Scheduler(Queue, Inventory):
     tells_job_of_no_gpu = False
     #: Whether a job is held to the cores and memory that --cpus and --mem ask for.
     allots_cores_and_memory = False
+    #: Whether some of its versions make a missing folder for a script's output.
+    may_make_output_folder = False
 
     # ------------------------------------------------------------ submitting
 

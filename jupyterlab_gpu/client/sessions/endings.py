@@ -15,7 +15,10 @@ _WORDS = {
         "Give a longer --idle-timeout if need be.",
     ),
     "shell-closed": ("No shell was open in it for two minutes, so its job ended.", ""),
-    "time-limit": ("The job reached its time limit.", "Ask for longer with --time."),
+    "time-limit": (
+        "The job reached its time limit.",
+        "Ask for longer with --time, in a --partition that allows it.",
+    ),
     "preempted": (
         "The job was preempted: the scheduler gave its node to another job.",
         "Try again, or choose a --partition or --qos that is not preempted.",

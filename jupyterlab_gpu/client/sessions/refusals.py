@@ -13,10 +13,13 @@ from .session import scheduler_of
 
 def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
     why = scheduler_of(record).explain_wait(job, node.ask).waiting_for
+    advice = "Change the request, or mend what it names, and try again."
+    if folder := record.description.missing_folder:
+        advice = f"There was no folder {folder} for its output: make that first. {advice}"
     return Failure(
         f"Job {job.id} can never start: {why}.",
         evidence=_what_is_allowed(node, record),
-        advice="Change the request, or mend what it names, and try again.",
+        advice=advice,
     )
 
 

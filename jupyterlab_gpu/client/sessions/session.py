@@ -107,7 +107,11 @@ class Session:
 
     @property
     def job_id(self) -> str | None:
-        return self.job.id if self.job else self.record.job_id
+        if self.job:
+            return self.job.id
+        if not self.record.job_id and self.state is State.UNKNOWN and self.record.is_readable:
+            return scheduler_of(self.record).submitted_id(self.record.launcher_log)
+        return self.record.job_id
 
     @property
     def node(self) -> str | None:

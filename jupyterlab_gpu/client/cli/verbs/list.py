@@ -249,6 +249,8 @@ def _note(session: Session) -> str:
         return session.ending.message
     if session.state is State.UNKNOWN:
         return "The scheduler did not answer."
+    if session.state is State.QUEUED and session.record.stop_request is not None:
+        return "It was stopped, and its job is being cancelled."
     if session.next:
         return str(describe_next(None, session.next, session))
     waiting_for = session.job.waiting_for if session.job else ""

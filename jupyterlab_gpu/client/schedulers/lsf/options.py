@@ -42,6 +42,10 @@ def read_options(words: Sequence[str]) -> list[Option]:
     return options
 
 
+def lacks_value(option: Option) -> bool:
+    return option.words == (option.name,) and option.name not in _NO_VALUE
+
+
 def directive_lines(script: str) -> list[str]:
     """Each with the lines that continue it, after a backslash."""
     return [found[0] for found in _DIRECTIVE.finditer(script)]

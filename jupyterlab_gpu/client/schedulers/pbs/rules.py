@@ -27,6 +27,13 @@ _ALWAYS = (
     Rule(("-z",), "hides the job's id, which gpunb needs", "Leave it out."),
     Rule(("-u",), "names a user for the job, but a session is yours alone", "Leave it out."),
     common.asks_to_run_again("-r", "y"),
+    Rule(
+        ("-l",),
+        "asks for GPUs in Torque's words, which PBS rejects unless the site rewrites them",
+        "Write a select statement, such as select=1:ncpus=4:ngpus=1.",
+        r"nodes=.*:gpus=.*",
+        refuses=False,
+    ),
 )
 
 

@@ -36,6 +36,7 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     gres_option = "--gres"
     tells_job_of_no_gpu = True
     allots_cores_and_memory = True
+    may_make_output_folder = True
     unset_variables = (
         "CUDA_VISIBLE_DEVICES",
         "HIP_VISIBLE_DEVICES",
