@@ -9,6 +9,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from jupyterlab_gpu.job import lsf
+from jupyterlab_gpu.job import slurm as slurm_job
 from tests.cluster.rig import SOFTWARE, Rig
 from tests.driver.simulator import Simulator
 from tests.server.lab import Lab
@@ -109,6 +111,13 @@ def pytest_runtest_makereport(item):
         with contextlib.suppress(AssertionError):  # after the last test, the cluster is down
             report.sections.append(("the cluster", rig.describe()))
     return report
+
+
+@pytest.fixture(autouse=True)
+def schedulers_not_yet_asked(monkeypatch):
+    """A process remembers whose a job's cards are by its id, and tests use the same ids."""
+    monkeypatch.setattr(slurm_job, "_owners_by_job_and_node", {})
+    monkeypatch.setattr(lsf, "_holds_by_job", {})
 
 
 @pytest.fixture(scope="session")

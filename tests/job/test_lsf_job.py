@@ -21,7 +21,6 @@ WITH_A_CARD = {"LSB_JOBID": "701", "CUDA_VISIBLE_DEVICES": "0"}
 def answers(tmp_path, monkeypatch):
     """Has bjobs print that text, and `ran` when it is asked for the run time."""
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    monkeypatch.setattr(lsf, "_holds_by_job", {})
     stand_in(tmp_path / "bhist", f"cat '{RECORDED}/bhist-l.txt' | grep -A9 \"^Job <$2>\"")
 
     def answer(text, ran="not a valid field name"):
