@@ -247,7 +247,8 @@ def test_the_list_counts_a_scripts_gpus_and_puts_a_long_note_under_its_row(rig):
 
     terminal.sendline("gpunb list login")
 
-    terminal.expect(r" 2\r\n    The job failed with status 1. Its log says: KeyError: lr")
+    terminal.expect(r" 2\r\n    run /home/alice/job.sh: The job failed with status 1. ")
+    terminal.expect(r"Its log says:\r\n    KeyError: lr")
     assert listed(rig, "login")["gpus"] == "2"
 
 

@@ -184,6 +184,16 @@ def test_a_crashed_sampler_is_reported_and_replaced(gpu_reader):
     wait_for(lambda: gpu_reader.read(PATIENCE) == before, "a new sampler")
 
 
+def test_a_schedulers_sigint_ends_the_sampler_with_no_traceback(gpu_reader, capfd):
+    gpu_reader.read(PATIENCE)
+    (sampler,) = samplers()
+
+    os.kill(sampler, signal.SIGINT)
+
+    wait_for(lambda: not samplers(), "the sampler to end")
+    assert "KeyboardInterrupt" not in capfd.readouterr().err
+
+
 @pytest.mark.usefixtures("gpu_reader")
 def test_a_cuda_that_hangs_is_given_up_on(gpus, monkeypatch):
     gpus.set(card(), cuda_hang=1)
