@@ -1,5 +1,6 @@
 """Explains a job that the scheduler has rejected, or will never start."""
 
+import functools
 import re
 
 from ...record.snapshot import Record
@@ -41,11 +42,12 @@ def _what_is_allowed(node: LoginNode, record: Record) -> str:
     """The rule that the request breaks, if that can be found, and what the cluster offers."""
     scheduler, description = scheduler_of(record), record.description
     resources, lines = Resources.from_request(description.request), []
+    ask = functools.cache(node.ask)  # both may read all of the cluster's nodes
     # A script's directives are not in the record, and they may choose other rules.
     if not description.runs_script and (
-        rule := scheduler.broken_rule(resources, node.survey.user, node.ask)
+        rule := scheduler.broken_rule(resources, node.survey.user, ask)
     ):
         lines.append(f"{rule.reason} {rule.advice}")
-    if choices := scheduler.describe_choices(node.ask, resources.scheduler_args):
+    if choices := scheduler.describe_choices(ask, resources.scheduler_args):
         lines.append(f"This cluster offers:\n{choices}")
     return "\n\n".join(lines)
