@@ -9,8 +9,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from jupyterlab_gpu.job import lsf
-from jupyterlab_gpu.job import slurm as slurm_job
+from jupyterlab_gpu.job import current
 from tests.cluster.rig import SOFTWARE, Rig
 from tests.driver.simulator import Simulator
 from tests.server.lab import Lab
@@ -116,8 +115,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(autouse=True)
 def schedulers_not_yet_asked(monkeypatch):
     """A process remembers whose a job's cards are by its id, and tests use the same ids."""
-    monkeypatch.setattr(slurm_job, "_owners_by_job_and_node", {})
-    monkeypatch.setattr(lsf, "_holds_by_job", {})
+    monkeypatch.setattr(current, "_said_of_cards", {})
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,10 @@ import os
 import re
 import subprocess
 from abc import ABC, abstractmethod
-from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from .. import proc
+from ..record import variables
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _LOGIN_PROFILE = os.path.join(_PACKAGE, "scripts", "login-profile.sh")
@@ -18,6 +19,7 @@ _SIGKILL, _SIGTERM = 9, 15
 ASK_AGAIN_SECONDS = 300
 #: With which a scheduler, or a site's script, keeps a job to its own GPUs.
 DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+_said_of_cards: Dict[Tuple[str, str, Optional[str]], Optional[str]] = {}  # by job and node
 
 
 class GpuGrant(NamedTuple):
@@ -130,6 +132,20 @@ class CurrentJob(ABC):
     def cancel_another(self, name: str) -> None:
         """Ends the user's job of that name, if this node may."""
         self._run(self.cancel_by_name_command(name))
+
+    def _whose_cards(self, ask: Callable[[], Optional[str]]) -> Optional[str]:
+        """What `ask` learns from the scheduler of the job's cards. One process of the job asks."""
+        job, _, inherited = self.environ.get(variables.NODE_GPUS, "").partition(" ")
+        if job == self.id:
+            return inherited
+        key = (self.scheduler, self.id, self.node)
+        if key not in _said_of_cards:
+            _said_of_cards[key] = ask()
+        return _said_of_cards[key]
+
+    def _handing_down(self, whose_cards: Optional[str]) -> Dict[str, str]:
+        """With the id, because a job that is submitted from this one inherits the variable."""
+        return {variables.NODE_GPUS: f"{self.id} {whose_cards}"} if whose_cards else {}
 
     def _ask(self, *command: str) -> str:
         return self._run(list(command))[1]

@@ -4,13 +4,11 @@ import re
 import time
 from typing import Dict, List, Mapping, Optional
 
-from ..record import variables
 from .current import DEVICE_VARIABLES, CurrentJob, GpuGrant, Limits
 from .lsf_details import PLAIN_ANSWERS, Details, read_details, was_killed_on_request
 
 # Whose the job's cards are: its alone, any job's, or not LSF's to say.
 _ALONE, _SHARED, _UNMANAGED = "alone", "shared", "unmanaged"
-_holds_by_job: Dict[str, Optional[str]] = {}
 # LSF's count of a job's run time lags, so only a greater gap shows that it was suspended.
 _LAG_SECONDS = 300
 _SIGINT, _SIGTERM = 2, 15
@@ -55,7 +53,7 @@ class LsfJob(CurrentJob):
 
     def variables_for_children(self) -> Dict[str, str]:
         hold = self._hold_on_cards() if any(map(self.environ.get, DEVICE_VARIABLES)) else None
-        return {variables.NODE_GPUS: f"{self.id} {hold}"} if hold else {}
+        return self._handing_down(hold)
 
     def limits(self) -> Limits:
         cpus = sum(count for host, count in self._slots if host == self._slots[0][0]) or None
@@ -95,14 +93,11 @@ class LsfJob(CurrentJob):
 
     def _hold_on_cards(self) -> Optional[str]:
         """None if LSF does not answer."""
-        # With the id, because a job that is submitted from this one inherits the variable.
-        job, _, hold = self.environ.get(variables.NODE_GPUS, "").partition(" ")
-        if job == self.id:
-            return hold
-        if self.id not in _holds_by_job:
-            details = self._details()
-            _holds_by_job[self.id] = _parse_hold(details) if details else None
-        return _holds_by_job[self.id]
+        return self._whose_cards(self._ask_for_hold)
+
+    def _ask_for_hold(self) -> Optional[str]:
+        details = self._details()
+        return _parse_hold(details) if details else None
 
 
 def _parse_hold(details: Details) -> str:

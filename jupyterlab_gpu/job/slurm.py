@@ -2,9 +2,8 @@
 
 import os
 import re
-from typing import Dict, List, Mapping, Optional, Tuple
+from typing import Dict, List, Mapping, Optional
 
-from ..record import variables
 from .current import DEVICE_VARIABLES, CurrentJob, GpuGrant, Limits, parse_limit
 
 _GPU_LISTS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
@@ -12,7 +11,6 @@ _SIGNS_OF_A_GPU = (*DEVICE_VARIABLES, "SLURM_GPUS_ON_NODE", *_GPU_LISTS)
 
 # Whose a node's cards are: Slurm's to hand out, this job's with the whole node, or any job's there.
 _SLURMS, _THIS_JOBS, _ANY_JOBS = "slurms", "this-jobs", "any-jobs"
-_owners_by_job_and_node: Dict[Tuple[str, str], Optional[str]] = {}
 
 
 class SlurmJob(CurrentJob):
@@ -38,7 +36,7 @@ class SlurmJob(CurrentJob):
 
     def variables_for_children(self) -> Dict[str, str]:
         owner = None if _has_sign_of_a_gpu(self.environ) else self._owner_of_cards()
-        return {variables.NODE_GPUS: f"{self.id} {owner}"} if owner else {}
+        return self._handing_down(owner)
 
     def limits(self) -> Limits:
         return parse_limits(self._ask("scontrol", "show", "job", self.id), self.environ)
@@ -64,17 +62,12 @@ class SlurmJob(CurrentJob):
 
         Where it has no `gpu` gres, a job's variables are the same as for one that asked for none.
         """
-        # With the id, because a job that is submitted from this one inherits the variable.
-        job, _, owner = self.environ.get(variables.NODE_GPUS, "").partition(" ")
-        if job == self.id:
-            return owner
+        return self._whose_cards(self._ask_for_owner)
+
+    def _ask_for_owner(self) -> Optional[str]:
         if not self.node:
             return None
-        key = (self.id, self.node)
-        if key not in _owners_by_job_and_node:
-            record = self._ask("scontrol", "show", "node", self.node)
-            _owners_by_job_and_node[key] = _parse_owner(record, self.environ)
-        return _owners_by_job_and_node[key]
+        return _parse_owner(self._ask("scontrol", "show", "node", self.node), self.environ)
 
 
 def _has_sign_of_a_gpu(environ: Mapping[str, str]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyterlab_gpu.job import gpu_grant, lsf
+from jupyterlab_gpu.job import current, gpu_grant, lsf
 from jupyterlab_gpu.job.current import GpuGrant, Limits
 from jupyterlab_gpu.job.lsf import LsfJob
 from tests.client.stand_ins import stand_in
@@ -79,7 +79,7 @@ def test_a_card_that_lsf_does_not_vouch_for_may_be_anothers(answers, text):
 def test_children_need_not_ask_again_but_another_job_must(answers):
     answers(IBMS.replace("j_exclusive=no", "j_exclusive=yes"))
     childs = {**WITH_A_CARD, **LsfJob(WITH_A_CARD).variables_for_children()}
-    lsf._holds_by_job.clear()
+    current._said_of_cards.clear()
     answers("LSF is down")
 
     assert not gpu_grant(childs).shared

@@ -58,6 +58,14 @@ def whole_node_warning(partition: str) -> str:
     )
 
 
+def uncounted_warning(why: str, left_out: str) -> str:
+    """`why` says that the scheduler counts no GPUs."""
+    return (
+        f"{why}, so the job does not ask for {left_out}. It gets whatever cards its node has, "
+        "and no GPU if that has none."
+    )
+
+
 def match_case(kind: str, names: Iterable[str]) -> str:
     """The cluster's own spelling of `kind`, if only its case differs."""
     known = set(names)

@@ -1,8 +1,10 @@
 """A scheduler's own options, as users give them in --scheduler-arg or in a job script."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+from ..errors import Failure, bad_input
 
 #: The name of a word that is neither an option nor the value of one.
 STRAY = ""
@@ -34,6 +36,26 @@ def last_value(options: Sequence[Option], *names: str) -> str | None:
 
 def words_without(options: Sequence[Option], name: str) -> list[str]:
     return [word for each in options if each.name != name for word in each.words]
+
+
+def has_no_value(launcher: str, name: str) -> Failure:
+    """For a last option, which would take gpunb's next word."""
+    return bad_input(f"{launcher}'s option {name} has no value.", advice="Give it one.")
+
+
+def directive_words(
+    line: str, start: int, word: re.Pattern[str], unquote: Callable[[str], str]
+) -> list[str]:
+    """The words of a directive from `start`, as far as `word` matches. Refuses an open quote."""
+    rest, words = line[start:], []
+    while found := word.match(rest):
+        words.append(unquote(found[1]))
+        rest = rest[found.end() :]
+    if rest.lstrip().startswith(("'", '"')):
+        raise bad_input(
+            "A directive has a quote that is not closed.", evidence=line, advice="Close it."
+        )
+    return words
 
 
 # The rules that hold for every scheduler, each given its own names for the options.

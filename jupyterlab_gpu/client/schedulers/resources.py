@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+from ..errors import Failure, bad_input
+
 
 class Gpus(NamedTuple):
     """The value of --gpus: `[TYPE:]N`."""
@@ -53,6 +55,10 @@ def gres_names_gpu(gres: str) -> bool:
         or not re.search(r":|=[\d.]+[kmgt]b?$", item, re.I)
         for item in gres.split(",")
     )
+
+
+def gpus_asked_twice() -> Failure:
+    return bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
 
 
 def flag_for(field: str) -> str:

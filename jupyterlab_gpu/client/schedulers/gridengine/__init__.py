@@ -8,10 +8,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...errors import bad_input
 from ..asking import Ask, Command
 from ..options import Option, Rule, last_value, words_without
-from ..resources import Gpus, Resources
+from ..resources import Gpus, Resources, gpus_asked_twice
 from ..scheduler import RUN_JOB, Scheduler
 from . import options, rules
 from .gpu_request import counter_request, may_be_gpu, requests_gpu
@@ -41,7 +40,7 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
         gpus, others = resources.gpus, resources.gres
         names_gpu = any(map(may_be_gpu, options.resource_names(others or "")))
         if names_gpu and gpus and gpus.number:
-            raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
+            raise gpus_asked_twice()
         if names_gpu or (gpus.number == 0 if gpus else not wants_gpu):
             return resources
         passed = options.requested_resources(options.read_options(resources.scheduler_args))

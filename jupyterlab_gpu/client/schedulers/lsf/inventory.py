@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...errors import Failure
 from ...units import format_duration
 from ..asking import Ask, Command
-from ..gpu_pools import GpuPool
+from ..gpu_pools import GpuPool, uncounted_warning
 from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option, last_value
 from ..resources import Resources
@@ -29,10 +29,7 @@ class LsfInventory(Inventory):
             return Fitted(resources)
         request.request_options(resources, directives, site)
         if request.takes_node_for_gpus(resources, directives, site):
-            warning = (
-                f"LSF counts no GPUs here, so the job does not ask for --gpus {resources.gpus}. "
-                "It gets whatever cards its node has, and no GPU if that has none."
-            )
+            warning = uncounted_warning("LSF counts no GPUs here", f"--gpus {resources.gpus}")
             return Fitted(replace(resources, gpus=None), (warning,))
         is_sized = resources.mem or (resources.gpus and resources.gpus.number)
         cluster = self._cluster_if_it_answers(ask) if is_sized else None

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from ... import shell
 from ...errors import Failure, bad_input
-from ..options import Option, last_value
-from ..resources import Resources
+from ..options import Option, has_no_value, last_value
+from ..resources import Resources, gpus_asked_twice
 from . import requirement
 from .configuration import Configuration
 from .gpu_request import (
@@ -42,8 +42,8 @@ def check(resources: Resources) -> None:
     """Refuses text that would reach beyond its section, and what is asked for twice."""
     passed, amounts = read_options(resources.scheduler_args), gres_amounts(resources.gres)
     _check_constraint(resources.constraint or "")
-    if passed and lacks_value(last := passed[-1]):  # it would take gpunb's next word
-        raise bad_input(f"bsub's option {last.name} has no value.", advice="Give it one.")
+    if passed and lacks_value(last := passed[-1]):
+        raise has_no_value("bsub", last.name)
     for key, name in _SAME_AS.items():
         if getattr(resources, key) and last_value(passed, name) is not None:
             raise _given_twice(key, f"--scheduler-arg={name}")
@@ -53,7 +53,7 @@ def check(resources: Resources) -> None:
     if resources.mem and "mem" in theirs | amounts:
         raise _given_twice("mem", "--gres" if "mem" in amounts else "rusage[mem=...]")
     if (gpus := resources.gpus) and any(map(counts_gpus, amounts)):
-        raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
+        raise gpus_asked_twice()
     keys = gpu_keys(values_of(passed, "-gpu"))
     if gpus and asks_for_gpus(passed):
         only_adds = gpus.number and "num" not in keys and not (gpus.kind and "gmodel" in keys)

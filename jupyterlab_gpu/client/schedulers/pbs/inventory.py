@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...errors import Failure
 from ..asking import Ask, Command
-from ..gpu_pools import GpuPool, added_up
+from ..gpu_pools import GpuPool, added_up, uncounted_warning
 from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option
 from ..resources import Gpus, Resources
@@ -18,10 +18,7 @@ from .traps import traps_of_queue, traps_of_server
 
 # It selects no job, and fails if the site has not made the resource.
 _TRY_NGPUS = ("qselect", "-N", "gpunb", "-l", "ngpus.lt.0")
-_UNCOUNTED = (
-    "PBS counts no GPUs here, so the job does not ask for one. It gets whatever cards its node "
-    "has, and no GPU if that has none."
-)
+_UNCOUNTED = uncounted_warning("PBS counts no GPUs here", "one")
 
 
 class PbsInventory(Inventory):

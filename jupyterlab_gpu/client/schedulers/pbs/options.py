@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...errors import bad_input
-from ..options import STRAY, Option
+from ..options import STRAY, Option, directive_words, has_no_value
 
 PREFIX = "#PBS"
 
@@ -84,8 +83,8 @@ def _read_letters(letters: str, rest: list[str]) -> Iterator[Option]:
             yield Option(name, "", (name,))
             continue
         value = letters[index + 1 :]
-        if not (value or rest):  # it would take gpunb's next word
-            raise bad_input(f"qsub's option {name} has no value.", advice="Give it one.")
+        if not (value or rest):
+            raise has_no_value("qsub", name)
         value = value or rest.pop(0)
         items = _ITEMS[name].findall(value) if name in _ITEMS else []
         yield from (Option(name, item, (name, item)) for item in items or [value])
@@ -94,15 +93,7 @@ def _read_letters(letters: str, rest: list[str]) -> Iterator[Option]:
 
 def _words(line: str) -> list[str]:
     """Quotes group, a backslash outside them escapes, and a word that begins with '#' ends it."""
-    rest, words = line.removeprefix(PREFIX), []
-    while found := _WORD.match(rest):
-        words.append(_PIECE.sub(_plain, found[1]))
-        rest = rest[found.end() :]
-    if rest.lstrip().startswith(("'", '"')):
-        raise bad_input(
-            "A directive has a quote that is not closed.", evidence=line, advice="Close it."
-        )
-    return words
+    return directive_words(line, len(PREFIX), _WORD, lambda word: _PIECE.sub(_plain, word))
 
 
 def _plain(piece: re.Match[str]) -> str:

@@ -10,10 +10,9 @@ from dataclasses import replace
 
 from ....record import files
 from ... import units
-from ...errors import bad_input
 from ..asking import Ask, Command
 from ..options import Option, Rule, last_value, words_without
-from ..resources import Gpus, Resources
+from ..resources import Gpus, Resources, gpus_asked_twice
 from ..scheduler import RUN_JOB, Scheduler
 from . import directives, gres, rules, tasks
 from .inventory import SlurmInventory
@@ -51,7 +50,7 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
         if resources.gpus and gres.names_gpu(resources.gres):
-            raise bad_input("--gpus and --gres both ask for GPUs.", advice="Give only one of them.")
+            raise gpus_asked_twice()
         if same := re.fullmatch(r"gpu(?::([^:,]+))?:([0-9]{1,9})", resources.gres or ""):
             return replace(resources, gres=None, gpus=Gpus(same[1], int(same[2])))
         passed = last_value(read_options(resources.scheduler_args), "gres")

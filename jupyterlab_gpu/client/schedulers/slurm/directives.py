@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...errors import bad_input
-from ..options import Option
+from ..options import Option, directive_words
 from .options import read_options
 
 #: The name under which the line between the parts of a heterogeneous job is read.
@@ -72,15 +71,8 @@ def _translated_options(script: str) -> Iterator[Option]:
 
 def _words(line: str) -> list[str]:
     """Quotes group, a backslash escapes, and a bare '#' begins a comment even within a word."""
-    rest, words = re.sub("^#(SBATCH|SLURM|BSUB|PBS)", "", line), []
-    while found := _WORD.match(rest):
-        words.append(re.sub(_PIECE, _unquoted, found[1]))
-        rest = rest[found.end() :]
-    if rest.lstrip().startswith(("'", '"')):
-        raise bad_input(
-            "A directive has a quote that is not closed.", evidence=line, advice="Close it."
-        )
-    return words
+    start = next(len(prefix) for prefix in (*_OWN, *_TRANSLATED) if line.startswith(prefix))
+    return directive_words(line, start, _WORD, lambda word: re.sub(_PIECE, _unquoted, word))
 
 
 def _unquoted(piece: re.Match[str]) -> str:

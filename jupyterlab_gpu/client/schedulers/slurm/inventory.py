@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..asking import Ask, Command, no_answer
-from ..gpu_pools import GpuPool, match_case, whole_node_warning
+from ..gpu_pools import GpuPool, match_case, uncounted_warning, whole_node_warning
 from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option, last_value
 from ..resources import Gpus, Resources
@@ -187,7 +187,4 @@ def _is_chosen(partition: str, named: str | None) -> bool:
 
 
 def _uncounted(places: str, gpus: Gpus) -> str:
-    return (
-        f"Slurm counts no GPUs in the partition {places}, so the job does not ask for --gpus "
-        f"{gpus}. It gets whatever cards its node has, and no GPU if that has none."
-    )
+    return uncounted_warning(f"Slurm counts no GPUs in the partition {places}", f"--gpus {gpus}")
