@@ -129,6 +129,15 @@ def test_torchs_cache_and_jaxs_pool_are_told_from_what_is_allocated(kernel):
     assert "cuda:1: 60 MiB came back" in shown(kernel, "%gpumem --free")
 
 
+def test_free_is_not_advised_for_the_few_bytes_that_jax_keeps(kernel):
+    kernel.run(f"{TORCH_AND_JAX}\ndel sys.modules['torch']; stats['bytes_in_use'] = 256")
+
+    text = shown(kernel)
+
+    assert re.search("elsewhere in JAX +256 B", text)
+    assert "--free" not in text
+
+
 def test_where_the_driver_has_no_figure_none_is_made_up(gpus, kernel):
     kernel.run("weights = array(200); workload.hold(111); array(40)")
     kernel.run("""

@@ -10,6 +10,8 @@ from .survey import Holding, Kind
 
 _MOST_VARIABLES = 12
 _MOST_NAMES = 3
+# JAX keeps a few bytes for itself, which are no reason to advise --free.
+_LEAST_GARBAGE = 2**20
 _ROUTE_NAMES = {Route.GRADIENT: "gradients", Route.GRAPH: "autograd graph"}
 
 
@@ -42,7 +44,8 @@ def rows(
     if unreached > 0:
         frameworks = " and ".join(each.framework for each in allocations)
         note = "no variable reaches it: garbage, libraries, workspaces"
-        found.append(Row(f"elsewhere in {frameworks}", unreached, note, is_freeable=True))
+        is_freeable = unreached >= _LEAST_GARBAGE
+        found.append(Row(f"elsewhere in {frameworks}", unreached, note, is_freeable))
     found += map(_cache_row, allocations)
     found.append(Row("child processes", children, "started by this kernel"))
     rest = (kernel_memory or 0) - sum(row.size for row in found)

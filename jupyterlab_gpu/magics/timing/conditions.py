@@ -22,7 +22,9 @@ class Conditions:
         self._flags: Set[str] = set()
         self._utilizations: List[int] = []
         self._highest_clock = 0
-        self._fall: Optional[Tuple[int, Gpu]] = None  # the deepest: from what, and to which sample
+        #: The clock's deepest fall, in MHz: from what, and to what.
+        self.fall: Optional[Tuple[int, int]] = None
+        self._limit_reached: Optional[float] = None  # in watts
 
     def add(self, gpu: Gpu) -> None:
         self._flags.update(flag for flag in _WARNINGS if gpu[flag])
@@ -35,7 +37,11 @@ class Conditions:
                 gpu["utilization"] != 0
                 and gpu["clock"] / self._highest_clock < self._lowest_share()
             ):
-                self._fall = (self._highest_clock, gpu)
+                self.fall = (self._highest_clock, gpu["clock"])
+        # Newer cards give their mean power over a second, so it reaches the limit after the fall.
+        power, limit = gpu["power"], gpu["power_limit"]
+        if power and limit and power >= _AT_POWER_LIMIT * limit:
+            self._limit_reached = limit
 
     def utilization(self) -> Optional[float]:
         """The usual percentage, if there is enough to go by and the work was ours."""
@@ -45,19 +51,17 @@ class Conditions:
     def warnings(self) -> List[str]:
         """Each follows the GPU's name in a sentence."""
         found = [_WARNINGS[flag] for flag in sorted(self._flags)]
-        if self._fall:
-            highest, gpu = self._fall
-            power, limit = gpu["power"], gpu["power_limit"]
-            capped = power and limit and power >= _AT_POWER_LIMIT * limit
+        if self.fall:
+            (highest, lowest), limit = self.fall, self._limit_reached
             found.append(
-                f"slowed its clock by {1 - gpu['clock'] / highest:.0%} during the timing, from "
-                f"{highest} to {gpu['clock']} MHz"
-                + (f", at its power limit of {limit:.0f} W" if capped else "")
+                f"slowed its clock by {1 - lowest / highest:.0%} during the timing, from "
+                f"{highest} to {lowest} MHz"
+                + (f", at its power limit of {limit:.0f} W" if limit else "")
             )
         return found
 
     def _lowest_share(self) -> float:
-        return float(self._fall[1]["clock"] / self._fall[0]) if self._fall else 1 - _NOTABLE_FALL
+        return self.fall[1] / self.fall[0] if self.fall else 1 - _NOTABLE_FALL
 
 
 class ConditionsByGpu(Dict[str, Conditions]):

@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
+import warnings
 from typing import Any, Iterator, List
 
 from IPython.core.error import UsageError
@@ -49,7 +50,10 @@ class Profile:
         """Records the block, which makes that many calls and waits for the GPU."""
         self._calls = calls
         profiler = self._module.profile()
-        profiler.start()
+        with warnings.catch_warnings():
+            # torch 2.11 says so even of the first cycle, and there is no other here.
+            warnings.filterwarnings("ignore", ".*Profiler clears events")
+            profiler.start()
         try:
             with self._module.record_function(trace.WINDOW):
                 yield

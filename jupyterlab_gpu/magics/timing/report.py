@@ -44,6 +44,11 @@ def describe(entries: Sequence[Entry], asked_for_cold: bool) -> List[output.Bloc
         for number, conditions in sorted(measurement.conditions().items())
         for warning in conditions.warnings()
     )
+    if any(map(_may_be_quicker_in_bursts, entries)):
+        notes.append(
+            "Device time is taken in short bursts, which may slow the GPU less. For a long run, "
+            "go by wall time."
+        )
     notes += {f"Warning: {each.problem()}" for each in measurements if each.problem()}
     return [_table(entries), *notes]
 
@@ -58,6 +63,14 @@ def _bottleneck(entry: Entry) -> str:
 
 def _is_slower_on_device(timing: Timing) -> bool:
     return (timing.device_seconds or 0) > 1.1 * timing.seconds
+
+
+def _may_be_quicker_in_bursts(entry: Entry) -> bool:
+    """A GPU rests behind each hold, and so can stay further from its power limit."""
+    timing, conditions = entry.result.timing, entry.measurement.conditions().values()
+    if timing.device_seconds is None or not any(each.fall for each in conditions):
+        return False
+    return timing.launch <= timing.device_seconds <= timing.seconds
 
 
 def _grouped(sentences: Dict[str, str]) -> List[str]:

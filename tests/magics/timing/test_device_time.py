@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from jupyterlab_gpu.magics.timing.conditions import Conditions
 from tests.driver.simulator import card
 from tests.magics.timing.results import timed
 
@@ -174,3 +175,30 @@ def test_a_fall_in_clocks_is_reported(gpus, kernel):
         "Warning: cuda:0 slowed its clock by 18% during the timing, from 1980 to 1620 MHz, at its "
         "power limit of 250 W." in during
     )
+    assert "bursts" not in during
+
+
+@pytest.mark.thorough
+def test_a_slowed_gpu_is_said_to_be_quicker_in_the_bursts_of_device_time(gpus, kernel):
+    gpus.set(card(clock=1980, clock_max=1980, capped_clock=1620, boost_ms=300))
+
+    slowed = kernel.run("%gputime -n1 -r50 time.sleep(0.002); launch(0.02)").said
+    gpus.set(card(clock=1980, clock_max=1980))
+    steady = kernel.run("%gputime -n4 -r3 launch(0.02)").said
+
+    assert "bursts" not in steady
+    assert "MHz, at its power limit of 250 W.\nDevice time is taken in short bursts" in slowed
+
+
+def test_the_power_limit_is_named_though_the_power_reaches_it_after_the_deepest_fall():
+    """As on an H100, whose power is a mean over the last second."""
+    conditions = Conditions()
+    steady = {"throttled": [], "shared": False, "utilization": 100, "power_limit": 700}
+
+    for clock, power in [(1980, 120), (1230, 410), (1410, 695), (1980, 530)]:
+        conditions.add({**steady, "clock": clock, "power": power})
+
+    assert conditions.warnings() == [
+        "slowed its clock by 38% during the timing, from 1980 to 1230 MHz, at its power limit of "
+        "700 W"
+    ]

@@ -65,6 +65,23 @@ def test_it_keeps_out_of_the_way_of_the_users_own_profiler(kernel):
     assert kernel.evaluate("mine.stop() or len(mine.events())") > 0
 
 
+def test_torchs_warning_about_cycles_is_not_shown_but_others_are(kernel):
+    kernel.run("""
+import torch, warnings
+start = torch.profiler.profile.start
+def as_in_torch_2_11(self):
+    warnings.warn("Warning: Profiler clears events at the end of each cycle.Only events from...")
+    warnings.warn("CUPTI is not available")
+    start(self)
+torch.profiler.profile.start = as_in_torch_2_11
+""")
+
+    text = kernel.run("%gputime --profile -n1 -r1 pass").text
+
+    assert "CUPTI is not available" in text
+    assert "clears events" not in text
+
+
 def test_for_another_framework_it_says_what_to_use(kernel):
     assert "nsys profile" in kernel.refuse("%gputime --profile print('ran')")
     assert "jax.profiler.trace" in kernel.refuse("sys.modules['jax'] = os\n%gputime --profile pass")
