@@ -21,12 +21,12 @@ from jupyterlab_gpu.gpu.reader import GpuReader
 #: The seconds that each file may take. Together they are under ten minutes.
 LIMITS = {
     "readings": 50,
-    "why": 70,
-    "timing": 170,
-    "frameworks": 110,
+    "why": 60,
+    "timing": 160,
+    "frameworks": 90,
     "memory": 80,
     "variables": 30,
-    "session": 60,
+    "session": 110,
 }
 PACKAGES = ("torch", "triton", "jax", "cupy-cuda12x", "cupy-cuda13x", "ipython")
 PASSED = "Passed"

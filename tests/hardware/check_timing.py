@@ -8,6 +8,7 @@ import os
 import statistics
 import tempfile
 import time
+import warnings
 
 from tests.hardware.magics import MagicsCheck
 
@@ -16,8 +17,8 @@ ROUNDS = 3
 
 
 class Timing(MagicsCheck):
-    def matrix(self, size, dtype="float32"):
-        self.shell.ex(f"a = torch.randn({size}, {size}, device='cuda', dtype=torch.{dtype})")
+    def matrix(self, size, dtype="float32", fill="randn"):
+        self.shell.ex(f"a = torch.{fill}({size}, {size}, device='cuda', dtype=torch.{dtype})")
         return self.shell.user_ns["a"]
 
     def sizes_by_time(self, dtype):
@@ -37,22 +38,24 @@ class Timing(MagicsCheck):
         self.assertGreater(found[-1][1], LONG_SECONDS, "no long kernel would be compared")
         return [size for size, _ in found]
 
-    def compare(self, dtype, options, reference):
+    def compare(self, dtype, options, reference, fill="randn"):
         """In turn, so that both meet a card that is as hot."""
         self.need("triton")
         for size in self.sizes_by_time(dtype):
-            a = self.matrix(size, dtype)
+            a = self.matrix(size, dtype, fill)
             pairs = [
                 (self.device_time(f"{options} a @ a"), reference(lambda a=a: a @ a) / 1000)
                 for _ in range(ROUNDS)
             ]
             self.assert_near(f"{size}:", *map(statistics.median, zip(*pairs, strict=True)))
 
-    def compare_cold(self, dtype):
+    def compare_cold(self, dtype, fill="randn"):
         self.need("triton")
         from triton.testing import do_bench
 
-        self.compare(dtype, "--cold", lambda call: do_bench(call, rep=200, return_mode="median"))
+        self.compare(
+            dtype, "--cold", lambda call: do_bench(call, rep=200, return_mode="median"), fill
+        )
 
     def test_cold_float32(self):
         """`--cold` device time is within 3% or 2 us of `do_bench`, on float32 matmuls from 20 us"""
@@ -61,6 +64,25 @@ class Timing(MagicsCheck):
     def test_cold_bfloat16(self):
         """`--cold` device time is within 3% or 2 us of `do_bench`, on bf16 matmuls from 20 us"""
         self.compare_cold("bfloat16")
+
+    def test_cold_bfloat16_zeros(self):
+        """`--cold` is as near to `do_bench` on bf16 zeros, which draw less power"""
+        self.compare_cold("bfloat16", "zeros")
+
+    def test_power_limit(self):
+        """On random bf16, wall time is within 5% of a loop, and a low device time is explained"""
+        self.matrix(8192, "bfloat16")
+
+        ours = self.gputime("-t 3 -r 10 a @ a")
+        calls, began = round(2 / ours.seconds), time.perf_counter()
+        self.shell.ex(f"for _i in range({calls}): a @ a\ntorch.cuda.synchronize()")
+        by_hand = (time.perf_counter() - began) / calls
+
+        self.assert_near("wall", ours.seconds, by_hand, share=0.05)
+        self.assertIsNotNone(ours.device_seconds, self.said)
+        self.note(f"device {ours.device_seconds * 1e6:,.1f} us")
+        if ours.device_seconds < 0.97 * ours.seconds:
+            self.assertRegex(self.said, r"at its power limit.*\n.*in short bursts")
 
     def test_warm(self):
         """With a warm cache it is within 3% or 2 us of `do_bench_cudagraph`"""
@@ -125,7 +147,10 @@ class Timing(MagicsCheck):
         self.matrix(2048)
         self.shell.ex("host = torch.ones(2**20)")
         self.addCleanup(os.chdir, os.getcwd())
-        with tempfile.TemporaryDirectory() as folder:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            warnings.catch_warnings(record=True) as warned,
+        ):
             os.chdir(folder)
 
             self.gputime("--profile -t 0.3 a @ a; host.cuda()")
@@ -133,6 +158,7 @@ class Timing(MagicsCheck):
             self.assertEqual(len(glob.glob("gputime-*.json")), 1)
         self.assertRegex(self.said, r"(?s)Kernel or copy.*Memcpy HtoD.*was idle for \d+%")
         self.assertRegex(self.said, r"gemm|nvjet|cutlass")
+        self.assertEqual([str(each.message) for each in warned], [])
 
     def test_overhead(self):
         """Watching memory slows a cell that runs once by under 10%"""
