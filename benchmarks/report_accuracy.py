@@ -15,7 +15,7 @@ def main(rounds: int) -> None:
     points, ratios = [], []
     for _ in range(rounds):
         with fresh_rig() as rig:
-            true_mean, found = float(run_ramp(rig).stdout), report(rig, "login")
+            true_mean, found = float(run_ramp(rig).stdout.split()[0]), report(rig, "login")
             points.append(abs(found["gpus"][0]["mean_utilization"] - true_mean))
             ratios.append(found["memory"]["peak"] / max_rss(rig, found["job_id"]))
     print(f"Mean utilisation is out by {spread(points, 'points', 1)}")

@@ -11,7 +11,7 @@ from tests.waiting import wait_for
 
 MIB = 2**20
 WORKLOAD = f"import os, sys, time; sys.path.append('{SOFTWARE}/driver'); import workload"
-# The job has a scenario of its own, in which it sets its card's load. It prints the true mean.
+# The job has a scenario of its own, in which it sets its card's load. That is 20% before and after.
 RAMP = f"""{WORKLOAD}
 held, began, total = b"x" * (400 << 20), time.monotonic(), 0
 workload.hold(1000)
@@ -23,7 +23,8 @@ for busy in [*range(20, 95, 5), *range(90, 15, -5)]:
     time.sleep(0.9)
     workload.free(more)
     total += busy * (time.monotonic() - start)
-print(total / (time.monotonic() - began))"""
+seconds = time.monotonic() - began
+print(total / seconds, seconds)"""
 OWN_SCENARIO = ("--pre", "export SIMULATED_GPUS=~/gpus.ini")
 UNTIL_DONE = "\nwhile not os.path.exists('done'): time.sleep(0.1)"
 
@@ -57,7 +58,10 @@ def test_it_agrees_with_a_varying_load_and_with_sacct(rig, cgroups):
 
     found = report(rig, "login")
     (gpu,) = found["gpus"]
-    assert gpu["mean_utilization"] == pytest.approx(float(done.stdout), abs=5)
+    mean, seconds = map(float, done.stdout.split())
+    # Sampling covers some of the job's start and end too, which a busy machine makes long.
+    diluted = 20 + (mean - 20) * seconds / found["ran"]
+    assert diluted - 5 <= gpu["mean_utilization"] <= mean + 5
     assert 9000 * MIB <= gpu["peak_memory"] <= 10000 * MIB
     most = max_rss(rig, found["job_id"])
     assert found["memory"] == {"peak": pytest.approx(most, rel=0.05), "allotted": 2048 * MIB}
