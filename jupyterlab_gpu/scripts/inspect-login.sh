@@ -24,16 +24,16 @@ done
 agents_before=$(pgrep -u "$UID" ssh-agent)
 SECONDS=0
 (after_profile) >"$facts"
-echo "profile_seconds=$SECONDS"
-cat "$facts"
+found="profile_seconds=$SECONDS"$'\n'$(cat "$facts")
 agent=$(sed -n 's/^agent=//p' "$facts")
 rm -f "$facts"
 
 # An agent that the profile found running is left alone.
 if ! is_an_agent_in "$agents_before" && is_an_agent_in "$(pgrep -u "$UID" ssh-agent)"; then
     kill "$agent"
-    echo new_agent=yes
+    found+=$'\nnew_agent=yes'
 fi
+echo "$found" # after the tidying, as printing ends this script if the caller has gone
 
 echo "file_system=$(findmnt -n -o FSTYPE,OPTIONS -T "$1" 2>/dev/null | tail -n 1)"
 sessions=("$1"/sessions/*)

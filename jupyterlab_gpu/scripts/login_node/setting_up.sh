@@ -5,7 +5,8 @@
 inside() {
     export GPUNB_PAYLOAD=$1/payload/$2 GPUNB_SESSION_DIR
     local wrapper pattern
-    wrapper=$(cat)
+    wrapper=$(cat) GPUNB_SESSION_DIR=
+    trap 'rm -rf "$GPUNB_SESSION_DIR"' EXIT # also if the caller has gone, and printing ends us
     # Either disk may be full, and doctor must still be able to say so.
     for pattern in "${TMPDIR:-/tmp}/tmp.XXXXXX" "$1/payload/.draft-XXXXXX"; do
         GPUNB_SESSION_DIR=$(mktemp -d "$pattern") || continue
@@ -16,7 +17,6 @@ inside() {
     # Through a file, which something that --pre leaves running may keep open.
     bash "$GPUNB_SESSION_DIR/environment.sh" "$3" -c "$4" </dev/null >"$GPUNB_SESSION_DIR/answer" 2>&1
     show_files "$GPUNB_SESSION_DIR" 4000000 answer problem warnings
-    rm -rf "$GPUNB_SESSION_DIR"
 }
 
 are_all_set() { while (($#)); do [[ $1 ]] && shift || return; done; }
