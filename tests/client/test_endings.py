@@ -126,6 +126,10 @@ def test_a_signal_at_the_time_limit_is_that_limit_unless_the_scheduler_says(at, 
     assert ending({"reason": "signal", "at": at}, listed).reason == reason
 
 
+def test_advice_to_ask_for_longer_allows_that_the_partition_may_have_set_the_limit():
+    assert "--partition" in ending(None, "time-limit").advice
+
+
 @pytest.mark.parametrize("listed", ["deadline", "allocation-spent"])
 def test_other_limits_on_time_keep_the_documented_reason_and_have_their_own_words(listed):
     said = ending(None, listed)
