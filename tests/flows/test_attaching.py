@@ -51,7 +51,7 @@ def test_detach_still_reports_a_rejection(rig):
 
 
 @pytest.mark.parametrize("launch", ["srun", "qrsh"])
-@pytest.mark.thorough(after=1)
+@pytest.mark.thorough
 def test_another_login_node_attaches_to_it_and_stops_it(rig, launch):
     request = ("--launch", launch, *(("--gres", "k40") if launch == "qrsh" else ("-G", "A100")))
     assert rig.connect("login", "--detach", *request).finish().status == 0

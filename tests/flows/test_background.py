@@ -180,7 +180,7 @@ def test_ctrl_c_sends_it_to_the_background_with_its_ports_and_detach_lets_go(rig
     assert rig.gpunb("stop", "solo").status == 0
 
 
-@pytest.mark.thorough(after=1)
+@pytest.mark.thorough
 @pytest.mark.parametrize("way", ["ctrl-c", "close"])
 def test_a_queued_job_is_waited_for_in_the_background(rig, way):
     blocker, terminal = rig.take_all_a100s(), rig.terminal()
@@ -254,6 +254,7 @@ def test_between_two_jobs_a_forward_gives_a_page_that_tries_again(rig):
     assert rig.gpunb("stop", "exp").status == 0
 
 
+@pytest.mark.thorough
 def test_detach_also_ends_a_command_in_the_foreground(rig):
     client = rig.connect("solo")
     url = client.event("ready")["url"]

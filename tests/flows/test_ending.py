@@ -83,6 +83,7 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
     assert sessions(rig) == []  # this computer has no more reason to look there
 
 
+@pytest.mark.thorough
 def test_under_nohup_a_hangup_changes_nothing(rig):
     client = rig.start("connect", "solo", "--json", "--no-browser", env=["nohup"])
     client.event("ready")
@@ -202,6 +203,7 @@ def test_a_job_whose_folder_is_deleted_ends_once_nobody_is_attached(rig):
     wait_for(lambda: not rig.jobs(), "the job to end by itself")
 
 
+@pytest.mark.thorough
 def test_a_signal_ends_the_wait_for_a_stop_over_a_dead_link(rig):
     client = rig.connect("login")
     session = client.event("ready")["session"]

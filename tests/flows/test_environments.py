@@ -180,6 +180,7 @@ def test_conda_and_a_module_whose_scripts_end_false_are_activated(rig):
     assert (done.status, done.stdout.splitlines()[-1:]) == (0, ["yes yes /home/alice/proj/env"])
 
 
+@pytest.mark.thorough
 def test_work_runs_on_the_cards_that_grid_engine_names_in_its_own_way(rig):
     # This fork has no resource maps, so the site's starter sets what they would.
     starter = STATE / "sge/cell/starter"

@@ -26,6 +26,7 @@ def submit_script(rig, site, name):
     return done.events()[0]
 
 
+@pytest.mark.thorough(after=1)
 @pytest.mark.parametrize(
     ("site", "directive", "launcher", "rename", "ids"),
     [

@@ -31,6 +31,12 @@ def findings(rig, *arguments):
     return {each["check"]: each for each in json.loads(done.stdout)}
 
 
+def install(rig, *arguments):
+    installing = rig.start("install", *arguments)
+    wait_for(lambda: installing.status is not None, installing, 300)
+    assert installing.finish().status == 0, installing
+
+
 def has_sidebar(jupyter):
     in_page = '"name": "jupyterlab-gpu"' in jupyter.request("GET", "lab").text
     return in_page and [gpu["name"] for gpu in jupyter.status()["gpus"]]
@@ -38,7 +44,7 @@ def has_sidebar(jupyter):
 
 @pytest.mark.timeout(480)
 @pytest.mark.long
-def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newcomer):
+def test_init_install_and_connect_lead_to_the_sidebar(newcomer):
     rig = newcomer
     for name, destination in SITES.items():
         assert f"gpunb install {name}" in rig.gpunb("init", *destination, "--name", name).stdout
@@ -52,9 +58,7 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
     assert interrupted.finish().status == 130
     assert not (rig.home() / ".gpunb/jupyter").exists()
 
-    installed = rig.start("install", "slurm", "--prefix", "~/my tools", "--with", "humanize")
-    wait_for(lambda: installed.status is not None, installed, 300)
-    assert installed.finish().status == 0, installed
+    install(rig, "slurm", "--prefix", "~/my tools", "--with", "humanize")
     assert "pip could not install" in rig.gpunb("install", "grid", "--with", "no-such").stderr
 
     for name in SITES:
@@ -63,9 +67,16 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
         assert jupyter.evaluate("sys.prefix", after="import humanize") == "/home/alice/my tools"
     assert "/my tools/lib/" in jupyter.run("!pip --version")
     assert {each["result"] for each in findings(rig, "grid").values()} == {"ok"}
-    rig.interrupt_clients()
 
-    # zrek's modules, whose `python` is a script, under the private server.
+
+@pytest.mark.thorough
+@pytest.mark.timeout(480)
+@pytest.mark.long
+def test_the_installed_server_serves_old_pythons_a_bare_venv_and_a_container(newcomer):
+    rig = newcomer
+    install(rig, "login")
+
+    # zrek's modules, whose `python` is a script.
     rig.write("alice", ".profile", "export MODULEPATH=/etc/lmod/modules\n")
     for module, python in (("tf-1.11.0-py36", "python36"), ("tf-0.10.0-py27", "python27")):
         real = f"{SOFTWARE}/{python}"
@@ -82,9 +93,9 @@ def test_init_install_and_connect_lead_to_the_sidebar_and_serve_old_pythons(newc
     # A venv with no kernel of its own borrows one, and a container with no server needs none.
     rig.on("solo", "python3 -m venv --without-pip bare", "alice")
     assert (
-        rig.jupyter(rig.connect("box", "--venv", "bare")).evaluate("sys.prefix").endswith("/bare")
+        rig.jupyter(rig.connect("solo", "--venv", "bare")).evaluate("sys.prefix").endswith("/bare")
     )
-    jupyter = rig.jupyter(rig.connect("slurm", *rig.container(f"{SOFTWARE}/python36")))
+    jupyter = rig.jupyter(rig.connect("login", *rig.container(f"{SOFTWARE}/python36")))
     assert has_sidebar(jupyter)
     assert jupyter.evaluate("(os.path.exists('/mark'), sys.version_info[:2])") == (True, (3, 6))
 

@@ -60,7 +60,7 @@ def test_with_no_dir_the_users_own_root_stands(rig):
 
 
 @pytest.mark.parametrize("ipc", ["true", "false"])
-@pytest.mark.thorough(after=1)
+@pytest.mark.thorough
 def test_a_kernel_that_starts_its_own_container_answers(rig, ipc):
     rig.container(SOFTWARE / "jupyter")
     rig.on("solo", "install -d -o alice /run/local")

@@ -175,6 +175,7 @@ def test_a_mistyped_name_is_answered_with_the_right_one(rig, ssh):
     assert rig.gpunb("stop", "exp").status == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.long
 def test_a_batch_job_that_waited_rings_when_it_starts_and_when_it_ends(rig):
     rig.configure(LAB)

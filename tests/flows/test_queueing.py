@@ -49,6 +49,7 @@ def test_a_queued_job_shows_why_and_when_and_then_starts(rig):
     assert client.event("ready")["job_id"] == queued["job_id"]
 
 
+@pytest.mark.thorough
 def test_a_jupyter_that_is_slow_to_import_is_waited_for(rig):
     slow = "import os, time\nwhile not os.path.exists('/home/alice/go'): time.sleep(0.05)\n"
     rig.write("alice", ".jupyter/jupyter_server_config.py", slow)
@@ -163,6 +164,7 @@ def test_a_queued_job_that_a_caching_squeue_has_yet_to_list_is_followed_and_canc
     assert rig.jobs() == []
 
 
+@pytest.mark.thorough
 def test_qrsh_that_cannot_start_at_once_announces_the_job_that_will_last(rig):
     rig.on("login", "qmod -d gpu.q")
     rig.undo.callback(rig.on, "login", "qmod -e gpu.q")

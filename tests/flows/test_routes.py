@@ -54,6 +54,7 @@ def test_a_firewalled_node_is_reached_by_ssh_and_that_is_remembered(rig, ssh, ve
     assert rig.start(*attach, "--route", "direct").event("ready")["route"] == "direct"
 
 
+@pytest.mark.thorough
 def test_a_node_that_lets_only_the_login_node_in_is_reached_from_there(rig):
     rig.firewall("besso", HIGH_PORTS)
     rig.on("login", "ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519", "alice")

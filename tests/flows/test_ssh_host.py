@@ -66,6 +66,7 @@ def greeting(rig, local_port, socks_to=None):
         return answers.readline().decode().strip()
 
 
+@pytest.mark.thorough(after=1)
 @pytest.mark.parametrize(
     ("site", "node", "devices"),
     [
@@ -138,7 +139,7 @@ def test_each_tool_reaches_the_job_and_ends_with_it(rig, site, node, devices):
 
 
 @pytest.mark.parametrize("user", ["bob", "alice", "carol", "dave"])
-@pytest.mark.thorough(after=1)
+@pytest.mark.thorough
 def test_start_up_files_add_to_the_jobs_environment_and_cannot_undo_it(rig, user):
     install_stanza(rig)
     rig.write(user, *START_UP_FILES[user])
@@ -171,6 +172,7 @@ def test_start_up_files_add_to_the_jobs_environment_and_cannot_undo_it(rig, user
     stop(rig, "exp")
 
 
+@pytest.mark.thorough
 def test_a_name_works_after_renew_a_crash_and_in_a_later_session(rig):
     """Whatever the user's own config has for every host, and with no word from ssh."""
     own = (

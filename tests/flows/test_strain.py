@@ -17,6 +17,7 @@ def running(rig, *words):
     return [line for _, line in rig.processes() if any(word in line for word in words)]
 
 
+@pytest.mark.thorough
 def test_killing_the_reapers_ends_all_that_ran_under_them(rig):
     client = rig.connect("solo")
     jupyter = rig.jupyter(client)

@@ -49,6 +49,7 @@ def test_start_up_files_and_wrappers_may_print(rig, site):
     assert " running " in rig.gpunb("list").stdout
 
 
+@pytest.mark.thorough
 def test_the_login_nodes_temporary_folders_need_not_exist_on_the_node(rig):
     rig.on("login", "install -d -o alice /run/user/2001 /run/scratch")
     only_here = "export XDG_RUNTIME_DIR=/run/user/2001 TMPDIR=/run/scratch TMP=/run/scratch\n"
@@ -62,6 +63,7 @@ def test_the_login_nodes_temporary_folders_need_not_exist_on_the_node(rig):
     assert jupyter.evaluate(names) == []
 
 
+@pytest.mark.thorough
 def test_shell_options_and_variables_that_conflict_with_ours(rig):
     conflicts = """
         export CUDA_VISIBLE_DEVICES=3 JUPYTER_TOKEN=mine JUPYTER_PORT=9999 JUPYTER_RUNTIME_DIR=~/rt
@@ -117,6 +119,7 @@ def test_our_jupyter_settings_win_and_the_users_others_apply(rig, site, files):
     assert jupyter.where() == ("besso", "0")
 
 
+@pytest.mark.thorough
 def test_files_that_reach_the_login_node_late_are_waited_for(rig):
     """Each machine has its own /tmp, so this test is the file system, as slow as it likes."""
     rig.configure('[sites.login]\nstate_dir = "/tmp/lagging"\n')

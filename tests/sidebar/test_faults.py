@@ -7,6 +7,7 @@ from tests.driver.simulator import card
 from tests.sidebar.tab import Tab
 
 
+@pytest.mark.thorough
 def test_a_fault_is_notified_until_recovery_and_leads_to_its_details(gpus, start_lab, browser):
     gpus.set(card(), card())
     lab = start_lab()

@@ -107,6 +107,7 @@ def test_two_notebooks_end_up_as_they_would_have_with_no_break(start_lab, browse
     other.shows(1, "'alone'")
 
 
+@pytest.mark.thorough
 @pytest.mark.long
 def test_the_users_edits_win_and_the_output_is_offered(start_lab, browser, tmp_path):
     lab = start_lab(Session)

@@ -42,6 +42,7 @@ def tab(gpus, start_lab, browser, job):
     return tab
 
 
+@pytest.mark.thorough
 def test_a_change_is_shown_though_it_comes_while_the_notification_is_drawn(tab, job):
     tab.page.evaluate(SLOW_REACT)
 
@@ -50,6 +51,7 @@ def test_a_change_is_shown_though_it_comes_while_the_notification_is_drawn(tab, 
     expect(tab.notices).to_contain_text("documents are saved")
 
 
+@pytest.mark.thorough
 def test_a_notification_goes_though_it_is_taken_down_in_the_middle_of_a_change(tab, job):
     job["time_left"] = 15 * 60
     expect(tab.notices).to_contain_text("documents are saved")
