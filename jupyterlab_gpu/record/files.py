@@ -29,6 +29,7 @@ ACTIVATED = "activated"  # the environment has loaded
 READY = "ready.json"
 ENDED = "ended.json"
 PROBLEM = "problem"
+REQUEUED = "requeued"  # the scheduler started the job again, and it did nothing
 WARNINGS = "warnings"  # one a line
 LOG = "log"
 STDOUT = "stdout"  # these two are links to a job script's output files, or copies of them

@@ -12,14 +12,16 @@ gpunb_skip_profile=1
 # shellcheck source=problem.sh
 . "$scripts/problem.sh"
 
-for end in ended.json stop closed.json; do
-    [[ -e $GPUNB_SESSION_DIR/$end ]] || continue
+if [[ -e $GPUNB_SESSION_DIR/started.json || -e $GPUNB_SESSION_DIR/ended.json ]]; then
+    # An administrator can force a second run. Jobs that depend on this one must not see a success.
+    rm -f "$GPUNB_SESSION_DIR"/{token,key.pem}
+    : >"$GPUNB_SESSION_DIR/requeued"
+    exit 1
+elif [[ -e $GPUNB_SESSION_DIR/stop || -e $GPUNB_SESSION_DIR/closed.json ]]; then
     # It may have been stopped while the scheduler was down, so that nobody could close its record.
     rm -f "$GPUNB_SESSION_DIR"/{token,key.pem}
-    # Jobs that depend on this one must not take a forced second run for its success.
-    [[ $end != ended.json ]]
-    exit
-done
+    exit 0
+fi
 if ! why=$(LC_ALL=C && { : >>"$GPUNB_SESSION_DIR/log"; } 2>&1); then
     echo "gpunb: cannot write in the session folder: ${why##*: }" >&2
     exit 1

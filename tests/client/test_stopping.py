@@ -84,7 +84,7 @@ def test_a_renewal_that_could_not_be_withdrawn_does_not_advise_ending_the_sessio
     Path(later, files.DESCRIPTION).write_text(json.dumps(description | {"id": f"{session.id}.2"}))
     slurm.go_down()
 
-    with pytest.raises(Failure, match="has not confirmed") as failure:
+    with pytest.raises(Failure, match=f"not answering.* next job of {session.id} ") as failure:
         withdraw(slurm.new_owner()[0].login_node(), f"{session.id}.2")
 
     assert failure.value.advice.endswith("look again later: gpunb list lab")
@@ -133,3 +133,14 @@ def test_a_job_that_is_made_to_run_again_does_nothing_and_is_no_success(slurm, r
 
     assert subprocess.call(["bash", files.JOB_SCRIPT], cwd=slurm.folder(running)) == 1
     assert (slurm.folder(running) / files.ENDED).read_text() == before
+
+
+def test_a_second_run_does_nothing_also_if_the_first_was_killed_and_it_is_named(slurm, running):
+    folder = slurm.folder(running)
+
+    assert subprocess.call(["bash", files.JOB_SCRIPT], cwd=folder) == 1
+    slurm.list_job(running, "FAILED")
+
+    assert not any((folder / name).exists() for name in (*files.SECRETS, files.ENDED))
+    (ended,) = all_sessions(slurm.new_owner()[0].login_node())
+    assert "runs a job only once" in ended.ending.message

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ...record import files
 from ...record.contents import BATCH, Closed, Ended
 from ...record.snapshot import Record
 from ..units import format_size
@@ -60,6 +61,10 @@ NEVER_RUN = {
 _UNATTENDED = (
     "The job was not taken up within 30 minutes of its start, so its GPUs were given back.",
     "",
+)
+_REQUEUED = (
+    "The scheduler ended the job and queued it again, but gpunb runs a job only once.",
+    "Start it again.",
 )
 _LOST_A_PROCESS = " At some point, one of its processes was killed for lack of memory."
 _ENDED_BY_ITSELF = ("completed", "error", "out-of-memory")
@@ -214,6 +219,8 @@ def _of_command(own: Ended, listed: Closed, guessed: bool = False) -> Ending:
 
 def _unexplained(record: Record, listed: Closed) -> Ending:
     """For a job that did not say why it ended: its disk was full, or it was killed."""
+    if files.REQUEUED in record.file_names:  # all that is listed is of that run
+        return Ending("killed", *_REQUEUED)
     guessed = record.ended is None
     if record.asked.kind == BATCH and guessed:  # the job's own status is its command's
         if listed.ending == "completed":

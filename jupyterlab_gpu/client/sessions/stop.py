@@ -64,14 +64,22 @@ def stop(
     close_if_gone(node, session)
     if session.state is State.ENDED or (session.state is State.UNKNOWN and session.record.ended):
         return session
-    again = f"try again later: {command_for(node.login, 'stop', record.session_id)}"
-    if why and record.number > 1:  # the session goes on, and any command cancels this job
-        again = f"look again later: {node.login.command_line('list')}"
-    raise Failure(
-        f"{scheduler.title} has not confirmed that {record_id} has ended.",
-        evidence=tail(said),
-        advice=f"The job will end by itself if it starts, or is running. To be sure, {again}",
-    )
+    raise _unconfirmed(node, session, said, is_next=bool(why) and record.number > 1)
+
+
+def _unconfirmed(node: LoginNode, session: Session, said: str, is_next: bool) -> Failure:
+    record, title = session.record, scheduler_of(session.record).title
+    silent = " is not answering, so it" * (session.state is State.UNKNOWN)
+    if is_next:  # the session may go on, and any command cancels this job
+        what = f"the next job of {record.session_id}"
+        advice = "That one will end by itself if it starts. To be sure, look again later: "
+        advice += node.login.command_line("list")
+    else:
+        what = record.session_id
+        advice = "The job will end by itself if it starts, or is running. To be sure, try again "
+        advice += f"later: {command_for(node.login, 'stop', record.session_id)}"
+    message = f"{title}{silent} has not confirmed that {what} has ended."
+    return Failure(message, evidence=tail(said), advice=advice)
 
 
 def withdraw(node: LoginNode, record_id: str) -> None:
