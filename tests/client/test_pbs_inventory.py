@@ -100,7 +100,7 @@ def test_a_type_is_put_in_the_sites_own_words(changes, typed, label):
 
     assert f"select=1:ngpus=2:{label}:rack=7" in pbs.submit_command(asked, "qsub", "a")
     # The record keeps the type in --gpus, where a renewal's other type replaces it.
-    assert pbs.fit(asked, ask) == (asked, ())
+    assert pbs.fit(asked, ask).resources == asked
 
 
 def test_a_type_that_no_node_has_is_refused_with_those_that_there_are():
@@ -221,3 +221,13 @@ def test_any_values_give_counts_that_make_sense(damage):
     assert all(0 <= pool.free <= pool.total > 0 for pool in PBS.gpu_pools(ask))
     assert all(trap.advice for trap in PBS.traps(usual, "alice", ask))
     assert not (refusal := PBS.refusal(usual, "alice", ask)) or refusal.advice
+
+
+def test_more_of_a_type_than_any_node_has_is_warned_of_as_pbs_would_only_wait():
+    def warnings(number, ask):
+        return PBS.fit(Resources(gpus=Gpus("k20", number), partition="old"), ask).warnings
+
+    (warning,) = warnings(3, cluster())
+
+    assert warning.endswith("allows --gpus 2. The job may never start.")
+    assert warnings(2, cluster()) == warnings(3, down) == ()

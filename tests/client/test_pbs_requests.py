@@ -108,6 +108,7 @@ def test_chunk_resources_join_in_one_select_and_the_rest_stay_outside(passed, re
         ("", {"constraint": "a=1,A=2"}, "two values for a, from --constraint"),
         ("-lselect=1+2", {}, "--gpus cannot be joined"),
         ("-lnodes=1:ppn=2", {}, "--gpus cannot be joined"),
+        ("-lnodes=1:ppn=2,ngpus=1", {}, "no GPU if ngpus stands beside nodes"),
         ("", gpus(1, "a+2"), "cannot have the type"),
         ("", {"constraint": "a100"}, "--constraint takes"),
         ("", {"constraint": "a=b+9:ngpus=8"}, "--constraint takes"),
@@ -338,6 +339,13 @@ def test_gpus_in_torques_words_get_a_warning_with_the_way_to_ask():
     (warning,) = review.review_script(PBS, Resources(), script, "train.pbs")
 
     assert "select=1:ncpus=4:ngpus=1" in warning
+
+
+def test_a_script_whose_gpus_pbs_would_ignore_is_refused():
+    directives = PBS.script_options("#PBS -l nodes=1:ppn=2\n#PBS -l ngpus=1\nls")
+
+    with pytest.raises(Failure, match="no GPU if ngpus stands beside nodes"):
+        PBS.fit(Resources(), None, directives)
 
 
 def test_a_missing_folder_for_output_is_not_left_to_pbs_and_is_named_if_the_job_never_starts():

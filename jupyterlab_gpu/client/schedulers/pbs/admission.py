@@ -60,7 +60,7 @@ def refusal(cluster: Cluster, demand: Demand, user: str, ask: Ask) -> Refusal | 
     refusals = [next(_of_queue(each, demand, user, ask), None) for each in destinations]
     for each, found in zip(destinations, refusals, strict=True):
         if not found:
-            return _of_nodes(cluster, each, demand)
+            return of_nodes(cluster, each, demand) or _if_stopped(each)
     return next(iter(refusals), None)
 
 
@@ -95,7 +95,7 @@ def _of_queue(queue: Queue, demand: Demand, user: str, ask: Ask) -> Iterator[Ref
             yield Refusal(reason, "Ask for more, or choose another queue.", False)
 
 
-def _of_nodes(cluster: Cluster, queue: Queue, demand: Demand) -> Refusal | None:
+def of_nodes(cluster: Cluster, queue: Queue, demand: Demand) -> Refusal | None:
     advice = "Change the request or the queue. 'gpunb gpus' shows what each has."
     if demand.amounts.get("ngpus"):
         nodes = cluster.nodes_of(queue, demand.labels)
@@ -111,6 +111,10 @@ def _of_nodes(cluster: Cluster, queue: Queue, demand: Demand) -> Refusal | None:
                 )
                 return Refusal(reason, advice, False)
             nodes = [node for node in nodes if node.total(resource) >= wanted]
+    return None
+
+
+def _if_stopped(queue: Queue) -> Refusal | None:
     if not queue.says("started"):
         what = f"The queue {queue.name} is stopped, so it starts no job."
         return Refusal(what, "Wait, or choose another.", False)

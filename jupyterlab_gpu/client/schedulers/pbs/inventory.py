@@ -26,6 +26,9 @@ class PbsInventory(Inventory):
         """Leaves out the usual one GPU where PBS counts none. It will refuse any other count."""
         if resources.gpus == Gpus(None, 1) and not _counts_gpus(ask):
             return Fitted(replace(resources, gpus=None), (_UNCOUNTED,))
+        # PBS says itself that a job can never run, but not if nodes of another type would do.
+        if resources.gpus and resources.gpus.kind and not directives:
+            return Fitted(resources, _warnings_of_size(resources, ask))
         return Fitted(resources)
 
     def gpu_pools(self, ask: Ask, arguments: Command = ()) -> list[GpuPool]:
@@ -76,6 +79,16 @@ class PbsInventory(Inventory):
         if queue is None:
             return []
         return [*traps_of_queue(cluster, queue, demand), *traps_of_server(queue)]
+
+
+def _warnings_of_size(resources: Resources, ask: Ask) -> tuple[str, ...]:
+    with suppress(Failure):  # a session that runs can be joined while PBS is down
+        cluster = read_cluster(ask)
+        demand = Demand.of(resources, cluster)
+        queue = cluster.queue(demand.queue)
+        if queue and (found := admission.of_nodes(cluster, queue, demand)):
+            return (f"{found.reason} The job may never start.",)
+    return ()
 
 
 def _counts_gpus(ask: Ask) -> bool:

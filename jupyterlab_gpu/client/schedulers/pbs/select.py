@@ -63,9 +63,8 @@ def resource_options(
     if "ngpus" not in _names_in(theirs):  # a site with no GPUs has no such resource
         wanted = [each for each in wanted if each != Wanted("ngpus", "0", "--gpus")]
     chunk = [each for each in wanted if each.key not in _JOB_WIDE]
-    if chunk and "nodes" in theirs:
-        advice = "Write it as a select statement, such as select=2:ncpus=4."
-        raise _cannot_join(chunk[0], f"nodes={theirs['nodes']}", advice)
+    if "nodes" in theirs:
+        _refuse_beside_nodes(chunk, theirs)
     outside = {*theirs, *(each.key for each in wanted if each not in chunk)}
     if not chunk or ("select" not in outside and outside & _WITHOUT_SELECT):
         items = [*map(str, wanted), *(each.value for each in passed)]
@@ -165,6 +164,17 @@ def _spelt_as(directives: Sequence[Option], item: str) -> str:
     name, equals, value = item.partition("=")
     names = (each.value.partition("=")[0].strip() for each in directives if each.name == "-l")
     return next((each for each in names if each.lower() == name.lower()), name) + equals + value
+
+
+def _refuse_beside_nodes(chunk: Sequence[Wanted], theirs: dict[str, str]) -> None:
+    """PBS makes its own select statement of `nodes`, and puts no GPU in that."""
+    nodes = f"nodes={theirs['nodes']}"
+    advice = "Write it as a select statement, as in select=1:ncpus=4:ngpus=1 for one node."
+    if chunk:
+        raise _cannot_join(chunk[0], nodes, advice)
+    if (count := theirs.get("ngpus", "0")) != "0":
+        what = "PBS gives a job no GPU if ngpus stands beside nodes."
+        raise bad_input(what, evidence=f"-l {nodes} -l ngpus={count}", advice=advice)
 
 
 def _cannot_join(wanted: Wanted, theirs: str, advice: str) -> Failure:
