@@ -90,7 +90,7 @@ def test_routes_that_form_a_loop_end():
     [
         ([], "a100", "gpu_model=A100"),
         ([("gpu_model = A100", "gpu_type = a100,a100_80gb")], "a100_80gb", "gpu_type=a100_80gb"),
-        ([("gpu_model = k20", "gpu_cap = sm_35")], "SM_35", "gpu_cap=sm_35"),
+        ([("gpu_model = A100", "gpu_cap = sm_35")], "SM_35", "gpu_cap=sm_35"),
     ],
 )
 def test_a_type_is_put_in_the_sites_own_words(changes, typed, label):
@@ -100,7 +100,7 @@ def test_a_type_is_put_in_the_sites_own_words(changes, typed, label):
 
     assert f"select=1:ngpus=2:{label}:rack=7" in pbs.submit_command(asked, "qsub", "a")
     # The record keeps the type in --gpus, where a renewal's other type replaces it.
-    assert pbs.fit(asked, ask).resources == asked
+    assert pbs.fit(asked, ask) == (asked, ())
 
 
 def test_a_type_that_no_node_has_is_refused_with_those_that_there_are():

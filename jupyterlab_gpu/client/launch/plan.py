@@ -1,5 +1,6 @@
 """Turns a request into what will be submitted, asking the cluster only what it must."""
 
+import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -120,10 +121,10 @@ def early_questions(request: Request) -> list[Command]:
 def fit_to_cluster(plan: Plan, node: LoginNode) -> Plan:
     """Checks and corrects what only the cluster can say of a plan."""
     find_scheduler(plan.request, node.survey)
-    request = plan.request
-    scheduler = plan.scheduler.at_site(node.ask, request.resources)
+    request, ask = plan.request, functools.cache(node.ask)
+    scheduler = plan.scheduler.at_site(ask, request.resources)
     directives = scheduler.script_options(request.script.text) if request.script else []
-    resources, of_fit = scheduler.fit(request.resources, node.ask, directives)
+    resources, of_fit = scheduler.fit(request.resources, ask, directives)
     of_paths = _paths_of_this_computer(request, node.survey.home)
     warnings = tuple(dict.fromkeys([*request.warnings, *of_fit, *of_paths]))
     fitted = replace(request, resources=resources, warnings=warnings)
