@@ -9,8 +9,8 @@ from click.shell_completion import BashComplete
 
 from jupyterlab_gpu.client.cli import session_names
 from jupyterlab_gpu.client.cli.invocation import Invocation
+from jupyterlab_gpu.client.cli.login import login_settings
 from jupyterlab_gpu.client.cli.main import gpunb
-from jupyterlab_gpu.client.cli.options import login_settings
 from jupyterlab_gpu.client.cli.session_table import Row, table
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sites.request import LoginSettings

@@ -10,7 +10,6 @@ from jupyterlab_gpu.client.cli.main import gpunb
 from jupyterlab_gpu.client.launch.plan import make_plan
 from jupyterlab_gpu.client.sites.request import LoginSettings
 from jupyterlab_gpu.client.sites.restart import restart_command
-from jupyterlab_gpu.client.sites.site import known_sites
 from jupyterlab_gpu.record.contents import FORMAT, Description
 
 LAB = """
@@ -36,7 +35,6 @@ def described(monkeypatch):
     def describe(line):
         sites, command = [], gpunb.get_command(None, "connect")
         monkeypatch.setattr(command, "callback", lambda site, **_: sites.append(site))
-        monkeypatch.setitem(vars(command), "_sites", known_sites())  # which it would read only once
         gpunb.main(shlex.split(line)[1:], standalone_mode=False, obj=Invocation())
         asked = sites[0].request()
         request = make_plan(asked, None).request

@@ -9,7 +9,7 @@ from ..sessions.choose import choose_live
 from ..sites.site import Site
 from .attaching import attaching, first_port
 from .invocation import Invocation
-from .options import login_settings
+from .login import login_settings
 
 _RECONNECTION_SECONDS = 20
 

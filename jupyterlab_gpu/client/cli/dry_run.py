@@ -15,7 +15,7 @@ from ..remote.login_node import LoginNode
 from ..sites.request import Request
 from ..sites.site import Site
 from .invocation import Invocation
-from .options import login_settings
+from .login import login_settings
 from .output import write
 
 OPTION = click.Option(

@@ -12,7 +12,7 @@ from ..remote.site_login import SiteLogin
 from ..sites.site import Site
 from ..sync.sides import Place
 from .invocation import Invocation
-from .options import login_settings
+from .login import login_settings
 from .project_warnings import warn_of_session_elsewhere
 
 SITE = click.Option(["--site"], metavar="SITE", help="Another site than the project's own.")

@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from jupyterlab_gpu.client.cli import options, session_names
+from jupyterlab_gpu.client.cli import login, session_names
 from jupyterlab_gpu.client.cli.main import gpunb
 from tests.client.projects.running import run
 
@@ -26,12 +26,12 @@ def trusted(folder):
 @pytest.fixture
 def parse(monkeypatch):
     """Runs a command line as far as its verb, and returns the verb's arguments."""
-    for module in (options, session_names):
+    for module in (login, session_names):
         monkeypatch.setattr(module, "is_alias", lambda word: word == "alias")
 
     def given(**arguments):
         site = arguments["site"]
-        return {**arguments, "login": site and options.login_settings(site)}
+        return {**arguments, "login": site and login.login_settings(site)}
 
     def parse(verb, *words):
         monkeypatch.setattr(gpunb.get_command(click.Context(gpunb), verb), "callback", given)

@@ -7,7 +7,9 @@ from ...sites import settings
 from ...sites.site import Site
 from ..attaching import attaching, first_port, report_ended
 from ..invocation import Invocation
-from ..options import BACKGROUND, JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import BACKGROUND, JSON, VERBOSE, site_argument
+from ..site_command import Reports, SiteCommand
 
 
 @click.command(

@@ -15,8 +15,9 @@ from ...ssh_host.names import SUFFIX, name_for
 from ...ssh_host.set_up import set_up
 from ..attached import ensure_attached
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, site_argument
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command("code", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})

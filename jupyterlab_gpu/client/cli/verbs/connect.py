@@ -11,8 +11,10 @@ from ...sites.site import Site
 from .. import dry_run
 from ..attaching import attaching
 from ..invocation import Invocation
-from ..options import BACKGROUND, JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import BACKGROUND, JSON, VERBOSE, site_argument
 from ..signal_choice import SignalChoice
+from ..site_command import Reports, SiteCommand
 from ..starting import start_session
 
 _NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")

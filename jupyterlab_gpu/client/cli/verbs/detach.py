@@ -15,8 +15,9 @@ from ...state.short_commands import is_site, short_command
 from ..attached import attached_here
 from ..event_text import SYNC_HAS_ENDED
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, site_argument
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command("detach", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})

@@ -15,8 +15,10 @@ from ...setup import doctor
 from ...sites import settings
 from ...sites.site import Site
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command(

@@ -12,8 +12,9 @@ from ...sites.request import Forward
 from ...sites.site import Site
 from ..attached import ensure_attached
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, site_argument
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 class _PortLast(SiteCommand):

@@ -14,8 +14,10 @@ from ...sites import settings
 from ...sites.site import Site
 from ...units import format_duration
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
 from ..output import columns, write
+from ..site_command import SiteCommand
 
 
 @click.command(

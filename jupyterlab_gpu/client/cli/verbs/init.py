@@ -17,8 +17,10 @@ from ...sites.published import Publication
 from ...sites.site import Site, known_sites
 from .. import new_project, publications
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 _NAME = click.Option(["--name", "site_name"], metavar="NAME", help="What to call the site.")
 _YES = click.Option(["-y", "--yes"], is_flag=True, help="Take the default for each question.")

@@ -12,7 +12,9 @@ from ...sites.request import Environment, Request
 from ...sites.site import Site
 from ...state.short_commands import is_site
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
+from ..site_command import SiteCommand
 
 _PREFIX = click.Option(
     ["--prefix"], metavar="DIR", help="Where to put it, if home is short of room."
@@ -27,9 +29,9 @@ class _PackagesLast(SiteCommand):
     """With no SITE, the second package after --with would be taken for one."""
 
     def invoke(self, ctx: click.Context) -> object:
-        word, project = ctx.params["site"], self._project
+        word, project = ctx.params["site"], self._lookup.project
         may_be_package = word and ctx.params["packages"] and project and project.site
-        if may_be_package and not is_site(word, self._sites) and self._follows_with(word):
+        if may_be_package and not is_site(word, self._lookup.sites) and self._follows_with(word):
             ctx.params.update(site=None, more=(word, *ctx.params["more"]))
         return super().invoke(ctx)
 

@@ -27,9 +27,11 @@ from ...state.projects import sites_here
 from ...state.short_commands import is_site
 from ...units import format_duration
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
 from ..output import write
 from ..session_table import Row, table
+from ..site_command import SiteCommand
 
 _ALL = click.Option(["--all", "every"], is_flag=True, help="Give each ended session its own row.")
 

@@ -17,8 +17,10 @@ from ...sites import settings
 from ...sites.site import Site
 from ...state.short_commands import command_for
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
 from ..output import has_gone, write, write_log
+from ..site_command import SiteCommand
 from ..transcript import Transcript
 
 _LONGEST_LOG = 16 * 1024 * 1024

@@ -11,8 +11,9 @@ from ..attached import ensure_attached
 from ..attaching import report_ended
 from ..browser import open_in_browser
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, site_argument
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command(

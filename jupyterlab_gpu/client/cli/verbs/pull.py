@@ -14,9 +14,10 @@ from ...sites.site import Site
 from ...sync.pull import Pulled, pull
 from .. import file_lists
 from ..invocation import Invocation
-from ..options import VERBOSE, Reports, SiteCommand
+from ..options import VERBOSE
 from ..project_login import SITE, project_login
 from ..project_warnings import warn_of_other_clone
+from ..site_command import Reports, SiteCommand
 
 
 @click.command(

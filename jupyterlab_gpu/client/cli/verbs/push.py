@@ -7,8 +7,9 @@ from ...sites import settings
 from ...sites.site import Site
 from .. import pushing
 from ..invocation import Invocation
-from ..options import VERBOSE, Reports, SiteCommand
+from ..options import VERBOSE
 from ..project_login import SITE, project_login
+from ..site_command import Reports, SiteCommand
 
 _YES = click.Option(["-y", "--yes"], is_flag=True, help="Do not ask before a large first push.")
 

@@ -24,7 +24,9 @@ from ...state import known, logins
 from ...state.short_commands import command_for
 from ...units import format_duration
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
+from ..site_command import Reports, SiteCommand
 
 _NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job has started.")
 _CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the next job instead.")

@@ -17,8 +17,10 @@ from ...sites.site import Site
 from .. import report_text
 from ..charts import marks_for
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command(

@@ -17,11 +17,13 @@ from ...sessions.session import Session
 from ...sites import settings
 from ...sites.site import Site
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
 from ..raw_terminal import raw_terminal
 from ..remote_command import RemoteCommand
 from ..signal_choice import SignalChoice
 from ..signals import Interrupt
+from ..site_command import SiteCommand
 from ..starting import start_session
 
 _NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")

@@ -13,8 +13,9 @@ from .. import session_names
 from ..attached import attached_here, ensure_attached
 from ..display import Display
 from ..invocation import Invocation
-from ..options import SiteCommand, site_argument
+from ..options import site_argument
 from ..prompts import has_a_terminal
+from ..site_command import SiteCommand
 
 
 class _WithoutAddress(Display):

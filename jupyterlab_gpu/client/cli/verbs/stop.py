@@ -19,10 +19,12 @@ from ...sites.site import Site
 from ...state import logins
 from ...state.short_commands import command_for
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
 from ..output import write
 from ..project_site import why_no_site
 from ..report_text import show_one_line
+from ..site_command import SiteCommand
 
 _ALL = click.Option(["--all", "every"], is_flag=True, help="Every live session, batch jobs too.")
 

@@ -28,9 +28,11 @@ from ...sites.site import Site
 from ...state.short_commands import command_for
 from .. import dry_run
 from ..invocation import Invocation
-from ..options import JSON, VERBOSE, Reports, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import JSON, VERBOSE, site_argument
 from ..output import ring, write_log
 from ..report_text import show_one_line
+from ..site_command import Reports, SiteCommand
 
 if TYPE_CHECKING:
     from ...sync.push import Pushed

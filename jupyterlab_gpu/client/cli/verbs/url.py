@@ -14,8 +14,10 @@ from ...sites.site import Site
 from ...state.short_commands import command_for, short_command
 from ..attached import attached_here, await_reconnection
 from ..invocation import Invocation
-from ..options import VERBOSE, SiteCommand, login_settings, site_argument
+from ..login import login_settings
+from ..options import VERBOSE, site_argument
 from ..output import write
+from ..site_command import SiteCommand
 
 
 @click.command("url", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (VERBOSE,)})
