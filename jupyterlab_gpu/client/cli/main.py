@@ -13,38 +13,49 @@ from ..cancellation import Cancelled, LeftRunning
 from ..errors import BAD_INPUT, CANCELLED, Failure, suggest
 from .invocation import Invocation
 
-#: Each verb's line of help. The verb itself is the `command` in verbs/<verb>.py.
-VERBS = {
-    "connect": "Get a GPU node, start Jupyter there, and open it here.",
-    "attach": "Open a session that is running or queued.",
-    "open": "Show a session in the browser, and keep it connected.",
-    "detach": "Disconnect this computer from a session, which goes on.",
-    "forward": "Reach a port of a session's job, such as TensorBoard's.",
-    "renew": "Queue a session's next job, with its address and variables.",
-    "shell": "Open a terminal inside a job, or run one command there.",
-    "code": "Open VS Code, or another editor, inside a job.",
-    "ssh-config": "Make 'ssh NAME.gpunb' lead into a job.",
-    "submit": "Run a command, a notebook or a job script as a batch job.",
-    "push": "Send what has changed in this project to the cluster.",
-    "pull": "Bring back what has changed on the cluster.",
-    "url": "Print a session's address, for VS Code and other clients.",
-    "list": "Show your sessions.",
-    "stop": "End a session and give its GPUs back.",
-    "logs": "Print a session's log.",
-    "report": "Show how a job used its GPUs, cores, RAM and time.",
-    "trust": "Show this project's gpunb.toml, and approve it as it is.",
-    "sites": "Show the known sites, with their profiles and environments.",
-    "gpus": "Show a site's GPUs, and how many are free.",
-    "init": "Look at a cluster, and add a site for it to your config file.",
-    "install": "Make a private JupyterLab on the cluster.",
-    "doctor": "Check a site, without taking a GPU.",
-    "completion": "Print the script for your shell's completion.",
+#: Each verb's line of help, under its task. The verb itself is the `command` in verbs/<verb>.py.
+VERBS_BY_TASK = {
+    "Start a notebook session, return to it, and end it": {
+        "connect": "Get a GPU node, start Jupyter there, and open it here.",
+        "open": "Show a session in your browser again.",
+        "attach": "The same, and keep it connected from this terminal.",
+        "renew": "Continue in a new job, for more time or other GPUs.",
+        "detach": "Disconnect this computer, and leave the job running.",
+        "stop": "End a session and give its GPUs back.",
+    },
+    "Work inside the job": {
+        "shell": "Open a terminal there, or run one command.",
+        "code": "Open VS Code, or another editor, there.",
+        "forward": "Reach one of its ports, such as TensorBoard's.",
+        "url": "Print Jupyter's address, for VS Code and other clients.",
+        "ssh-config": "Make 'ssh NAME.gpunb' lead into a job.",
+    },
+    "Run a batch job or a project (a folder with a gpunb.toml)": {
+        "submit": "Run a command, a notebook or a job script as a batch job.",
+        "push": "Send the project's changed files to the cluster.",
+        "pull": "Bring back the files that have changed there.",
+        "trust": "Show the project's gpunb.toml, and approve it.",
+    },
+    "See what is happening": {
+        "list": "Show your sessions and batch jobs.",
+        "logs": "Print a job's log, or its notebooks' output.",
+        "report": "Show how a job used its GPUs, cores, RAM and time.",
+        "gpus": "Show a cluster's GPUs, and how many are free.",
+    },
+    "Set up": {
+        "init": "Look at a cluster, and save it as a site with a short name.",
+        "sites": "Show the sites that gpunb knows, or add a published one.",
+        "install": "Install JupyterLab for yourself on a cluster.",
+        "doctor": "Check that gpunb can work on a cluster, without taking a GPU.",
+        "completion": "Print the script for Tab completion in your shell.",
+    },
 }
+VERBS = [verb for verbs in VERBS_BY_TASK.values() for verb in verbs]
 
-#: Those that ssh runs, and people do not.
+#: Verbs that only ssh runs.
 _HIDDEN_VERBS = ("ssh-proxy", "ssh-attach")
 
-#: What other programs call these verbs.
+#: What other programs call these verbs, to suggest ours for a word that is not one.
 _OTHER_NAMES = {
     "connect": ("start", "new", "up", "launch", "lab", "notebook", "jupyter", "create"),
     "attach": ("reconnect", "resume", "join"),
@@ -84,9 +95,12 @@ class Verbs(click.Group):
         command: click.Command = module.command
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(VERBS.items()))
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the verbs by task. The two options are in the usage line."""
+        width = max(map(len, VERBS))
+        for task, verbs in VERBS_BY_TASK.items():
+            with formatter.section(task):
+                formatter.write_dl([(verb.ljust(width), line) for verb, line in verbs.items()])
 
 
 def _did_you_mean(word: str) -> str:
@@ -100,12 +114,20 @@ def _did_you_mean(word: str) -> str:
     return suggest(next(meant, word), VERBS)
 
 
-@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Verbs,
+    options_metavar="[-h | --help] [--version]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="gpunb %(version)s")
 def gpunb() -> None:
     """One command from a laptop to JupyterLab on a cluster GPU.
 
-    Try it on this computer with 'gpunb connect local'.
+    \b
+    To begin:
+      gpunb connect local                  # try it on this computer
+      gpunb connect me@login.example.org   # on any cluster that ssh reaches
+      gpunb connect --help                 # each command has examples
     """
 
 

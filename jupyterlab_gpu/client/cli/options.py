@@ -13,9 +13,11 @@ from . import completers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone on stdout.")
+JSON = click.Option(
+    ["--json", "as_json"], is_flag=True, help="Print only JSON on stdout, for scripts."
+)
 BACKGROUND = click.Option(
-    ["--background"], is_flag=True, help="Return once it is ready, and keep it connected."
+    ["--background"], is_flag=True, help="Stay connected with no terminal to keep open."
 )
 
 
@@ -46,7 +48,7 @@ def option_for(setting: Setting) -> click.Option:
         multiple=setting.repeats,
         default=None,
         shell_complete=completers.values,
-        help=setting.help + (" Repeats." if setting.repeats else ""),
+        help=setting.help + (" Can be repeated." if setting.repeats else ""),
     )
 
 

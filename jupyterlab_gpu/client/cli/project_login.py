@@ -15,7 +15,7 @@ from .invocation import Invocation
 from .login import login_settings
 from .project_warnings import warn_of_session_elsewhere
 
-SITE = click.Option(["--site"], metavar="SITE", help="Another site than the project's own.")
+SITE = click.Option(["--site"], metavar="SITE", help="Use this site instead of the project's.")
 
 
 @contextmanager

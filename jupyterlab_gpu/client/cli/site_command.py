@@ -28,6 +28,12 @@ _NO_SUCH_HOST = re.compile("resol(ve|ution)|not known|getaddrinfo")
 
 Groups = Mapping[str, Iterable[Setting | click.Option]]
 
+_ARGUMENTS = {
+    "SITE": "A name from 'gpunb sites', an ssh destination, or 'local'.",
+    "SESSION": "A session's name or id, or its job's id. A name or id that this computer knows "
+    "needs no SITE. If you have only one session, you can leave SESSION out.",
+}
+
 
 class Reports(Enum):
     """What a verb's stdout is for, which decides where its events and errors go."""
@@ -170,6 +176,10 @@ class SiteCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), *["[-- COMMAND]"] * self._takes_command]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = [each.human_readable_name for each in self.params]
+        if rows := [(name, text) for name, text in _ARGUMENTS.items() if name in names]:
+            with formatter.section("Arguments"):
+                formatter.write_dl(rows)
         for title, options in self._groups.items():
             with formatter.section(title):
                 formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])

@@ -17,9 +17,8 @@ from ..site_command import Reports, SiteCommand
     cls=SiteCommand,
     reports=Reports.SESSION,
     groups={
+        "On this computer": (BACKGROUND, *settings.TUNNEL),
         "Login": settings.LOGIN,
-        "Session": (BACKGROUND,),
-        "Tunnel": settings.TUNNEL,
         "Output": (JSON, VERBOSE),
     },
 )
@@ -29,10 +28,17 @@ from ..site_command import Reports, SiteCommand
 def command(
     run: Invocation, site: Site, session: str | None, background: bool, as_json: bool
 ) -> int:
-    """Open a session that is running or queued, whichever computer started it.
+    """Connect this terminal to a session that is running or queued, and open it.
 
-    SESSION is its id, its --name or its job id, and may be left out when there is only one.
-    A name or id that this computer knows needs no SITE.
+    Any computer may have started it. The command keeps running, to keep you connected. 'gpunb open'
+    needs no terminal kept open.
+
+    \b
+    Examples:
+      # Come back to the session called exp
+      gpunb attach exp
+      # One that you started from another computer, by its job id
+      gpunb attach me@login.example.org 4711
     """
     request = site.request()
     with attaching(run, login_settings(site), request, background) as it:

@@ -25,10 +25,15 @@ from ..site_command import SiteCommand
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None) -> None:
-    """Open VS Code, or the editor that the site's settings name, inside a session's job.
+    """Open VS Code inside a session's job.
 
-    It needs 'gpunb ssh-config --install' once. Unless the session is attached to this computer,
-    the background process takes it.
+    Run 'gpunb ssh-config --install' once before. For another editor, set 'editor' in your config
+    file. If this computer is not connected to the session, gpunb connects in the background first.
+
+    \b
+    Example:
+      # Edit and debug in the session called exp
+      gpunb code exp
     """
     editor = find_editor(site.settings.get("editor"))
     attachment = ensure_attached(run, site, session, "code")

@@ -17,12 +17,16 @@ _SHELLS = ("bash", "zsh", "fish")
 @click.argument("shell", type=click.Choice(_SHELLS), required=False)
 @click.pass_context
 def command(ctx: click.Context, shell: str | None) -> None:
-    """Print the script that completes verbs, options, sites and profiles.
+    """Print the script that lets Tab complete commands, options, sites and sessions.
 
     \b
-    eval "$(gpunb completion bash)"    # in ~/.bashrc
-    eval "$(gpunb completion zsh)"     # in ~/.zshrc, after compinit
-    gpunb completion fish | source     # in ~/.config/fish/config.fish
+    Examples:
+      # In ~/.bashrc
+      eval "$(gpunb completion bash)"
+      # In ~/.zshrc, after compinit
+      eval "$(gpunb completion zsh)"
+      # In ~/.config/fish/config.fish
+      gpunb completion fish | source
     """
     shell = shell or os.path.basename(os.environ.get("SHELL", ""))
     kind = get_completion_class(shell) if shell in _SHELLS else None

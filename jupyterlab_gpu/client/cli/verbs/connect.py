@@ -17,9 +17,11 @@ from ..signal_choice import SignalChoice
 from ..site_command import Reports, SiteCommand
 from ..starting import start_session
 
-_NEW = click.Option(["--new"], is_flag=True, help="Start another, even if an equal one is live.")
-_DETACH = click.Option(["--detach"], is_flag=True, help="Queue the job and return.")
-_SYNC = click.Option(["--sync"], is_flag=True, help="Keep pushing the project as you save files.")
+_NEW = click.Option(["--new"], is_flag=True, help="Start another, even if one like it is running.")
+_DETACH = click.Option(
+    ["--detach"], is_flag=True, help="Only queue the job. 'gpunb open' opens it later."
+)
+_SYNC = click.Option(["--sync"], is_flag=True, help="Send the project's files as you save them.")
 
 
 @click.command(
@@ -27,11 +29,11 @@ _SYNC = click.Option(["--sync"], is_flag=True, help="Keep pushing the project as
     cls=SiteCommand,
     reports=Reports.SESSION,
     groups={
-        "Login": settings.LOGIN,
         "Resources": settings.RESOURCES,
         "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
-        "Session": (*settings.SESSION, _NEW, BACKGROUND, _DETACH, _SYNC),
-        "Tunnel": settings.TUNNEL,
+        "Session": (*settings.SESSION, _NEW, _DETACH),
+        "On this computer": (BACKGROUND, _SYNC, *settings.TUNNEL),
+        "Login": settings.LOGIN,
         "Output": (JSON, dry_run.OPTION, VERBOSE),
     },
 )
@@ -47,14 +49,19 @@ def command(
     only_show: bool,
     as_json: bool,
 ) -> int:
-    """Get a GPU node, start Jupyter there, and open it here.
+    """Get a GPU node, start Jupyter there, and open it in your browser.
 
-    SITE is a preset or configured site ('gpunb sites' lists them), any ssh destination, or
-    'local'. A live session with the same request is found again instead.
+    If you already have a session with the same options, it opens that one instead. In a project (a
+    folder with a gpunb.toml), it sends your files first.
 
     \b
-    gpunb connect zrek --k40
-    gpunb connect me@login.example.org -G A100:2 -t 4h --conda torch
+    Examples:
+      # Try it on this computer
+      gpunb connect local
+      # Two A100s for four hours, in your conda environment
+      gpunb connect me@login.example.org -G A100:2 -t 4h --conda torch
+      # A preset and its profile, named exp, with no terminal to keep open
+      gpunb connect zrek --k40 --name exp --background
     """
     request = site.request()
     if sync:

@@ -25,9 +25,16 @@ from ..site_command import SiteCommand
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site | None, session: str | None) -> None:
-    """Close a session's addresses on this computer. Its job goes on, and keeps its GPUs.
+    """Disconnect this computer from a session. Its job goes on, and keeps its GPUs.
 
-    It needs no login. SITE and SESSION may be left out when only one session is attached.
+    It needs no login. 'gpunb open' connects again, and 'gpunb stop' ends the job.
+
+    \b
+    Examples:
+      # The only session that this computer is connected to
+      gpunb detach
+      # The session called exp
+      gpunb detach exp
     """
     found = attached_here(site, session)
     ids = sorted({each.session for each in found})

@@ -25,19 +25,27 @@ from ..site_command import SiteCommand
     "doctor",
     cls=SiteCommand,
     groups={
+        "Resources to check": settings.RESOURCES,
+        "Environment to check": (*settings.ENVIRONMENT, *settings.WORKSPACE),
         "Login": settings.LOGIN,
-        "Resources": settings.RESOURCES,
-        "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
         "Output": (JSON, VERBOSE),
     },
 )
 @site_argument()
 @click.pass_obj
 def command(run: Invocation, site: Site, as_json: bool) -> int:
-    """Check login, forwarding, scheduler, quota, Python and Jupyter, without taking a GPU.
+    """Check that gpunb can work at a site, without taking a GPU.
 
-    It then lists the traps that this site has for your request. What it prints holds no secret,
-    so it can go in a ticket.
+    It checks the login, port forwarding, scheduler, disk quota, Python and Jupyter. Then it lists
+    what could go wrong there with the options that you give. What it prints holds no secret, so it
+    can go in a support ticket.
+
+    \b
+    Examples:
+      # Find out why 'gpunb connect' fails
+      gpunb doctor me@login.example.org
+      # Check a request before you queue for it
+      gpunb doctor grete -G A100:2 -t 4h --conda torch
     """
     request, login, findings = site.request(), login_settings(site), []
     if not as_json:

@@ -51,9 +51,16 @@ def _parse(word: str | None) -> Forward:
 def command(run: Invocation, site: Site, session: str | None, wanted: Forward) -> None:
     """Reach a port of a session's job from this computer, and print its address.
 
-    It takes the first free local port from LOCAL, or from PORT. The program may start later, and
-    the job may be a batch job. Unless the session is attached to this computer, the background
-    process takes it.
+    PORT is the port in the job. Here it gets the first free port from LOCAL, or else from PORT. The
+    program may start later, and the job may be a batch job. If this computer is not connected to
+    the session, gpunb connects in the background first.
+
+    \b
+    Examples:
+      # TensorBoard, in your only session
+      gpunb forward 6006
+      # Dask's dashboard in the session called exp, on port 18787 here
+      gpunb forward exp 18787:8787
     """
     attachment = ensure_attached(run, site, session, "forward")
     local = attachment.ask("forward", local=wanted.local, port=wanted.port)["local_port"]

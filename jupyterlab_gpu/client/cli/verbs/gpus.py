@@ -24,16 +24,22 @@ from ..site_command import SiteCommand
     "gpus",
     cls=SiteCommand,
     groups={
-        "Login": (*settings.LOGIN, settings.SCHEDULER, settings.ALL["scheduler_args"]),
+        "Scheduler": (settings.SCHEDULER, settings.ALL["scheduler_args"]),
+        "Login": settings.LOGIN,
         "Output": (JSON, VERBOSE),
     },
 )
 @site_argument()
 @click.pass_obj
 def command(run: Invocation, site: Site, as_json: bool) -> None:
-    """Show each kind of GPU, how many are free, and the options that ask for one.
+    """Show each kind of GPU at a site, how many are free, and the options that ask for one.
 
     A node that is in several partitions counts in each.
+
+    \b
+    Example:
+      # See what is free before you connect
+      gpunb gpus me@login.example.org
     """
     request = site.request()
     with run.site_login(login_settings(site)) as site_login:

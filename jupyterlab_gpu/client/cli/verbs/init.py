@@ -32,23 +32,27 @@ _PROJECT = click.Option(["--project"], is_flag=True, help="Also write a gpunb.to
     cls=SiteCommand,
     ignores_project=True,
     groups={
-        "Login": (*settings.LOGIN, settings.SCHEDULER),
-        "Site": (_NAME, settings.ALL["account"], settings.ALL["scheduler_args"], _YES),
-        "Project": (_PROJECT,),
+        "The new site": (_NAME, settings.ALL["account"], _PROJECT, _YES),
+        "Scheduler": (settings.SCHEDULER, settings.ALL["scheduler_args"]),
+        "Login": settings.LOGIN,
         "Output": (VERBOSE,),
     },
 )
 @site_argument(metavar="DESTINATION")
 @click.pass_obj
 def command(run: Invocation, site: Site, site_name: str | None, yes: bool, project: bool) -> None:
-    """Look at a cluster, and add a site for it to your config file.
+    """Look at a cluster, and save it as a site in your config file.
 
-    It finds the scheduler, the kinds of GPU, your accounts, and where Jupyter is.
-    With --project, DESTINATION may also be a site that you have.
+    DESTINATION is what you would give to ssh. gpunb finds the scheduler, the kinds of GPU, your
+    accounts, and where Jupyter is. With --project, DESTINATION may also be a site from 'gpunb
+    sites'.
 
     \b
-    gpunb init me@login.example.org
-    gpunb init grete --project
+    Examples:
+      # Save a cluster, so that 'gpunb connect lab' reaches it
+      gpunb init me@login.example.org --name lab
+      # Make this folder a project that runs at a known site
+      gpunb init grete --project
     """
     path = new_project.free_path() if project else None
     name = site.name

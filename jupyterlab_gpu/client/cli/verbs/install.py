@@ -20,7 +20,7 @@ _PREFIX = click.Option(
     ["--prefix"], metavar="DIR", help="Where to put it, if home is short of room."
 )
 _WITH = click.Option(
-    ["--with", "packages"], metavar="PACKAGE...", multiple=True, help="More for pip to install."
+    ["--with", "packages"], metavar="PACKAGE...", multiple=True, help="Also install these with pip."
 )
 _FOR_PYTHON = [s for s in settings.ENVIRONMENT if s.key in ("modules", "conda", "pre")]
 
@@ -47,9 +47,9 @@ class _PackagesLast(SiteCommand):
     "install",
     cls=_PackagesLast,
     groups={
-        "Login": settings.LOGIN,
         "Install": (_PREFIX, _WITH),
-        "Where to find a Python, if not by itself": _FOR_PYTHON,
+        "Where to find Python, if gpunb cannot": _FOR_PYTHON,
+        "Login": settings.LOGIN,
         "Output": (VERBOSE,),
     },
 )
@@ -63,13 +63,17 @@ def command(
     prefix: str | None,
     packages: tuple[str, ...],
 ) -> None:
-    """Make a private JupyterLab on the cluster, or add packages to it.
+    """Install JupyterLab for yourself on the cluster, or add packages to it.
 
-    Sessions use it when their environment has no Jupyter, or one too old for the sidebar.
+    A session uses it when its own environment has no Jupyter, or one too old for gpunb's sidebar.
+    It needs no administrator.
 
     \b
-    gpunb install zrek
-    gpunb install lab --prefix '$SCRATCH/jupyter' --with torch matplotlib
+    Examples:
+      # In your home folder on the cluster
+      gpunb install me@login.example.org
+      # In scratch space, with more packages
+      gpunb install grete --prefix '$SCRATCH/jupyter' --with torch matplotlib
     """
     if more and not packages:
         raise bad_input(f"{more[0]!r} is not expected here.", advice="Packages go after --with.")

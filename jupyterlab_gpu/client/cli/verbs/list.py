@@ -39,14 +39,21 @@ Found = list[tuple[LoginSettings, Session]]
 
 
 @click.command(
-    "list", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (_ALL, JSON, VERBOSE)}
+    "list", cls=SiteCommand, groups={"Output": (_ALL, JSON, VERBOSE), "Login": settings.LOGIN}
 )
 @site_argument(required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> int:
-    """Show your sessions, and those that ended in the last day.
+    """Show your sessions and batch jobs, with those that ended in the last day.
 
-    With no SITE, looks wherever this computer has left or seen one.
+    With no SITE, it looks at each site where this computer has left or seen one.
+
+    \b
+    Examples:
+      # All that this computer knows of
+      gpunb list
+      # Those at one site, also if another computer started them
+      gpunb list me@login.example.org
     """
     if site:
         login = login_settings(site)

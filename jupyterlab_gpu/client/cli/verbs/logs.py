@@ -24,23 +24,32 @@ from ..site_command import SiteCommand
 from ..transcript import Transcript
 
 _LONGEST_LOG = 16 * 1024 * 1024
-_CELLS = click.Option(["--cells"], is_flag=True, help="Print its cells and their output instead.")
-_FOLLOW = click.Option(["-f", "--follow", "follows"], is_flag=True, help="Go on until it ends.")
+_CELLS = click.Option(["--cells"], is_flag=True, help="Print the cells that ran, and their output.")
+_FOLLOW = click.Option(
+    ["-f", "--follow", "follows"], is_flag=True, help="Keep printing until it ends."
+)
 
 
 @click.command(
     "logs",
     cls=SiteCommand,
-    groups={"Login": settings.LOGIN, "Output": (_CELLS, _FOLLOW, VERBOSE)},
+    groups={"Output": (_FOLLOW, _CELLS, VERBOSE), "Login": settings.LOGIN},
 )
 @site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None, cells: bool, follows: bool) -> None:
-    """Print what a session's jobs and their Jupyter have logged, up to the last 16 MB of each.
+    """Print what a session's jobs and their Jupyter have logged.
 
-    SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
-    the latest. A name or id that this computer knows needs no SITE.
+    It prints up to the last 16 MB of each job. If no session is running or queued, it takes the
+    latest.
+
+    \b
+    Examples:
+      # Follow the batch job or session called exp
+      gpunb logs exp -f
+      # See what its notebooks printed while you were away
+      gpunb logs exp --cells
     """
     with run.site_login(login_settings(site, ended_too=True)) as site_login:
         node = site_login.login_node()

@@ -19,16 +19,27 @@ from ..site_command import SiteCommand
 @click.command(
     "open",
     cls=SiteCommand,
-    groups={"Login": settings.LOGIN, "Tunnel": (settings.NO_BROWSER,), "Output": (VERBOSE,)},
+    groups={
+        "On this computer": (settings.NO_BROWSER,),
+        "Login": settings.LOGIN,
+        "Output": (VERBOSE,),
+    },
 )
 @site_argument()
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site, session: str | None) -> int:
-    """Show a session in the browser, and print its address.
+    """Show a session in your browser, and print its address.
 
-    Unless it is attached to this computer, the background process takes it. If that has lost its
-    login, this asks for your password or code.
+    If this computer is not connected to the session, gpunb connects in the background first. It
+    asks for your password or code if it has to log in again.
+
+    \b
+    Examples:
+      # Your only session
+      gpunb open
+      # Just print the address of the session called exp
+      gpunb open exp --no-browser
     """
     try:
         attachment = ensure_attached(run, site, session, "open")

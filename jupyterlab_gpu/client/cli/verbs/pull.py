@@ -26,22 +26,25 @@ from ..site_command import Reports, SiteCommand
     project_only=True,
     reports=Reports.SESSION,
     groups={
-        "Login": (SITE, *settings.LOGIN),
         "Files": (settings.ALL["dir"],),
+        "Login": (SITE, *settings.LOGIN),
         "Output": (VERBOSE,),
     },
 )
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
 @click.pass_obj
 def command(run: Invocation, site: Site, paths: tuple[str, ...]) -> None:
-    """Bring back what has changed in this project's folder on the cluster.
+    """Bring back the files that have changed in this project's folder on the cluster.
 
-    It never deletes, and never overwrites what has changed here. With PATHs, it brings just those
-    files and folders, even if they are ignored.
+    It never deletes a file, and never overwrites one that has changed here. With PATHs, it brings
+    just those files and folders, even if the project ignores them.
 
     \b
-    gpunb pull
-    gpunb pull checkpoints/best.pt
+    Examples:
+      # Everything that has changed, notebooks included
+      gpunb pull
+      # One file, even if .gitignore names it
+      gpunb pull checkpoints/best.pt
     """
     with project_login(run, site, "pull") as (site_login, place):
         named = [_from_root(path, place.project.root) for path in paths]

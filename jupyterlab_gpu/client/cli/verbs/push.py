@@ -20,17 +20,25 @@ _YES = click.Option(["-y", "--yes"], is_flag=True, help="Do not ask before a lar
     project_only=True,
     reports=Reports.SESSION,
     groups={
-        "Login": (SITE, *settings.LOGIN),
         "Files": (settings.ALL["dir"], _YES),
+        "Login": (SITE, *settings.LOGIN),
         "Output": (VERBOSE,),
     },
 )
 @click.pass_obj
 def command(run: Invocation, site: Site, yes: bool) -> None:
-    """Send what has changed in this project to its folder on the cluster.
+    """Send this project's changed files to its folder on the cluster.
 
-    It never overwrites what has changed there, and deletes only what it sent itself.
-    'connect', 'submit' and 'shell --new' push first.
+    A project is a folder with a gpunb.toml. A push never overwrites a file that has changed on the
+    cluster, and deletes only files that it sent. 'gpunb connect', 'submit' and 'shell --new' push
+    by themselves.
+
+    \b
+    Examples:
+      # Send your edits to the project's site
+      gpunb push
+      # Send them to another site
+      gpunb push --site grete
     """
     with project_login(run, site, "push") as (site_login, place):
         pushed = pushing.push_asking(run, site_login, place, asks=not yes)

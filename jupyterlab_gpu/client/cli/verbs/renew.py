@@ -28,8 +28,10 @@ from ..login import login_settings
 from ..options import JSON, VERBOSE, site_argument
 from ..site_command import Reports, SiteCommand
 
-_NOW = click.Option(["--now"], is_flag=True, help="Move as soon as the next job has started.")
-_CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the next job instead.")
+_NOW = click.Option(
+    ["--now"], is_flag=True, help="Move as soon as it starts and no cell is running."
+)
+_CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the one that is queued.")
 
 
 @click.command(
@@ -37,9 +39,9 @@ _CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the next job ins
     cls=SiteCommand,
     reports=Reports.SESSION,
     groups={
+        "The new job": (_NOW, _CANCEL),
+        "Resources to change": CHANGEABLE,
         "Login": settings.LOGIN,
-        "When": (_NOW, _CANCEL),
-        "Changes to its resources": CHANGEABLE,
         "Output": (JSON, VERBOSE),
     },
 )
@@ -49,14 +51,20 @@ _CANCEL = click.Option(["--cancel"], is_flag=True, help="Cancel the next job ins
 def command(
     run: Invocation, site: Site, session: str | None, now: bool, cancel: bool, as_json: bool
 ) -> None:
-    """Queue a session's next job. Its address, open tabs and variables carry on there.
+    """Continue a session in a new job, with the same address, open tabs and variables.
 
-    The job starts when the current one ends, or with --now as soon as it can. It makes the same
-    request, but for the options that you give. The session may have ended already.
+    Use it to get past the time limit (walltime), or to move to other GPUs. The new job asks for the
+    same resources, except those that you change here. It can start when the current job ends, or
+    sooner with --now. A session that has ended can be renewed too.
 
     \b
-    gpunb renew zrek
-    gpunb renew grete --now -G A100:2
+    Examples:
+      # Twelve more hours for the session called exp, after its current job
+      gpunb renew exp -t 12h
+      # Move to two A100s as soon as they are free
+      gpunb renew exp --now -G A100:2
+      # Cancel the new job while it is queued
+      gpunb renew exp --cancel
     """
     changes = site.flags.keys() & {"profile", *(each.key for each in CHANGEABLE)}
     if cancel and (now or changes):

@@ -24,7 +24,7 @@ from ..site_command import SiteCommand
 
 
 @click.command(
-    "report", cls=SiteCommand, groups={"Login": settings.LOGIN, "Output": (JSON, VERBOSE)}
+    "report", cls=SiteCommand, groups={"Output": (JSON, VERBOSE), "Login": settings.LOGIN}
 )
 @site_argument()
 @click.argument("session", required=False)
@@ -32,8 +32,15 @@ from ..site_command import SiteCommand
 def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> None:
     """Show how a job used its GPUs, cores, RAM and time, and what to ask for next time.
 
-    SESSION is its id, its --name or its job id. Left out, it is the only live session, or else
-    the latest. A name or id that this computer knows needs no SITE.
+    It works while the job runs, and after it has ended. If no session is running or queued, it
+    takes the latest.
+
+    \b
+    Examples:
+      # Did the job called exp keep its GPU busy?
+      gpunb report exp
+      # A job by its id, as JSON
+      gpunb report grete 4711 --json
     """
     login = login_settings(site, ended_too=True)
     with run.site_login(login) as site_login:

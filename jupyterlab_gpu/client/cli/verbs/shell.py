@@ -26,7 +26,7 @@ from ..signals import Interrupt
 from ..site_command import SiteCommand
 from ..starting import start_session
 
-_NEW = click.Option(["--new"], is_flag=True, help="Take a GPU for this shell alone.")
+_NEW = click.Option(["--new"], is_flag=True, help="Start a job for this shell alone.")
 _OF_A_NEW_JOB = {
     "Resources, with --new": settings.RESOURCES,
     "Environment, with --new": (*settings.ENVIRONMENT, *settings.WORKSPACE),
@@ -39,9 +39,9 @@ _OF_A_NEW_JOB = {
     cls=SiteCommand,
     takes_command=True,
     groups={
-        "Login": (*settings.LOGIN, settings.ROUTE),
         "Job": (_NEW,),
         **_OF_A_NEW_JOB,
+        "Login": (*settings.LOGIN, settings.ROUTE),
         "Output": (VERBOSE,),
     },
 )
@@ -51,12 +51,16 @@ _OF_A_NEW_JOB = {
 def command(run: Invocation, site: Site, session: str | None, new: bool, words: list[str]) -> int:
     """Open a terminal inside a session's job, or run one command there.
 
-    It has the job's GPUs and environment, and exits with the command's status.
+    It has the job's GPUs and environment. gpunb exits with the command's status.
 
     \b
-    gpunb shell zrek
-    gpunb shell exp -- nvidia-smi
-    gpunb shell zrek --new --k20 -- th
+    Examples:
+      # A terminal in the session called exp
+      gpunb shell exp
+      # One command there
+      gpunb shell exp -- nvidia-smi
+      # A terminal in a job of its own, which ends when you leave
+      gpunb shell me@login.example.org --new -G 1 -t 1h
     """
     _check(site, session, new)
     request = replace(site.request(), kind=SHELL)

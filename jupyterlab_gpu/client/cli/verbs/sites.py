@@ -25,7 +25,16 @@ from ..output import columns, write
 )
 @click.pass_context
 def command(ctx: click.Context, as_json: bool) -> None:
-    """Show the presets and your own sites, with their profiles and environments."""
+    """Show the sites that gpunb knows: its presets, and your own.
+
+    Each has its profiles, which are named sets of options, and its environments. 'gpunb init' adds
+    a site.
+
+    \b
+    Example:
+      # See what you can give as SITE
+      gpunb sites
+    """
     if ctx.invoked_subcommand:
         if as_json:
             ctx.fail("--json is for the list of sites.")
@@ -45,9 +54,16 @@ def command(ctx: click.Context, as_json: bool) -> None:
 @click.argument("source", metavar="FILE|https://...", type=click.Path(readable=False))
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 def add(source: str, yes: bool) -> None:
-    """Copy a site that a centre or a lab has published.
+    """Add a site from a file that a centre or a lab has published.
 
     It shows the file and asks first. Adding it again updates your copy.
+
+    \b
+    Examples:
+      # From your centre's web page
+      gpunb sites add https://hpc.example.org/gpunb.toml
+      # From a file that a colleague sent
+      gpunb sites add lab.toml
     """
     from ...setup.download import download, without_secrets
     from .. import publications

@@ -12,16 +12,20 @@ from ..output import write
 
 
 @click.command("ssh-config", params=[VERBOSE])
-@click.option("--install", is_flag=True, help="Have your ssh config include it, after asking.")
+@click.option("--install", is_flag=True, help="Add it to your ssh config, after asking.")
 @click.option("-y", "--yes", is_flag=True, help="With --install, do not ask.")
 def command(install: bool, yes: bool) -> None:
-    """Print the ssh config by which NAME.gpunb is the inside of that session's job.
+    """Print or install the ssh config that makes the host NAME.gpunb lead into a job.
 
-    It serves ssh, scp, sftp, rsync and editors, for every session.
+    NAME is any session's name or id, as in 'ssh exp.gpunb nvidia-smi'. It also works for scp, sftp,
+    rsync and editors.
 
     \b
-    gpunb ssh-config --install
-    ssh exp.gpunb nvidia-smi
+    Examples:
+      # Set it up, once for all sessions
+      gpunb ssh-config --install
+      # Only print it
+      gpunb ssh-config
     """
     # Links are not followed: pipx's is the path that outlasts a reinstall.
     text = stanza.for_all_sessions(os.path.abspath(sys.argv[0]))

@@ -26,23 +26,35 @@ from ..project_site import why_no_site
 from ..report_text import show_one_line
 from ..site_command import SiteCommand
 
-_ALL = click.Option(["--all", "every"], is_flag=True, help="Every live session, batch jobs too.")
+_ALL = click.Option(["--all", "every"], is_flag=True, help="Stop them all, batch jobs too.")
 
 
 @click.command(
     "stop",
     cls=SiteCommand,
-    groups={"Login": settings.LOGIN, "Session": (_ALL,), "Output": (VERBOSE,)},
+    groups={
+        "Sessions": (_ALL,),
+        "Login": settings.LOGIN,
+        "Output": (VERBOSE,),
+    },
 )
 @site_argument(required=False)
 @click.argument("session", required=False)
 @click.pass_obj
 def command(run: Invocation, site: Site | None, session: str | None, every: bool) -> int:
-    """End a session and give its GPUs back. Open tabs save first; variables are lost.
+    """End a session and give its GPUs back.
 
-    SESSION is its id, its --name or its job id, and may be left out when there is only one.
-    A name or id that this computer knows needs no SITE.
-    With --all and no SITE, it looks wherever this computer has left a session.
+    Open tabs save their notebooks first. Variables are lost. It needs a SITE, a SESSION or --all,
+    except in a project.
+
+    \b
+    Examples:
+      # The session called exp
+      gpunb stop exp
+      # Your only session at a site
+      gpunb stop zrek
+      # Every session, at each site where this computer has left one
+      gpunb stop --all
     """
     if every and session:
         raise bad_input(f"--all cannot go with {session!r}.", advice="Give only one of them.")

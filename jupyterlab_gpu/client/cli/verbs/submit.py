@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 _IN_PLACE = (
     "A job here runs in the project itself, and sees later edits. With --dir, it has a copy."
 )
-_SCRIPT = click.Option(["--script"], metavar="FILE", help="A job script, with its own directives.")
+_SCRIPT = click.Option(
+    ["--script"], metavar="FILE", help="Run this job script, with its own directives."
+)
 _WAIT = click.Option(["--wait"], is_flag=True, help="Show its output, and exit with its status.")
 
 
@@ -50,10 +52,10 @@ _WAIT = click.Option(["--wait"], is_flag=True, help="Show its output, and exit w
     reports=Reports.BATCH_JOB,
     takes_command=True,
     groups={
-        "Login": settings.LOGIN,
+        "Job": (_SCRIPT, settings.ALL["name"], _WAIT),
         "Resources": settings.RESOURCES,
         "Environment": (*settings.ENVIRONMENT, *settings.WORKSPACE),
-        "Job": (_SCRIPT, settings.ALL["name"], _WAIT),
+        "Login": settings.LOGIN,
         "Output": (JSON, dry_run.OPTION, VERBOSE),
     },
 )
@@ -70,13 +72,17 @@ def command(
 ) -> int:
     """Run a command, a notebook or a job script as a batch job.
 
-    Its files are the cluster's. A project is pushed first, and the job runs it as it is now.
-    'list', 'logs -f', 'shell' and 'stop' work on it.
+    The files that you name are on the cluster. In a project, gpunb sends your files first, and the
+    job runs them as they are now. 'gpunb list', 'logs -f', 'shell' and 'stop' work on the job.
 
     \b
-    gpunb submit zrek --k20 -- python train.py
-    gpunb submit grete -t 2h --wait -- analysis.ipynb
-    gpunb submit grete --script job.sh
+    Examples:
+      # Queue a command on one GPU, and return
+      gpunb submit me@login.example.org -G 1 -t 8h -- python train.py
+      # Run a notebook, and wait for it to finish
+      gpunb submit grete -t 2h --wait -- analysis.ipynb
+      # Submit a job script that you already have
+      gpunb submit grete --script job.sh
     """
     if script and script.endswith(".ipynb") and not words:
         words, script = [script], None

@@ -14,9 +14,16 @@ from ..project_site import not_in_project
 
 @click.command("trust", params=[VERBOSE])
 def command() -> None:
-    """Show this project's gpunb.toml, and approve it as it now is.
+    """Show this project's gpunb.toml, and approve it.
 
-    It asks no question, so read the file first. Any change to it needs approval again.
+    That file chooses where you log in, and can run code there as you, so gpunb uses it only once it
+    is approved. This command does not ask, so read the file first. Any change to the file needs a
+    new approval.
+
+    \b
+    Example:
+      # In a project that you have cloned, after reading its gpunb.toml
+      gpunb trust
     """
     if not (path := project_file.find()):
         raise not_in_project("trust", None)

@@ -27,7 +27,13 @@ from ..site_command import SiteCommand
 def command(run: Invocation, site: Site, session: str | None) -> None:
     """Print a session's address, for VS Code's "Existing Jupyter Server" and other clients.
 
-    It holds the token, and works while the session is attached to this computer.
+    The address includes Jupyter's token, so keep it private. It works while this computer is
+    connected to the session.
+
+    \b
+    Example:
+      # The address of the session called exp
+      gpunb url exp
     """
     write(sys.stdout, _from_attachment(site, session) or _from_cluster(run, site, session))
 
