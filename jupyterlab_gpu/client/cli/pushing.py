@@ -7,7 +7,6 @@ from ..cancellation import Cancellation
 from ..errors import Failure, bad_input
 from ..events import Notice, View
 from ..remote.site_login import SiteLogin
-from ..sites.request import Request
 from ..sync.push import Pushed, push
 from ..sync.sides import Place
 from ..units import format_bytes
@@ -19,40 +18,24 @@ from .prompts import has_the_terminal, says_yes
 _LEAVE_OUT = "To leave some out, name them in .gitignore, or under ignore in gpunb.toml."
 
 
-def push_first(run: Invocation, site_login: SiteLogin, request: Request) -> Pushed | None:
-    """Sends the project before a job is asked for, and says so. None if there is none to send."""
-    if not (place := Place.of(request)):
-        return None
-    pushed = push_asking(run, site_login, place)
-    run.view.show(Notice(summary(pushed)))
-    warn(run.view, pushed)
-    return pushed
+def push_project(run: Invocation, site_login: SiteLogin, place: Place, asks: bool = True) -> Pushed:
+    """Pushes, and says what was sent. With `asks`, a large first push needs the user's consent.
 
+    Follow it with `warn` or `require_all_sent`, which report what was not sent.
+    """
 
-def push_all(run: Invocation, site_login: SiteLogin, request: Request) -> Pushed:
-    """The same for a batch job, which must not run other code than is here."""
-    place = Place.of(request)
-    assert place
-    pushed = push_asking(run, site_login, place)
-    run.view.show(Notice(summary(pushed)))
-    warn_of_passed_over(run.view, pushed)
-    if failure := shortfall(pushed):
-        failure.advice += "\nNo job was submitted, as it would not run the code that is here."
-        raise failure
-    return pushed
-
-
-def push_asking(run: Invocation, site_login: SiteLogin, place: Place, asks: bool = True) -> Pushed:
     def approve(sizes: dict[str, int]) -> None:
         if asks:
             run.view.end_progress()
             _ask_about(sizes, site_login.caller.cancellation)
 
     warn_of_other_clone(run.view, site_login.login, place)
-    return push(site_login, place, approve)
+    pushed = push(site_login, place, approve)
+    run.view.show(Notice(_summary(pushed)))
+    return pushed
 
 
-def summary(pushed: Pushed) -> str:
+def _summary(pushed: Pushed) -> str:
     folder, deleted = file_lists.name(pushed.folder), file_lists.count(pushed.deleted)
     if pushed.sent:
         line = f"Sent {file_lists.with_size(pushed.sent)} to {folder}"
@@ -60,7 +43,7 @@ def summary(pushed: Pushed) -> str:
     elif pushed.deleted:
         line = f"Deleted {deleted} in {folder}."
     else:
-        line = f"Sent nothing to {folder}." if shortfall(pushed) else f"{folder} is up to date."
+        line = f"Sent nothing to {folder}." if _shortfall(pushed) else f"{folder} is up to date."
     if pushed.newer_there:
         line += f"\nNewer there, for 'gpunb pull': {file_lists.some(pushed.newer_there)}"
     if pushed.kept_there:
@@ -70,20 +53,28 @@ def summary(pushed: Pushed) -> str:
 
 
 def warn(view: View, pushed: Pushed) -> None:
-    """For a command that goes on whatever was left behind."""
-    warn_of_passed_over(view, pushed)
-    if failure := shortfall(pushed):
+    """Warns of the files that were not sent, for a command that goes on without them."""
+    _warn_of_passed_over(view, pushed)
+    if failure := _shortfall(pushed):
         lines = [failure.what, textwrap.indent(failure.evidence, "    "), failure.advice]
         view.show(Notice("\n".join(lines), warning=True))
 
 
-def warn_of_passed_over(view: View, pushed: Pushed) -> None:
+def require_all_sent(view: View, pushed: Pushed, consequence: str = "") -> None:
+    """Fails if files were not sent. `consequence` is a last line for the advice."""
+    _warn_of_passed_over(view, pushed)
+    if failure := _shortfall(pushed):
+        failure.advice += f"\n{consequence}" if consequence else ""
+        raise failure
+
+
+def _warn_of_passed_over(view: View, pushed: Pushed) -> None:
     if pushed.passed_over:
         what = "Links that lead out of the project, and special files, are never sent"
         view.show(Notice(f"{what}: {file_lists.some(pushed.passed_over)}", warning=True))
 
 
-def shortfall(pushed: Pushed) -> Failure | None:
+def _shortfall(pushed: Pushed) -> Failure | None:
     """Why the cluster does not have all that is here, if it does not."""
     why = dict.fromkeys(pushed.conflicts, "it changed both here and on the cluster")
     advice = []

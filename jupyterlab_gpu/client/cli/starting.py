@@ -21,9 +21,12 @@ def start_session(
     after_push: Callable[["Pushed"], None] | None = None,
 ) -> Session:
     if request.project:
-        from .pushing import push_first  # slow, and of no use outside a project
+        from ..sync.sides import Place  # these are slow, and of no use outside a project
+        from . import pushing
 
-        if pushed := push_first(run, owner.site_login, request):
+        if place := Place.of(request):
+            pushed = pushing.push_project(run, owner.site_login, place)
+            pushing.warn(run.view, pushed)
             request = replace(request, differs_there=pushed.differs_there)
             if after_push:
                 after_push(pushed)

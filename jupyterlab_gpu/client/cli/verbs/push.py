@@ -2,7 +2,6 @@
 
 import click
 
-from ...events import Notice
 from ...sites import settings
 from ...sites.site import Site
 from .. import pushing
@@ -41,8 +40,5 @@ def command(run: Invocation, site: Site, yes: bool) -> None:
       gpunb push --site grete
     """
     with project_login(run, site, "push") as (site_login, place):
-        pushed = pushing.push_asking(run, site_login, place, asks=not yes)
-    run.view.show(Notice(pushing.summary(pushed)))
-    pushing.warn_of_passed_over(run.view, pushed)
-    if failure := pushing.shortfall(pushed):
-        raise failure
+        pushed = pushing.push_project(run, site_login, place, asks=not yes)
+    pushing.require_all_sent(run.view, pushed)

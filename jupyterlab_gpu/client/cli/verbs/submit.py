@@ -141,15 +141,20 @@ def command(
 
 def _push(run: Invocation, site_login: SiteLogin, request: Request) -> "Pushed | None":
     """Sends the project, if there is one to send. Raises unless the cluster then has all of it."""
-    if not (request.project and request.dir):
-        if request.project:
-            run.view.show(Notice(_IN_PLACE))
+    if not request.project:
         return None
-    from .. import pushing  # slow, and of no use outside a project
+    from ...sync.sides import Place  # these are slow, and of no use outside a project
+    from .. import pushing
 
+    if not (place := Place.of(request)):
+        run.view.show(Notice(_IN_PLACE))
+        return None
     with run.cancellation.allowed():
         project_copy.settle_jobs(site_login.login_node(), request)
-    return pushing.push_all(run, site_login, request)
+    pushed = pushing.push_project(run, site_login, place)
+    consequence = "No job was submitted, as it would not run the code that is here."
+    pushing.require_all_sent(run.view, pushed, consequence)
+    return pushed
 
 
 def _pull_command(site: Site, login: LoginSettings) -> str:
