@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyterlab_gpu.client.cli.verbs.list import _note
+from jupyterlab_gpu.client.cli.session_rows import _note
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sessions.find import all_sessions
 from jupyterlab_gpu.client.sessions.stop import SHUTDOWN_SECONDS, stop_for_user, withdraw

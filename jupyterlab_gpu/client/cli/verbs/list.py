@@ -14,10 +14,8 @@ from ...control.attachments import NEEDS_LOGIN, attachments
 from ...errors import CANCELLED, FAILED, Failure
 from ...schedulers.queue import State
 from ...sessions.endings import STOPPED
-from ...sessions.next_job import describe_next
 from ...sessions.past import RECENT_SECONDS, recent_sessions
 from ...sessions.session import Session
-from ...sessions.stop import still_leaving
 from ...sites import settings
 from ...sites.request import LoginSettings
 from ...sites.site import Site
@@ -25,11 +23,11 @@ from ...state import known, logins
 from ...state.known import KnownSession
 from ...state.projects import sites_here
 from ...state.short_commands import is_site
-from ...units import format_duration
 from ..invocation import Invocation
 from ..login import login_settings
 from ..options import JSON, VERBOSE, site_argument
 from ..output import write
+from ..session_rows import json_fields, table_row
 from ..session_table import Row, table
 from ..site_command import SiteCommand
 
@@ -70,11 +68,11 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
     attached = _attached_here()
     if as_json:
         if status != CANCELLED:
-            fields = [_fields(login, each, attached.get(each.id)) for login, each in found]
+            fields = [json_fields(login, each, attached.get(each.id)) for login, each in found]
             write(sys.stdout, json.dumps(fields, indent=2))
         return status
     found.sort(key=lambda pair: pair[1].record.created)
-    rows = {each.id: _row(login, each, attached.get(each.id)) for login, each in found}
+    rows = {each.id: table_row(login, each, attached.get(each.id)) for login, each in found}
     unseen = _last_heard(unanswered, attached) + ([] if site else _ended_elsewhere(places))
     rows |= {row.id: row for row in unseen if row.id not in rows}
     if rows:
@@ -91,7 +89,7 @@ def command(run: Invocation, site: Site | None, every: bool, as_json: bool) -> i
 
 
 def _without_sites_names(rows: Iterable[Row]) -> list[Row]:
-    """Given to `stop`, such a name would mean that site's session."""
+    """Hides each name that is also a site's, since `stop` would take it for that site."""
     sites = sites_here()
     return [
         replace(row, name=None) if row.name and is_site(row.name, sites) else row for row in rows
@@ -99,7 +97,7 @@ def _without_sites_names(rows: Iterable[Row]) -> list[Row]:
 
 
 def _places(sessions: list[KnownSession], ended_too: bool) -> list[LoginSettings]:
-    """A place whose sessions have all ended is not worth a login, unless the user asks."""
+    """The logins to ask. One whose sessions have all ended is left out, unless `ended_too`."""
     places = logins.remembered()
     for each in reversed(sessions):
         is_wanted = each.is_live or (ended_too and _is_recent(each))
@@ -145,7 +143,7 @@ def _recent_sessions(run: Invocation, login: LoginSettings) -> Found:
 
 
 def _attached_here() -> dict[str, str]:
-    """For each session, how the most useful of its attachments stands."""
+    """The ATTACHED column, by session id. Of several attachments, the most useful counts."""
     how = {}
     for each in reversed(attachments()):
         where = "background" if each.in_background else "terminal"
@@ -163,7 +161,7 @@ def _last_heard(places: list[LoginSettings], attached: dict[str, str]) -> list[R
 
 
 def _ended_elsewhere(visited: list[LoginSettings]) -> list[Row]:
-    """What this computer knows with no login. An earlier command has shown why each ended."""
+    """Rows for ended sessions, from this computer's memory. Why each ended was shown before."""
     rows = []
     for each in filter(_is_recent, known.remembered()):
         row = partial(Row, each.id, each.name, each.login.site, State.ENDED.value, has_ended=True)
@@ -172,95 +170,3 @@ def _ended_elsewhere(visited: list[LoginSettings]) -> list[Row]:
         elif not (each.is_live or any(map(each.is_at, visited))):
             rows.append(row("", wanted_ending=State.ENDED.value))
     return rows
-
-
-def _site(login: LoginSettings, session: Session) -> str:
-    """The site that it was started under, since two can share a login node."""
-    return session.record.description.site or login.site
-
-
-def _fields(login: LoginSettings, session: Session, attached: str | None) -> dict[str, object]:
-    return {
-        "site": _site(login, session),
-        "session": session.id,
-        "job_id": session.job_id,
-        "state": session.state.value,
-        "suspended": session.suspension is not None,
-        "node": session.node,
-        "node_count": _node_count(session),
-        "kind": session.record.asked.kind or "notebook",
-        "exit_status": session.exit_status,
-        "gpus": _gpus(session),
-        "time_left": _time_left(session),
-        "reason": session.ending.reason if session.state is State.ENDED else None,
-        "next_job_id": session.next.job_id if session.next and session.next.is_live else None,
-        "name": session.record.asked.name,
-        "attached": attached,
-        "command": session.command,
-    }
-
-
-def _row(login: LoginSettings, session: Session, attached: str | None) -> Row:
-    left, note = _time_left(session), _note(session)
-    is_settled = session.is_gone and session.ending.wanted and session.record.is_readable
-    return Row(
-        id=session.id,
-        name=session.record.asked.name,
-        site=_site(login, session),
-        state="suspended" if session.suspension else session.state.value,
-        note=note,
-        note_has_command=note == session.record.description.summary,
-        command=session.command,
-        attached=attached,
-        job=session.job_id,
-        node=_nodes(session),
-        gpus=_gpus(session),
-        time_left=format_duration(left) if left else None,
-        has_ended=session.is_gone,
-        wanted_ending=session.ending.reason if is_settled else None,
-        reason=session.ending.reason if session.is_gone else None,
-    )
-
-
-def _node_count(session: Session) -> int:
-    known = session.job or session.record.closed
-    return known.node_count if known else 1
-
-
-def _nodes(session: Session) -> str | None:
-    """The node that runs its script, and how many the job has if there are more."""
-    count = _node_count(session)
-    if count == 1:
-        return session.node
-    return f"{session.node} ({count} nodes)" if session.node else f"{count} nodes"
-
-
-def _gpus(session: Session) -> str | None:
-    """The GPUs as they were requested. For a script that asked by itself, how many it got."""
-    asked, ready = session.record.asked, session.record.ready
-    given = ready.gpu_count if ready and session.record.description.runs_script else 0
-    if given and not (asked.gpus or asked.gres or asked.devices):
-        return str(given)
-    return asked.gpus or asked.gres or (f"devices {asked.devices}" if asked.devices else None)
-
-
-def _time_left(session: Session) -> float | None:
-    has_no_clock = session.state is State.ENDED or session.suspension
-    return None if has_no_clock else session.record.time_left
-
-
-def _note(session: Session) -> str:
-    if not session.record.is_readable:
-        return "Its record is damaged, or needs a newer gpunb."
-    if session.is_leaving:
-        return still_leaving(session)
-    if session.state is State.ENDED:
-        return session.ending.message
-    if session.state is State.UNKNOWN:
-        return "The scheduler did not answer."
-    if session.state is State.QUEUED and session.record.stop_request is not None:
-        return "It was stopped, and its job is being cancelled."
-    if session.next:
-        return str(describe_next(None, session.next, session))
-    waiting_for = session.job.waiting_for if session.job else ""
-    return waiting_for or session.record.description.summary
