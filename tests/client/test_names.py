@@ -12,11 +12,11 @@ from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.login import login_settings
 from jupyterlab_gpu.client.cli.main import gpunb
 from jupyterlab_gpu.client.cli.session_table import Row, table
-from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sites.request import LoginSettings
 from jupyterlab_gpu.client.state import known, logins, ssh_hosts, store
 from jupyterlab_gpu.client.state.known import KnownSession
 from jupyterlab_gpu.client.state.short_commands import command_for
+from tests.client.projects.running import refusal
 
 LAB = LoginSettings("lab", "other", "bob", flags=("--host", "other", "--profile", "class"))
 SOLO = LoginSettings("solo", "solo")
@@ -55,13 +55,6 @@ def parse(monkeypatch):
         return gpunb.main([verb, *words], standalone_mode=False, obj=Invocation())
 
     return run
-
-
-def refusal(parse, *words):
-    with pytest.raises(Failure) as failure:
-        parse(*words)
-    assert failure.value.status == 2
-    return "\n".join([failure.value.what, failure.value.evidence, failure.value.advice])
 
 
 @pytest.mark.parametrize(

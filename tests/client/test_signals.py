@@ -76,10 +76,10 @@ def stay_attached(run, keyboard, monkeypatch):
             leave_queued=lambda: done.append("leave queued"),
         )
         monkeypatch.setattr(attaching, "attach", lambda *_: contextlib.nullcontext(attached))
-        monkeypatch.setattr(signal_choice, "has_the_terminal", lambda: typed is not NO_TERMINAL)
+        monkeypatch.setattr(signal_choice, "can_ask_user", lambda: typed is not NO_TERMINAL)
         keyboard.readline = readline
-        choice = signal_choice.SignalChoice(run, can_hold=True)
-        command = attaching.Attaching(run, owner, choice, Request("lab", no_browser=True))
+        choice = signal_choice.SignalChoice(run, offers_background=True)
+        command = attaching.Attacher(run, owner, choice, Request("lab", no_browser=True))
         command._hand_over_or_leave = lambda port, phase: done.append("hold")
         status = command.attach(None, 7777)
         assert not signals + answers
@@ -136,7 +136,7 @@ def test_enter_goes_on_until_the_session_ends(stay_attached, reason, status):
 def test_before_it_is_ready_only_a_terminal_keeps_a_job_from_being_cancelled(
     run, keyboard, monkeypatch, number, has_terminal, is_queued, choice
 ):
-    for name in ("has_a_terminal", "has_the_terminal"):
+    for name in ("has_a_terminal", "can_ask_user"):
         monkeypatch.setattr(signal_choice, name, lambda: has_terminal)
     keyboard.readline = lambda: "\n"
 

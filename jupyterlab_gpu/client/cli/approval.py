@@ -17,7 +17,7 @@ from ..sites.published import Publication
 from ..sites.settings import Layer
 from ..state import projects
 from .output import write
-from .prompts import has_the_terminal
+from .prompts import can_ask_user
 
 # Control, format (such as bidi), private and unassigned characters, and line separators.
 _UNSEEN = ("Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp")
@@ -34,7 +34,7 @@ def require_project() -> Project | None:
     has_changed = projects.approved_text(path.parent) is not None
     state = "has changed since you approved it" if has_changed else "has not been approved"
     advice = "To see it and approve it, run: gpunb trust"
-    if not has_the_terminal():
+    if not can_ask_user():
         raise bad_input(f"{path} {state}, and there is no terminal to ask on.", advice=advice)
     write(sys.stderr, f"{path} {state}:\n\n{describe(file)}")
     if not click.confirm("Use it?", default=False, err=True):
@@ -71,7 +71,7 @@ def describe_publication(publication: Publication) -> str:
 
 
 def _main_points(layers: list[Layer], sites: Mapping[str, Definition]) -> list[str]:
-    """As gpunb has read them, since a long file can scroll away and TOML has escapes."""
+    """The hosts, commands and ports as parsed: a long file scrolls away, and TOML has escapes."""
     layers = layers + [each for name in sites for each in sites[name].layers(name).values()]
     hosts = [each.get("host") for each in layers]
     hosts += [name for name, site in sites.items() if name != LOCAL and "host" not in site.settings]
@@ -84,7 +84,7 @@ def _main_points(layers: list[Layer], sites: Mapping[str, Definition]) -> list[s
 
 
 def _shown(text: str, remarks: list[str]) -> str:
-    """The text is behind a margin. Each character that a terminal would hide or obey is spelt."""
+    """Quotes the text above the remarks, and spells out what a terminal would hide or obey."""
     lines = [f"  | {line}".rstrip(" ") for line in text.rstrip("\n").split("\n")]
     return "\n".join("".join(map(_visible, line)) for line in [*lines, "", *remarks])
 

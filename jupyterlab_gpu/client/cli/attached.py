@@ -35,19 +35,19 @@ def await_reconnection(session_id: str) -> None:
 
 
 def ensure_attached(run: Invocation, site: Site, wanted: str | None, verb: str) -> Attachment:
-    """Logs in only if no process on this computer is serving the session now."""
+    """The session's attachment. With none serving it, logs in and attaches in the background."""
     found = attached_here(site, wanted) if wanted else []
     is_one_session = len({each.session for each in found}) == 1
     if is_one_session and found[0].phase == SERVING:
         return found[0]
     request = replace(site.request(), no_browser=True)
-    with attaching(run, login_settings(site), request, in_background=True, asks=False) as it:
+    with attaching(run, login_settings(site), request, in_background=True, asks=False) as attacher:
         with run.cancellation.allowed():
-            node, profile = it.owner.login_node(), site.flags.get("profile")
+            node, profile = attacher.owner.login_node(), site.flags.get("profile")
             chosen = choose_live(node, verb, wanted, profile, lambda each: each.has_jupyter)
         if not any(each.phase == SERVING for each in attached_here(None, chosen.id)):
             port = first_port(chosen.id, request, "port" in site.flags)
-            it.attach(lambda: it.owner.adopt(chosen), port)
+            attacher.attach(lambda: attacher.owner.adopt(chosen), port)
     for each in attached_here(None, chosen.id):
         return each
     raise Failure(f"{chosen.id} was detached just now.", advice="Run the same command again.")

@@ -49,21 +49,21 @@ def attaching(
     request: Request,
     in_background: bool = False,
     asks: bool = True,
-) -> Iterator["Attaching"]:
-    """Unless it `asks`, Ctrl-C only ends the command."""
+) -> Iterator["Attacher"]:
+    """Gives an Attacher with its login. With `asks`, Ctrl-C asks what to do with the job."""
     run.catch_signals()
-    signals = SignalChoice(run, can_hold=True, wants_background=in_background, asks=asks)
+    signals = SignalChoice(run, offers_background=True, wants_background=in_background, asks=asks)
     notifications = Notifications(run.view, request.notify_command, ring)
     with run.site_login(login) as site_login, closing(notifications):
         site_login.caller.view = notifications
         owner = SessionOwner(site_login, signals.before_ready, notifications)
-        with closing(Attaching(run, owner, signals, request)) as it:
-            yield it
+        with closing(Attacher(run, owner, signals, request)) as attacher:
+            yield attacher
 
 
 def first_port(session_id: str, request: Request, is_given: bool = False) -> int:
-    """A tab that is still open comes back to life if the session gets its old port."""
-    return next(iter([] if is_given else ports.remembered(session_id)), request.port)
+    """The port to try first: the session's old one, which revives open tabs, unless `is_given`."""
+    return request.port if is_given else next(iter(ports.remembered(session_id)), request.port)
 
 
 def report_ended(run: Invocation, ended: HasEnded) -> int:
@@ -74,8 +74,8 @@ def report_ended(run: Invocation, ended: HasEnded) -> int:
     return ended.status
 
 
-class Attaching:
-    """Each `get` has the `owner` start the session or adopt it."""
+class Attacher:
+    """Attaches one session. A method's `get` is what has the `owner` start it or adopt it."""
 
     def __init__(
         self, run: Invocation, owner: SessionOwner, signals: SignalChoice, request: Request
@@ -119,7 +119,7 @@ class Attaching:
         with (
             self._or_queued_in_background(port),
             closing(SessionControl(owner.login, owner.caller)) as control,
-            attach(owner, lambda: self._note(get()), request, port, control) as attached,
+            attach(owner, lambda: self._remember(get()), request, port, control) as attached,
         ):
             ready = attached.announce()
             self._mention_background(ready.session)
@@ -152,7 +152,7 @@ class Attaching:
         with requests.kept_running(), self._or_queued_in_background(port), self.owner.cleaning_up():
             # Held meanwhile, so that for `local` the first port is the user's and not Jupyter's.
             with closing(SessionPort(port, lambda _: None)):
-                session = self._note(self.owner.await_ready(self._note(get())))
+                session = self._remember(self.owner.await_ready(self._remember(get())))
             if why := _why_on_another_port(session.id, port):
                 self._run.view.show(Notice(why))
             self._hand_over(port, self.owner.caller.view, until_ready=True)
@@ -164,7 +164,7 @@ class Attaching:
         session, request, node = self._session, self._request, self.owner.login_node()
         assert session
         self._syncing.close()
-        wish = Hold(
+        hold = Hold(
             session_id=session.id,
             name=session.record.asked.name,
             login=node.login,
@@ -178,7 +178,7 @@ class Attaching:
             sync=self._sync,
         )
         with self._run.cancellation.allowed():
-            requests.hold(wish, view, until_ready)
+            requests.hold(hold, view, until_ready)
 
     def _say_it_is_held(self, phase: str) -> None:
         assert self._session
@@ -196,7 +196,7 @@ class Attaching:
                 Notice(f"The background process has it too, on another port. {way}")
             )
 
-    def _note(self, session: Session) -> Session:
+    def _remember(self, session: Session) -> Session:
         self._session = session
         return session
 
@@ -209,7 +209,7 @@ class Attaching:
             raise
 
     def _hand_over_or_leave(self, port: int, phase: str) -> None:
-        """For a session that the user has chosen to keep, whatever becomes of this."""
+        """Hands it to the background process. If that fails, the job is left running."""
         try:
             self._hand_over(port, _NewWarnings(self.owner.caller), until_ready=phase == SERVING)
         except Failure as failure:
@@ -226,7 +226,7 @@ class Attaching:
 
 
 class _NewWarnings:
-    """A View for the background process's account of what this command has already shown."""
+    """A View that shows only new warnings, as the background process repeats the other events."""
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
@@ -237,7 +237,7 @@ class _NewWarnings:
 
 
 def _why_on_another_port(session_id: str, wanted: int) -> str | None:
-    """For a session that is about to go to the background, and may be attached already."""
+    """Says why the background process will not use the `wanted` port, if it will not."""
     if hold := held.with_id(session_id):
         way = f"For another, first run: {short_command('detach', session_id)}"
         has_other = hold.has_jupyter and hold.port != wanted

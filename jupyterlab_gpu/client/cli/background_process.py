@@ -10,7 +10,7 @@ from ..background.process import BackgroundProcess
 
 
 def main() -> None:
-    """SIGTERM ends it as a crash would: its sessions go on, and the next command restores them."""
+    """Runs the process. After SIGTERM, as after a crash, the next command restores its sessions."""
     open_files.raise_limit()
     if sys.platform != "win32":
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -13,7 +13,7 @@ _OPEN = "import sys, webbrowser; webbrowser.open(sys.argv[1], new=2)"
 
 
 def open_in_browser(view: View, address: Callable[[], str]) -> None:
-    """Other users can read the browser's command line, so the address must hold no token."""
+    """Starts the browser. The address must hold no token, as others can read a command line."""
     try:
         subprocess.Popen(
             [sys.executable, "-I", "-c", _OPEN, address()],

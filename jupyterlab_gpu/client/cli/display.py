@@ -15,7 +15,7 @@ from ..errors import Failure, printable
 from ..events import Event, Milestone, Progress, Queued, Starting, Step
 from . import event_text
 from .output import unless_gone, write
-from .prompts import has_the_terminal
+from .prompts import can_ask_user
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -79,7 +79,7 @@ class Display:
                 where += ", at the same URL" if is_same else ""
                 self._line(f"Ready on {where}.", "bold green")
                 self._line(event_text.ready(event))
-                if self.ready_hint and has_the_terminal():
+                if self.ready_hint and can_ask_user():
                     self._line(self.ready_hint)
             case events.Ended(message=message, advice=advice):
                 self._line(

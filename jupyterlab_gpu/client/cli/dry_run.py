@@ -19,7 +19,7 @@ from .login import login_settings
 from .output import write
 
 OPTION = click.Option(
-    ["--dry-run", "only_show"], is_flag=True, help="Only print what would be submitted."
+    ["--dry-run", "is_dry_run"], is_flag=True, help="Only print what would be submitted."
 )
 
 

@@ -29,7 +29,7 @@ def free_path() -> Path:
 
 
 def write_project(view: View, path: Path, site: Site, login: LoginSettings) -> None:
-    """The user has asked for this content, so it needs no approval."""
+    """Writes the file, and approves it, since the user has asked for this content."""
     text, warnings = project_text(path.parent, site, login)
     file = project_file.parse(path, text)
     try:

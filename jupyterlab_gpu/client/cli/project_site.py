@@ -14,7 +14,7 @@ from ..state.known import KnownSession
 from .invocation import Invocation
 
 
-def settle(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -> Site:
+def with_project_login(site: Site, is_new_work: bool, wanted: str | None, run: Invocation) -> Site:
     """Turns the project's login into options, which lead to its sessions from any folder.
 
     A verb that manages sessions leaves the project out, if those that it means are elsewhere.
@@ -42,8 +42,8 @@ def _is_at(session: KnownSession, way: Layer) -> bool:
     return all(getattr(session.login, key) == way[key] for key in way.keys() - {"ssh"})
 
 
-def is_implied(project: Project | None) -> bool:
-    """Whether a session's verb with no SITE means its site: not if all sessions are elsewhere."""
+def implies_its_site(project: Project | None) -> bool:
+    """Whether no SITE means the project's. It does not if all live sessions are at other sites."""
     if not (project and project.site):
         return False
     live = [each for each in known.remembered() if each.is_live]
@@ -51,7 +51,7 @@ def is_implied(project: Project | None) -> bool:
 
 
 def own_session(project: Project, verb: str, run: Invocation) -> KnownSession | None:
-    """The one that a bare verb means, where its site also has sessions from other projects."""
+    """The project's only live session, if its site also has sessions from other projects."""
     live = [each for each in known.remembered() if each.is_live and project.is_for(each.login.site)]
     own = [each for each in projects.live_sessions(project) if each in live]
     roots = {each.id: projects.root_of_session(each.id) for each in live if each not in own}

@@ -17,7 +17,7 @@ def warn_of_other_clone(view: View, login: LoginSettings, place: Place) -> None:
 
 
 def warn_of_session_elsewhere(view: View, login: LoginSettings, place: Place, verb: str) -> None:
-    """Unless one of the project's live sessions is in this folder too."""
+    """Warns if the project's live sessions all work in other folders than `place`."""
     sessions = (each for each in projects.live_sessions(place.project) if each.is_at(login))
     folders = {projects.dir_of_session(each.id): each.id for each in sessions}
     for folder, session_id in folders.items() if place.dir not in folders else ():

@@ -49,7 +49,7 @@ class TerminalPrompter:
         return bool(_read_answer(f"{failure.what} Press Enter to try again. "))
 
     def is_attended(self) -> bool:
-        return has_the_terminal()
+        return can_ask_user()
 
     def has_terminal(self) -> bool:
         return has_a_terminal()
@@ -58,7 +58,7 @@ class TerminalPrompter:
         return self._ctrl_c_works()
 
 
-def has_the_terminal() -> bool:
+def can_ask_user() -> bool:
     """Whether this command is in the foreground of a terminal, and so can ask and be answered."""
     try:
         in_front = sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
@@ -68,7 +68,7 @@ def has_the_terminal() -> bool:
 
 
 def has_a_terminal() -> bool:
-    """Whether it runs under one at all, if only in the background."""
+    """Whether this command runs under a terminal at all, if only in its background."""
     try:
         os.close(os.open("/dev/tty", os.O_RDONLY))
     except OSError:
@@ -76,10 +76,11 @@ def has_a_terminal() -> bool:
     return True
 
 
-def ask_what_next(is_queued: bool, can_hold: bool, cancellation: Cancellation) -> Choice:
-    """Asks what to do with a session after Ctrl-C. `can_hold` offers the background too."""
-    question = (_WHAT_OF_QUEUED if is_queued else _WHAT_NEXT).format(_BACKGROUND * can_hold)
-    answers = _ANSWERS | ({"b": Choice.BACKGROUND} if can_hold else {})
+def ask_what_next(is_queued: bool, offers_background: bool, cancellation: Cancellation) -> Choice:
+    """Asks what to do with a session after Ctrl-C."""
+    template = _WHAT_OF_QUEUED if is_queued else _WHAT_NEXT
+    question = template.format(_BACKGROUND if offers_background else "")
+    answers = _ANSWERS | ({"b": Choice.BACKGROUND} if offers_background else {})
     write(sys.stderr, "")
     while answer := _read_answer(question, cancellation):
         if choice := answers.get(answer.strip().lower()[:1]):
@@ -90,7 +91,7 @@ def ask_what_next(is_queued: bool, can_hold: bool, cancellation: Cancellation) -
 
 
 def says_yes(question: str, cancellation: Cancellation) -> bool:
-    """Unlike click's question, it heeds a cancellation."""
+    """Asks a yes-or-no question. Unlike click.confirm, it heeds a cancellation."""
     return _read_answer(f"{question} [y/N] ", cancellation).strip().lower() in ("y", "yes")
 
 

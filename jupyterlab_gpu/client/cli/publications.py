@@ -13,7 +13,7 @@ from ..sites.checker import LARGEST_SHOWN
 from ..sites.published import ON_LOGIN_NODE, Publication
 from .approval import describe_publication
 from .output import write
-from .prompts import has_the_terminal
+from .prompts import can_ask_user
 
 
 def add(publication: Publication, yes: bool) -> None:
@@ -26,7 +26,7 @@ def add(publication: Publication, yes: bool) -> None:
             write(sys.stderr, f"It takes the place of the preset {name}.")
         if name in own:
             write(sys.stderr, f"Your own [sites.{name}] stays, and wins where they differ.")
-    if not (yes or has_the_terminal()):
+    if not (yes or can_ask_user()):
         what = "Nothing was added, as there is no terminal to ask on."
         raise bad_input(what, advice="Run it in a terminal, or add --yes.")
     if not (yes or click.confirm(f"Add {', '.join(publication.sites)}?", default=False, err=True)):
@@ -47,7 +47,7 @@ def offer(node: LoginNode, view: View, yes: bool) -> Publication | None:
     except Failure as failure:
         view.show(Notice(f"{failure.what} That file is not used.", warning=True))
         return None
-    if not (yes or has_the_terminal()):
+    if not (yes or can_ask_user()):
         text = (
             f"{publication.origin} describes this site. It is not used without a terminal or --yes."
         )

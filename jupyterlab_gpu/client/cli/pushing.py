@@ -13,7 +13,7 @@ from ..units import format_bytes
 from . import file_lists
 from .invocation import Invocation
 from .project_warnings import warn_of_other_clone
-from .prompts import has_the_terminal, says_yes
+from .prompts import can_ask_user, says_yes
 
 _LEAVE_OUT = "To leave some out, name them in .gitignore, or under ignore in gpunb.toml."
 
@@ -94,7 +94,7 @@ def _shortfall(pushed: Pushed) -> Failure | None:
 def _ask_about(sizes: dict[str, int], cancellation: Cancellation) -> None:
     what = f"This first push is large: {file_lists.with_size(sizes)}."
     largest = _largest_parts(sizes)
-    if not has_the_terminal():
+    if not can_ask_user():
         advice = f"To send it all: gpunb push --yes\n{_LEAVE_OUT}"
         raise bad_input(what, evidence=largest, advice=advice)
     if not says_yes(f"{what}\n{textwrap.indent(largest, '    ')}\nSend it all?", cancellation):

@@ -54,7 +54,7 @@ class NamedSession:
 
 
 def site_of(session: KnownSession, sites: Mapping[str, Site]) -> Site:
-    """With the session's own project, in any folder. Another lends it only its tables."""
+    """A session's site, with the project it came from. Another project lends only its sites."""
     site = sites.get(session.login.site, Site(session.login.site))
     if project := projects.of_session(session.id):
         return replace(site, project=project)
@@ -64,7 +64,7 @@ def site_of(session: KnownSession, sites: Mapping[str, Site]) -> Site:
 
 
 def sessions_called(word: str, sites: Mapping[str, Site]) -> list[KnownSession]:
-    """Those that it can mean in the place of SITE. One that has ended yields to an ssh alias."""
+    """The sessions that a word can mean in SITE's place. An ssh alias beats an ended one."""
     found = [] if is_site(word, sites) else known.called(word)
     return [] if found and not found[0].is_live and _is_host(word) else found
 
@@ -91,7 +91,7 @@ def only_live(verb: str) -> NamedSession | None:
 
 
 def not_a_site(word: str, session: KnownSession, verb: str, takes_session: bool) -> Failure:
-    """For a session's name in a place where only a site will do."""
+    """The error for a session's name in a place where only a site will do."""
     if takes_session:
         advice = [f"The name is enough: {shell.words(['gpunb', verb, word])}"]
         advice += ["A command goes after '--'."] * (verb == "shell")
@@ -128,7 +128,7 @@ def _not_searched(login: LoginSettings, word: str, failure: Failure) -> Notice:
 
 
 def _is_host(word: str) -> bool:
-    """Whether it plainly is one: by its form, or by the user's ssh config."""
+    """Whether a word is plainly a host: by its form, or by the user's ssh config."""
     try:
         return "@" in word or word.startswith("ssh://") or is_alias(word)
     except Failure:  # ssh refuses it as a name

@@ -36,7 +36,7 @@ class Row:
 
 
 def table(rows: list[Row], width: int | None, way_to_all: str | None) -> str:
-    """`rows` has the oldest first. Unless `way_to_all` is None, endings are folded."""
+    """Lays out `rows`, given oldest first. With `way_to_all`, a command, ended ones are folded."""
     labels = _labels(rows)
     live = [row for row in rows if not row.has_ended]
     ended = [row for row in reversed(rows) if row.has_ended]
@@ -63,7 +63,7 @@ def _labels(rows: list[Row]) -> dict[str, str]:
 
 
 def _lines(rows: list[Row], labels: dict[str, str], width: int | None) -> list[str]:
-    """A note that does not fit goes under its row, and takes along the columns that do not."""
+    """The heading and rows. A note that does not fit goes under its row, as do such columns."""
     cells = [_cells(row, labels[row.id]) for row in rows]
     headings = [each for each in cells[0] if any(row[each] for row in cells)]
     moved: list[str] = []
@@ -101,7 +101,7 @@ def _cells(row: Row, label: str) -> dict[str, str | None]:
 
 
 def _note(row: Row) -> str:
-    """A running job's note is its request, which ends with its command."""
+    """The row's note, after a batch job's command unless the note already has that."""
     if not row.command or row.note_has_command:
         return row.note
     return f"run {_shortened(row.command, _LONGEST_COMMAND)}: {row.note}"

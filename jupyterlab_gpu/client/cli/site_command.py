@@ -109,7 +109,7 @@ class SiteCommand(click.Command):
             self._choose_view(ctx.obj, "--json" in args, "--dry-run" in args)
             raise
         self._choose_view(
-            ctx.obj, bool(ctx.params.get("as_json")), bool(ctx.params.get("only_show"))
+            ctx.obj, bool(ctx.params.get("as_json")), bool(ctx.params.get("is_dry_run"))
         )
         return rest
 

@@ -73,7 +73,7 @@ class SiteLookup:
             )
             site = find_site(word, flags, self.sites)
             wanted = ctx.params.get("session")
-            ctx.params["site"] = project_site.settle(site, is_new_work, wanted, ctx.obj)
+            ctx.params["site"] = project_site.with_project_login(site, is_new_work, wanted, ctx.obj)
         elif self._verb.project_only:
             raise project_site.not_in_project(self._verb.name, self.project)
         elif self._verb.needs_site:
@@ -98,7 +98,7 @@ class SiteLookup:
         """The session that is meant when neither SITE nor SESSION is given, if there is one."""
         if "host" in flags or self._verb.is_new_work(bool(ctx.params.get("new"))):
             return None
-        if not (self.project and project_site.is_implied(self.project)):
+        if not (self.project and project_site.implies_its_site(self.project)):
             return session_names.only_live(self._verb.name) if self._verb.needs_site else None
         if not self._wants_one_site(ctx, {}) or not flags.keys().isdisjoint(settings.WAY_THERE):
             return None
@@ -172,7 +172,7 @@ class SiteLookup:
         """The defined site that is meant when none is named."""
         if self.project and (name := self.project.site):
             takes_any = self._verb.is_new_work(has_new_flag) or not self._verb.needs_site
-            if takes_any or project_site.is_implied(self.project):
+            if takes_any or project_site.implies_its_site(self.project):
                 return find_site(name, {}, self.sites)
         live = (
             [each for each in known.remembered() if each.is_live]

@@ -12,7 +12,7 @@ _CHUNK = 256 * 1024
 
 
 def give_to_ssh(stream: socket.socket) -> None:
-    """With ProxyUseFdpass, ssh waits on one socket to be handed the stream. Otherwise we copy."""
+    """Hands ssh the socket itself under ProxyUseFdpass, and otherwise copies the bytes."""
     if (
         sys.platform != "win32"
         and stat.S_ISSOCK(os.fstat(1).st_mode)

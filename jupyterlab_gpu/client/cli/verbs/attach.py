@@ -41,12 +41,12 @@ def command(
       gpunb attach me@login.example.org 4711
     """
     request = site.request()
-    with attaching(run, login_settings(site), request, background) as it:
+    with attaching(run, login_settings(site), request, background) as attacher:
         with run.cancellation.allowed():
-            node = it.owner.login_node()
+            node = attacher.owner.login_node()
             try:
                 chosen = choose_notebook(node, "attach", session, site.flags.get("profile"))
             except HasEnded as ended:
                 return report_ended(run, ended)
         port = first_port(chosen.id, request, "port" in site.flags)
-        return it.attach(lambda: it.owner.adopt(chosen), port)
+        return attacher.attach(lambda: attacher.owner.adopt(chosen), port)

@@ -46,7 +46,7 @@ def command(
     background: bool,
     detach: bool,
     sync: bool,
-    only_show: bool,
+    is_dry_run: bool,
     as_json: bool,
 ) -> int:
     """Get a GPU node, start Jupyter there, and open it in your browser.
@@ -66,7 +66,7 @@ def command(
     request = site.request()
     if sync:
         _check_can_sync(request, detach)
-    if only_show:
+    if is_dry_run:
         dry_run.show(run, site, request, as_json)
         return 0
     if detach and site.flags.get("forwards"):
@@ -81,9 +81,11 @@ def command(
     if detach:
         _queue(run, login_settings(site), request, new, as_json)
         return 0
-    with attaching(run, login_settings(site), request, background) as it:
-        then = it.keep_pushing if sync else None
-        return it.attach(lambda: start_session(run, it.owner, request, new, then), request.port)
+    with attaching(run, login_settings(site), request, background) as attacher:
+        after_push = attacher.keep_pushing if sync else None
+        return attacher.attach(
+            lambda: start_session(run, attacher.owner, request, new, after_push), request.port
+        )
 
 
 def _check_can_sync(request: Request, detach: bool) -> None:

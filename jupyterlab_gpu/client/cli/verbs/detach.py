@@ -59,7 +59,7 @@ def command(run: Invocation, site: Site | None, session: str | None) -> None:
 
 
 def _refuse_unknown(site: Site, session: str | None) -> None:
-    """Or a mistyped name would pass for a session that has been detached."""
+    """Refuses a mistyped name, which would otherwise pass for a session that is detached."""
     is_known = known.called(session) if session else is_site(site.name, sites_here())
     if not is_known:
         raise bad_input(

@@ -65,7 +65,7 @@ def command(run: Invocation, site: Site, site_name: str | None, yes: bool, proje
 
 
 def _add_site(run: Invocation, site: Site, wanted: str | None, yes: bool) -> str:
-    """Returns its name."""
+    """Adds the site to the config file, and returns its name."""
     name, login = _name(site, wanted), login_settings(site)
     chosen = Choices(name, login.host, login.user, None, None, site.flags.get("state_dir"))
     asks = not yes and sys.stdin.isatty()

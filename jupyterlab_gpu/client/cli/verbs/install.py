@@ -26,7 +26,7 @@ _FOR_PYTHON = [s for s in settings.ENVIRONMENT if s.key in ("modules", "conda", 
 
 
 class _PackagesLast(SiteCommand):
-    """With no SITE, the second package after --with would be taken for one."""
+    """Keeps the second package after --with from being taken for a SITE that was left out."""
 
     def invoke(self, ctx: click.Context) -> object:
         word, project = ctx.params["site"], self._lookup.project

@@ -59,7 +59,7 @@ def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> 
 def _fields(
     session: Session, reports: list[JobReport], wanted: str | None, cell_error: str | None
 ) -> dict[str, object]:
-    """The figures are those of the job that was named, or else of the current one."""
+    """The JSON. Its top-level figures are those of the job that was named, or the current one."""
     named = [each for each in reports if wanted and each.job.job_id == wanted]
     current = [each for each in reports if each.job.record.id == session.record.id]
     first, ended = session.all_jobs[0].record.description, session.record.ended

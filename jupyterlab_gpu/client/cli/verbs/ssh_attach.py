@@ -19,7 +19,7 @@ from ..site_command import SiteCommand
 
 
 class _WithoutAddress(Display):
-    """The address holds the token, and an editor keeps what ssh prints in its logs."""
+    """Leaves the address out: it holds the token, and an editor logs what ssh prints."""
 
     def show(self, event: Event) -> None:
         if not isinstance(event, Ready):
@@ -49,7 +49,7 @@ def command(run: Invocation, name: str) -> None:
     # For the same reason, a login that has been refused is tried again only from a terminal.
     run.may_prompt = has_a_terminal()
     if not run.may_prompt and any(
-        it.phase == NEEDS_LOGIN for it in attached_here(None, session.id)
+        each.phase == NEEDS_LOGIN for each in attached_here(None, session.id)
     ):
         raise _needs_login(session)
     try:
@@ -73,5 +73,5 @@ def _needs_login(session: known.KnownSession, evidence: str = "") -> Failure:
 @click.option("--wanted")
 @click.pass_obj
 def _attach(run: Invocation, site: Site, session: str, wanted: str) -> None:
-    """The id has led to the site. There, a newer session may have taken the `wanted` name."""
+    """Finds the site by the id, and attaches `wanted`: a name that a newer session may have now."""
     ensure_attached(run, site, wanted, "open")

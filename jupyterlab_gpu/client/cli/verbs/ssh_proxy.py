@@ -42,7 +42,7 @@ def command(host: str, prepare: bool) -> int:
 
 
 def _enter(name: str, earlier: SshHost | None, prepare: bool) -> int:
-    """`earlier` is what ssh found in its files when it started. Returns the exit status."""
+    """Connects ssh, and returns the exit status. `earlier` is what ssh read as it started."""
     if not (attachment := _reach(name)):
         if earlier:
             ssh_hosts.forget(earlier.session)
@@ -59,7 +59,7 @@ def _enter(name: str, earlier: SshHost | None, prepare: bool) -> int:
 
 
 def _reach(name: str) -> Attachment | None:
-    """None if it could not be attached, which the user has then been told."""
+    """The session's attachment, made if need be. None if that failed, as the user was told."""
     found = _await_job(name, _QUIET_SECONDS)
     if found and found.phase == WAITING:
         print(f"gpunb: {name} is waiting for its job to start.", file=sys.stderr)

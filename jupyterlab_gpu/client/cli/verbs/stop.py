@@ -81,7 +81,7 @@ def command(run: Invocation, site: Site | None, session: str | None, every: bool
 
 
 def _refuse_next_job(login: LoginSettings, session: Session, wanted: str | None) -> None:
-    """Whoever names a queued job by its id does not mean to end the one that is running."""
+    """Refuses the id of a renewal's queued job: the user does not mean to end the running one."""
     job = session.next
     if wanted and job and session.is_live and job.job_id == wanted:
         raise bad_input(
@@ -109,7 +109,7 @@ def _say_how_it_went(run: Invocation, node: LoginNode, sessions: list[Session]) 
 
 
 def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None) -> int:
-    """Goes on past a site or a session that fails, and returns the exit status."""
+    """Stops every live session, going on past any failure. Returns the exit status."""
     outcomes: list[bool] = []
     for login in places:
         try:
@@ -133,7 +133,7 @@ def _stop_all(run: Invocation, places: list[LoginSettings], profile: str | None)
 
 
 def _live_sessions(node: LoginNode, profile: str | None) -> list[Session]:
-    """Those that are queued come first, so that none starts on the GPUs that another gives up."""
+    """The sessions to stop, queued ones first, so that none starts on the GPUs that are freed."""
     live = [
         session
         for session in all_sessions(node)

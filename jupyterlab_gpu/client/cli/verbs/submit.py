@@ -67,7 +67,7 @@ def command(
     words: list[str],
     script: str | None,
     wait: bool,
-    only_show: bool,
+    is_dry_run: bool,
     as_json: bool,
 ) -> int:
     """Run a command, a notebook or a job script as a batch job.
@@ -94,9 +94,9 @@ def command(
     if notebook and words[1:]:
         raise bad_input("A notebook takes no arguments.", advice="Set variables with --pre.")
     request = replace(batch_request(site, bool(script)), work=Work(tuple(words)))
-    if only_show:
+    if is_dry_run:
         request = project_copy.as_if_copied(request)
-    if only_show and not (script or notebook):
+    if is_dry_run and not (script or notebook):
         dry_run.show(run, site, request, as_json)
         return 0
     login = login_settings(site)
@@ -107,16 +107,16 @@ def command(
             site_login.caller.view = notifications
         owner = SessionOwner(site_login, follower=notifications if wait else None)
         with owner.cleaning_up():
-            pushed = None if only_show else _push(run, site_login, request)
+            pushed = None if is_dry_run else _push(run, site_login, request)
             if pushed:
                 request = project_copy.planned_copy(request, pushed.folder)
                 request = replace(request, differs_there=pushed.differs_there)
             with run.cancellation.allowed():
                 if script:
-                    request = with_script(owner.login_node(), request, script, words, only_show)
+                    request = with_script(owner.login_node(), request, script, words, is_dry_run)
                 elif notebook:
-                    request = with_notebook(owner.login_node(), request, notebook, only_show)
-            if only_show:
+                    request = with_notebook(owner.login_node(), request, notebook, is_dry_run)
+            if is_dry_run:
                 dry_run.show(run, site, request, as_json, site_login.login_node())
                 return 0
             if pushed:

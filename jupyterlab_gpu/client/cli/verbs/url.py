@@ -39,7 +39,7 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
 
 
 def _from_attachment(site: Site, wanted: str | None) -> str | None:
-    """Needs no login. Without a SESSION, only the cluster knows whether there are others."""
+    """The address, with no login. It needs a SESSION, as only the cluster knows of any others."""
     found = attached_here(site, wanted) if wanted else []
     if len({each.session for each in found}) != 1:
         return None
