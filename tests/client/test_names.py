@@ -224,7 +224,7 @@ def test_completion_offers_sessions_where_they_will_do():
         return [item.value for item in completer.get_completions(list(words[:-1]), words[-1])]
 
     assert offered("stop", "ex") == offered("stop", "lab", "") == ["exp", "ex-ray-0002"]
-    assert offered("logs", "ext") == ["extra"]
+    assert offered("logs", "ext") == offered("report", "ext") == ["extra"]
     assert offered("connect", "ex") == []
     assert offered("renew", "exp", "--bi") == ["--big"]
 

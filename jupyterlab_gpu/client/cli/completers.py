@@ -13,7 +13,7 @@ from ..state.known import KnownSession
 from ..state.projects import approved_project, sites_here
 from ..state.short_commands import word_for
 
-_VERBS_FOR_ENDED = ("logs", "renew")
+_VERBS_FOR_ENDED = ("logs", "renew", "report")
 _PLAIN_WORD = re.compile(r"\w[\w.+-]*")
 
 
