@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ....record.files import LOGS
+from ....record.files import LOGS, OUTPUT
 from ...errors import Failure, bad_input
 from ...remote.login_node import LoginNode
 from ...schedulers.queue import State
@@ -12,7 +12,7 @@ from ...sessions.cells import CellReader, has_cells, latest_with_cells
 from ...sessions.choose import choose
 from ...sessions.find import with_all_jobs
 from ...sessions.follow import check_could_start, follow, follow_logs, jobs_in_turn
-from ...sessions.session import Session
+from ...sessions.session import Session, scheduler_of
 from ...sites import settings
 from ...sites.site import Site
 from ...state.short_commands import command_for
@@ -67,10 +67,11 @@ def _print_log(node: LoginNode, session: Session, follows: bool) -> Session:
     for job in jobs_in_turn(node, session, follows):
         heading = f"=== Job {job.job_id or '(not submitted)'}\n"
         heading = heading if session.other_jobs or job.record.number > 1 else ""
+        names = _log_files(job)
         if follows:
             _show(heading)
-            last = follow_logs(node, job, LOGS, _show)
-        elif log := node.log(job.record.id, _LONGEST_LOG):
+            last = follow_logs(node, job, names, _show)
+        elif log := node.ends_of(job.record.id, names, _LONGEST_LOG):
             has_printed = True
             _show(heading + log + ("\n" if heading and not log.endswith("\n") else ""))
     if not (follows or has_printed):
@@ -78,6 +79,14 @@ def _print_log(node: LoginNode, session: Session, follows: bool) -> Session:
         if session.state is State.ENDED:
             write(sys.stderr, session.ending.message)
     return last
+
+
+def _log_files(job: Session) -> tuple[str, ...]:
+    """Leaves out the submit command's output if it is a bare id, which reads as the job's own."""
+    record = job.record
+    said = record.launcher_log.strip()
+    is_bare_id = record.is_readable and scheduler_of(record).submitted_id(said) == said
+    return OUTPUT if is_bare_id else LOGS
 
 
 def _print_cells(node: LoginNode, session: Session, follows: bool) -> Session:

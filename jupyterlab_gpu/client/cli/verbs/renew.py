@@ -6,16 +6,16 @@ from functools import partial
 import click
 
 from ...errors import Failure, bad_input
-from ...events import Notice, Submitted
+from ...events import Notice, Submitted, View
 from ...launch.project_environment import has_changed, recipe_for
 from ...launch.renew import Renewal, renew
 from ...launch.submit import UNATTENDED_SECONDS
 from ...remote.login_node import LoginNode
 from ...sessions.choose import choose
 from ...sessions.find import as_known
-from ...sessions.next_job import cancel_next
+from ...sessions.next_job import cancel_next, next_of
 from ...sessions.restart import what_next
-from ...sessions.session import Session
+from ...sessions.session import Session, scheduler_of
 from ...sites import settings
 from ...sites.renewal import CHANGEABLE, next_request
 from ...sites.request import LoginSettings
@@ -80,6 +80,7 @@ def command(
             what = f"{chosen.id} has no Jupyter, and only a notebook session can be renewed."
             raise bad_input(what, advice=what_next(node, chosen).splitlines()[-1])
         if cancel:
+            _warn_of_outage(run.view, chosen)
             run.view.show(_cancel(node, chosen))
             return
         logins.remember(login)
@@ -103,6 +104,14 @@ def _has_other_requirements(site: Site, job: Session) -> bool:
         if description.built_environment and site.project and site.project.requirements:
             return has_changed(recipe_for(site.request()), description)
     return False
+
+
+def _warn_of_outage(view: View, session: Session) -> None:
+    job = next_of(session)
+    if job and job.is_live and not job.answered:
+        silent = f"{scheduler_of(job.record).title} is not answering."
+        wait = f"Waiting for it to cancel {job.job_in_words}, for about a minute..."
+        view.show(Notice(f"{silent} {wait}", warning=True))
 
 
 def _cancel(node: LoginNode, session: Session) -> Notice:
