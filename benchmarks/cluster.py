@@ -1,8 +1,9 @@
 """The test cluster, for a benchmark. Run those as root, after `scripts/cluster up`."""
 
 import contextlib
+from pathlib import Path
 
-from tests.cluster.rig import Rig
+from tests.cluster.rig import STATE, Rig
 
 
 @contextlib.contextmanager
@@ -13,3 +14,10 @@ def fresh_rig():
         yield rig
     finally:
         rig.reset()
+
+
+def bytes_moved() -> int:
+    """All that has passed through the laptop's network, both ways."""
+    counters = Path("/proc", (STATE / "laptop.pid").read_text().strip(), "net/dev")
+    rows = [line.split() for line in counters.read_text().splitlines()[2:]]
+    return sum(int(row[1]) + int(row[9]) for row in rows if row[0] != "lo:")

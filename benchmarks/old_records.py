@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 
-from benchmarks.cluster import fresh_rig
+from benchmarks.cluster import bytes_moved, fresh_rig
 from benchmarks.figures import spread
 from tests.cluster.rig import UIDS
 
@@ -41,27 +41,20 @@ def copy_records(model, sessions, count):
     subprocess.run(["chown", "-hR", f"{UIDS['alice']}:{UIDS['alice']}", sessions], check=True)
 
 
-def bytes_moved(rig):
-    """Through the laptop's network, both ways."""
-    lines = rig.on("laptop", "cat /proc/net/dev").splitlines()[2:]
-    rows = [line.split() for line in lines if not line.strip().startswith("lo:")]
-    return sum(int(row[1]) + int(row[9]) for row in rows)
-
-
-def cost(rig, work):
-    before, began = bytes_moved(rig), time.perf_counter()
+def cost(work):
+    before, began = bytes_moved(), time.perf_counter()
     work()
-    return time.perf_counter() - began, (bytes_moved(rig) - before) / 1000
+    return time.perf_counter() - began, (bytes_moved() - before) / 1000
 
 
 def measure_list(rig):
-    return cost(rig, lambda: rig.gpunb("list", "login"))
+    return cost(lambda: rig.gpunb("list", "login"))
 
 
 def measure_connect(rig):
     """Until it is ready. The session's record is then removed, so that the count stays."""
     ready = {}
-    figures = cost(rig, lambda: ready.update(rig.connect("login").event("ready")))
+    figures = cost(lambda: ready.update(rig.connect("login").event("ready")))
     assert rig.gpunb("stop", "login").status == 0
     rig.interrupt_clients()
     shutil.rmtree(rig.folder(ready["session"]))

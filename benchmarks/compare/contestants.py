@@ -15,8 +15,14 @@ import tomlkit
 from tests.cluster.rig import SCRIPT, SOFTWARE
 from tests.waiting import PATIENCE, wait_for
 
-MODULE = "jupyterlab/4"
+MODULE = "jupyterlab/usual"
 SITE = ("zrek", "--host", "login")
+GRID_ENGINE, SLURM = "Grid Engine", "Slurm"
+#: For each scheduler, how a job is asked for by hand, and by gpunb.
+BY_HAND = {GRID_ENGINE: ["qrsh", "-l", "k40"], SLURM: ["srun", "--pty", "-G", "A100:1"]}
+BY_GPUNB = {GRID_ENGINE: (*SITE, "--k40"), SLURM: ("login", "-G", "A100:1")}
+#: The one that gpunb prefers. ssh's default is slower on these processors.
+CIPHER = "-caes128-gcm@openssh.com"
 #: The recipe's port, on the node and on the laptop. gpunb is kept clear of it.
 PORT = 7000
 
@@ -60,6 +66,14 @@ class Command:
         self._process.communicate(timeout=PATIENCE)
 
 
+def offer_usual_jupyter(rig):
+    """Gives alice the module. The tests' own JupyterLab lacks a dependency that is slow to load."""
+    rig.control("software", "usual_jupyter")
+    module = f"prepend_path('PATH', '{SOFTWARE}/usual_jupyter/bin')\n"
+    rig.write("alice", f"modules/{MODULE}.lua", module)
+    rig.write("alice", ".profile", "MODULEPATH=$HOME/modules:$MODULEPATH\n")
+
+
 def timed(*words):
     began = time.monotonic()
     subprocess.run([SCRIPT, "laptop", *words], check=True, capture_output=True)
@@ -71,20 +85,23 @@ def address(port, token):
 
 
 @contextlib.contextmanager
-def recipe_server(rig):
+def recipe_server(rig, scheduler=GRID_ENGINE):
     """The guide's first terminal. Yields the token."""
     job = f"module load {MODULE}; jupyter-lab --no-browser --port={PORT} --ip=$(hostname)"
-    with Command("ssh", "-tt", "login") as terminal:
-        terminal.type(shlex.join(["qrsh", "-l", "k40", f"bash -lc {shlex.quote(job)}"]) + "; exit")
+    shell = ["bash", "-lc", job]
+    words = [shlex.join(shell)] if scheduler == GRID_ENGINE else shell  # qrsh parses them again
+    with Command("ssh", "-tt", CIPHER, "login") as terminal:
+        terminal.type(shlex.join([*BY_HAND[scheduler], *words]) + "; exit")
         try:
             yield terminal.prints(r"token=(\w+)")
         finally:
             rig.kill(f"jupyter-lab --no-browser --port={PORT}")
+            rig.on("login", "scancel --user=alice --name=bash")
 
 
-def ssh_forward(*ports, options=()):
+def ssh_forward(*ports):
     """The guide's second terminal. Its shell makes ssh send small packets at once."""
-    return Command("ssh", "-tt", *options, *(f"-L{port}:besso:{port}" for port in ports), "login")
+    return Command("ssh", "-tt", CIPHER, *(f"-L{port}:besso:{port}" for port in ports), "login")
 
 
 def sshtunnel(*ports):
@@ -93,8 +110,8 @@ def sshtunnel(*ports):
 
 
 @contextlib.contextmanager
-def recipe(rig):
-    with recipe_server(rig) as token, ssh_forward(PORT):
+def recipe(rig, scheduler=GRID_ENGINE):
+    with recipe_server(rig, scheduler) as token, ssh_forward(PORT):
         yield address(PORT, token)
 
 
@@ -109,16 +126,20 @@ def jupyter_forward(rig):
             rig.kill("jupyter-lab --no-browser --ip=besso")
 
 
-def gpunb(verb, *options):
+def gpunb(verb, *options, scheduler=GRID_ENGINE):
     """Ctrl-C stops a session that it started, and leaves any other."""
-    request = ("--k40", "--module", MODULE) if verb == "connect" else ()
-    return Command("gpunb", verb, *SITE, *request, "--no-browser", *options, ending=signal.SIGINT)
+    what = (*BY_GPUNB[scheduler], "--module", MODULE) if verb == "connect" else SITE
+    return Command("gpunb", verb, *what, "--no-browser", *options, ending=signal.SIGINT)
 
 
 @contextlib.contextmanager
 def address_from(command):
     with command:
         yield command.prints(r"(http://\S+token=\w+)")
+
+
+def connect(scheduler=GRID_ENGINE):
+    return address_from(gpunb("connect", scheduler=scheduler))
 
 
 def await_answer(rig, url):
@@ -145,7 +166,7 @@ def running_session(rig):
 def settle(rig):
     """Nobody starts with a login, or behind someone else's job."""
     rig.end_shared_logins()
-    wait_for(lambda: not rig.on("login", "qstat -u '*'"), "the queue to empty")
+    wait_for(lambda: not rig.on("login", "qstat -u '*'; squeue -h"), "the queues to empty")
 
 
 @functools.cache

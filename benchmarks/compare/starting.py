@@ -8,48 +8,63 @@ from functools import partial
 from tests.cluster.rig import SOFTWARE
 
 from . import contestants
-from .contestants import address_from, await_answer, gpunb, running_session, settle, timed
+from .contestants import (
+    CIPHER,
+    GRID_ENGINE,
+    SITE,
+    SLURM,
+    address_from,
+    await_answer,
+    gpunb,
+    running_session,
+    settle,
+    timed,
+)
 from .link import NEAR, SLOW, over
 from .report import interleaved, show
 
 
 def first_answer(rig, rounds):
-    ways = {
-        "the recipe": lambda: contestants.recipe(rig),
-        "gpunb": lambda: address_from(gpunb("connect")),
-        "jupyter-forward": lambda: contestants.jupyter_forward(rig),
-    }
     contestants.rivals()
     # jupyter-forward insists on `source activate`. A venv's is quicker than conda's.
-    rig.on("login", f"ln -s {SOFTWARE}/jupyter/bin/activate .local/bin", "alice")
-    show("Command to first answer", _starts(rig, NEAR, ways, 3 * rounds))
+    rig.on("login", f"ln -s {SOFTWARE}/usual_jupyter/bin/activate .local/bin", "alice")
+    for scheduler in (GRID_ENGINE, SLURM):
+        ways = {
+            "the recipe": partial(contestants.recipe, rig, scheduler),
+            "gpunb": partial(contestants.connect, scheduler),
+        }
+        if scheduler == GRID_ENGINE:
+            ways["jupyter-forward"] = partial(contestants.jupyter_forward, rig)
+        show(f"Command to first answer, {scheduler}", _starts(rig, NEAR, ways, 3 * rounds))
 
 
 def first_answer_with_upload(rig, rounds):
-    ways = {
-        "the recipe": lambda: contestants.recipe(rig),
-        "gpunb": lambda: address_from(gpunb("connect")),
-    }
+    ways = {"the recipe": partial(contestants.recipe, rig), "gpunb": contestants.connect}
     forget = partial(rig.on, "login", "rm -rf .gpunb", "alice")
     show("The same on the slow link, with the upload", _starts(rig, SLOW, ways, 3 * rounds, forget))
 
 
-def reattach(rig, rounds):
+def coming_back(rig, rounds):
+    """Each command's time leaves out what it takes to enter the laptop."""
+    entry = statistics.median(timed("true") for _ in range(9))
+
+    def attach(logs_in=False):
+        if logs_in:
+            rig.end_shared_logins()
+        return _time_to_answer(rig, lambda: address_from(gpunb("attach"))) - entry
+
+    by_hand = {"ssh login true": lambda: timed("ssh", CIPHER, "login", "true") - entry}
     for link in (NEAR, SLOW):
         with over(rig, link), running_session(rig):
-            entry = statistics.median(timed("true") for _ in range(9))  # into the laptop
-
-            def attach(logs_in, entry=entry):
-                if logs_in:
-                    rig.end_shared_logins()
-                return _time_to_answer(rig, lambda: address_from(gpunb("attach"))) - entry
-
+            ways = {**by_hand, "gpunb attach": partial(attach, logs_in=True)}
+            show(f"Coming back with a new login, {link.name}", interleaved(ways, 3 * rounds))
+            timed("gpunb", "attach", *SITE, "--background", "--no-browser")
             ways = {
-                "ssh login true": lambda entry=entry: timed("ssh", "login", "true") - entry,
-                "gpunb attach": partial(attach, logs_in=True),
-                "gpunb attach, login shared": partial(attach, logs_in=False),
+                **by_hand,
+                "gpunb open": lambda: timed("gpunb", "open", "--no-browser") - entry,
+                "gpunb attach": attach,
             }
-            show(f"Reattach, {link.name}", interleaved(ways, 3 * rounds))
+            show(f"The same with one in the background, {link.name}", interleaved(ways, 3 * rounds))
         rig.end_shared_logins()
 
 

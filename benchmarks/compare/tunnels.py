@@ -45,10 +45,8 @@ class Servers:
 
     def compare(self, link, measure, rounds):
         """Each measurement gets a new connection, which has learnt nothing of the link."""
-        with_gpunbs_cipher = partial(contestants.ssh_forward, options=["-caes128-gcm@openssh.com"])
         ways = {
             "ssh -L": partial(self._by, contestants.ssh_forward),
-            "ssh -L with AES-GCM": partial(self._by, with_gpunbs_cipher),
             "gpunb": partial(self._by_gpunb, "openssh"),
             "gpunb --ssh paramiko": partial(self._by_gpunb, "paramiko"),
             "sshtunnel": partial(self._by, contestants.sshtunnel),

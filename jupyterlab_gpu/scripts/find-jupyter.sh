@@ -32,6 +32,13 @@ lab_version() (
     fi
 )
 
+# python_of PROGRAM: prints the Python that its first line names. Fails for a site's own wrapper.
+python_of() (
+    IFS= read -r line <"$1"
+    case ${line##*/} in python | python[0-9]*) ;; *) exit 1 ;; esac
+    [ -x "${line#\#!}" ] && printf '%s\n' "${line#\#!}"
+)
+
 # Prints the folder of `gpunb install`'s environment, which is called the private one.
 find_private() (
     cd -P "$GPUNB_PAYLOAD/../../jupyter" 2>/dev/null && [ -e gpunb-complete ] && pwd

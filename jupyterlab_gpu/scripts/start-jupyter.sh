@@ -36,6 +36,9 @@ add_kernels "$1" "$kernel"
 case $server in *-lab) : >"$1/lab" ;; esac
 
 unset JUPYTER_TOKEN JUPYTER_TOKEN_FILE JUPYTER_PORT
+set -- "$server" --no-browser --ip=127.0.0.1 --port="$2" --port-retries=0 \
+    --config="$hooks/server_config.py"
 # The environment's PYTHONPATH and PYTHONHOME are for its kernels, not for the private server.
-exec ${private:+"$private/bin/python" -I} "$server" --no-browser --ip=127.0.0.1 --port="$2" \
-    --port-retries=0 --config="$hooks/server_config.py"
+[ -z "$private" ] || exec "$private/bin/python" -I "$hooks/run_server.py" "$@"
+python=$(python_of "$server") && exec "$python" "$hooks/run_server.py" "$@"
+exec "$@"

@@ -12,11 +12,11 @@ from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebso
 from ..job.allocation import Allocation
 from . import handlers
 from .cell_notices import CellNotices
-from .compression import compress_assets
 from .documents import guard_documents
 from .kernels import KernelLookup
 from .monitor import StatusMonitor
 from .out_of_memory import MemoryWatch
+from .page_load import speed_up_page
 from .recording import handlers as cells
 from .recording.connection import with_recording
 from .recording.other_sessions import OtherSessions
@@ -39,7 +39,7 @@ class GpuExtension(ExtensionApp):
         self._add_routes(handlers.ROUTES, monitor=self._monitor, allocation=allocation)
         guard_documents(self.serverapp, self._monitor, allocation)
         if allocation.in_session:
-            compress_assets(self.serverapp.web_app, self.serverapp.base_url)
+            speed_up_page(self.serverapp)
             page_config = self.serverapp.web_app.settings.setdefault("page_config_data", {})
             page_config["gpunbSession"] = allocation.session.session_id
         if allocation.folder_for_cells:

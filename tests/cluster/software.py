@@ -25,11 +25,15 @@ def run(*command):
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
 
 
-def from_pypi(prefix, *specs):
+def whole_from_pypi(prefix, *specs):
     run("uv", "venv", "--python=/usr/bin/python3", prefix)
     # Users cannot write .pyc files here, so compile now or every start pays for it.
     flags = ("--link-mode=copy", "--compile-bytecode", f"--python={prefix}")
     run("uv", "pip", "install", *flags, *specs)
+
+
+def from_pypi(prefix, *specs):
+    whole_from_pypi(prefix, *specs)
     # Optional, and importing it is half of the time that each Jupyter takes to start.
     run("uv", "pip", "uninstall", f"--python={prefix}", "rfc3987-syntax")
 
@@ -37,6 +41,11 @@ def from_pypi(prefix, *specs):
 def jupyter(prefix):
     """Today's JupyterLab and Notebook, with no gpunb in it."""
     from_pypi(prefix, "jupyterlab", "notebook", "ipywidgets", "matplotlib", "tqdm")
+
+
+def usual_jupyter(prefix):
+    """What `pip install jupyterlab` gives, with nothing taken out."""
+    whole_from_pypi(prefix, "jupyterlab")
 
 
 def jupyter40(prefix):
@@ -137,6 +146,7 @@ ON_DEMAND = {
     for make in (lightning, server_proxy, tensorboard, widgets40, slurm2411, windows)
 }
 ON_DEMAND |= {make.__name__: make for make in (openssh, code_server, checkout_wheels)}
+ON_DEMAND |= {usual_jupyter.__name__: usual_jupyter}
 
 
 def has_the_release():

@@ -60,7 +60,7 @@ CONTESTANTS = {
 }
 
 
-def main(rounds=3):
+def first_answer(rig, rounds):
     delays = {name: [] for name in CONTESTANTS}
     for _ in range(int(rounds)):
         for name, measure in CONTESTANTS.items():
