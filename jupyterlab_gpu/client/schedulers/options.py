@@ -29,6 +29,14 @@ class Rule(NamedTuple):
         return option.name in self.names and bool(re.fullmatch(self.values, option.value, re.S))
 
 
+class Rules(NamedTuple):
+    """One scheduler's rules, by where they apply."""
+
+    always: tuple[Rule, ...] = ()  # to --scheduler-arg and to a job script's directives
+    with_script: tuple[Rule, ...] = ()  # to --scheduler-arg, if the job is a user's own script
+    without_script: tuple[Rule, ...] = ()  # to --scheduler-arg, for any other job
+
+
 def last_value(options: Sequence[Option], *names: str) -> str | None:
     """The value that counts, since a later option replaces an earlier one."""
     return next((each.value for each in reversed(options) if each.name in names), None)
@@ -89,3 +97,11 @@ def names_input(name: str) -> Rule:
 def names_output(*names: str) -> Rule:
     fault = "names a file for output, which goes to the session's log instead"
     return Rule(names, fault, "'gpunb logs' prints it.", refuses=False)
+
+
+def changes_directive_prefix(name: str, prefix: str) -> Rule:
+    return Rule((name,), "changes what begins a directive", f"Begin them with '{prefix}'.")
+
+
+def moves_the_job(name: str) -> Rule:
+    return Rule((name,), "moves the job out of its session's folder", "Use --dir instead.")

@@ -7,7 +7,7 @@ from ...record import files
 from ..errors import bad_input
 from .asking import Ask, Command
 from .inventory import Inventory
-from .options import Option, Rule, last_value
+from .options import Option, Rule, Rules, last_value
 from .queue import Queue
 from .resources import Resources, flag_for
 
@@ -38,6 +38,8 @@ class Scheduler(Queue, Inventory):
     batch_launcher: str | None = None
     #: Its names for the options that give a job's name and its account.
     name_option = account_option = ""
+    #: Which of their options gpunb cannot honour.
+    rules = Rules()
     #: The option of those commands that gets the value of gpunb's --gres, for the help.
     gres_option: str | None = None
     #: Found in what those commands print if the scheduler is down, so the request is not at fault.
@@ -106,7 +108,8 @@ class Scheduler(Queue, Inventory):
 
     def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
         """What gpunb cannot honour in --scheduler-arg."""
-        return []
+        rules = self.rules
+        return [*rules.always, *(rules.with_script if has_script else rules.without_script)]
 
     def chosen_name(self, resources: Resources, launcher: str | None, script: str) -> str | None:
         """The name that the user's own options or directives give the job, if they do."""
@@ -120,24 +123,27 @@ class Scheduler(Queue, Inventory):
         """The command that submits `path`, which has the directives of the text `script`."""
         return ("/bin/bash", path)
 
-    def directives(self, script: str) -> list[str]:
+    @staticmethod
+    def directives(script: str) -> list[str]:
         """The lines of a job script that this scheduler would read."""
         return []
 
-    def script_options(self, script: str) -> list[Option]:
+    @staticmethod
+    def script_options(script: str) -> list[Option]:
         """The options in those lines, in the order in which they take effect."""
         return []
 
     def script_rules(self, resources: Resources) -> list[Rule]:
         """The directives that gpunb cannot honour, or that ask again for these `resources`."""
-        return []
+        return list(self.rules.always)
 
     def script_as_run(self, script: str) -> str:
         """The text that the scheduler would run, if it were given the script by hand."""
         return script
 
-    def script_faults(self, script: str) -> list[str]:
-        """What the script does that would go otherwise by hand. Each follows the script's name."""
+    @staticmethod
+    def script_faults(script: str) -> list[str]:
+        """Warnings about the script's text. Each is a sentence that follows the script's name."""
         return []
 
     def names_account(self, resources: Resources, script: str) -> bool:

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..asking import Ask, Command
-from ..options import Option, Rule, last_value, words_without
+from ..options import Option, last_value, words_without
 from ..resources import Gpus, Resources, gpus_asked_twice
 from ..scheduler import RUN_JOB, Scheduler
-from . import options, rules
+from . import options
 from .gpu_request import counter_request, may_be_gpu, requests_gpu
 from .inventory import GridEngineInventory
 from .queue import GridEngineQueue
+from .rules import RULES, script_faults
 
 
 class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
@@ -30,6 +31,10 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
     batch_launcher = "qsub"
     name_option, account_option = "-N", "-A"
     gres_option = "-l"
+    rules = RULES
+    directives = staticmethod(options.directive_lines)
+    script_options = staticmethod(options.script_options)
+    script_faults = staticmethod(script_faults)
 
     def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
@@ -67,26 +72,11 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
         return options.read_options(words)
 
-    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
-        return rules.argument_rules(has_script)
-
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
     ) -> Command:
         as_a_script = ("-b", "n", "-S", "/bin/bash")
         return ("qsub", *_options(resources, job_name), "-r", "n", *as_a_script, path)
-
-    def directives(self, script: str) -> list[str]:
-        return options.directive_lines(script)
-
-    def script_options(self, script: str) -> list[Option]:
-        return options.script_options(script)
-
-    def script_rules(self, resources: Resources) -> list[Rule]:
-        return rules.script_rules()
-
-    def script_faults(self, script: str) -> list[str]:
-        return rules.script_faults(script)
 
     def script_shell(self, resources: Resources, script: str) -> list[str]:
         shell = _for_any_host(last_value(self._users_options(resources, "qsub", script), "-S"))

@@ -3,7 +3,8 @@
 import re
 
 from .. import options as common
-from ..options import Rule
+from ..options import Rule, Rules
+from ..script_faults import asks_for_own_path
 
 _ALWAYS = (
     common.is_an_array("-t", "qsub"),
@@ -13,25 +14,16 @@ _ALWAYS = (
     common.asks_to_run_again("-r", "(?i)y(es)?"),
     common.names_input("-i"),
 )
-
-
-def argument_rules(has_script: bool) -> list[Rule]:
-    if has_script:
-        prefix = Rule(("-C",), "changes what begins a directive", "Begin them with '#$'.")
-        return [*_ALWAYS, prefix]
-    folder = Rule(("-wd",), "names a folder, which is ignored", "Use --dir.", refuses=False)
-    return [*_ALWAYS, folder, common.names_output("-o", "-e")]
-
-
-def script_rules() -> list[Rule]:
-    return list(_ALWAYS)
+RULES = Rules(
+    _ALWAYS,
+    with_script=(common.changes_directive_prefix("-C", "#$"),),
+    without_script=(
+        Rule(("-wd",), "names a folder, which is ignored", "Use --dir.", refuses=False),
+        common.names_output("-o", "-e"),
+    ),
+)
 
 
 def script_faults(script: str) -> list[str]:
-    """Grid Engine knows only gpunb's job.sh, which is in the session's folder."""
-    if re.search(r"(?m)^[^#\n]*\bqstat\b.*\bscript_file\b", script):
-        return [
-            "asks Grid Engine for its own path, and will get that of gpunb's job script. Use "
-            "$SGE_O_WORKDIR, which is --dir or else the script's folder."
-        ]
-    return []
+    asks_for_path = re.search(r"(?m)^[^#\n]*\bqstat\b.*\bscript_file\b", script)
+    return [asks_for_own_path("Grid Engine", "SGE_O_WORKDIR")] if asks_for_path else []

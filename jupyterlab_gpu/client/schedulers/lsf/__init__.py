@@ -11,14 +11,15 @@ from dataclasses import replace
 
 from ....record import files
 from ..asking import Ask, Command, no_answer
-from ..options import Option, Rule, last_value
+from ..options import Option, last_value
 from ..resources import Gpus, Resources, gres_names_gpu
 from ..scheduler import Scheduler
-from . import configuration, options, request, rules
+from . import configuration, options, request
 from .configuration import Configuration
 from .gpu_request import asks_for_gpus
 from .inventory import LsfInventory
 from .queue import LsfQueue
+from .rules import ERRORS, OUTPUT, RERUN, RULES
 
 #: In the session's folder: LSF's report on a job, which it would otherwise send by mail.
 REPORT = "lsf.out"
@@ -51,6 +52,8 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         "BSUB_BLOCK",  # bsub would wait for the job
         "BSUB_QUIET",  # it would not print the job's id
     )
+    rules = RULES
+    script_options = staticmethod(options.script_options)
 
     def needs_fit(self, resources: Resources) -> bool:
         return True
@@ -69,7 +72,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         # The job writes to the log itself, as LSF may hold its output back until the end.
-        words = self._words(resources, job_name, [], *rules.OUTPUT, *rules.ERRORS, "-outdir")
+        words = self._words(resources, job_name, [], *OUTPUT, *ERRORS, "-outdir")
         is_ibms = (self.site or Configuration()).is_ibms
         must_linger = "-w" in words and "-b" not in words and not is_ibms
         begin = _IN_A_MINUTE if must_linger else ""
@@ -87,27 +90,18 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
         return options.read_options(words)
 
-    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
-        return rules.argument_rules(has_script)
-
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
     ) -> Command:
         words = self._words(resources, job_name, self.script_options(script))
         given = self._users_options(resources, "bsub", script)
-        if last_value(given, *rules.OUTPUT, *_MAIL) is None:
+        if last_value(given, *OUTPUT, *_MAIL) is None:
             words += ["-o", posixpath.join(posixpath.dirname(path), REPORT)]
         return _bsub(path, *words)
 
-    def directives(self, script: str) -> list[str]:
-        lines = options.directive_lines(script)
-        return [options.directive_without(line, rules.RERUN) for line in lines]
-
-    def script_options(self, script: str) -> list[Option]:
-        return options.script_options(script)
-
-    def script_rules(self, resources: Resources) -> list[Rule]:
-        return rules.script_rules()
+    @staticmethod
+    def directives(script: str) -> list[str]:
+        return [options.directive_without(line, RERUN) for line in options.directive_lines(script)]
 
     def script_as_run(self, script: str) -> str:
         return options.with_directives_unfolded(script)
@@ -116,7 +110,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         given = self._users_options(resources, "bsub", script)
         if last_value(given, "-outdir"):  # which LSF makes
             return []
-        paths = [last_value(given, *names) for names in (rules.OUTPUT, rules.ERRORS)]
+        paths = [last_value(given, *names) for names in (OUTPUT, ERRORS)]
         return [posixpath.join(last_value(given, "-cwd") or "", path) for path in paths if path]
 
     def accepts_name(self, name: str) -> bool:
@@ -129,7 +123,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         site = self.site or Configuration()
         if site.failure:
             raise no_answer(self.title, site.failure)
-        left_out = (*left_out, *rules.RERUN, "-rn", "-J")
+        left_out = (*left_out, *RERUN, "-rn", "-J")
         asked = request.request_options(resources, directives, site)
         words = [word for each in asked if each.name not in left_out for word in each.words]
         # A queue can make its jobs rerunnable. Only IBM's bsub can say no to that.

@@ -1,7 +1,7 @@
 """The options of bsub that a session cannot honour."""
 
 from .. import options as common
-from ..options import Rule
+from ..options import Rule, Rules
 from .options import INTERACTIVE
 
 #: These make LSF run a job again, so they are left out of what is submitted.
@@ -26,14 +26,7 @@ _ALWAYS = (
     *map(common.asks_to_run_again, RERUN),
     *map(common.names_input, ("-i", "-is")),
 )
-
-
-def argument_rules(has_script: bool) -> list[Rule]:
-    if has_script:
-        return script_rules()
-    folder = Rule(("-cwd",), "moves the job out of its session's folder", "Use --dir instead.")
-    return [*_ALWAYS, folder, common.names_output(*OUTPUT, *ERRORS, "-outdir")]
-
-
-def script_rules() -> list[Rule]:
-    return list(_ALWAYS)
+RULES = Rules(
+    _ALWAYS,
+    without_script=(common.moves_the_job("-cwd"), common.names_output(*OUTPUT, *ERRORS, "-outdir")),
+)

@@ -10,14 +10,15 @@ from ....record import files
 from ...errors import Failure, bad_input
 from ..asking import Ask, Command
 from ..inventory import Fitted
-from ..options import Option, Rule, last_value
+from ..options import Option, last_value
 from ..resources import Gpus, Resources
 from ..scheduler import Scheduler
-from . import options, rules, select
+from . import options, select
 from .cluster import Label, read_gpu_nodes
 from .gpus import label_of_type
 from .inventory import PbsInventory
 from .queue import OUTPUT, PbsQueue
+from .rules import OUTPUT_OPTIONS, RULES, script_faults
 
 # What a login shell does with a script that has no `#!`. With -S, that shell is the job's $SHELL.
 _AS_LOGIN_SHELL = (
@@ -48,6 +49,10 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         "ROCR_VISIBLE_DEVICES",
         "PBS_DPREFIX",  # it changes what begins a directive
     )
+    rules = RULES
+    directives = staticmethod(options.directive_lines)
+    script_options = staticmethod(options.script_options)
+    script_faults = staticmethod(script_faults)
 
     def __init__(self, label: Label | None = None) -> None:
         self._label = label  # the site's own for the type in --gpus
@@ -80,7 +85,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         return bool(resources.gpus and resources.gpus.kind)
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
-        request = self._options(resources, job_name, (), left_out=rules.OUTPUT_OPTIONS)
+        request = self._options(resources, job_name, (), left_out=OUTPUT_OPTIONS)
         return ("qsub", *request, "-j", "oe", "-k", "oed", "-o", OUTPUT, files.JOB_SCRIPT)
 
     def start_after(self, job_id: str) -> Command:
@@ -105,25 +110,10 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
         return options.read_options(words)
 
-    def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
-        return rules.argument_rules(has_script)
-
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
     ) -> Command:
         return ("qsub", *self._options(resources, job_name, self.script_options(script)), path)
-
-    def directives(self, script: str) -> list[str]:
-        return options.directive_lines(script)
-
-    def script_options(self, script: str) -> list[Option]:
-        return options.script_options(script)
-
-    def script_rules(self, resources: Resources) -> list[Rule]:
-        return rules.script_rules()
-
-    def script_faults(self, script: str) -> list[str]:
-        return rules.script_faults(script)
 
     def script_shell(self, resources: Resources, script: str) -> list[str]:
         """-S names the login shell, which starts the script as any other program."""

@@ -3,7 +3,8 @@
 import re
 
 from .. import options as common
-from ..options import Rule
+from ..options import Rule, Rules
+from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, without_comments
 
 #: Those that say where output goes, or whether it is kept.
 OUTPUT_OPTIONS = ("-o", "-e", "-j", "-k", "-R")
@@ -35,27 +36,17 @@ _ALWAYS = (
         refuses=False,
     ),
 )
-
-
-def argument_rules(has_script: bool) -> list[Rule]:
-    if has_script:
-        prefix = Rule(("-C",), "changes what begins a directive", "Begin them with '#PBS'.")
-        return [*_ALWAYS, prefix]
-    return [*_ALWAYS, common.names_output("-o", "-e")]
-
-
-def script_rules() -> list[Rule]:
-    return list(_ALWAYS)
+RULES = Rules(
+    _ALWAYS,
+    with_script=(common.changes_directive_prefix("-C", "#PBS"),),
+    without_script=(common.names_output("-o", "-e"),),
+)
 
 
 def script_faults(script: str) -> list[str]:
-    """PBS knows only gpunb's job.sh, which is in the session's folder."""
-    commands = re.sub(r"(?m)^\s*#.*", "", script)
+    commands, faults = without_comments(script), []
     if re.search(r"\bqstat\b.*\bSubmit_arguments\b", commands):
-        return [
-            "asks PBS for its own path, and will get that of gpunb's job script. Use "
-            "$PBS_O_WORKDIR, which is --dir or else the script's folder."
-        ]
+        faults.append(asks_for_own_path("PBS", "PBS_O_WORKDIR"))
     if re.search(r"\bqrerun\b", commands):
-        return ["requeues itself, but a session runs once. Submit it again instead."]
-    return []
+        faults.append(REQUEUES_ITSELF)
+    return faults

@@ -14,10 +14,12 @@ from ..asking import Ask, Command
 from ..options import Option, Rule, last_value, words_without
 from ..resources import Gpus, Resources, gpus_asked_twice
 from ..scheduler import RUN_JOB, Scheduler
-from . import directives, gres, rules, tasks
+from . import gres, tasks
+from .directives import directive_lines, script_options
 from .inventory import SlurmInventory
 from .options import read_options
 from .queue import SlurmQueue
+from .rules import CLUSTER_IN_SCRIPT, GPUS_IN_SCRIPT, RULES, SINGLETON, script_faults
 
 
 class Slurm(SlurmQueue, SlurmInventory, Scheduler):
@@ -46,6 +48,10 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         "SLURM_JOB_ID",  # inside a job, srun would start a step of that one
         "SLURM_JOBID",
     )
+    rules = RULES
+    directives = staticmethod(directive_lines)
+    script_options = staticmethod(script_options)
+    script_faults = staticmethod(script_faults)
 
     def with_defaults(self, resources: Resources, ask: Ask, wants_gpu: bool = True) -> Resources:
         self._refuse_devices(resources)
@@ -77,7 +83,9 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         return read_options(words, launcher)
 
     def argument_rules(self, options: Sequence[Option], has_script: bool) -> list[Rule]:
-        return rules.argument_rules(options, has_script)
+        rules = super().argument_rules(options, has_script)
+        has_own_name = has_script or last_value(options, "job-name")
+        return rules if has_own_name else [*rules, SINGLETON]
 
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
@@ -88,17 +96,10 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
         )
         return ("sbatch", *request, "--no-requeue", path)
 
-    def directives(self, script: str) -> list[str]:
-        return directives.directive_lines(script)
-
-    def script_options(self, script: str) -> list[Option]:
-        return directives.script_options(script)
-
     def script_rules(self, resources: Resources) -> list[Rule]:
-        return rules.script_rules(bool(resources.gpus or gres.names_gpu(resources.gres)))
-
-    def script_faults(self, script: str) -> list[str]:
-        return rules.script_faults(script)
+        rules = [*super().script_rules(resources), CLUSTER_IN_SCRIPT]
+        has_gpus = resources.gpus or gres.names_gpu(resources.gres)
+        return [*rules, *GPUS_IN_SCRIPT] if has_gpus else rules
 
     def output_files(self, resources: Resources, script: str) -> list[str]:
         options = self._users_options(resources, "sbatch", script)

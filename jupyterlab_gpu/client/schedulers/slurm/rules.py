@@ -1,13 +1,14 @@
 """The options of sbatch and srun that a session cannot honour."""
 
 import re
-from collections.abc import Sequence
 
 from .. import options as common
-from ..options import STRAY, Option, Rule, last_value
+from ..options import STRAY, Rule, Rules
+from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, without_comments
 from .directives import NEXT_COMPONENT
 from .gres import GPU_OPTIONS
 
+_ASKS_FOR_PATH = r"scontrol\b.*\bjob\b(?s:.*)\bCommand\b|squeue\b.*(%\S{0,4}o\b|Command)"
 _SEVERAL_JOBS = "is a heterogeneous job, and a session is one job"
 _BY_HAND = "Submit it on the cluster with sbatch."
 _ALWAYS = (
@@ -20,39 +21,30 @@ _ALWAYS = (
     common.asks_to_run_again("requeue"),
     common.names_input("input"),
 )
-
-
-def argument_rules(options: Sequence[Option], has_script: bool) -> list[Rule]:
-    if has_script:
-        return list(_ALWAYS)
-    folder = Rule(("chdir",), "moves the job out of its session's folder", "Use --dir instead.")
-    rules = [*_ALWAYS, folder, common.names_output("output", "error")]
-    if not last_value(options, "job-name"):
-        fault = "waits for jobs of the same name, but each session has a name of its own"
-        advice = "Add --scheduler-arg=--job-name=NAME."
-        rules.append(Rule(("dependency",), fault, advice, r"(?i).*\bsingleton\b.*"))
-    return rules
-
-
-def script_rules(options_ask_for_gpus: bool) -> list[Rule]:
-    advice = "Move that to --scheduler-arg, as gpunb must know."
-    rules = [*_ALWAYS, Rule(("clusters",), "names a cluster", advice)]
-    if options_ask_for_gpus:
-        fault, advice = "asks for GPUs, and so do your options", "Leave one of them out."
-        rules += [Rule((name,), fault, advice, values) for name, values in GPU_OPTIONS.items()]
-    return rules
+RULES = Rules(
+    _ALWAYS, without_script=(common.moves_the_job("chdir"), common.names_output("output", "error"))
+)
+#: For a job that has gpunb's name for it.
+SINGLETON = Rule(
+    ("dependency",),
+    "waits for jobs of the same name, but each session has a name of its own",
+    "Add --scheduler-arg=--job-name=NAME.",
+    r"(?i).*\bsingleton\b.*",
+)
+CLUSTER_IN_SCRIPT = Rule(
+    ("clusters",), "names a cluster", "Move that to --scheduler-arg, as gpunb must know."
+)
+#: For a script, if the options already ask for GPUs.
+GPUS_IN_SCRIPT = tuple(
+    Rule((name,), "asks for GPUs, and so do your options", "Leave one of them out.", values)
+    for name, values in GPU_OPTIONS.items()
+)
 
 
 def script_faults(script: str) -> list[str]:
-    """Slurm knows only gpunb's job.sh, which is in the session's folder."""
-    commands = re.sub(r"(?m)^\s*#.*", "", script)
-    if re.search(
-        r"scontrol\b.*\bjob\b(?s:.*)\bCommand\b|squeue\b.*(%\S{0,4}o\b|Command)", commands
-    ):
-        return [
-            "asks Slurm for its own path, and will get that of gpunb's job script. Use "
-            "$SLURM_SUBMIT_DIR, which is --dir or else the script's folder."
-        ]
+    commands, faults = without_comments(script), []
+    if re.search(_ASKS_FOR_PATH, commands):
+        faults.append(asks_for_own_path("Slurm", "SLURM_SUBMIT_DIR"))
     if re.search(r"scontrol\s+requeue", commands):
-        return ["requeues itself, but a session runs once. Submit it again instead."]
-    return []
+        faults.append(REQUEUES_ITSELF)
+    return faults
