@@ -58,6 +58,21 @@ def test_an_option_with_no_value_does_not_take_gpunbs_next_word(option):
     assert refusal(args=["-x", option]) == f"bsub's option {option} has no value."
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"args": ["-P", "-x"]},
+        {"args": ["-P", "-q", "gpu"]},
+        {"script": "#BSUB -P\nls"},
+        {"script": "#BSUB -P -n4\nls"},
+        {"script": "#BSUB -P\n#BSUB -q gpu\nls"},
+    ],
+    ids=str,
+)
+def test_an_option_with_no_value_is_named_wherever_it_stands(request_):
+    assert refusal(**request_) == "bsub's option -P has no value."
+
+
 def test_each_option_is_put_in_bsubs_words():
     wanted = {"cpus": 4, "mem": 20480, "time": 5401, "partition": "gpu", "account": "lab"}
 

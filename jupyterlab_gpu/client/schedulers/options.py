@@ -47,7 +47,7 @@ def words_without(options: Sequence[Option], name: str) -> list[str]:
 
 
 def has_no_value(launcher: str, name: str) -> Failure:
-    """For a last option, which would take gpunb's next word."""
+    """The refusal of an option that would take the next one, or gpunb's own, for its value."""
     return bad_input(f"{launcher}'s option {name} has no value.", advice="Give it one.")
 
 

@@ -53,7 +53,6 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         "BSUB_QUIET",  # it would not print the job's id
     )
     rules = RULES
-    script_options = staticmethod(options.script_options)
 
     def needs_fit(self, resources: Resources) -> bool:
         return True
@@ -88,7 +87,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         return ['cd "${LS_SUBCWD:?}" || exit']
 
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
-        return options.read_options(words)
+        return options.check_values(options.read_options(words))
 
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
@@ -102,6 +101,10 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     @staticmethod
     def directives(script: str) -> list[str]:
         return [options.directive_without(line, RERUN) for line in options.directive_lines(script)]
+
+    @staticmethod
+    def script_options(script: str) -> list[Option]:
+        return options.check_values(options.script_options(script))
 
     def script_as_run(self, script: str) -> str:
         return options.with_directives_unfolded(script)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..options import STRAY, Option
+from ..options import STRAY, Option, has_no_value
 
 INTERACTIVE = ("-I", "-Ip", "-Is", "-IS", "-ISp", "-ISs", "-IX", "-XF", "-tty")
 # Every other option takes one word.
@@ -22,6 +22,7 @@ _LONG_NAMES = {
 }
 # bsub looks for these on every line, even after the first command.
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*BSUB[ \t]*(-(?:.*\\\n)*.*)")
+_OPTION = re.compile(r"-[A-Za-z]")
 _QUOTED = r""""([^"]*)"|'([^']*)'"""
 
 
@@ -29,21 +30,24 @@ def read_options(words: Sequence[str]) -> list[Option]:
     rest, options = list(words), []
     while rest:
         word = rest.pop(0)
-        if not re.match(r"-[A-Za-z]", word):
+        if not _OPTION.match(word):
             options.append(Option(STRAY, word, (word,)))
         elif word in _NO_VALUE:
             options.append(Option(word, "", (word,)))
         elif word in _LONG_NAMES or len(word) == 2:
-            value = rest[:1]
-            del rest[:1]
+            value = [rest.pop(0)] if rest and not _OPTION.match(rest[0]) else []
             options.append(Option(word, "".join(value), (word, *value)))
         else:  # as in -n4
             options.append(Option(word[:2], word[2:], (word,)))
     return options
 
 
-def lacks_value(option: Option) -> bool:
-    return option.words == (option.name,) and option.name not in _NO_VALUE
+def check_values(options: list[Option]) -> list[Option]:
+    """Returns them, but refuses one that has no value: bsub would take the next option for that."""
+    for option in options:
+        if option.words == (option.name,) and option.name not in _NO_VALUE:
+            raise has_no_value("bsub", option.name)
+    return options
 
 
 def directive_lines(script: str) -> list[str]:
@@ -52,7 +56,6 @@ def directive_lines(script: str) -> list[str]:
 
 
 def script_options(script: str) -> list[Option]:
-    """An option's value may be on the next directive."""
     return read_options([word for text in _DIRECTIVE.findall(script) for word in _words(text)])
 
 

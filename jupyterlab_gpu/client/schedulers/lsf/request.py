@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ... import shell
 from ...errors import Failure, bad_input
-from ..options import Option, has_no_value, last_value
+from ..options import Option, last_value
 from ..resources import Resources, gpus_asked_twice
 from . import requirement
 from .configuration import Configuration
@@ -22,7 +22,7 @@ from .gpu_request import (
     gpu_request,
     has_way_to_ask,
 )
-from .options import lacks_value, read_options, values_of
+from .options import read_options, values_of
 
 _JOINED = ("-R", "-gpu", "-w")
 _SAME_AS = {"partition": "-q", "account": "-P", "time": "-W", "cpus": "-n"}
@@ -42,8 +42,6 @@ def check(resources: Resources) -> None:
     """Refuses text that would reach beyond its section, and what is asked for twice."""
     passed, amounts = read_options(resources.scheduler_args), gres_amounts(resources.gres)
     _check_constraint(resources.constraint or "")
-    if passed and lacks_value(last := passed[-1]):
-        raise has_no_value("bsub", last.name)
     for key, name in _SAME_AS.items():
         if getattr(resources, key) and last_value(passed, name) is not None:
             raise _given_twice(key, f"--scheduler-arg={name}")
