@@ -153,7 +153,9 @@ def test_what_cannot_be_honoured_is_refused(scheduler, passed, script, fault):
     [
         ("slurm", "--plugin-option value --comment --array", None),
         ("slurm", "", "#SBATCH --comment='try -a 1' # -M x\n#SBATCH -J\n#SBATCH it\\'s\nls"),
-        ("slurm", "", "#SBATCH -p gpu\nls\n#SBATCH --array=1-2"),
+        ("slurm", "", "#SBATCH -p gpu\nsbatch <<END\n#SBATCH --array=1-2\nEND"),
+        ("slurm", "", "ls\n##SBATCH -G 1\n#PBS -N read-even-here"),
+        ("pbs", "", "#PBS -q gpu \\\n -N a\n#PBS -N a\n#PBS -N a\nqsub <<END\n#PBS -J 1-4\nEND"),
         ("slurm", "", "#SBATCH --ignore-pbs\n#PBS -t 1-4"),
         ("slurm", "", "#SBATCH -i /dev/null\n# scontrol show job | grep Command\nls"),
         ("gridengine", "-pe smp 4 -p -100 -binding env linear:2", None),
@@ -202,6 +204,18 @@ def test_a_job_has_the_name_that_it_would_have_by_hand(scheduler, passed, script
 
     assert name in words
     assert ("gpunb-a" in " ".join(words)) == name.endswith("gpunb-a")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "early", "late"),
+    [("slurm", "#SBATCH -p gpu", "#SBATCH --array=1-2"), ("pbs", "#PBS -q gpu", "#PBS -J 1-4")],
+)
+def test_a_directive_after_the_first_command_gets_a_warning_and_is_not_read(scheduler, early, late):
+    script = f"#!/bin/bash\n{early}\nset -e\n{late}\n{early}\nls"
+
+    (warning,) = plan(scheduler, script=script).request.warnings
+
+    assert f"after its first command, where it is ignored ({late})" in warning
 
 
 def test_a_file_name_that_grid_engine_would_refuse_is_not_used():

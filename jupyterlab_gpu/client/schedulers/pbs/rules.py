@@ -4,7 +4,8 @@ import re
 
 from .. import options as common
 from ..options import Rule, Rules
-from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, without_comments
+from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, late_directives, without_comments
+from .options import PREFIX, directive_lines
 
 #: Those that say where output goes, or whether it is kept.
 OUTPUT_OPTIONS = ("-o", "-e", "-j", "-k", "-R")
@@ -38,13 +39,13 @@ _ALWAYS = (
 )
 RULES = Rules(
     _ALWAYS,
-    with_script=(common.changes_directive_prefix("-C", "#PBS"),),
+    with_script=(common.changes_directive_prefix("-C", PREFIX),),
     without_script=(common.names_output("-o", "-e"),),
 )
 
 
 def script_faults(script: str) -> list[str]:
-    commands, faults = without_comments(script), []
+    commands, faults = without_comments(script), late_directives(script, PREFIX, directive_lines)
     if re.search(r"\bqstat\b.*\bSubmit_arguments\b", commands):
         faults.append(asks_for_own_path("PBS", "PBS_O_WORKDIR"))
     if re.search(r"\bqrerun\b", commands):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..options import Option, directive_words
 from .options import read_options
@@ -24,13 +25,13 @@ _WORD = re.compile(rf"""\s*((?:{_PIECE}|[^\s#"'\\])+)""")
 
 
 def directive_lines(script: str) -> list[str]:
-    return [*_own_lines(script), *_translated_lines(script)]
+    return [*own_lines(script), *_translated_lines(script)]
 
 
 def script_options(script: str) -> list[Option]:
     """In the order in which they take effect. An option's value may be on the next line."""
     separators, words = [], []
-    for line in _own_lines(script):
+    for line in own_lines(script):
         found = _words(line)
         if found and found[0].lower() in ("hetjob", "packjob"):
             separators.append(Option(NEXT_COMPONENT, "", (found.pop(0),)))
@@ -40,12 +41,10 @@ def script_options(script: str) -> list[Option]:
     return own if ignores_others else [*own, *_translated_options(script)]
 
 
-def _own_lines(script: str) -> Iterator[str]:
-    for line in script.split("\n"):
-        if line.startswith(_OWN):
-            yield line
-        elif line.strip()[:1] not in ("", "#"):
-            return
+def own_lines(script: str) -> list[str]:
+    """Slurm's own directives, which count only before the first command."""
+    head = takewhile(lambda line: line.strip()[:1] in ("", "#"), script.split("\n"))
+    return [line for line in head if line.startswith(_OWN)]
 
 
 def _translated_lines(script: str) -> list[str]:

@@ -4,8 +4,8 @@ import re
 
 from .. import options as common
 from ..options import STRAY, Rule, Rules
-from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, without_comments
-from .directives import NEXT_COMPONENT
+from ..script_faults import REQUEUES_ITSELF, asks_for_own_path, late_directives, without_comments
+from .directives import NEXT_COMPONENT, own_lines
 from .gres import GPU_OPTIONS
 
 _ASKS_FOR_PATH = r"scontrol\b.*\bjob\b(?s:.*)\bCommand\b|squeue\b.*(%\S{0,4}o\b|Command)"
@@ -42,7 +42,7 @@ GPUS_IN_SCRIPT = tuple(
 
 
 def script_faults(script: str) -> list[str]:
-    commands, faults = without_comments(script), []
+    commands, faults = without_comments(script), late_directives(script, "#SBATCH", own_lines)
     if re.search(_ASKS_FOR_PATH, commands):
         faults.append(asks_for_own_path("Slurm", "SLURM_SUBMIT_DIR"))
     if re.search(r"scontrol\s+requeue", commands):
