@@ -16,7 +16,7 @@ REASONS = (Path(__file__).with_name("recorded") / "slurm-reasons.txt").read_text
 
 
 def slurm_job(state="PENDING", why="None", partition="gpu"):
-    return slurm.read_job("17", "name", state, "besso", "N/A", partition, why)
+    return slurm.read_job(slurm.Row("17", "name", state, "besso", partition=partition, reason=why))
 
 
 def grid_engine_job(letters):

@@ -83,14 +83,18 @@ def test_the_cluster_is_named_by_its_files_and_else_by_lsid(ibms, tmp_path):
 def test_volclavas_set_up_is_read():
     site = configuration.read_configuration(volclava)
 
-    assert (site.is_ibms, site.has_gpu_option, site.gpu_counter) == (False, False, "ngpus_physical")
+    assert (site.is_ibm_lsf, site.has_gpu_option, site.gpu_counter) == (
+        False,
+        False,
+        "ngpus_physical",
+    )
     assert (site.features, site.is_per_slot("mem"), site.memory_limit(2048)) == (("a100",), True, 2)
 
 
 def test_ibms_set_up_is_read(ibms):
     site = configuration.read_configuration(ibms)
 
-    assert (site.is_ibms, site.has_gpu_option, site.counters) == (True, True, ())
+    assert (site.is_ibm_lsf, site.has_gpu_option, site.counters) == (True, True, ())
     assert (site.models, site.features) == (("NVIDIAA100_SXM4_80GB", "NVIDIAL40S"), ("ssd",))
     assert (site.methods, site.memory_limit(2048)) == ({"mem": "PER_TASK"}, 2)
 

@@ -300,9 +300,11 @@ def test_with_no_id_only_sessions_jobs_leave_the_login_node(login_node, tmp_path
 # ---------------------------------------------------------------- following another job
 
 
-@pytest.mark.parametrize("is_ibms", [True, False])
-def test_only_on_lsfs_relatives_a_next_job_is_held_until_its_dependency_is_seen(tmp_path, is_ibms):
-    lsf = Lsf(Configuration(is_ibms=is_ibms))
+@pytest.mark.parametrize("is_ibm_lsf", [True, False])
+def test_only_on_lsfs_relatives_a_next_job_is_held_until_its_dependency_is_seen(
+    tmp_path, is_ibm_lsf
+):
+    lsf = Lsf(Configuration(is_ibm_lsf=is_ibm_lsf))
     command = lsf.submit_command(Resources(scheduler_args=lsf.start_after("7")), "bsub", "gpunb-a")
     stand_in(tmp_path / "bsub", 'echo "$@"')
     (tmp_path / "job.sh").touch()
@@ -310,4 +312,4 @@ def test_only_on_lsfs_relatives_a_next_job_is_held_until_its_dependency_is_seen(
     words = subprocess.check_output(command, cwd=tmp_path, env=path, text=True)
 
     assert "-w ended(7)" in words
-    assert bool(re.search(r" -b \d\d:\d\d$", words)) != is_ibms
+    assert bool(re.search(r" -b \d\d:\d\d$", words)) != is_ibm_lsf

@@ -17,7 +17,7 @@ from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
 
 IBM = Configuration(models=("TeslaV100_SXM2_32GB",), features=("a100",))
 OLDER = Configuration(settings={}, counters=("ngpus_shared", "ngpus_excl_p"), features=("a100",))
-RELATIVE = Configuration(is_ibms=False, settings={}, counters=("gpu", "k20"), features=("a100",))
+RELATIVE = Configuration(is_ibm_lsf=False, settings={}, counters=("gpu", "k20"), features=("a100",))
 
 
 def with_settings(site, **settings):

@@ -24,7 +24,7 @@ class GpuPool:
     memory_each: int | None = None
 
 
-def added_up(of_nodes: Iterable[GpuPool]) -> list[GpuPool]:
+def merge_pools(of_nodes: Iterable[GpuPool]) -> list[GpuPool]:
     """Merges the pools of single nodes, where they are asked for in the same way."""
     sums: dict[object, GpuPool] = {}
     for pool in of_nodes:

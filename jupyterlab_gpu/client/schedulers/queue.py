@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from ...record import files
 from .asking import Ask, Command
@@ -35,6 +36,14 @@ class Job:
     suspended: bool = False  # running, but frozen on its node; `waiting_for` says why
     doubtful: bool = False  # its reason for waiting is a first guess, and final if it lasts
     node_count: int = 1
+
+
+class WaitReason(NamedTuple):
+    """Why a job waits, in plain words."""
+
+    words: str
+    #: Only a change to the job or to the site's rules would end it, so the job may be cancelled.
+    is_final: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,24 +120,3 @@ class Queue(ABC):
 
     @abstractmethod
     def cancel_command(self, job: Job, arguments: Command) -> Command: ...
-
-
-# These name functions in scripts/login_node/reading.sh.
-
-
-def only_lines(pattern: str, command: Command) -> Command:
-    """That command, with the lines that do not match left on the login node."""
-    return ("only_lines", pattern, *command)
-
-
-def only_records(start: str, pattern: str, command: Command) -> Command:
-    """The same for records of several lines, each of which begins with a line like `start`."""
-    return ("only_records", start, pattern, *command)
-
-
-def for_each(values: Iterable[str], command: Command) -> Command:
-    """That command once for each value, which takes the place of its `{}`, all in one call.
-
-    It fails if any of them does.
-    """
-    return ("for_each", " ".join(values), *command)

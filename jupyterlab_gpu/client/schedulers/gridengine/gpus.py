@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from ....job.current import parse_limit
-from ..gpu_pools import GpuPool, added_up
+from ..durations import to_seconds
+from ..gpu_pools import GpuPool, merge_pools
 
 _NOT_A_DEVICE = {"slots", "exclusive", "rerun", "display_win_gui"}
 _NAMES_A_GPU = re.compile(r"gpu|cuda|nvidia|tesla|[rg]tx|^[abhklptv]\d{1,3}", re.I)
@@ -52,9 +52,9 @@ def parse_pools(listing: Element, complexes: list[Complex]) -> list[GpuPool]:
     queues = list(listing.iter("Queue-List"))
     jobs: dict[str, list[Element]] = defaultdict(list)
     for queue in queues:
-        jobs[_place(queue)[1]] += queue.findall("job_list")
-    return added_up(
-        pool for queue in queues for pool in _pools(queue, jobs[_place(queue)[1]], complexes)
+        jobs[_host(queue)] += queue.findall("job_list")
+    return merge_pools(
+        pool for queue in queues for pool in _pools(queue, jobs[_host(queue)], complexes)
     )
 
 
@@ -81,15 +81,23 @@ def _pools(
             total, free = slots, room  # the site gives such a queue a slot for each GPU
         else:
             continue
-        counted, place = each.form == "counter", _place(queue)[0]
+        counted, place = each.form == "counter", _queue_name(queue)
         settings = [("partition", place), ("gres", f"{name}=1" if counted else name)]
         if counted and label:
             name = values[label]
             settings.append(("constraint", f"{label}={name}"))
-        limit = parse_limit(f"t={values.get('h_rt')}", "t")
+        limit = to_seconds(values.get("h_rt"))
         if total > 0:
-            facts = (name, place, max(0, free), total, total, limit, tuple(settings))
-            yield GpuPool(*facts, whole_nodes=each.form == "host")
+            yield GpuPool(
+                name,
+                place,
+                free=max(0, free),
+                total=total,
+                per_node=total,
+                time_limit=limit,
+                settings=tuple(settings),
+                whole_nodes=each.form == "host",
+            )
 
 
 def _requested(resource: Complex, jobs: list[Element]) -> float:
@@ -101,9 +109,12 @@ def _requested(resource: Complex, jobs: list[Element]) -> float:
     )
 
 
-def _place(queue: Element) -> tuple[str, str]:
-    name, _, host = queue.findtext("name", "").partition("@")
-    return name, host
+def _queue_name(queue: Element) -> str:
+    return queue.findtext("name", "").partition("@")[0]
+
+
+def _host(queue: Element) -> str:
+    return queue.findtext("name", "").partition("@")[2]
 
 
 def _number(text: str | None) -> float:

@@ -36,10 +36,10 @@ class GridEngineInventory(Inventory):
         return "\n".join(f"{flag} {', '.join(names)}" for flag, names in choices.items() if names)
 
     def refusal(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
-        """`-w v` tries a job against an empty cluster, where it knows of no load values.
+        """Tries the job with `qsub -w v`, which imagines an empty cluster with no load values.
 
-        So it gets only what chooses a queue, and what is unknown. A site's script may still
-        alter the real job.
+        So the trial leaves out Grid Engine's stock resources, such as mem_free. A site's script
+        may still alter the real job.
         """
         if resources.scheduler_args:  # which may name the project that opens a queue
             return None

@@ -30,12 +30,12 @@ def read_options(words: Sequence[str]) -> list[Option]:
 
 
 def directive_lines(script: str) -> list[str]:
-    """They count anywhere in the script. `#$NAME` is taken for a command that was commented out."""
+    """The `#$` lines, anywhere in the script. `#$NAME` is taken for a command in a comment."""
     return re.findall(r"(?m)^#\$[ \t-].*", script)
 
 
 def script_options(script: str) -> list[Option]:
-    """A '#' always begins a comment, and a quote that is not closed is dropped."""
+    """The directives' options. A '#' always begins a comment, and an open quote is dropped."""
     options = []
     for line in directive_lines(script):
         words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", line[2:].partition("#")[0])

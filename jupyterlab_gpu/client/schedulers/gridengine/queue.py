@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ..asking import Ask, Command
-from ..queue import Job, Queue, State, Submission, live_last, only_lines, session_at
+from ..asking import Ask, Command, only_lines
+from ..queue import Job, Queue, State, Submission, live_last, session_at
 from .qstat import qstat_xml
 from .states import USUAL_SUBMIT_LINES, read_job
 

@@ -2,6 +2,9 @@
 
 bsub gets job.sh on its standard input, because only there does it read directives. LSF then also
 runs a copy of its own, so no path of ours passes through its shell.
+
+Here "LSF's relatives" are OpenLava and its descendants, such as volclava. They lack many of the
+options of IBM's LSF.
 """
 
 import posixpath
@@ -26,7 +29,7 @@ REPORT = "lsf.out"
 _MAIL = ("-u", "-N", "-Ne")
 
 # volclava may start a new job before its periodic look at dependencies, which can be a minute away.
-_IN_A_MINUTE = ' -b "$(date -d "2 minutes" +%H:%M)"'
+_START_LATER = ' -b "$(date -d "2 minutes" +%H:%M)"'
 # volclava's bsub cuts the home folder off the start of $PWD, and at random garbles a long rest. The
 # job would then start in /tmp, and never find its session.
 _HIDE_HOME = 'export PWD="/.$PWD"; '
@@ -71,19 +74,19 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
 
     def submit_command(self, resources: Resources, launcher: str | None, job_name: str) -> Command:
         # The job writes to the log itself, as LSF may hold its output back until the end.
-        words = self._words(resources, job_name, [], *OUTPUT, *ERRORS, "-outdir")
-        is_ibms = (self.site or Configuration()).is_ibms
-        must_linger = "-w" in words and "-b" not in words and not is_ibms
-        begin = _IN_A_MINUTE if must_linger else ""
+        words = self._bsub_options(resources, job_name, [], *OUTPUT, *ERRORS, "-outdir")
+        is_ibm_lsf = (self.site or Configuration()).is_ibm_lsf
+        must_start_later = "-w" in words and "-b" not in words and not is_ibm_lsf
+        begin = _START_LATER if must_start_later else ""
         words += ["-o", REPORT, "-e", files.LOG]
-        first = "" if is_ibms else _HIDE_HOME
+        first = "" if is_ibm_lsf else _HIDE_HOME
         return _bsub(files.JOB_SCRIPT, *words, first=first, last=begin)
 
     def start_after(self, job_id: str) -> Command:
         return ("-w", f"ended({job_id})")
 
     def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
-        """A site can start jobs in another folder, and LSF uses /tmp if it cannot enter this."""
+        """Enters the session's folder. A site can start jobs elsewhere, and LSF may use /tmp."""
         return ['cd "${LS_SUBCWD:?}" || exit']
 
     def read_options(self, words: Sequence[str], launcher: str | None) -> list[Option]:
@@ -92,7 +95,7 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     def submit_script_command(
         self, resources: Resources, job_name: str, path: str, script: str
     ) -> Command:
-        words = self._words(resources, job_name, self.script_options(script))
+        words = self._bsub_options(resources, job_name, self.script_options(script))
         given = self._users_options(resources, "bsub", script)
         if last_value(given, *OUTPUT, *_MAIL) is None:
             words += ["-o", posixpath.join(posixpath.dirname(path), REPORT)]
@@ -120,9 +123,10 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         """A name of digits would be taken for an id, and brackets would make an array."""
         return bool(re.fullmatch(r"[A-Za-z_][\w.+-]*", name, re.A))
 
-    def _words(
+    def _bsub_options(
         self, resources: Resources, job_name: str, directives: Sequence[Option], *left_out: str
     ) -> list[str]:
+        """bsub's options for this request, without those named in `left_out`."""
         site = self.site or Configuration()
         if site.failure:
             raise no_answer(self.title, site.failure)
@@ -130,9 +134,12 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
         asked = request.request_options(resources, directives, site)
         words = [word for each in asked if each.name not in left_out for word in each.words]
         # A queue can make its jobs rerunnable. Only IBM's bsub can say no to that.
-        return [*words, "-J", job_name, *["-rn"] * site.is_ibms]
+        return [*words, "-J", job_name, *["-rn"] * site.is_ibm_lsf]
 
 
 def _bsub(script: str, *words: str, first: str = "", last: str = "") -> Command:
-    """`first` and `last` are shell. `last` is for options that only the login node can work out."""
+    """Runs bsub with `script` on its standard input.
+
+    `first` is shell to run before it. `last` is shell for options that the login node works out.
+    """
     return ("/bin/sh", "-c", f'{first}exec "$@"{last} <"$0"', script, "bsub", *words)

@@ -5,7 +5,7 @@ from ..inventory import Refusal
 from ..options import last_value
 from ..resources import Resources
 from .bqueues import QueueRules
-from .gpus import Cluster
+from .cluster import Cluster
 from .options import read_options
 
 _SEE_GPUS = "'gpunb gpus' shows what each queue has."
@@ -29,7 +29,8 @@ def broken_rule(resources: Resources, cluster: Cluster) -> Refusal | None:
         reason = f"LSF has no queue {' '.join(names)} that you may use."
         return Refusal(reason, f"Choose another with --partition. Yours are: {known}.")
     refusals = [
-        _of_queue(resources, each) or _of_hosts(resources, each, cluster) for each in queues
+        _refusal_by_queue(resources, each) or _refusal_by_hosts(resources, each, cluster)
+        for each in queues
     ]
     # One queue that admits the job is enough.
     refusal = refusals[0] if refusals and all(refusals) else None
@@ -38,14 +39,16 @@ def broken_rule(resources: Resources, cluster: Cluster) -> Refusal | None:
     return refusal
 
 
-def warnings_of_size(resources: Resources, cluster: Cluster) -> tuple[str, ...]:
-    """LSF queues a job that fits no host, and its reasons then read as if the hosts were busy."""
-    refusals = [_of_hosts(resources, each, cluster) for each in chosen_queues(resources, cluster)]
+def size_warnings(resources: Resources, cluster: Cluster) -> tuple[str, ...]:
+    """Warns of a job that fits no host. LSF queues it, and then says only that hosts are busy."""
+    refusals = [
+        _refusal_by_hosts(resources, each, cluster) for each in chosen_queues(resources, cluster)
+    ]
     first = refusals[0] if refusals and all(refusals) else None
     return (f"{first.reason} The job may never start. {first.advice}",) if first else ()
 
 
-def _of_queue(resources: Resources, queue: QueueRules) -> Refusal | None:
+def _refusal_by_queue(resources: Resources, queue: QueueRules) -> Refusal | None:
     name, other = f"The queue {queue.name}", "Choose another with --partition."
     if not queue.takes_batch_jobs:
         return Refusal(f"{name} takes only interactive jobs, and gpunb's are batch jobs.", other)
@@ -59,14 +62,18 @@ def _of_queue(resources: Resources, queue: QueueRules) -> Refusal | None:
     return None
 
 
-def _of_hosts(resources: Resources, queue: QueueRules, cluster: Cluster) -> Refusal | None:
-    """Never certain: a cloud's hosts come on demand, and one that is down hides its cards."""
-    hosts, gpus = cluster.hosts_of(queue), resources.gpus
+def _refusal_by_hosts(resources: Resources, queue: QueueRules, cluster: Cluster) -> Refusal | None:
+    """Why no host of the queue could run the job.
+
+    It is never certain: a cloud's hosts come on demand, and one that is down hides its cards.
+    """
+    hosts, gpus, beside = cluster.hosts_of(queue), resources.gpus, ""
 
     def none_has(what: str, advice: str) -> Refusal:
         return Refusal(f"No host of the queue {queue.name} has {what}.", advice, is_certain=False)
 
     if gpus and gpus.number and cluster.cards:
+        beside = " beside those GPUs"
         kind = (gpus.kind or "").lower().partition("-")[0]  # gmodel may end in a size
         hosts = {
             cards.host: hosts[cards.host]
@@ -79,7 +86,6 @@ def _of_hosts(resources: Resources, queue: QueueRules, cluster: Cluster) -> Refu
             return none_has(
                 f"{gpus.number} {gpus.kind or 'GPU'}{'s' * (gpus.number > 1)}", _SEE_GPUS
             )
-    beside = " beside those GPUs" if gpus and gpus.number and cluster.cards else ""
     slots, sizes = [h.slots for h in hosts.values()], [h.mebibytes for h in hosts.values()]
     if resources.cpus and (most := _most(slots)) and resources.cpus > most:
         return none_has(f"{resources.cpus} cores{beside}", f"Ask for --cpus {most}, or fewer.")
@@ -92,5 +98,5 @@ def _of_hosts(resources: Resources, queue: QueueRules, cluster: Cluster) -> Refu
 
 
 def _most(amounts: list[int | None]) -> int | None:
-    """None if any is unknown."""
+    """The largest, or None if any is unknown."""
     return None if None in amounts else max(filter(None, amounts), default=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 #: Those that the user may submit to. A fair-share table has a line for each user of the cluster.
 QUESTION = (
-    "briefly bqueues -l -u \"$(id -un)\" | sed -e '/^SHARE_INFO_FOR/,/^$/d' -e '/^USER/d'"
+    "with_timeout bqueues -l -u \"$(id -un)\" | sed -e '/^SHARE_INFO_FOR/,/^$/d' -e '/^USER/d'"
     '; status=$?; echo "YOUR_DEFAULT: ${LSB_DEFAULTQUEUE-}"; (exit $status)'
 )
 

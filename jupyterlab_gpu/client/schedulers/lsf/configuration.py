@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..asking import Answer, Ask
-from .reports import parts_of, question
+from .queries import in_one_call, split_outputs
 
 _CONF = '"${LSF_ENVDIR:-/etc}/lsf.conf"'
 _KEYS = (
@@ -20,17 +20,17 @@ CLUSTER_NAME = f"""[ -r {_CONF} ] || return
         [ ! -f "$folder/lsf.cluster.$name" ] || {{ echo "$name"; return; }}
     done; timeout 5 lsid 2>/dev/null | sed -n 's/^My cluster name is //p'"""
 
-QUESTION = question(
+QUESTION = in_one_call(
     {
-        "product": "briefly lsid",
+        "product": "with_timeout lsid",
         "conf": f"grep -E '^[[:space:]]*({_KEYS})=' {_CONF} || :",
         # Only IBM's has -a.
-        "parameters": "{ briefly bparams -a 2>/dev/null || briefly bparams -l; } | "
+        "parameters": "{ with_timeout bparams -a 2>/dev/null || with_timeout bparams -l; } | "
         "{ grep -E 'RESERVE|ABS_RUNLIMIT' || :; }",
         "methods": "sed -n '/^ *Begin *ReservationUsage/,/^ *End/p' "
         f'"{_FOLDER % "LSB_CONFDIR"}"/*/configdir/lsb.resources 2>/dev/null || :',
-        "resources": "briefly lsinfo -l -r | grep -E '^(RESOURCE_NAME|Numeric|Boolean)'",
-        "models": "briefly bhosts -gpu -w 2>/dev/null | "
+        "resources": "with_timeout lsinfo -l -r | grep -E '^(RESOURCE_NAME|Numeric|Boolean)'",
+        "models": "with_timeout bhosts -gpu -w 2>/dev/null | "
         "awk 'NF > 7 && $NF ~ /^[0-9]+$/ && !seen[$(NF - 6)]++ {print $(NF - 6)}' || :",
     }
 )
@@ -47,7 +47,7 @@ _KILOBYTES = {unit: 1 << 10 * power for power, unit in enumerate("KMGTPE")}
 class Configuration:
     """The defaults are those of IBM's LSF 10.1 as it is installed today."""
 
-    is_ibms: bool = True  # and not a descendant of OpenLava
+    is_ibm_lsf: bool = True  # and not a descendant of OpenLava
     #: From lsf.conf and lsb.params.
     settings: Mapping[str, str] = field(
         default_factory=lambda: {"LSF_UNIT_FOR_LIMITS": "MB", "LSB_GPU_NEW_SYNTAX": "extend"}
@@ -65,7 +65,7 @@ class Configuration:
     @property
     def has_gpu_option(self) -> bool:
         """Newer versions have -gpu whatever lsf.conf says. Only they list their models."""
-        return self.is_ibms and (self.is_on("LSB_GPU_NEW_SYNTAX") or bool(self.models))
+        return self.is_ibm_lsf and (self.is_on("LSB_GPU_NEW_SYNTAX") or bool(self.models))
 
     @property
     def gpu_counter(self) -> str | None:
@@ -82,7 +82,7 @@ class Configuration:
 
     def memory_limit(self, mebibytes: int) -> int:
         """In the unit of -M, rounded up."""
-        return self._in_unit(mebibytes, "K" if self.is_ibms else "M")
+        return self._in_unit(mebibytes, "K" if self.is_ibm_lsf else "M")
 
     def memory_reservation(self, mebibytes: int, shares: int = 1) -> int:
         """One of that many shares, in the unit of `rusage[mem=]`, rounded up."""
@@ -95,7 +95,7 @@ class Configuration:
 
 def read_configuration(ask: Ask) -> Configuration:
     answer = ask(QUESTION)
-    parts = parts_of(answer)
+    parts = split_outputs(answer)
     if answer.status or "models" not in parts:
         said = [*parts.values()][-1] if parts else answer.text
         return Configuration(failure=Answer(answer.status, said))
@@ -108,7 +108,7 @@ def read_configuration(ask: Ask) -> Configuration:
         if is_built_in == "No" or name.startswith("ngpus_")
     ]
     return Configuration(
-        is_ibms=not re.search(r"(?i)lava", parts["product"].partition("My cluster")[0]),
+        is_ibm_lsf=not re.search(r"(?i)lava", parts["product"].partition("My cluster")[0]),
         settings={key: value.strip(" \t\r\"'") for key, value in pairs},
         methods=dict(re.findall(r"(?m)^\s*(\w+)\s+(PER_[A-Z]+)", parts["methods"])),
         counters=tuple(name for name, kind in resources if kind == "Numeric"),

@@ -42,15 +42,15 @@ def gpu_option(keys: dict[str, str]) -> str:
 
 
 def has_way_to_ask(gpus: Gpus, site: Configuration) -> bool:
-    return site.has_gpu_option or bool(site.gpu_counter) or _own_counter(gpus, site) is not None
+    return site.has_gpu_option or bool(site.gpu_counter) or _counter_of_type(gpus, site) is not None
 
 
 def gpu_request(gpus: Gpus, slots: int, site: Configuration) -> GpuRequest:
     """For that many GPUs on a host where the job has that many slots."""
-    if counter := _own_counter(gpus, site):
+    if counter := _counter_of_type(gpus, site):
         return GpuRequest({}, {counter: _amount(counter, gpus.number, slots, site)})
-    model = _known(gpus.kind, site.models)
-    feature = None if model else _known(gpus.kind, site.features)
+    model = _as_spelt_in(gpus.kind, site.models)
+    feature = None if model else _as_spelt_in(gpus.kind, site.features)
     if site.has_gpu_option:
         keys = {"num": _amount("ngpus_physical", gpus.number, slots, site)}
         if gpus.kind and not feature:
@@ -72,11 +72,11 @@ def gpu_request(gpus: Gpus, slots: int, site: Configuration) -> GpuRequest:
     return GpuRequest({}, {counter: _amount(counter, gpus.number, slots, site)}, feature)
 
 
-def _own_counter(gpus: Gpus, site: Configuration) -> str | None:
-    return _known(gpus.kind, site.counters)
+def _counter_of_type(gpus: Gpus, site: Configuration) -> str | None:
+    return _as_spelt_in(gpus.kind, site.counters)
 
 
-def _known(kind: str | None, names: Sequence[str]) -> str | None:
+def _as_spelt_in(kind: str | None, names: Sequence[str]) -> str | None:
     spelt = match_case(kind or "", names)
     return spelt if spelt in names else None
 
@@ -85,4 +85,4 @@ def _amount(resource: str, number: int, slots: int, site: Configuration) -> str:
     if slots == 1 or not site.is_per_slot(resource):
         return str(number)
     # A share is rounded down, or all of a node's GPUs would add up to more than it has.
-    return f"{number}/host" if site.is_ibms else f"{number * 10_000 // slots / 10_000:g}"
+    return f"{number}/host" if site.is_ibm_lsf else f"{number * 10_000 // slots / 10_000:g}"

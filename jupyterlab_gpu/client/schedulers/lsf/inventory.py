@@ -11,8 +11,8 @@ from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option, last_value
 from ..resources import Resources
 from . import admission, request, traps
+from .cluster import Cluster, read_cluster
 from .configuration import Configuration, read_configuration
-from .gpus import Cluster, read_cluster
 
 
 class LsfInventory(Inventory):
@@ -34,8 +34,8 @@ class LsfInventory(Inventory):
         is_sized = resources.mem or (resources.gpus and resources.gpus.number)
         cluster = self._cluster_if_it_answers(ask) if is_sized else None
         queue = " ".join(admission.named_queues(resources)) or last_value(directives, "-q")
-        obeyed = replace(resources, partition=queue)
-        return Fitted(resources, admission.warnings_of_size(obeyed, cluster) if cluster else ())
+        effective = replace(resources, partition=queue)
+        return Fitted(resources, admission.size_warnings(effective, cluster) if cluster else ())
 
     def gpu_pools(self, ask: Ask, arguments: Command = ()) -> list[GpuPool]:
         return read_cluster(ask, self._site(ask)).pools()

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ....job.lsf_details import PLAIN_ANSWERS, Details, read_details, was_killed_on_request
 from ....record.contents import job_name
-from ..asking import Answer, Ask, Command
-from ..queue import Job, Queue, State, Submission, live_last, only_records, session_at
+from ..asking import Answer, Ask, Command, only_records
+from ..queue import Job, Queue, State, Submission, live_last, session_at
 from .states import USUAL_SUBMIT_LINES, ended_job, has_ended, read_job
 
 _ANSWER_SECONDS = 30
@@ -50,7 +50,7 @@ class LsfQueue(Queue):
             listed = _listing(ask(only_records("^Job <[0-9]+", wanted, _bjobs())), is_filtered=True)
         if listed is None:
             return None
-        ours = [(s.session_id, d) for s in submissions for d in listed if _is_of(s, d, user)]
+        ours = [(s.session_id, d) for s in submissions for d in listed if _is_job_of(s, d, user)]
         jobs = _jobs([details for _, details in ours], ask)
         return live_last(zip((session for session, _ in ours), jobs, strict=True))
 
@@ -62,24 +62,27 @@ class LsfQueue(Queue):
             each.session_id: ended_job(history)
             for each in submissions
             for history in histories
-            if _is_of(each, history, user) and has_ended(history)
+            if _is_job_of(each, history, user) and has_ended(history)
         }
 
     def cancel_command(self, job: Job, arguments: Command) -> Command:
-        return _bounded(_ANSWER_SECONDS, "bkill", job.id)
+        return _with_timeout(_ANSWER_SECONDS, "bkill", job.id)
 
 
-def _bounded(seconds: int, *command: str) -> Command:
+def _with_timeout(seconds: int, *command: str) -> Command:
     return ("timeout", str(seconds), "env", "-u", "LSB_BJOBS_FORMAT", *PLAIN_ANSWERS, *command)
 
 
 def _bjobs(*which: str) -> Command:
     """The user's own jobs, with those that have ended within the last hour or so."""
-    return _bounded(_ANSWER_SECONDS, "bjobs", "-a", "-UF", *which)
+    return _with_timeout(_ANSWER_SECONDS, "bjobs", "-a", "-UF", *which)
 
 
 def _listing(answer: Answer, is_filtered: bool = False) -> list[Details] | None:
-    """None for no answer. Versions differ in their status for no jobs, which is a failure's too."""
+    """The jobs that bjobs printed, or None if LSF did not answer.
+
+    Versions differ in their status for no jobs, which may also be that of a failure.
+    """
     listed = read_details(answer.text)
     if listed or (is_filtered and not answer.status):
         return None if answer.status else listed
@@ -88,7 +91,10 @@ def _listing(answer: Answer, is_filtered: bool = False) -> list[Details] | None:
 
 
 def _listing_of(ids: Collection[str], answer: Answer) -> list[Details] | None:
-    """None unless it speaks of each, as one that it has forgotten makes the whole command fail."""
+    """The jobs that bjobs printed for these ids, or None unless it accounts for each.
+
+    The status cannot tell, as one id that LSF has forgotten makes the whole command fail.
+    """
     listed = read_details(answer.text)
     forgotten = re.findall(r"Job <(\d+)> is not found", answer.text)
     spoken_of = {*forgotten, *(each.id.partition("[")[0] for each in listed)}
@@ -97,12 +103,12 @@ def _listing_of(ids: Collection[str], answer: Answer) -> list[Details] | None:
 
 
 def _histories(ids: Collection[str], ask: Ask) -> list[Details]:
-    query = _bounded(_HISTORY_SECONDS, "bhist", "-l", *sorted(ids))
+    query = _with_timeout(_HISTORY_SECONDS, "bhist", "-l", *sorted(ids))
     return read_details(ask(query).text) if ids else []
 
 
 def _jobs(listed: Sequence[Details], ask: Ask) -> list[Job]:
-    """LSF's relatives do not list why a job ended, but their history shows a bkill."""
+    """Reads each job. LSF's relatives do not list why one ended, so their history is asked too."""
     jobs = [read_job(details) for details in listed]
     unexplained = {
         details.id
@@ -116,7 +122,7 @@ def _jobs(listed: Sequence[Details], ask: Ask) -> list[Job]:
     ]
 
 
-def _is_of(submission: Submission, details: Details, user: str) -> bool:
+def _is_job_of(submission: Submission, details: Details, user: str) -> bool:
     """Whether it is that session's job: by its folder, or by the line of its script that has it."""
     paths = re.findall(r"CWD <(.*?)/?>", details.body)
     paths += re.findall(r"[<;]cd [^;]*(/sessions/[^/' ;]+)'? ", details.heading)

@@ -25,10 +25,10 @@ from .gpu_request import (
 from .options import read_options, values_of
 
 _JOINED = ("-R", "-gpu", "-w")
-_SAME_AS = {"partition": "-q", "account": "-P", "time": "-W", "cpus": "-n"}
+_OPTION_FOR_SETTING = {"partition": "-q", "account": "-P", "time": "-W", "cpus": "-n"}
 _KEYS_OF_GPU_OPTION = {"num", "mode", "j_exclusive", "mps"}
 # The relatives would read -oo as -o with a file called "o", and ignore the options after it.
-_ONLY_IBMS = {
+_IBM_ONLY_OPTIONS = {
     "-gpu": "Use --gpus, or reserve the site's resource with -R 'rusage[...]'.",
     "-oo": "Use -o.",
     "-eo": "Use -e.",
@@ -42,13 +42,13 @@ def check(resources: Resources) -> None:
     """Refuses text that would reach beyond its section, and what is asked for twice."""
     passed, amounts = read_options(resources.scheduler_args), gres_amounts(resources.gres)
     _check_constraint(resources.constraint or "")
-    for key, name in _SAME_AS.items():
+    for key, name in _OPTION_FOR_SETTING.items():
         if getattr(resources, key) and last_value(passed, name) is not None:
             raise _given_twice(key, f"--scheduler-arg={name}")
-    theirs = requirement.reserved(values_of(passed, "-R"))
-    if both := sorted(theirs.keys() & amounts.keys()):
+    of_arguments = requirement.reserved(values_of(passed, "-R"))
+    if both := sorted(of_arguments.keys() & amounts.keys()):
         raise _given_twice("gres", f"rusage[{both[0]}=...] in --scheduler-arg")
-    if resources.mem and "mem" in theirs | amounts:
+    if resources.mem and "mem" in of_arguments | amounts:
         raise _given_twice("mem", "--gres" if "mem" in amounts else "rusage[mem=...]")
     if (gpus := resources.gpus) and any(map(counts_gpus, amounts)):
         raise gpus_asked_twice()
@@ -88,7 +88,7 @@ def request_options(
 ) -> list[Option]:
     """The command line's options. bsub reads the directives itself, but these replace them."""
     passed = read_options(resources.scheduler_args)
-    _check_known([*directives, *passed], site)
+    _check_site_has([*directives, *passed], site)
     slots = resources.cpus or _slots_on_a_host([*directives, *passed])
     gpus = GpuRequest({}, {})
     if resources.gpus and resources.gpus.number:
@@ -130,27 +130,28 @@ def _own_requirements(
 def _requirements(
     own: list[str], directives: Sequence[Option], passed: Sequence[Option], site: Configuration
 ) -> list[str]:
-    theirs, scripts = values_of(passed, "-R"), values_of(directives, "-R")
-    if not own and not (theirs and scripts) and (site.is_ibms or len(theirs) < 2):
-        return theirs
-    replaced = set(requirement.reserved([*own, *theirs]))
-    scripts = [requirement.without_usage(text, replaced) for text in scripts]
-    return [requirement.joined([*own, *theirs, *scripts], takes_commas=site.is_ibms)]
+    of_arguments, of_script = values_of(passed, "-R"), values_of(directives, "-R")
+    if not own and not (of_arguments and of_script) and (site.is_ibm_lsf or len(of_arguments) < 2):
+        return of_arguments
+    replaced = set(requirement.reserved([*own, *of_arguments]))
+    of_script = [requirement.without_usage(text, replaced) for text in of_script]
+    return [requirement.joined([*own, *of_arguments, *of_script], takes_commas=site.is_ibm_lsf)]
 
 
 def _gpu_option(
     gpus: GpuRequest, directives: Sequence[Option], passed: Sequence[Option], site: Configuration
 ) -> str | None:
-    theirs, scripts = values_of(passed, "-gpu"), values_of(directives, "-gpu")
+    of_arguments, of_script = values_of(passed, "-gpu"), values_of(directives, "-gpu")
     by_resource = set(filter(counts_gpus, requirement.reserved(values_of(directives, "-R"))))
     if (gpus.keys and by_resource) or (gpus.amounts and by_resource - gpus.amounts.keys()):
         what = "The script asks for GPUs in another way than --gpus does."
         raise bad_input(what, advice="Leave one of them out.")
-    if not (gpus.keys or theirs):
+    if not (gpus.keys or of_arguments):
         return None
-    keys = gpus.keys | gpu_keys([*scripts, *theirs]) | gpus.keys
+    # gpunb's own keys are written first, and their values win.
+    keys = gpus.keys | gpu_keys([*of_script, *of_arguments]) | gpus.keys
     # LSF's own default lets other jobs on to the same cards.
-    has_said = theirs or scripts or "j_exclusive" in site.settings.get("LSB_GPU_REQ", "")
+    has_said = of_arguments or of_script or "j_exclusive" in site.settings.get("LSB_GPU_REQ", "")
     return gpu_option(keys if has_said else keys | {"j_exclusive": "yes"})
 
 
@@ -173,13 +174,13 @@ def _hours_and_minutes(seconds: int) -> str:
     return f"{hours}:{minutes:02}"
 
 
-def _check_known(options: Sequence[Option], site: Configuration) -> None:
+def _check_site_has(options: Sequence[Option], site: Configuration) -> None:
     for option in options:
-        if not site.is_ibms and option.name in _ONLY_IBMS:
+        if not site.is_ibm_lsf and option.name in _IBM_ONLY_OPTIONS:
             raise bad_input(
                 f"This relative of LSF has no {option.name}.",
                 evidence=shell.words(option.words),
-                advice=_ONLY_IBMS[option.name],
+                advice=_IBM_ONLY_OPTIONS[option.name],
             )
 
 

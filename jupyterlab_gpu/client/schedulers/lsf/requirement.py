@@ -24,7 +24,7 @@ def reserved(texts: Iterable[str]) -> dict[str, str]:
 
 def can_be_joined(text: str) -> bool:
     """False for compound and alternative requirements, where a part may apply to only some."""
-    if len(_SECTION.findall(text)) == 0:
+    if not _SECTION.search(text):
         return not re.search(r"[][{}]", text)
     outside = _SECTION.sub("\0", text)
     has_choices = any("||" in body for body in section([text], "rusage"))

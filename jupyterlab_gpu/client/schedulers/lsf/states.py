@@ -59,7 +59,7 @@ def read_job(details: Details) -> Job:
         return replace(job, waiting_for=_DISPATCHED[state])
     if state in ("DONE", "EXIT"):
         return ended_job(details)
-    job = _on_its_nodes(job, details)
+    job = _with_nodes(job, details)
     if state == "ZOMBI":  # killed while its node was out of reach, where it may still run
         return replace(job, state=State.ENDED, leaving=True, ending="node-failure")
     if state == "UNKWN":
@@ -77,7 +77,7 @@ def has_ended(history: Details) -> bool:
 
 
 def ended_job(details: Details) -> Job:
-    job = _on_its_nodes(Job(details.id, details.field("Job Name"), State.ENDED), details)
+    job = _with_nodes(Job(details.id, details.field("Job Name"), State.ENDED), details)
     end = details.event(_END)
     status = re.match(r"Exited with exit code (\d+)", end)
     signal = re.match(r"Exited by (?:LSF )?signal (\d+)", end)
@@ -108,8 +108,8 @@ def _ran_to_its_limit(details: Details) -> bool:
     return bool(limit and started and ended and ended - started >= limit - 1)
 
 
-def _on_its_nodes(job: Job, details: Details) -> Job:
-    """A node is listed once for each of its slots, or as `4*name`."""
+def _with_nodes(job: Job, details: Details) -> Job:
+    """Adds the job's nodes. Each is listed once for each of its slots, or as `4*name`."""
     started = details.event(r"(?:\[\d+\] )?(?:[Ss]tarted|[Dd]ispatched) ")
     listed = re.search(r"(?:<[^<>]+> ?)+", started)
     nodes = re.findall(r"<(?:\d+\*)?([^<>.]+)", listed[0]) if listed else []

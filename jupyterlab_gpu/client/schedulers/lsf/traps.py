@@ -7,9 +7,9 @@ from ..inventory import Trap
 from ..options import Option
 from ..resources import Resources
 from .bqueues import QueueRules
+from .cluster import Cluster
 from .configuration import Configuration
 from .gpu_request import asks_for_gpus, gpu_keys
-from .gpus import Cluster
 from .options import values_of
 
 _SHORT_SECONDS = 3600
@@ -19,7 +19,7 @@ def traps_of_gpus(options: list[Option], queue: QueueRules, site: Configuration)
     """`options` are those that bsub would get."""
     if not asks_for_gpus(options):
         return
-    if not site.is_ibms:
+    if not site.is_ibm_lsf:
         yield Trap(
             "devices",
             "This scheduler counts GPUs, but does not say which cards are a job's. Unless the site "
@@ -51,7 +51,7 @@ def traps_of_queue(
     if not resources.time and default and default <= _SHORT_SECONDS and default != most:
         meaning = f"In {queue.name} a job with no --time ends after {format_duration(default)}."
         yield Trap("defaults", meaning, "Ask for the time that you need, here or in the profile.")
-    if queue.is_rerunnable and not site.is_ibms:
+    if queue.is_rerunnable and not site.is_ibm_lsf:
         yield Trap(
             "rerun",
             f"The queue {queue.name} runs a job again if its host fails, and bsub cannot say no.",

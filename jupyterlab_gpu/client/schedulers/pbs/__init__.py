@@ -58,7 +58,10 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         self._label = label  # the site's own for the type in --gpus
 
     def at_site(self, ask: Ask, resources: Resources) -> "Pbs":
-        """It can do without the nodes, as a session that runs can be joined while PBS is down."""
+        """Learns the site's resource for the type in --gpus.
+
+        No answer is no failure, as a session that runs can be joined while PBS is down.
+        """
         nodes = None
         with suppress(Failure):
             nodes = read_gpu_nodes(ask) if self.needs_fit(resources) else None
@@ -92,7 +95,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
         return ("-W", f"depend=afterany:{job_id}")
 
     def arguments_for_next_job(self, arguments: Command) -> Command:
-        """Its dependencies have been met. PBS deletes a job that waits for a forgotten one."""
+        """Drops the dependencies, which were met. PBS deletes a job that waits for a lost one."""
         passed = options.read_options(arguments)
         kept = [each for each in passed if not _is_dependency(each)]
         return arguments if kept == passed else tuple(w for each in kept for w in each.words)
@@ -151,7 +154,7 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
             *select.resource_options(resources, directives, self._label),
             *(word for flag, value in own.items() if value for word in (flag, value)),
             *(word for each in others if each not in depends for word in each.words),
-            *_joined(depends),
+            *_dependency_option(depends),
             *("-N", job_name, "-r", "n"),
         ]
 
@@ -160,7 +163,7 @@ def _is_dependency(option: Option) -> bool:
     return option.name == "-W" and options.key_of(option) == "depend"
 
 
-def _joined(depends: Sequence[Option]) -> list[str]:
+def _dependency_option(depends: Sequence[Option]) -> list[str]:
     """One option for all of the job's dependencies, which is how qsub's manual has them."""
     values = (options.unquoted(each.value.partition("=")[2]) for each in depends)
     return ["-W", f"depend={','.join(values)}"] if depends else []

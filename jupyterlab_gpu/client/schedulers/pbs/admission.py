@@ -12,7 +12,7 @@ from ..asking import Ask
 from ..inventory import Refusal
 from ..options import last_value
 from ..resources import Resources
-from .cluster import Cluster, Queue, amount
+from .cluster import Cluster, QueueRules, amount
 from .gpus import label_of_type
 from .options import named_values, read_options
 from .select import chunks_of, resource_options
@@ -49,18 +49,18 @@ def refusal(cluster: Cluster, demand: Demand, user: str, ask: Ask) -> Refusal | 
         if not cluster.queues or "@" in (demand.queue or ""):  # another server's
             return None
         what = f"queue called {demand.queue}" if demand.queue else "default queue"
-        return Refusal(f"PBS has no {what}.", _choose_queue(cluster), bool(demand.queue))
-    if queue.says("from_route_only"):
+        return Refusal(f"PBS has no {what}.", _choose_queue(cluster), is_certain=bool(demand.queue))
+    if queue.is_on("from_route_only"):
         what = f"The queue {queue.name} takes jobs only from another queue."
         return Refusal(what, _choose_queue(cluster))
-    if found := next(_of_queue(queue, demand, user, ask), None):
+    if found := next(_refusals_by_queue(queue, demand, user, ask), None):
         return found
     # A job goes to the first queue that admits it, even if it can never run there.
     destinations = cluster.destinations(queue)
-    refusals = [next(_of_queue(each, demand, user, ask), None) for each in destinations]
+    refusals = [next(_refusals_by_queue(each, demand, user, ask), None) for each in destinations]
     for each, found in zip(destinations, refusals, strict=True):
         if not found:
-            return of_nodes(cluster, each, demand) or _if_stopped(each)
+            return refusal_by_nodes(cluster, each, demand) or _refusal_if_stopped(each)
     return next(iter(refusals), None)
 
 
@@ -74,34 +74,38 @@ def _choose_queue(cluster: Cluster) -> str:
     return f"Give --partition {one_of(names)}." if names else "Ask the site which queue to use."
 
 
-def _of_queue(queue: Queue, demand: Demand, user: str, ask: Ask) -> Iterator[Refusal]:
+def _refusals_by_queue(queue: QueueRules, demand: Demand, user: str, ask: Ask) -> Iterator[Refusal]:
     place, access = f"The queue {queue.name}", "Choose another queue, or ask the site to add you."
-    if queue.says("acl_user_enable") and not _admits(queue.attributes.get("acl_users"), [user]):
+    if queue.is_on("acl_user_enable") and not _admits(queue.attributes.get("acl_users"), [user]):
         yield Refusal(f"{place} does not admit {user}.", access)
-    if queue.says("acl_group_enable"):
+    if queue.is_on("acl_group_enable"):
         groups = ask(("id", "-Gn")).text.split()
         if not _admits(queue.attributes.get("acl_groups"), groups):
             yield Refusal(f"{place} admits none of your groups.", access)
-    if not queue.says("enabled"):
-        yield Refusal(f"{place} takes no jobs for now.", "Wait, or choose another.", False)
+    if not queue.is_on("enabled"):
+        yield Refusal(
+            f"{place} takes no jobs for now.", "Wait, or choose another.", is_certain=False
+        )
     for resource, value in demand.amounts.items():
         asks = f"It asks for {in_flags(resource, value)}, and the queue {queue.name}"
         least, most = queue.bound("min", resource), queue.bound("max", resource)
         if most is not None and value > most:
             reason = f"{asks} allows at most {in_flags(resource, most)}."
-            yield Refusal(reason, "Ask for less, or choose another queue.", False)
+            yield Refusal(reason, "Ask for less, or choose another queue.", is_certain=False)
         if least is not None and value < least:
             reason = f"{asks} wants at least {in_flags(resource, least)}."
-            yield Refusal(reason, "Ask for more, or choose another queue.", False)
+            yield Refusal(reason, "Ask for more, or choose another queue.", is_certain=False)
 
 
-def of_nodes(cluster: Cluster, queue: Queue, demand: Demand) -> Refusal | None:
+def refusal_by_nodes(cluster: Cluster, queue: QueueRules, demand: Demand) -> Refusal | None:
     advice = "Change the request or the queue. 'gpunb gpus' shows what each has."
     if demand.amounts.get("ngpus"):
         nodes = cluster.nodes_of(queue, demand.labels)
         labels = "".join(f" and {name}={value}" for name, value in demand.labels.items())
         if not nodes:
-            return Refusal(f"The queue {queue.name} has no node with a GPU{labels}.", advice, False)
+            return Refusal(
+                f"The queue {queue.name} has no node with a GPU{labels}.", advice, is_certain=False
+            )
         for resource in (each for each in _ON_A_NODE if each in demand.amounts):
             wanted, most = demand.amounts[resource], max(node.total(resource) for node in nodes)
             if wanted > most:
@@ -109,20 +113,20 @@ def of_nodes(cluster: Cluster, queue: Queue, demand: Demand) -> Refusal | None:
                     f"It asks for {in_flags(resource, wanted)}, and the largest node for it in "
                     f"the queue {queue.name} allows {in_flags(resource, most)}."
                 )
-                return Refusal(reason, advice, False)
+                return Refusal(reason, advice, is_certain=False)
             nodes = [node for node in nodes if node.total(resource) >= wanted]
     return None
 
 
-def _if_stopped(queue: Queue) -> Refusal | None:
-    if not queue.says("started"):
+def _refusal_if_stopped(queue: QueueRules) -> Refusal | None:
+    if not queue.is_on("started"):
         what = f"The queue {queue.name} is stopped, so it starts no job."
-        return Refusal(what, "Wait, or choose another.", False)
+        return Refusal(what, "Wait, or choose another.", is_certain=False)
     return None
 
 
 def _admits(access_list: str | None, names: list[str]) -> bool:
-    """The first entry that matches decides. A bare `+` admits all the rest."""
+    """Whether it admits one of them. The first match decides, and a bare `+` admits the rest."""
     entries = [entry.strip() for entry in (access_list or "").split(",")]
     for entry in entries:
         if entry.lstrip("+-").partition("@")[0] in names:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ....job.current import parse_limit
-from ..asking import Ask, no_answer
-from ..queue import only_records
+from ..asking import Ask, no_answer, only_records
+from ..durations import to_seconds
 from .qstat import Attributes, read_records, unfolded
 
 _HAS_GPUS = "resources_available[.]ngpus = [1-9]"
@@ -22,7 +21,7 @@ Label = tuple[str, str]
 def amount(resource: str, text: str | None) -> int | None:
     """A resource's value in gpunb's units: seconds, mebibytes or a count."""
     if resource == "walltime":
-        return parse_limit(f"t={text}", "t")
+        return to_seconds(text)
     found = re.fullmatch(r"(\d{1,18})([kmgtp]?)b?", (text or "").lower())
     if not found:
         return None
@@ -63,7 +62,7 @@ class Node:
         taken = amount(resource, self.attributes.get(f"resources_assigned.{resource}")) or 0
         return max(0, self.total(resource) - taken)
 
-    def labelled(self, name: str, value: str) -> bool:
+    def suits(self, name: str, value: str) -> bool:
         """Whether a request for that text or truth value suits it. Amounts are not compared."""
         own = {key.lower(): text for key, text in self.resources.items()}.get(name.lower(), "")
         if value.lower() in ("true", "false"):
@@ -73,7 +72,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Queue:
+class QueueRules:
     name: str
     attributes: Attributes
     server: Attributes
@@ -90,7 +89,7 @@ class Queue:
     def is_open(self) -> bool:
         """Whether qsub can name it. A reservation's queue is for those who hold that."""
         is_reserved = re.fullmatch(r"[RSM]\d+", self.name)
-        return self.says("enabled") and not (self.says("from_route_only") or is_reserved)
+        return self.is_on("enabled") and not (self.is_on("from_route_only") or is_reserved)
 
     @property
     def gives_whole_nodes(self) -> bool:
@@ -100,28 +99,28 @@ class Queue:
     def chunk_defaults(self) -> dict[str, str]:
         return _group(self.server, "default_chunk") | _group(self.attributes, "default_chunk")
 
-    def says(self, switch: str) -> bool:
+    def is_on(self, switch: str) -> bool:
         return self.attributes.get(switch) == "True"
 
     def setting(self, name: str) -> str | None:
-        """The queue's, or else the server's."""
+        """The queue's attribute, or else the server's."""
         return self.attributes.get(name) or self.server.get(name)
 
     def bound(self, kind: str, resource: str) -> int | None:
-        """`kind` is min, max or default."""
+        """The queue's limit on a resource. `kind` is min or max."""
         return amount(resource, self.setting(f"resources_{kind}.{resource}"))
 
 
 @dataclass(frozen=True)
 class Cluster:
-    queues: Mapping[str, Queue]
+    queues: Mapping[str, QueueRules]
     gpu_nodes: list[Node]
 
-    def queue(self, name: str | None) -> Queue | None:
+    def queue(self, name: str | None) -> QueueRules | None:
         default = next((each for each in self.queues.values() if each.is_default), None)
         return self.queues.get(name) if name else default
 
-    def destinations(self, queue: Queue) -> list[Queue]:
+    def destinations(self, queue: QueueRules) -> list[QueueRules]:
         """The queues of this server in which a job that is sent to this one can come to run."""
         reached = [queue]
         for each in reached:  # which grows. Routes may form a loop.
@@ -130,26 +129,26 @@ class Cluster:
             reached += [next_one for next_one in here if next_one and next_one not in reached]
         return [each for each in reached if not each.routes]
 
-    def nodes_of(self, queue: Queue, labels: Mapping[str, str] | None = None) -> list[Node]:
+    def nodes_of(self, queue: QueueRules, labels: Mapping[str, str] | None = None) -> list[Node]:
         """The GPU nodes on which a job of that execution queue can run, if it has these labels.
 
         A site ties nodes to a queue by name, or by a resource that the queue adds to each chunk.
         """
         if queue.bound("max", "ngpus") == 0:
             return []
-        tie = queue.name if queue.says("hasnodes") else None
+        tie = queue.name if queue.is_on("hasnodes") else None
         given = {name.lower(): value for name, value in queue.chunk_defaults.items()}
         given |= {name.lower(): value for name, value in (labels or {}).items()}
         return [
             node
             for node in self.gpu_nodes
             if node.attributes.get("queue") == tie
-            and all(node.labelled(*pair) for pair in given.items())
+            and all(node.suits(*pair) for pair in given.items())
         ]
 
 
 def read_gpu_nodes(ask: Ask) -> list[Node]:
-    """The others stay on the login node, as a site may have thousands."""
+    """The nodes that have GPUs. They are picked on the login node, as a site may have thousands."""
     answer = ask(only_records("^[^ ]", _HAS_GPUS, unfolded(("pbsnodes", "-a"))))
     if answer.status:
         raise no_answer("PBS", answer)
@@ -165,5 +164,5 @@ def read_cluster(ask: Ask) -> Cluster:
         return read_records(answer.text, heading)
 
     server = next(iter(records("-B", "Server").values()), {})
-    queues = {name: Queue(name, each, server) for name, each in records("-Q", "Queue").items()}
+    queues = {name: QueueRules(name, each, server) for name, each in records("-Q", "Queue").items()}
     return Cluster(queues, read_gpu_nodes(ask))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...errors import bad_input, one_of
 from ..gpu_pools import GpuPool, match_case
 from ..resources import Gpus
-from .cluster import Cluster, Label, Node, Queue
+from .cluster import Cluster, Label, Node, QueueRules
 
 
 def label_of_type(gpus: Gpus | None, nodes: list[Node]) -> Label | None:
@@ -31,7 +31,7 @@ def label_of_type(gpus: Gpus | None, nodes: list[Node]) -> Label | None:
     )
 
 
-def pools_of(cluster: Cluster, queue: Queue) -> Iterator[GpuPool]:
+def pools_of(cluster: Cluster, queue: QueueRules) -> Iterator[GpuPool]:
     """One for each node. A routing queue has the nodes of the queues that it routes to."""
     seen = set()
     for runs_in in sorted(cluster.destinations(queue), key=_time_limit, reverse=True):
@@ -39,7 +39,7 @@ def pools_of(cluster: Cluster, queue: Queue) -> Iterator[GpuPool]:
         for node in (each for each in cluster.nodes_of(runs_in) if id(each) not in seen):
             seen.add(id(node))
             gpus, kind = node.total("ngpus"), node.model and node.model[1]
-            is_usable = runs_in.says("started") and node.free("ncpus")
+            is_usable = runs_in.is_on("started") and node.free("ncpus")
             yield GpuPool(
                 kind=kind or "gpu",
                 place=queue.name,
@@ -55,5 +55,5 @@ def pools_of(cluster: Cluster, queue: Queue) -> Iterator[GpuPool]:
             )
 
 
-def _time_limit(queue: Queue) -> float:
+def _time_limit(queue: QueueRules) -> float:
     return queue.bound("max", "walltime") or float("inf")

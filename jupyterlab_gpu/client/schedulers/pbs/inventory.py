@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...errors import Failure
 from ..asking import Ask, Command
-from ..gpu_pools import GpuPool, added_up, uncounted_warning
+from ..gpu_pools import GpuPool, merge_pools, uncounted_warning
 from ..inventory import Fitted, Inventory, Refusal, Trap
 from ..options import Option
 from ..resources import Gpus, Resources
@@ -28,13 +28,13 @@ class PbsInventory(Inventory):
             return Fitted(replace(resources, gpus=None), (_UNCOUNTED,))
         # PBS says itself that a job can never run, but not if nodes of another type would do.
         if resources.gpus and resources.gpus.kind and not directives:
-            return Fitted(resources, _warnings_of_size(resources, ask))
+            return Fitted(resources, _size_warnings(resources, ask))
         return Fitted(resources)
 
     def gpu_pools(self, ask: Ask, arguments: Command = ()) -> list[GpuPool]:
         cluster = read_cluster(ask)
         queues = (queue for queue in cluster.queues.values() if queue.is_open)
-        return added_up(pool for queue in queues for pool in pools_of(cluster, queue))
+        return merge_pools(pool for queue in queues for pool in pools_of(cluster, queue))
 
     def uncounted_places(self, ask: Ask, arguments: Command = ()) -> list[str]:
         queues = [] if _counts_gpus(ask) else read_cluster(ask).queues.values()
@@ -81,12 +81,12 @@ class PbsInventory(Inventory):
         return [*traps_of_queue(cluster, queue, demand), *traps_of_server(queue)]
 
 
-def _warnings_of_size(resources: Resources, ask: Ask) -> tuple[str, ...]:
+def _size_warnings(resources: Resources, ask: Ask) -> tuple[str, ...]:
     with suppress(Failure):  # a session that runs can be joined while PBS is down
         cluster = read_cluster(ask)
         demand = Demand.of(resources, cluster)
         queue = cluster.queue(demand.queue)
-        if queue and (found := admission.of_nodes(cluster, queue, demand)):
+        if queue and (found := admission.refusal_by_nodes(cluster, queue, demand)):
             return (f"{found.reason} The job may never start.",)
     return ()
 

@@ -34,7 +34,7 @@ def read_options(words: Sequence[str]) -> list[Option]:
 
 def named_values(options: Sequence[Option], name: str = "-l") -> dict[str, str]:
     """What -l or -W sets, by each name in lower case. A later value replaces an earlier one."""
-    return {key_of(each): unquoted(each.value.partition("=")[2]) for each in _only(options, name)}
+    return {key_of(each): unquoted(each.value.partition("=")[2]) for each in _named(options, name)}
 
 
 def key_of(option: Option) -> str:
@@ -62,7 +62,7 @@ def directive_lines(script: str) -> list[str]:
 
 
 def script_options(script: str) -> list[Option]:
-    """Of two directives for one resource, qsub keeps the first, so the second is left out."""
+    """The directives' options. Of two for one resource only the first is kept, as in qsub."""
     options: list[Option] = []
     for line in directive_lines(script):
         for option in read_options(_words(line)):
@@ -71,7 +71,7 @@ def script_options(script: str) -> list[Option]:
     return options
 
 
-def _only(options: Sequence[Option], name: str) -> Iterator[Option]:
+def _named(options: Sequence[Option], name: str) -> Iterator[Option]:
     return (each for each in options if each.name == name)
 
 

@@ -12,8 +12,8 @@ from email.utils import parsedate
 
 from ....record import files
 from ....record.contents import job_name
-from ..asking import Ask, Command
-from ..queue import Job, Queue, State, Submission, for_each, live_last, only_lines
+from ..asking import Ask, Command, for_each, only_lines
+from ..queue import Job, Queue, State, Submission, live_last
 from .qstat import Attributes, read_records, unfolded
 from .states import JOB_ID, STATE_ATTRIBUTES, awaited_jobs, ending_in_log, read_job
 
@@ -78,7 +78,7 @@ class PbsQueue(Queue):
     def past_jobs(
         self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
     ) -> dict[str, Job]:
-        """There are none unless the site has turned job history on."""
+        """Reads PBS's history of jobs, which is empty unless the site has turned it on."""
         ids = {each.job_id for each in submissions if each.job_id}
         records = _qstat(ids, (*_UNCACHED, "qstat", "-x"), ask)[0]
         jobs = _by_session(records, user, submissions, ask)
@@ -97,7 +97,7 @@ def _selected(qselect: Command, ask: Ask) -> list[str] | None:
 
 
 def _submitted_since(at: float, user: str, ask: Ask) -> list[str] | None:
-    """The user may have thousands of older jobs. qselect takes the login node's own time."""
+    """The ids of the user's jobs since then, of perhaps thousands. qselect takes local time."""
     date = ask(("date", "-d", f"@{int(at) - _CLOCK_SKEW_SECONDS}", "+%Y%m%d%H%M")).text.strip()
     since = (f"-tc.ge.{date}",) if re.fullmatch("[0-9]{12}", date) else ()
     return _selected(("qselect", "-u", user, *since), ask)
@@ -125,15 +125,13 @@ def _live_records(ids: Collection[str], user: str, ask: Ask) -> Records | None:
         return None
     # Another site's cache may call a new job unknown.
     selected = _selected(("qselect", "-u", user), ask)
-    return (
-        records
-        if selected is not None and set(ids).isdisjoint(set(selected) - {*records})
-        else None
-    )
+    if selected is None or (set(ids) & set(selected)) - records.keys():
+        return None
+    return records
 
 
 def _number(id: str) -> str:
-    """qstat may spell the server's part of an id in another way than it was given."""
+    """An id without its server, which qstat may spell in another way than it was given."""
     return re.split(r"[.\[]", id)[0]
 
 
@@ -185,7 +183,7 @@ def _server(id: str) -> str:
 
 
 def _in_seconds(time: str, ask: Ask) -> float | None:
-    """PBS prints a time with no zone, so the login node says when that is."""
+    """A time that PBS printed, since the epoch. It has no zone, so the login node converts it."""
     try:
         local = datetime(*(parsedate(time) or ())[:6]).isoformat(" ")
     except (TypeError, ValueError, OverflowError):  # it may be UNKNOWN

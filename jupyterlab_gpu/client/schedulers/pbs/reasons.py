@@ -2,6 +2,8 @@
 
 import re
 
+from ..queue import WaitReason
+
 _NEVER, _NOT_NOW = "Can Never Run: ", "Not Running: "
 _NOUNS = {"ngpus": "GPUs", "ncpus": "cores", "mem": "memory", "vmem": "memory"}
 # The first that matches is used.
@@ -23,25 +25,27 @@ _WORDS = (
 )
 
 
-def explain(comment: str) -> tuple[str, bool]:
-    """Why a queued job waits, and whether it would wait for ever."""
+def explain(comment: str) -> WaitReason:
     if not comment:
-        return "waiting for PBS to consider it", False
+        return WaitReason("waiting for PBS to consider it")
     if not comment.startswith((_NEVER, _NOT_NOW)):
         # A job that is put back keeps the comment of its run. Any other is the site's own.
-        was_run = comment.startswith("Job run at")
-        return "it was put back in the queue" if was_run else f"waiting to start ({comment})", False
+        if comment.startswith("Job run at"):
+            return WaitReason("it was put back in the queue")
+        return WaitReason(f"waiting to start ({comment})")
     said = comment.partition(": ")[2]
     short_of = re.match(r"Insufficient amount of (queue |server )?resource: *(\S+)", said)
     # What a server or a queue has, such as licences, is often counted afresh on each pass.
     if comment.startswith(_NEVER) and not (short_of and short_of[1]):
-        return f"{_why_never(short_of[2] if short_of else None)} ({said})", True
+        return WaitReason(
+            f"{_why_never(short_of[2] if short_of else None)} ({said})", is_final=True
+        )
     if short_of:
         name = short_of[2]
         wanted = _NOUNS.get(name) or (name if short_of[1] else f"a node with the right {name}")
-        return f"waiting for {wanted} to come free ({said})", False
+        return WaitReason(f"waiting for {wanted} to come free ({said})")
     words = next((words for pattern, words in _WORDS if re.search(pattern, said, re.I)), None)
-    return f"{words or 'PBS is keeping it waiting'} ({said})", False
+    return WaitReason(f"{words or 'PBS is keeping it waiting'} ({said})")
 
 
 def _why_never(resource: str | None) -> str:

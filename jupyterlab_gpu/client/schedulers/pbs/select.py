@@ -160,7 +160,7 @@ def _select(theirs: str, wanted: Sequence[Wanted]) -> str:
 
 
 def _spelt_as(directives: Sequence[Option], item: str) -> str:
-    """The server ignores a name's case, but qsub replaces a directive only in the same case."""
+    """The item with its name in the script's capitals, or qsub would not replace the directive."""
     name, equals, value = item.partition("=")
     names = (each.value.partition("=")[0].strip() for each in directives if each.name == "-l")
     return next((each for each in names if each.lower() == name.lower()), name) + equals + value

@@ -6,11 +6,11 @@ from ..gpu_pools import would_starve_gpus
 from ..inventory import Trap
 from ..traps import starved_gpus, whole_nodes
 from .admission import Demand
-from .cluster import Cluster, Queue, amount
+from .cluster import Cluster, QueueRules, amount
 from .gpus import pools_of
 
 
-def traps_of_queue(cluster: Cluster, queue: Queue, demand: Demand) -> Iterator[Trap]:
+def traps_of_queue(cluster: Cluster, queue: QueueRules, demand: Demand) -> Iterator[Trap]:
     gpus = demand.amounts.get("ngpus")
     pools = list(pools_of(cluster, queue))
     pool = max(pools, key=lambda pool: pool.kind in demand.labels.values(), default=None)
@@ -25,7 +25,7 @@ def traps_of_queue(cluster: Cluster, queue: Queue, demand: Demand) -> Iterator[T
             yield starved_gpus(queue.name, cpus or 1, memory, pool, gpus)
 
 
-def traps_of_server(queue: Queue) -> Iterator[Trap]:
+def traps_of_server(queue: QueueRules) -> Iterator[Trap]:
     if queue.server and queue.server.get("job_history_enable") != "True":
         yield Trap(
             "accounting",

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import Failure
 from ...units import format_size
-from ..gpu_pools import GpuPool, added_up
+from ..gpu_pools import GpuPool, merge_pools
 from ..resources import Gpus
 
 # A display server holds about this much of a card that nobody computes on.
@@ -34,8 +34,15 @@ class Card:
         )
         name = gpu["mig_profile"] or gpu["name"] or "gpu"
         in_session = device in in_sessions or gpu["uuid"] in in_sessions
-        readings = (gpu["memory_used"] or 0, gpu["utilization"] or 0, bool(gpu["holders"]))
-        return cls(device, name, *readings, in_session, gpu["fault"])
+        return cls(
+            device,
+            name,
+            memory_used=gpu["memory_used"] or 0,
+            utilization=gpu["utilization"] or 0,
+            has_users=bool(gpu["holders"]),
+            in_session=in_session,
+            fault=gpu["fault"],
+        )
 
     @property
     def is_busy(self) -> bool:
@@ -70,7 +77,7 @@ def idlest(cards: Sequence[Card], wanted: Gpus) -> list[Card]:
 
 def as_pools(cards: Sequence[Card]) -> list[GpuPool]:
     names = {card.name for card in cards}
-    return added_up(
+    return merge_pools(
         GpuPool(
             card.name,
             place=None,

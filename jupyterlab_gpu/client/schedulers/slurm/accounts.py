@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ....job.current import parse_limit
 from ...units import parse_size
 from ..asking import Ask, Command
+from ..durations import to_seconds
 from .partitions import Config, Partition
 from .queries import cluster_option
 
@@ -34,7 +34,7 @@ class Database:
         self._cluster = (f"cluster={named}",) if named else ()
 
     def accounts(self, user: str) -> list[str]:
-        """With the default first."""
+        """The user's accounts, with the default first."""
         where = ("user", f"name={user}", "withassoc", *self._cluster)
         rows = [row for row in self._show(where, "DefaultAccount", "Account") if row[1]]
         # The default is that of the cluster that we asked from, and may be no account of this one.
@@ -42,7 +42,7 @@ class Database:
         return sorted(dict.fromkeys(row[1] for row in rows), key=lambda name: name != default)
 
     def association(self, user: str, account: str | None, partition: str) -> Association | None:
-        """The one that a job would be charged to."""
+        """The membership that a job would be charged to."""
         account = (account or next(iter(self.accounts(user)), "")).lower()
         columns = ("Account", "Partition", "QOS", "DefaultQOS", "MaxWall", "MaxTRES")
         rows = self._show(("assoc", f"user={user}", *self._cluster), *columns)
@@ -64,7 +64,7 @@ class Database:
         return line if line[-1] == "root" else None
 
     def limits(self, association: Association, qos: str | None, partition: Partition) -> Limits:
-        """Each is the first that is set by the partition's QOS, the job's, or the account."""
+        """The job's limits. Each comes from the partition's QOS, else the job's, else the account."""
         if "limits" not in self._config.names("AccountingStorageEnforce"):
             return {}
         by_name, own = self._every_qos(), (qos or association.default_qos).lower()
@@ -96,7 +96,7 @@ class Database:
 def _limits(owner: str, wall: str, *resource_lists: str) -> Limits:
     """From a duration, and lists such as `cpu=8,mem=16G,gres/gpu=1`."""
     least: dict[str, int] = {}
-    if seconds := parse_limit(f"t={wall}", "t"):
+    if seconds := to_seconds(wall):
         least["time"] = seconds
     for name, text in re.findall(r"([^,=]+)=([^,]+)", ",".join(resource_lists).lower()):
         with suppress(ValueError):

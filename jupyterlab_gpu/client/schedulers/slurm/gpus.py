@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ....job.current import parse_limit
 from ..asking import Command
-from ..gpu_pools import GpuPool, added_up
+from ..durations import to_seconds
+from ..gpu_pools import GpuPool, merge_pools
 
 # Older versions cut a field to its width, and have no way to leave the width out.
 _WIDTHS = {
@@ -43,8 +43,12 @@ def pools_query(cluster: Command) -> Command:
 def parse_pools(listing: str) -> list[GpuPool]:
     lines = Counter(tuple(line.split()) for line in listing.splitlines())  # most nodes are alike
     rows = {row: nodes for row, nodes in lines.items() if len(row) >= len(_WIDTHS)}
-    counting = {row[0] for row in rows if gpu_counts(row[4]) or _SHARES.search(row[4])}
-    return added_up(
+    counting = {
+        partition
+        for partition, _, _, _, gres, *_ in rows
+        if gpu_counts(gres) or _SHARES.search(gres)
+    }
+    return merge_pools(
         pool
         for row, nodes in rows.items()
         for pool in (_pools if row[0] in counting else _uncounted_pools)(row, nodes)
@@ -120,7 +124,7 @@ def _uncounted_pools(row: tuple[str, ...], nodes: int) -> Iterator[GpuPool]:
 
 @lru_cache(maxsize=1024)
 def _cards_in_use(gres: str, gres_used: str) -> Counter[str]:
-    """By type. Slurm does not count a card as used when jobs hold shards of it, or MPS shares."""
+    """Counts by type, with the cards of which jobs hold shards or MPS shares: Slurm omits those."""
     used, cards = Counter(gpu_counts(gres_used)), sum(gpu_counts(gres).values())
     for name, kind, count, _, detail in _SHARES.findall(gres_used):
         if detail.startswith("IDX:"):  # older versions count the cards themselves
@@ -137,4 +141,4 @@ def _cards_in_use(gres: str, gres_used: str) -> Counter[str]:
 
 def _seconds(limit: str) -> int | None:
     """Reads a time limit. sinfo leaves the hours out of one that is below an hour."""
-    return parse_limit(f"t={'0:' * (limit.count(':') == 1)}{limit}", "t")
+    return to_seconds(f"0:{limit}" if limit.count(":") == 1 else limit)

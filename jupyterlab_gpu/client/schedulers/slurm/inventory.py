@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..asking import Ask, Command, no_answer
 from ..gpu_pools import GpuPool, match_case, uncounted_warning, whole_node_warning
@@ -26,6 +27,14 @@ from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
 from .traps import traps_of_accounting, traps_of_partition, traps_of_sharing, traps_of_variables
 
 
+class _Nodes(NamedTuple):
+    """A line of sinfo, for nodes that are alike."""
+
+    partition: str
+    gres: str
+    features: str
+
+
 class SlurmInventory(Inventory):
     lists_gpu_types = True
     unset_variables: tuple[str, ...]
@@ -44,19 +53,19 @@ class SlurmInventory(Inventory):
         if not (gpus and gpus.number):
             return Fitted(resources)
         answer = ask(_gres_and_partitions(resources.scheduler_args))
-        named = _as_obeyed(resources, directives).partition
-        everywhere = marked_rows(answer, 3)
-        there = [row for row in everywhere if _is_chosen(row[0], named)]
-        kinds = {kind for row in everywhere for kind in gpu_counts(row[1])}
-        most = max((sum(gpu_counts(row[1]).values()) for row in there), default=0)
+        named = _effective(resources, directives).partition
+        everywhere = [_Nodes(*row) for row in marked_rows(answer, 3)]
+        there = [row for row in everywhere if _is_chosen(row.partition, named)]
+        kinds = {kind for row in everywhere for kind in gpu_counts(row.gres)}
+        most = max((sum(gpu_counts(row.gres).values()) for row in there), default=0)
         partitions = chosen_partitions(named, parse_partitions(answer.text, Config({})))
         whole = [each.name for each in partitions if each.gives_whole_nodes]
         if there and not most:
             # A site that counts GPUs elsewhere most likely has none here. Slurm can then refuse
             # the job or move it, unless the user chose whole nodes, or only the default GPU.
-            seems_to_have = any(uncounted_gpu(row[0], row[2]) for row in there)
+            seems_to_have = any(uncounted_gpu(row.partition, row.features) for row in there)
             if not kinds or seems_to_have or (named and (whole or gpus == Gpus(None, 1))):
-                places = ",".join(dict.fromkeys(row[0].removesuffix("*") for row in there))
+                places = ",".join(dict.fromkeys(row.partition.removesuffix("*") for row in there))
                 return Fitted(replace(resources, gpus=None), (_uncounted(places, gpus),))
         warnings = tuple(map(whole_node_warning, whole)) if gpus.number < most else ()
         spelt = gpus._replace(kind=gpus.kind and match_case(gpus.kind, kinds))
@@ -79,7 +88,7 @@ class SlurmInventory(Inventory):
         ]
 
     def uncounted_places(self, ask: Ask, arguments: Command = ()) -> list[str]:
-        """A site that counts some GPUs has reason to leave others out only on whole nodes."""
+        """Every partition with no pool or, if the site counts some GPUs, those of whole nodes."""
         pools = self.gpu_pools(ask, arguments)
         counts_some, listed = any(pool.per_node for pool in pools), {pool.place for pool in pools}
         partitions = read_partitions(ask, arguments)
@@ -111,8 +120,8 @@ class SlurmInventory(Inventory):
         return Database(read_config(ask, arguments), ask, arguments).accounts(user)
 
     def broken_rule(self, resources: Resources, user: str, ask: Ask) -> Refusal | None:
-        obeyed = _as_obeyed(resources)
-        refusals = [rules.refusal(obeyed) for rules in _rules(obeyed, user, ask)]
+        effective = _effective(resources)
+        refusals = [rules.refusal(effective) for rules in _partition_rules(effective, user, ask)]
         # Of several partitions, one that admits the job is enough.
         return refusals[0] if refusals and all(refusals) else None
 
@@ -128,21 +137,21 @@ class SlurmInventory(Inventory):
     def ways_to_ask(
         self, pool: GpuPool, resources: Resources, user: str, ask: Ask
     ) -> list[Resources]:
-        rules = _rules(resources, user, ask)
+        rules = _partition_rules(resources, user, ask)
         return list(dict.fromkeys(rules[0].ways_to_ask(pool, resources))) if rules else [resources]
 
     def traps(self, resources: Resources, user: str, ask: Ask) -> list[Trap]:
-        obeyed, arguments = _as_obeyed(resources), resources.scheduler_args
+        effective, arguments = _effective(resources), resources.scheduler_args
         pools, traps = self.gpu_pools(ask, arguments), list[Trap]()
         kind = resources.gpus and resources.gpus.kind
         passed = read_options(arguments)
         is_sized_by_hand = any(re.match("cpus|mem|ntasks|exclusive", each.name) for each in passed)
         config, partitions = read_config(ask, arguments), read_partitions(ask, arguments)
-        chosen = chosen_partitions(obeyed.partition, partitions)[:1]
+        chosen = chosen_partitions(effective.partition, partitions)[:1]
         for each in chosen:
             there = (pool for pool in pools if pool.place == each.name and pool.per_node)
             pool = next((pool for pool in there if kind in (None, pool.kind)), None)
-            traps += traps_of_partition(each, obeyed, None if is_sized_by_hand else pool)
+            traps += traps_of_partition(each, effective, None if is_sized_by_hand else pool)
         if not any(each.gives_whole_nodes for each in chosen):
             traps += traps_of_sharing(config)
         names = ask(("bash", "-c", "compgen -e")).text.split()
@@ -159,8 +168,8 @@ def _gres_and_partitions(arguments: Command) -> Command:
     return (*UNFILTERED, "bash", "-c", script, "bash", *cluster_option(arguments))
 
 
-def _as_obeyed(resources: Resources, directives: Sequence[Option] = ()) -> Resources:
-    """As Slurm reads them: `scheduler_args` beat gpunb's options, and those beat a script's."""
+def _effective(resources: Resources, directives: Sequence[Option] = ()) -> Resources:
+    """What Slurm obeys: `scheduler_args` beat gpunb's options, which beat a script's."""
     passed = read_options(resources.scheduler_args)
 
     def value(name: str, own: str | None) -> str | None:
@@ -175,14 +184,14 @@ def _as_obeyed(resources: Resources, directives: Sequence[Option] = ()) -> Resou
     )
 
 
-def _rules(resources: Resources, user: str, ask: Ask) -> list[PartitionRules]:
+def _partition_rules(resources: Resources, user: str, ask: Ask) -> list[PartitionRules]:
     partitions = read_partitions(ask, resources.scheduler_args)
     chosen = chosen_partitions(resources.partition, partitions)
     return [PartitionRules(partition, resources, user, ask) for partition in chosen]
 
 
 def _is_chosen(partition: str, named: str | None) -> bool:
-    """sinfo marks the default partition with a star."""
+    """Whether it is among those `named`, or else is the default, which sinfo marks with a star."""
     return partition.removesuffix("*") in named.split(",") if named else partition.endswith("*")
 
 

@@ -67,7 +67,7 @@ def read_options(words: Sequence[str], launcher: str | None = "sbatch") -> list[
 
 
 def _long_option(word: str, rest: list[str], table: list[_Known]) -> Option:
-    """Any start of a name will do, if no other name has it."""
+    """Reads `--name[=value]`. Any start of a name will do, if no other name has it."""
     name, equals, value = word[2:].partition("=")
     matches = [each for each in table if each.name == name] or [
         each for each in table if each.name.startswith(name)
@@ -82,7 +82,7 @@ def _long_option(word: str, rest: list[str], table: list[_Known]) -> Option:
 
 
 def _short_options(word: str, rest: list[str], table: list[_Known]) -> Iterator[Option]:
-    """Letters may be run together, up to the first that takes a value."""
+    """Reads a word such as `-vG2`, whose letters end at the first that takes a value."""
     for position, letter in enumerate(word[1:], 2):
         known = next((each for each in table if each.letter == letter), None)
         name, attached = known.name if known else letter, word[position:]

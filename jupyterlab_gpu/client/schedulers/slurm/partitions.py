@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ....job.current import parse_limit
 from ..asking import Ask, Command
+from ..durations import to_seconds
 from .queries import UNFILTERED, cluster_option
 
 SHOW_PARTITIONS = ("--all", "--oneliner", "show", "partition")
@@ -67,7 +67,7 @@ class Partition(Settings):
 
     @property
     def time_limit(self) -> int | None:
-        return parse_limit(f"t={self.text('MaxTime')}", "t")
+        return to_seconds(self.text("MaxTime"))
 
     @property
     def gives_whole_nodes(self) -> bool:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..asking import Ask, Command
-from ..queue import Job, Queue, State, Submission, for_each, live_last, only_lines, session_at
+from ..asking import Ask, Command, for_each, only_lines
+from ..queue import Job, Queue, State, Submission, live_last, session_at
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
-from .states import USUAL_SUBMIT_LINES, read_job
+from .states import USUAL_SUBMIT_LINES, Row, read_job
 
+# The fields of a Row after its name.
 _COLUMNS = ("%T", "%B", "%S", "%P", "%D", "%r")
 _DETAILS = "(JobId|JobState|ExitCode|StartTime|Partition|BatchHost|NumNodes|Command|WorkDir)=|error"
 # One argument may be no longer than 128 KiB.
@@ -37,7 +38,7 @@ class SlurmQueue(Queue):
             answer = ask(query)
         else:
             answer = ask((*query, f"--name={','.join(names)}"))
-        return None if answer.status else [_job(*row) for row in marked_rows(answer, 8)]
+        return None if answer.status else [read_job(Row(*row)) for row in marked_rows(answer, 8)]
 
     def trace_jobs(
         self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask
@@ -48,7 +49,7 @@ class SlurmQueue(Queue):
             return None
         wanted = {each.session_id for each in submissions}
         found = live_last(
-            (session, _job(id, "", *facts))
+            (session, read_job(Row(id, "", *facts)))
             for id, *facts, folder, script in marked_rows(answer, 9)
             if (session := session_at(script) or session_at(folder)) and session in wanted
         )
@@ -70,7 +71,7 @@ class SlurmQueue(Queue):
         histories: dict[str, list[tuple[int, Job]]] = {}
         for id, submitted, state, exit_code, count, nodes in re.findall(row, text, re.M):
             node = nodes if re.fullmatch(r"[\w.-]+", nodes) else ""
-            job = _with_exit_code(_job(id, "", state, node, "", "", count, ""), exit_code)
+            job = _with_exit_code(read_job(Row(id, "", state, node, node_count=count)), exit_code)
             histories.setdefault(id, []).append((int(submitted), job))
         found = {}
         for each in submissions:
@@ -93,7 +94,7 @@ def _squeue(user: str, arguments: Command, *columns: str) -> Command:
 def _jobs_by_id(
     submissions: Sequence[Submission], arguments: Command, ask: Ask
 ) -> dict[str, Job] | None:
-    """Asks the controller itself, as a site's squeue may answer from a cache."""
+    """Finds jobs with scontrol, by session, as a site's squeue may answer from a cache."""
     wanted = {(each.job_id, each.session_id) for each in submissions if each.job_id}
     if not wanted:
         return {}
@@ -103,32 +104,24 @@ def _jobs_by_id(
     text = ask(only_lines(_DETAILS, show)).text
     if re.search("^slurm_load_jobs error: .*(Unable to contact|timed out)", text, re.M):
         return None
-    found, doubtful = {}, {}
+    found, unplaced = {}, {}
     for record in re.split(r"^(?=JobId=)", text, flags=re.M)[1:]:
         facts = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record))
         keys = ("JobName", "JobState", "BatchHost", "StartTime", "Partition", "NumNodes", "Reason")
-        job = _job(facts["JobId"], *(facts.get(key, "") for key in keys))
+        job = read_job(Row(facts["JobId"], *(facts.get(key, "") for key in keys)))
         job = _with_exit_code(job, facts.get("ExitCode", ""))
         paths = re.findall(r"^ *(?:Command|WorkDir)=(.*)", record, re.M)
         if (session := next(filter(None, map(session_at, paths)), None)) is None:
-            doubtful[job.id] = job
+            unplaced[job.id] = job
         elif (job.id, session) in wanted:
             found[session] = job
     # A site's sbatch may have submitted a copy of the script, which still names the folder.
-    if doubtful:
-        write = for_each(doubtful, (*scontrol, "write", "batch_script", "{}", "-"))
+    if unplaced:
+        write = for_each(unplaced, (*scontrol, "write", "batch_script", "{}", "-"))
         lines = ask(only_lines("^cd .*/sessions/", write)).text
         named = set(re.findall(r"/sessions/([^/' ]+)'? ", lines))
-        found |= {each: doubtful[id] for id, each in wanted if id in doubtful and each in named}
+        found |= {each: unplaced[id] for id, each in wanted if id in unplaced and each in named}
     return found
-
-
-def _job(
-    id: str, name: str, state: str, node: str, start: str, partition: str, nodes: str, why: str
-) -> Job:
-    count = re.match(r"\d+", nodes)  # a job that waits may have a range
-    job = read_job(id, name, state, node, start, partition, why)
-    return replace(job, node_count=max(int(count[0]), 1)) if count else job
 
 
 def _with_exit_code(job: Job, exit_code: str) -> Job:

@@ -4,14 +4,8 @@ It covers the reasons of versions 16.05 to 26.05, and the sentences that Slurm g
 """
 
 import re
-from typing import NamedTuple
 
-
-class Wait(NamedTuple):
-    words: str
-    #: Only a change to the job or to the site's rules would end it, so the job may be cancelled.
-    is_final: bool = False
-
+from ..queue import WaitReason
 
 _FINAL = {
     "PartitionTimeLimit": "it asks for more time than the partition allows",
@@ -128,33 +122,37 @@ _RESOURCES = {
 }
 
 
-def explain(reason: str) -> Wait | None:
+def explain(reason: str) -> WaitReason | None:
     """None for a reason that is not known, such as a plugin's."""
     reason = reason.replace("_", " ")  # as scontrol prints a sentence
     for table in (_FINAL, _PASSING):
         for pattern, words in table.items():
             if re.fullmatch(pattern, reason):
-                return Wait(words, table is _FINAL)
+                return WaitReason(words, table is _FINAL)
     limit = _LIMIT.fullmatch(reason)
     return _explain_limit(**limit.groupdict()) if limit else None
 
 
-def _explain_limit(owner: str, kind: str, what: str, span: str, per: str | None) -> Wait | None:
+def _explain_limit(
+    owner: str, kind: str, what: str, span: str, per: str | None
+) -> WaitReason | None:
     resource = _RESOURCES.get(what.lower())
     if resource is None:
         return None
     whose = "your account" if owner == "Assoc" else "its QOS"
     amount = f"time on {resource}" if span else resource
     if kind == "Min":
-        return Wait(f"it is below the least that {whose} takes of {resource}", True)
+        return WaitReason(f"it is below the least that {whose} takes of {resource}", is_final=True)
     if per in ("Job", "Node"):
         where = "for one job" if per == "Job" else "on one node"
-        return Wait(f"it is over {whose}'s limit on {amount} {where}", True)
+        return WaitReason(f"it is over {whose}'s limit on {amount} {where}", is_final=True)
     if span == "Minutes" or what == "Wall":  # a budget, which the site may renew or let recover
-        return Wait(
+        return WaitReason(
             f"{whose}'s allocation of time on {resource} is used up, or too low for this job; "
             "ask for less --time or use another account, or wait for it to be renewed"
         )
     scope = f" for each {per.lower()}" if per else " for each user" if kind == "Max" else ""
     words = f"{whose}'s limit on {amount}{scope} is reached until another job ends"
-    return Wait(words if resource.endswith("jobs") else f"{words}, or is too low for this job")
+    return WaitReason(
+        words if resource.endswith("jobs") else f"{words}, or is too low for this job"
+    )

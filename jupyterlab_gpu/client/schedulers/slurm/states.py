@@ -1,7 +1,11 @@
 """Reads the state of a Slurm job."""
 
-from ..queue import Job, State
-from .reasons import Wait, explain
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..queue import Job, State, WaitReason
+from .reasons import explain
 
 USUAL_SUBMIT_LINES = (
     r"Submitted batch job \d+( on cluster \S+)?|\d+(;\S+)?"
@@ -49,14 +53,32 @@ _ENDINGS_BY_REASON = {
 }
 
 
-def read_job(
-    id: str, name: str, state: str, node: str, start: str, partition: str, why: str
-) -> Job:
+class Row(NamedTuple):
+    """A job's fields, as squeue, scontrol or sacct prints them."""
+
+    id: str
+    name: str
+    state: str
+    node: str = ""
+    start: str = ""
+    partition: str = ""
+    node_count: str = ""
+    reason: str = ""
+
+
+def read_job(row: Row) -> Job:
+    job = _in_its_state(row)
+    count = re.match(r"\d+", row.node_count)  # a job that waits may have a range
+    return replace(job, node_count=max(int(count[0]), 1)) if count else job
+
+
+def _in_its_state(row: Row) -> Job:
+    id, name, state, why = row.id, row.name, row.state, row.reason
     if state in _QUEUED:
-        wait = explain(why) or Wait("Slurm is keeping it waiting")
+        wait = explain(why) or WaitReason("Slurm is keeping it waiting")
         words = _QUEUED[state] or wait.words
         # With several partitions, the reason is that of only one.
-        is_whole_story = "," not in partition
+        is_whole_story = "," not in row.partition
         return Job(
             id,
             name,
@@ -65,9 +87,9 @@ def read_job(
             can_never_start=wait.is_final and is_whole_story,
             # At submission this also stands in for reasons that pass, until the next pass.
             doubtful=why == "PartitionConfig" and is_whole_story,
-            expected_start=float(start) if start.isdecimal() else None,
+            expected_start=float(row.start) if row.start.isdecimal() else None,
         )
-    host = None if node in ("", "n/a") else node
+    host = None if row.node in ("", "n/a") else row.node
     if state in _LEAVING:
         return Job(id, name, State.ENDED, host, leaving=True, ending=_ENDINGS_BY_REASON.get(why))
     if state in _ENDINGS:

@@ -9,7 +9,10 @@ _TASK_OPTIONS = ("ntasks", "ntasks-per-node", "ntasks-per-gpu", "ntasks-per-tres
 
 
 def default_options(passed: Sequence[Option], launcher: str | None) -> list[str]:
-    """Several GPUs are of use to a notebook only on one node, and some sites insist on --ntasks."""
+    """Asks for one node and one task, where the user's options leave that open.
+
+    Several GPUs are of use to a notebook only on one node, and some sites insist on --ntasks.
+    """
     if not (_names_nodes(passed) or _names_tasks(passed)):
         return ["--nodes=1", "--ntasks=1"]
     # A site's WaitTime would end the session soon after srun's other tasks.

@@ -1,4 +1,7 @@
-"""Counts LSF's GPUs: the cards that it has found, or else a resource that the site has made."""
+"""An LSF cluster's queues, hosts and GPUs.
+
+The GPUs are the cards that LSF has found, or else a resource that the site has made.
+"""
 
 import re
 from collections import Counter
@@ -8,11 +11,11 @@ from typing import NamedTuple
 
 from ...units import parse_size
 from ..asking import Ask, no_answer
-from ..gpu_pools import GpuPool, added_up
+from ..gpu_pools import GpuPool, merge_pools
 from . import bqueues
 from .bqueues import QueueRules
 from .configuration import Configuration
-from .reports import parts_of, question
+from .queries import in_one_call, split_outputs
 
 _NAMES_A_MODEL = re.compile(r"(gpu_?|nvidia_?)?([abhklptv]|gh|gb|mi|[rg]tx_?)\d{1,4}\w*", re.I)
 
@@ -50,9 +53,9 @@ class Cluster:
         return [cards for cards in self.cards if cards.host in hosts]
 
     def pools(self) -> list[GpuPool]:
-        """A queue for interactive jobs alone is of no use to gpunb, so it has none."""
+        """The GPUs of each queue that takes batch jobs, as all of gpunb's are."""
         usable = [queue for queue in self.queues if queue.takes_batch_jobs]
-        return added_up(pool for queue in usable for pool in self._pools_of(queue))
+        return merge_pools(pool for queue in usable for pool in self._pools_of(queue))
 
     def _pools_of(self, queue: QueueRules) -> Iterator[GpuPool]:
         on_host = Counter[str]()
@@ -78,20 +81,20 @@ class Cluster:
 def read_cluster(ask: Ask, site: Configuration) -> Cluster:
     if site.failure:
         raise no_answer("LSF", site.failure)
-    unfolded = "-X" if site.is_ibms else ""  # or a group of hosts may stand for them all
+    unfolded = "-X" if site.is_ibm_lsf else ""  # or a group of hosts may stand for them all
     commands = {
         "queues": bqueues.QUESTION,
-        "groups": "briefly bmgroup -w -r 2>/dev/null || :",  # it fails where there is none
-        "states": f"briefly bhosts -w {unfolded}",
-        "hosts": "briefly lshosts -w",
+        "groups": "with_timeout bmgroup -w -r 2>/dev/null || :",  # it fails where there is none
+        "states": f"with_timeout bhosts -w {unfolded}",
+        "hosts": "with_timeout lshosts -w",
     }
     counter = None if site.models else site.gpu_counter
     if site.models:
-        commands["cards"] = "briefly bhosts -gpu -w"
+        commands["cards"] = "with_timeout bhosts -gpu -w"
     elif counter:
-        commands["loads"] = 'briefly bhosts -l | grep -w -A2 -e ^HOST -e "$1"'
-    answer = ask(question(commands, counter or ""))
-    parts = parts_of(answer)
+        commands["loads"] = 'with_timeout bhosts -l | grep -w -A2 -e ^HOST -e "$1"'
+    answer = ask(in_one_call(commands, counter or ""))
+    parts = split_outputs(answer)
     if answer.status or parts.keys() != commands.keys():
         raise no_answer("LSF", answer)
     hosts = parse_hosts(parts["states"], parts["hosts"])
