@@ -27,7 +27,7 @@ from .project_files import ProjectFiles
 PYPROJECT = "pyproject.toml"
 USUAL_IMPORT_FOLDERS = (".", "src")
 # Where a build backend commonly finds the dependencies that pyproject.toml does not list.
-_BACKENDS_FILES = ("setup.py", "setup.cfg", "requirements*.txt", "requirements*.in")
+_BACKEND_FILES = ("setup.py", "setup.cfg", "requirements*.txt", "requirements*.in")
 _KINDS: dict[type, str] = {dict: "a table", list: "a list", str: "text"}
 
 
@@ -62,7 +62,7 @@ class OwnPackage:
     #: None if only its build backend can tell what it needs.
     wheel: MetadataWheel | None
     #: In that case, the texts from which the backend will tell.
-    backends_inputs: list[str]
+    backend_inputs: list[str]
     warnings: list[str]
 
 
@@ -81,7 +81,7 @@ def _own_package(
 ) -> OwnPackage:
     imports = [posixpath.normpath(f"{folder}/{each}") for each in _import_folders(document)]
     warnings = []
-    if _at(document, "tool.uv.sources", dict):
+    if _value_at(document, "tool.uv.sources", dict):
         warnings.append(
             f"pip does not read [tool.uv.sources] in {name}, and takes those packages from its own "
             "index. To follow it, set 'requirements' to a file from 'uv export'."
@@ -90,12 +90,13 @@ def _own_package(
         _texts(document, "project.dynamic")
     )
     has_setup = files.has(f"{folder}/setup.py")
-    is_poetrys = _at(document, "tool.poetry.dependencies", dict) and not _texts(
+    uses_poetry = _value_at(document, "tool.poetry.dependencies", dict) and not _texts(
         document, "project.dependencies"
     )
-    if _at(document, "project", dict) and not (is_dynamic or has_setup or is_poetrys):
+    needs_backend = is_dynamic or has_setup or uses_poetry
+    if _value_at(document, "project", dict) and not needs_backend:
         return OwnPackage(imports, _wheel(document), [], warnings)
-    if not (is_dynamic or has_setup or is_poetrys or files.has(f"{folder}/setup.cfg")):
+    if not (needs_backend or files.has(f"{folder}/setup.cfg")):
         raise bad_input(
             f"{name} has no [project] table, so it lists no dependencies."
             if files.has(name)
@@ -103,14 +104,16 @@ def _own_package(
             advice="List the packages under 'dependencies' in a [project] table, or in a "
             "requirements.txt.",
         )
-    return OwnPackage(imports, None, _backends_inputs(files, folder, document), warnings)
+    return OwnPackage(imports, None, _backend_inputs(files, folder, document), warnings)
 
 
-def _backends_inputs(files: ProjectFiles, folder: str, document: dict[str, Any]) -> list[str]:
+def _backend_inputs(files: ProjectFiles, folder: str, document: dict[str, Any]) -> list[str]:
     tables = ("project", "build-system", "tool.poetry", "tool.setuptools", "tool.hatch.metadata")
-    said = json.dumps([_at(document, each, dict) for each in tables], sort_keys=True, default=str)
-    names = [name for pattern in _BACKENDS_FILES for name in files.matching(folder, pattern)]
-    listed = _at(document, "tool.setuptools.dynamic.dependencies", dict).get("file", [])
+    said = json.dumps(
+        [_value_at(document, each, dict) for each in tables], sort_keys=True, default=str
+    )
+    names = [name for pattern in _BACKEND_FILES for name in files.matching(folder, pattern)]
+    listed = _value_at(document, "tool.setuptools.dynamic.dependencies", dict).get("file", [])
     for path in listed if isinstance(listed, list) else [listed]:
         names.append(files.name(str(path), PYPROJECT, folder))
     return [said, *map(files.text, names)]
@@ -118,25 +121,25 @@ def _backends_inputs(files: ProjectFiles, folder: str, document: dict[str, Any])
 
 def _import_folders(document: dict[str, Any]) -> Iterator[str]:
     yield from USUAL_IMPORT_FOLDERS
-    yield str(_at(document, "tool.setuptools.package-dir", dict).get("", "."))
-    if isinstance(_at(document, "tool.setuptools", dict).get("packages"), dict):
+    yield str(_value_at(document, "tool.setuptools.package-dir", dict).get("", "."))
+    if isinstance(_value_at(document, "tool.setuptools", dict).get("packages"), dict):
         yield from _texts(document, "tool.setuptools.packages.find.where")
     for package in _texts(document, "tool.hatch.build.targets.wheel.packages"):
         yield posixpath.dirname(package.rstrip("/"))
-    for package in _at(document, "tool.poetry.packages", list):
-        yield _at(package, "from", str)
+    for package in _value_at(document, "tool.poetry.packages", list):
+        yield _value_at(package, "from", str)
 
 
 def _wheel(document: dict[str, Any]) -> MetadataWheel:
-    if not (given := _at(document, "project.name", str)):
+    if not (given := _value_at(document, "project.name", str)):
         raise ValueError("[project] has no name.")
     name = canonicalize_name(given, validate=True)
-    version = Version(_at(document, "project.version", str) or "0")
+    version = Version(_value_at(document, "project.version", str) or "0")
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-    if python := SpecifierSet(_at(document, "project.requires-python", str)):
+    if python := SpecifierSet(_value_at(document, "project.requires-python", str)):
         lines.append(f"Requires-Python: {python}")
     needs = [Requirement(each) for each in _texts(document, "project.dependencies")]
-    for key, wanted in _at(document, "project.optional-dependencies", dict).items():
+    for key, wanted in _value_at(document, "project.optional-dependencies", dict).items():
         extra = canonicalize_name(key, validate=True)
         lines.append(f"Provides-Extra: {extra}")
         for need in map(Requirement, _only_texts(wanted, f"project.optional-dependencies.{key}")):
@@ -150,8 +153,8 @@ def _wheel(document: dict[str, Any]) -> MetadataWheel:
 
 def _entry_points(document: dict[str, Any]) -> str:
     groups = {
-        **_at(document, "project.entry-points", dict),
-        "console_scripts": _at(document, "project.scripts", dict),
+        **_value_at(document, "project.entry-points", dict),
+        "console_scripts": _value_at(document, "project.scripts", dict),
     }
     lines = []
     for group, points in groups.items():
@@ -161,7 +164,7 @@ def _entry_points(document: dict[str, Any]) -> str:
     return "\n".join([*lines, ""])
 
 
-def _at(table: Any, keys: str, kind: type) -> Any:
+def _value_at(table: Any, keys: str, kind: type) -> Any:
     """The value under those dotted keys, or else an empty one."""
     for key in keys.split("."):
         table = table.get(key) if isinstance(table, dict) else None
@@ -171,7 +174,7 @@ def _at(table: Any, keys: str, kind: type) -> Any:
 
 
 def _texts(document: dict[str, Any], keys: str) -> list[str]:
-    return _only_texts(_at(document, keys, list), keys)
+    return _only_texts(_value_at(document, keys, list), keys)
 
 
 def _only_texts(value: Any, keys: str) -> list[str]:

@@ -61,7 +61,7 @@ class Recipe:
 
 
 def read_recipe(root: Path, requirements: str) -> Recipe:
-    """`requirements` is the path, from the project's root, of a requirements.txt or a pyproject."""
+    """Reads the requirements.txt or pyproject.toml at that path from the project's root."""
     files = ProjectFiles(root)
     reader, name = _Reader(files), files.name(requirements, "'requirements' in gpunb.toml")
     folder, file_name = posixpath.split(name)
@@ -96,7 +96,7 @@ class _Reader:
     def add_own_package(self, folder: str, extras: str) -> None:
         recipe, package = self.recipe, read_own_package(self._files, folder)
         recipe.import_folders = list(dict.fromkeys(recipe.import_folders + package.import_folders))
-        recipe.other_inputs += package.backends_inputs
+        recipe.other_inputs += package.backend_inputs
         recipe.warnings += package.warnings
         if package.wheel:
             recipe.wheels.append((package.wheel, extras))
@@ -115,7 +115,7 @@ class _Reader:
             return None
         if flag == "-f":
             return self._find_links(value, origin, folder)
-        return line if not self._add_package_at(value, origin, flag == "-e") else None
+        return None if self._add_package_at(value, origin, is_editable=flag == "-e") else line
 
     def _find_links(self, path: str, origin: str, folder: str) -> str:
         start = folder if self._files.has(posixpath.join(folder, path)) else ""
@@ -125,7 +125,10 @@ class _Reader:
         return f"-f {_quoted(f'./{name}')}"
 
     def _add_package_at(self, requirement: str, origin: str, is_editable: bool) -> bool:
-        """Whether it is a package's folder. An archive is left to pip, but its content counts."""
+        """Adds it if it is a package's folder in the project, and returns whether it was.
+
+        An archive is left to pip, but its content goes into the digest.
+        """
         wanted, _, marker = requirement.partition(" --")[0].partition(";")
         found = _PATH.fullmatch(wanted)
         path = found["path"] if found else ""

@@ -13,6 +13,7 @@ from ..launch.submit import check_forwarding
 from ..remote import inspection
 from ..remote.login_node import LoginNode
 from ..remote.site_login import SiteLogin
+from ..schedulers.inventory import Trap
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
 from ..units import format_size
@@ -37,20 +38,24 @@ def examine(site: SiteLogin, request: Request) -> Iterator[Finding]:
         results[finding.check] = finding.result
         yield finding
     if results["scheduler"] in (OK, WARNING):
-        yield from _unless_cut_short("request", _traps_of_scheduler(site.login_node(), request))
+        yield from _with_failure_as_finding(
+            "request", _traps_of_scheduler(site.login_node(), request)
+        )
     if results["python"] != SKIPPED:
-        yield from _unless_cut_short("profile", _traps_of_login_node(site.login_node(), request))
+        yield from _with_failure_as_finding(
+            "profile", _traps_of_login_node(site.login_node(), request)
+        )
 
 
 def _run_checks(site: SiteLogin, request: Request) -> Iterator[Finding]:
     """Runs each check in turn, and skips those that an earlier failure makes impossible."""
     checks: dict[str, Callable[[LoginNode, Request], Finding]] = {
-        "login": _login,
-        "forwarding": _forwarding,
-        "scheduler": _scheduler,
-        "quota": _quota,
-        "python": _python,
-        "jupyter": _jupyter,
+        "login": _check_login,
+        "forwarding": _check_forwarding,
+        "scheduler": _check_scheduler,
+        "quota": _check_quota,
+        "python": _check_python,
+        "jupyter": _check_jupyter,
     }
     obstacle = None
     for name, check in checks.items():
@@ -71,7 +76,7 @@ def _failed(check: str, failure: Failure) -> Finding:
     return Finding(FAILED, message, failure.advice, check)
 
 
-def _unless_cut_short(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+def _with_failure_as_finding(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
     try:
         yield from findings
     except Failure as failure:
@@ -88,30 +93,32 @@ def _traps_of_scheduler(node: LoginNode, request: Request) -> Iterator[Finding]:
     if wanted.gpus and not resources.gpus:
         advice = "Check in the site's guide that it has GPUs. %gpuinfo shows what a job got."
         yield Finding(WARNING, " ".join(warnings), advice, "gres")
-    for trap in plan.scheduler.traps(resources, user, ask):
-        yield Finding(WARNING, trap.meaning, trap.advice, trap.name)
+    yield from map(_as_finding, plan.scheduler.traps(resources, user, ask))
 
 
 def _traps_of_login_node(node: LoginNode, request: Request) -> Iterator[Finding]:
     scheduler = None
     with suppress(Failure):  # which the scheduler's own check has reported
         scheduler = find_scheduler(request, node.survey)
-    for trap in traps_of_login_node(read_login_facts(node), node.survey, scheduler):
-        yield Finding(WARNING, trap.meaning, trap.advice, trap.name)
+    yield from map(_as_finding, traps_of_login_node(read_login_facts(node), node.survey, scheduler))
 
 
-def _login(node: LoginNode, _: Request) -> Finding:
+def _as_finding(trap: Trap) -> Finding:
+    return Finding(WARNING, trap.meaning, trap.advice, trap.name)
+
+
+def _check_login(node: LoginNode, _: Request) -> Finding:
     return Finding(OK, f"{node.survey.user} on {node.survey.host}")
 
 
-def _forwarding(node: LoginNode, request: Request) -> Finding:
+def _check_forwarding(node: LoginNode, request: Request) -> Finding:
     if not request.check_forwarding:
         return Finding(SKIPPED, "The site's check_forwarding is false.")
     check_forwarding(node)
     return Finding(OK, "allowed" if node.login.host else "not needed")
 
 
-def _scheduler(node: LoginNode, request: Request) -> Finding:
+def _check_scheduler(node: LoginNode, request: Request) -> Finding:
     scheduler = find_scheduler(request, node.survey)
     make_plan(request, lambda: node)
     if not scheduler.has_queue:
@@ -137,7 +144,7 @@ def _scheduler(node: LoginNode, request: Request) -> Finding:
     return Finding(OK, f"{scheduler.title}, with {', '.join(kinds)}")
 
 
-def _quota(node: LoginNode, _: Request) -> Finding:
+def _check_quota(node: LoginNode, _: Request) -> Finding:
     disks, state_dir = inspection.find_disk_space(node), node.survey.state_dir
     node.check_writable(f"{state_dir}/payload")
     advice = "Free some space. Jupyter cannot save a notebook without it."
@@ -150,7 +157,7 @@ def _quota(node: LoginNode, _: Request) -> Finding:
     return Finding(OK, f"{state_dir} can be written")
 
 
-def _python(node: LoginNode, request: Request) -> Finding:
+def _check_python(node: LoginNode, request: Request) -> Finding:
     if python := inspection.find_python(node, request.python):
         return Finding(OK, f"{python.version} at {python.path}")
     if request.python:
@@ -163,13 +170,13 @@ def _python(node: LoginNode, request: Request) -> Finding:
     )
 
 
-def _jupyter(node: LoginNode, request: Request) -> Finding:
+def _check_jupyter(node: LoginNode, request: Request) -> Finding:
     install = f"Run: {node.login.command_line('install')}"
     try:
         jupyter = inspection.find_jupyter(node, request)
     except Failure as failure:
         if request.project and request.dir and "cannot be entered" in failure.what:
-            return _jupyter(node, replace(request, dir=None))  # the first push makes it
+            return _check_jupyter(node, replace(request, dir=None))  # the first push makes it
         if request.project and request.project.requirements and "not found in" in failure.what:
             return Finding(OK, "none yet, so 'gpunb connect' will install one")
         if request.environment.container and "not found in this" in failure.what:

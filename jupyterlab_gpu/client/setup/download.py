@@ -17,7 +17,7 @@ _OR_SAVE_IT = "Or save the file with your browser, and give its path."
 
 
 def download(url: str, most: int) -> bytes:
-    """One byte more than `most`, if it has that many, so that the caller can refuse it."""
+    """The file's bytes, up to one more than `most`, so that the caller can refuse a larger one."""
     if not _is_https(url):
         what = f"{without_secrets(url)} is not an https address, so anyone could alter its file."
         raise bad_input(what, advice=f"Give one that begins with https://. {_OR_SAVE_IT}")
@@ -34,7 +34,7 @@ def download(url: str, most: int) -> bytes:
 
 
 def without_secrets(url: str) -> str:
-    """A private file's address may have a token in its query."""
+    """The address without its query, which for a private file may hold a token."""
     return url.partition("?")[0]
 
 

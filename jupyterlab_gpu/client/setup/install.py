@@ -6,7 +6,7 @@ from ..sites.request import Request
 
 
 def install(site: SiteLogin, request: Request, prefix: str | None, packages: list[str]) -> None:
-    """`request` has the environment in which to look for a Python."""
+    """Logs in and installs. `request` has the environment in which to look for a Python."""
     with site.caller.cancellation.allowed():
         node = site.login_node()
     install_jupyter(node, request, prefix, packages)

@@ -9,8 +9,9 @@ import tomlkit
 from ..errors import bad_input
 from ..sites import config, published, toml_file
 from ..sites.checker import LAPTOP_COMMANDS
+from ..sites.definition import LOCAL
 from ..sites.request import LoginSettings
-from ..sites.site import LOCAL, Site, overlay
+from ..sites.site import Site, overlay
 from ..ssh.destination import Destination, resolve
 
 Table = dict[str, Any]
@@ -34,7 +35,7 @@ def project_text(root: Path, site: Site, login: LoginSettings) -> tuple[str, lis
             f"Others cannot share a site called {site.name!r}.", advice="Give it a --name."
         )
     table, warnings = _site_table(site, login) if site.name != LOCAL else ({}, [])
-    lines = [_HEADING, tomlkit.dumps(_top(site.name, root)) + _EXAMPLES]
+    lines = [_HEADING, tomlkit.dumps(_top_level(site.name, root)) + _EXAMPLES]
     if table:
         lines += [_WHO, tomlkit.dumps({"sites": {site.name: table}})]
     return "\n".join(lines), warnings
@@ -49,7 +50,7 @@ def _site_table(site: Site, login: LoginSettings) -> tuple[Table, list[str]]:
     return table, _warnings(destination, left_out)
 
 
-def _top(site: str, root: Path) -> Table:
+def _top_level(site: str, root: Path) -> Table:
     if (root / "requirements.txt").is_file():
         return {"site": site, "requirements": "requirements.txt"}
     path = root / "pyproject.toml"  # which may hold only the settings of tools
@@ -71,7 +72,7 @@ def _as_written(name: str) -> Table:
 
 
 def _shareable(table: Table, user: str, left_out: list[str]) -> Table:
-    """Adds the name of what it drops to `left_out`, unless every user would expect that."""
+    """The table without what is personal. It adds to `left_out` the keys that deserve a warning."""
     environments = table.get("environments", {})
     personal = [
         name

@@ -25,7 +25,7 @@ _SAFE_FOR_SSH = re.compile(r"\w[\w.@:/+\[\]-]*")
 
 @dataclass(frozen=True)
 class Checker:
-    """Only the user's own file may name a command for this computer."""
+    """Checks one file. Only the user's own may name a command for this computer."""
 
     origin: Origin
     #: The user's own file. Any other comes from other people.
@@ -43,7 +43,7 @@ class Checker:
     def layer(
         self, prefix: str, table: dict[str, Any], known: Mapping[str, Setting], *others: str
     ) -> Layer:
-        """`prefix` is what stands before each key's name. `others` are also valid keys there."""
+        """Checks a table whose keys are named after `prefix`. `others` are also valid there."""
         layer = {}
         for key, value in table.items():
             if key not in known:

@@ -28,7 +28,7 @@ def place_of(project: Project, own: str | None, general: str | None, is_here: bo
 
 
 def is_home_or_above(path: str) -> bool:
-    """By its spelling alone. A relative path is from the home folder."""
+    """Judges by the path's spelling alone. A relative one is from the home folder."""
     home = _HOME.match(path)
     rest = posixpath.normpath(path[home.end() if home else 0 :])
     return set(rest.split("/")) <= {"", ".", ".."}

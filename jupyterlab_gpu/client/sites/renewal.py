@@ -15,7 +15,7 @@ _KEYS = {each.key for each in CHANGEABLE}
 
 
 def next_request(site: Site, last: Description) -> Request:
-    """It comes from the record, since the session may be from a computer with other settings."""
+    """Starts from the record, since the session may be from a computer with other settings."""
     old, new, profile = _as_settings(last), _resources_in(site.flags), last.profile
     if "profile" in site.flags:
         profile, new = site.flags["profile"], _resources_in(site.asked_for())

@@ -32,8 +32,9 @@ def restart_command(
     *options: str,
     project: Project | None = None,
 ) -> str:
-    """`detected` is the scheduler that needs no naming there. `options` are added as they are.
+    """The command line, with a `cd` before it if it must be typed in another folder.
 
+    `detected` is the scheduler that needs no naming there. `options` are added as they are.
     `project` is the session's own, if this computer has it.
     """
     kind = description.asked.kind
@@ -43,7 +44,7 @@ def restart_command(
     if profile != site.settings.get("profile"):
         site = replace(site, flags={"profile": profile})
         words += [f"--{profile}"] if profile else ["--profile", ""]
-    for key, value in _options(site, description, detected).items():
+    for key, value in _needed_options(site, description, detected).items():
         flag = settings.ALL[key].flags.split()[-1]
         for text in value if isinstance(value, list) else [value]:
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
@@ -76,9 +77,9 @@ def _folder_for(description: Description, project: Project | None) -> str | None
     return "/" if file else None
 
 
-def _options(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
+def _needed_options(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
     """The text of each option that is needed, by its key. An empty one clears a site's default."""
-    wanted = _texts(
+    wanted = _typed_values(
         description.request,
         description.asked.kind,
         description.idle_timeout,
@@ -87,13 +88,13 @@ def _options(site: Site, description: Description, detected: str | None) -> dict
     typed: dict[str, Any] = {}
     for _ in range(3):  # one option can undo another setting, as --gpus does `gres`
         flags = {key: settings.ALL[key].check(text) for key, text in typed.items()}
-        got = _outcome(replace(site, flags={**site.flags, **flags}), description, detected)
+        got = _values_from_site(replace(site, flags={**site.flags, **flags}), description, detected)
         differing = {key: text for key, text in wanted.items() if got.get(key) != text}
         typed |= differing or {key: "" for key in got if key not in wanted}
     return {key: typed[key] for key in settings.ALL if key in typed}
 
 
-def _outcome(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
+def _values_from_site(site: Site, description: Description, detected: str | None) -> dict[str, Any]:
     """What the same verb would ask for with this site's settings."""
     request, kind = site.request(), description.asked.kind
     values = {"scheduler": detected, **request.identity()}
@@ -104,18 +105,20 @@ def _outcome(site: Site, description: Description, detected: str | None) -> dict
         if kind == BATCH and "launch" not in site.flags:
             values["launch"] = scheduler.batch_launcher
         values.setdefault("launch", scheduler.default_launcher)
-    return _texts(values, kind, request.idle_timeout, request.port)
+    return _typed_values(values, kind, request.idle_timeout, request.port)
 
 
-def _texts(request: Any, kind: str | None, idle_timeout: int | None, port: int) -> dict[str, Any]:
+def _typed_values(
+    request: Any, kind: str | None, idle_timeout: int | None, port: int
+) -> dict[str, Any]:
     """A request's values as they would be typed."""
     values = {key: request.get(key) for key in _KEYS}
     if kind != BATCH:
         values |= {"idle_timeout": idle_timeout, "port": port if port != FIRST_PORT else None}
-    return {key: _text(key, value) for key, value in values.items() if value or value == 0}
+    return {key: _as_typed(key, value) for key, value in values.items() if value or value == 0}
 
 
-def _text(key: str, value: Any) -> str | list[str]:
+def _as_typed(key: str, value: Any) -> str | list[str]:
     if isinstance(value, list | tuple):
         return list(value)
     if key in ("time", "idle_timeout"):

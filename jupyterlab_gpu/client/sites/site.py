@@ -115,7 +115,7 @@ class Site:
                 scheduler = LAUNCHERS[launch][0].name
         elif here and not scheduler:
             scheduler = PLAIN.name
-        if "binds" in chosen and chosen["binds"] and "container" not in chosen:
+        if chosen.get("binds") and "container" not in chosen:
             raise bad_input("--bind needs a container.", advice="Add --container, or drop --bind.")
         return Request(
             site=self.name,

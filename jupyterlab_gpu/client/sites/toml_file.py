@@ -15,7 +15,7 @@ Origin = Path | str
 
 
 def first_bytes(path: Path, most: int) -> bytes:
-    """One byte more than `most`, if it has that many, so that the caller can refuse it."""
+    """The file's bytes, up to one more than `most`, so that the caller can refuse a larger one."""
     with path.open("rb") as file:
         return file.read(most + 1)
 

@@ -20,7 +20,10 @@ class Opened(NamedTuple):
 def open_ssh(
     attachment: Attachment, host_key: str, user_key: str, connect: bool
 ) -> Iterator[Opened]:
-    """The stream leads to an sshd only with `connect`. See wire/protocol.py."""
+    """Gives the job the keys. With `connect`, the stream then leads to an sshd in it.
+
+    wire/protocol.py describes the request.
+    """
     details = {"host_key": host_key, "user_key": user_key, "connect": connect}
     with attachment.open("stream", target="ssh", details=details) as (channel, _):
         line = b""

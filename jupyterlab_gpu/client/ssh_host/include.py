@@ -40,7 +40,7 @@ def write_stanza(text: str) -> None:
 
 
 def add_line() -> None:
-    """Every byte that is there stays, and the line has the file's own encoding and line end."""
+    """Puts LINE at the top, in the file's own encoding and line end. Every other byte stays."""
     old = _read()
     text, encoding = _decode(old)
     mark = "\ufeff".encode(encoding)
@@ -50,7 +50,7 @@ def add_line() -> None:
 
 
 def check_ssh_uses_stanza(host: str) -> None:
-    """Asks ssh itself, so it holds wherever the user has put the stanza."""
+    """Raises unless ssh would use the stanza. It asks ssh, as the stanza may be in any file."""
     install = "gpunb ssh-config --install"
     try:
         asked = subprocess.run(["ssh", "-G", host], capture_output=True, errors="replace")

@@ -16,7 +16,7 @@ from .gateway import open_ssh
 
 
 def set_up(name: str, attachment: Attachment) -> SshHost:
-    """Keeps what is there if it is that session's, as another ssh may be using it."""
+    """Makes and saves the keys, unless that session has some: another ssh may be using those."""
     (host_key, known_key), (identity, user_key) = _new_pair(), _new_pair()
     with open_ssh(attachment, host_key, user_key, connect=False) as opened:
         host = SshHost(attachment.session, opened.user, host_key, user_key)
@@ -42,7 +42,7 @@ def set_up(name: str, attachment: Attachment) -> SshHost:
 
 
 def _forget_unattached() -> None:
-    """Those that a killed process has left, or those just saved, if their session has ended."""
+    """Removes the keys of sessions that nothing is attached to, as a killed process leaves them."""
     attached = {each.session for each in attachments()}
     ssh_hosts.forget_where(lambda session_id: session_id not in attached)
 

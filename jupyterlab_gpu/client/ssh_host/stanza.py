@@ -51,7 +51,7 @@ Match originalhost {name}.gpunb
 
 
 def for_all_sessions(program: str, windows: bool = sys.platform == "win32") -> str:
-    """`program` is the path of the gpunb command."""
+    """The stanza. `program` is the path of the gpunb command."""
     _check(program, '"%' if windows else "\"'\\!")
     if windows:  # cmd.exe runs `exec`, where there is no way to quote. No shell runs the other.
         before, proxy = re.sub(r"[ &()^,;=]", r"^\g<0>", program), f'"{program}"'
@@ -104,7 +104,7 @@ def _check(path: str, unusable: str) -> None:
 
 
 def _knows_remote_command() -> bool:
-    """It came with OpenSSH 7.6."""
+    """Whether this ssh has RemoteCommand, which came with OpenSSH 7.6."""
     try:
         probe = subprocess.run(["ssh", "-o", "RemoteCommand=none", "-V"], capture_output=True)
     except OSError:

@@ -17,14 +17,14 @@ from ..sites.project import Project
 
 _CLUTTER = ("__pycache__", ".ipynb_checkpoints", ".DS_Store", ".virtual_documents")
 # NFS's deleted files, Jupyter's copies while it saves, and vim's swap files.
-_PASSING = re.compile(r"\.nfs[0-9a-f]{8,}|\.~.*|\..*\.sw[opx]")
+_TEMPORARY = re.compile(r"\.nfs[0-9a-f]{8,}|\.~.*|\..*\.sw[opx]")
 #: A folder that holds one of these is an environment or a cache, and works only where it was made.
 _MARKS_OF_TOOLS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 def is_clutter(name: str) -> bool:
     """Whether it is left out of every project."""
-    return name in _CLUTTER or (name[0] == "." and bool(_PASSING.fullmatch(name)))
+    return name in _CLUTTER or (name[0] == "." and bool(_TEMPORARY.fullmatch(name)))
 
 
 def is_made_by_a_tool(listing: Mapping[str, str]) -> bool:
@@ -51,7 +51,7 @@ class _Rules:
         path = self._above + path[self._skip :]
         name = path.rpartition("/")[2]
         if self._any_for_names.match(name) or self._any_for_paths.search(path):
-            for line in reversed(self._read):
+            for line in reversed(self._parsed):
                 # pathspec's regexes also match what is inside a folder, and then fill a group.
                 match = line.regex.search(name if line.is_for_names else path)
                 if match and not match.lastgroup and (is_folder or not line.is_for_folders):
@@ -64,21 +64,20 @@ class _Rules:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(ascii((self.lines, self._skip, self._above)).encode()).hexdigest()[
-            :12
-        ]
+        text = ascii((self.lines, self._skip, self._above))
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
     @cached_property
-    def _read(self) -> list[_Line]:
+    def _parsed(self) -> list[_Line]:
         return list(filter(None, map(_read_line, self.lines)))
 
     @cached_property
     def _any_for_names(self) -> re.Pattern[str]:
-        return _any_of(line for line in self._read if line.is_for_names)
+        return _any_of(line for line in self._parsed if line.is_for_names)
 
     @cached_property
     def _any_for_paths(self) -> re.Pattern[str]:
-        return _any_of(line for line in self._read if not line.is_for_names)
+        return _any_of(line for line in self._parsed if not line.is_for_names)
 
 
 def _any_of(lines: Iterable[_Line]) -> re.Pattern[str]:
@@ -104,7 +103,7 @@ def _read_line(text: str) -> _Line | None:
 
 
 class Ignore:
-    """It reads each .gitignore once, so it is for one push or pull."""
+    """A project's rules. It reads each .gitignore once, so it is for one push or pull."""
 
     def __init__(self, project: Project) -> None:
         self._root = project.root
@@ -112,7 +111,7 @@ class Ignore:
         self._by_folder: dict[str, Sequence[_Rules]] = {}
 
     def ignores(self, path: str, is_folder: bool = False) -> bool:
-        """For a path whose folder is not itself ignored."""
+        """Whether the path is ignored, given that its folder is not."""
         folder, _, name = path.rpartition("/")
         if is_clutter(name):
             return True

@@ -9,7 +9,7 @@ _QUIET_SECONDS = 0.7  # most are over by then
 _STEP_SECONDS = 0.2
 
 
-class Meter:
+class ProgressMeter:
     def __init__(self, view: View, doing: str, files: int, size: int) -> None:
         self._view = view
         self._what = f"{doing} {files:,} file{'s' * (files != 1)}"

@@ -13,7 +13,7 @@ from ..events import View
 from ..remote.site_login import SiteLogin
 from ..state.synced import Agreed
 from .ignore import is_clutter
-from .progress import Meter
+from .progress import ProgressMeter
 from .rules import Action, for_pull
 from .scan import scan
 from .sides import Place, Sides, check_readable, with_sides
@@ -54,7 +54,9 @@ class _Pull:
         self._unnamed: list[str] = []  # the entries beside those that were asked for
         if not named:
             sides.remote.list_ahead(list(sides.synced.folders) or [""])
-        self._there = scan(sides.remote.listings, self._wanted, is_wanted=self._leads_to_named)
+        self._there = scan(
+            sides.remote.listings, self._wanted, keeps_tool_folder=self._leads_to_named
+        )
         done.folder = sides.remote.path
         check_readable(self._there, done.folder)
         if not self._there.exists:
@@ -65,7 +67,7 @@ class _Pull:
         self._here = scan(
             lambda folders: map(sides.tree.listing, folders),
             enters=lambda folder: self._there.entries.get(folder) == stamps.FOLDER,
-            is_wanted=bool,
+            keeps_tool_folder=lambda _: True,
         )
         check_readable(self._here, names.decode(sides.tree.root))
 
@@ -147,7 +149,7 @@ class _Pull:
         if not arrivals:
             return
         sizes = {path: stamps.size_of(self._there.entries[path]) for path in arrivals}
-        meter = Meter(self._view, "Fetching", len(arrivals), sum(sizes.values()))
+        meter = ProgressMeter(self._view, "Fetching", len(arrivals), sum(sizes.values()))
         outcomes = self._sides.remote.get(arrivals, meter.add)
         for (path, arrival), (read, written) in zip(arrivals.items(), outcomes, strict=True):
             if written.problem:
@@ -168,7 +170,10 @@ def _nearest(path: str, others: list[str]) -> str | None:
 
 
 def _name_of_copy(path: str, stamp: str) -> str:
-    """It is the same each time for one version, so that a large one can be resumed."""
+    """The path for the cluster's side of a conflict.
+
+    It is the same each time for one version, so that a large one can be resumed.
+    """
     folder, _, name = path.rpartition("/")
     stem, extension = posixpath.splitext(name)
     stem = names.encode(stem)[:_LONGEST_STEM].decode(errors="ignore")

@@ -9,7 +9,7 @@ from ..errors import Failure
 from ..events import View
 from ..remote.site_login import SiteLogin
 from ..state.synced import Agreed
-from .progress import Meter
+from .progress import ProgressMeter
 from .rules import Action, for_push
 from .scan import scan
 from .sides import Place, Sides, check_readable, with_sides
@@ -56,12 +56,15 @@ class _Push:
         self._sides, self._done, self._view = sides, done, view
         self._synced = sides.synced
         sides.remote.list_ahead(list(self._synced.folders) or [""])
-        self._rules: dict[str, str] = {}
+        #: For each folder that was scanned here, the fingerprint of its rules for ignoring.
+        self._fingerprints: dict[str, str] = {}
         self._here = scan(lambda folders: map(sides.tree.listing, folders), self._not_ignored)
         check_readable(self._here, names.decode(sides.tree.root))
         self._old_folders = [each for each in self._synced.folders if self._is_gone(each, True)]
-        listed = {*self._rules, *self._old_folders}
-        self._there = scan(sides.remote.listings, enters=listed.__contains__, is_wanted=bool)
+        listed = {*self._fingerprints, *self._old_folders}
+        self._there = scan(
+            sides.remote.listings, enters=listed.__contains__, keeps_tool_folder=lambda _: True
+        )
         check_readable(self._there, sides.remote.path)
 
     def run(self, approve: Approve) -> None:
@@ -81,10 +84,10 @@ class _Push:
         self._synced.passed_over = unsendable
 
     def _not_ignored(self, folder: str, entries: dict[str, str]) -> dict[str, str]:
-        """Matching is slow, so it is skipped for what was sent under the same rules."""
+        """The entries to push. Matching is slow, so what was sent under the same rules skips it."""
         ignore, files = self._sides.ignore, self._synced.files
-        self._rules[folder] = ignore.fingerprint(folder)
-        is_same = self._synced.folders.get(folder) == self._rules[folder]
+        self._fingerprints[folder] = ignore.fingerprint(folder)
+        is_same = self._synced.folders.get(folder) == self._fingerprints[folder]
         kept = {}
         for path, stamp in entries.items():
             agreed, is_folder = files.get(path), stamp == stamps.FOLDER
@@ -98,9 +101,9 @@ class _Push:
     def _is_gone(self, path: str, was_folder: bool = False) -> bool:
         """Whether it has been deleted here, as against being ignored or out of sight."""
         here, folder = self._here, names.parent(path)
-        if not path or folder in here.unreadable or path in here.tools_own:
+        if not path or folder in here.unreadable or path in here.made_by_tools:
             return False
-        if folder not in self._rules:
+        if folder not in self._fingerprints:
             return self._is_gone(folder, True)
         if (stamp := here.entries.get(path)) is None:
             return not self._sides.ignore.ignores(path, was_folder)
@@ -135,10 +138,11 @@ class _Push:
         return copies, {path: synced.files[path].digest for path in those(Action.DELETE)}
 
     def _note_folders(self) -> None:
-        """Those that have gone stay on record until they are empty there."""
-        self._synced.folders = dict.fromkeys(self._old_folders, "") | self._rules
+        """Records the project's folders. One that has gone stays on record until it goes there."""
+        self._synced.folders = dict.fromkeys(self._old_folders, "") | self._fingerprints
 
     def _arrange(self, deletions: dict[str, str]) -> None:
+        """On the cluster, deletes those files, removes old folders and makes new ones."""
         done, there = self._done, self._there
         old = [each for each in self._old_folders if there.entries.get(each) == stamps.FOLDER]
         new = [each for each in done.folders if there.entries.get(each) != stamps.FOLDER]
@@ -153,7 +157,7 @@ class _Push:
             for path in deletions.keys() - problems.keys():
                 del self._synced.files[path]
                 done.deleted.append(path)
-        self._synced.folders = self._rules
+        self._synced.folders = self._fingerprints
 
     def _send(self, copies: dict[str, str | None], sizes: dict[str, int]) -> None:
         done, synced = self._done, self._synced
@@ -167,7 +171,7 @@ class _Push:
             else:
                 synced.in_doubt[path] = read.digest, read.stamp
 
-        meter = Meter(self._view, "Sending", len(copies), sum(sizes.values()))
+        meter = ProgressMeter(self._view, "Sending", len(copies), sum(sizes.values()))
         outcomes = self._sides.remote.put(self._sides.tree, copies, on_read, meter.add)
         for path, written in zip(copies, outcomes, strict=True):
             _, stamp = synced.in_doubt.pop(path, ("", ""))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 @dataclass(frozen=True)
 class Versions:
-    """Each is a digest, or any other text for content that is like no other. None is no file."""
+    """A path's contents: a digest, other text if it matches nothing, or None for no file."""
 
     here: str | None
     there: str | None

@@ -92,7 +92,8 @@ class Saves:
         def not_ignored(folder: str, entries: Stamps) -> Stamps:
             rules = ignore.fingerprint(folder)
             old_rules, known = earlier.get(folder, ("", {}))
-            known, verdicts, kept = known if old_rules == rules else {}, {}, {}
+            known = known if old_rules == rules else {}
+            verdicts, kept = {}, {}
             for path, stamp in entries.items():
                 key = (path, stamp == stamps.FOLDER)
                 if (is_out := known.get(key)) is None:

@@ -19,7 +19,7 @@ class Scan:
     #: Why, for each folder that could not be read. The root's path is empty.
     unreadable: dict[str, str] = field(default_factory=dict)
     #: The folders that are environments or caches. They are not among the entries.
-    tools_own: set[str] = field(default_factory=set)
+    made_by_tools: set[str] = field(default_factory=set)
 
     def with_content(self) -> list[str]:
         return [path for path, stamp in self.entries.items() if stamps.has_content(stamp)]
@@ -32,9 +32,12 @@ def scan(
     listings_of: Callable[[list[str]], Iterable[Listing]],
     choose: Choose = lambda _, entries: entries,
     enters: Callable[[str], bool] = lambda _: True,
-    is_wanted: Callable[[str], bool] = lambda _: False,
+    keeps_tool_folder: Callable[[str], bool] = lambda _: False,
 ) -> Scan:
-    """A folder that `is_wanted` is entered even if a tool has made it."""
+    """Lists a level of folders at a time, and goes into those that it `enters`.
+
+    An environment or a cache is left out, unless `keeps_tool_folder` is true of it.
+    """
     found, level = Scan(), [""]
     while level:
         folders, level = level, []
@@ -43,8 +46,8 @@ def scan(
                 found.exists &= bool(folder)
             elif isinstance(listing, str):
                 found.unreadable[folder] = listing
-            elif folder and is_made_by_a_tool(listing) and not is_wanted(folder):
-                found.tools_own.add(folder)
+            elif folder and is_made_by_a_tool(listing) and not keeps_tool_folder(folder):
+                found.made_by_tools.add(folder)
                 del found.entries[folder]
             else:
                 start = names.child(folder, "")

@@ -57,15 +57,19 @@ class Sides:
     def compare(
         self, paths: Iterable[str], here: Mapping[str, str], there: Mapping[str, str]
     ) -> Comparison:
-        """`here` and `there` are stamps. It notes the files that it finds to be equal."""
+        """Compares the paths, whose stamps are `here` and `there`, and records the equal ones."""
         found, changed = Comparison({}, {}), []
         for path in paths:
             if path in self.synced.files or path in self.synced.in_doubt or path in there:
-                changed += [] if self._is_as_agreed(path, here, there) else [path]
+                if not self._is_as_agreed(path, here, there):
+                    changed.append(path)
             else:
                 found.differing[path] = _NEW_HERE
-        ours = {path: self._known(path, here.get(path), there.get(path), True) for path in changed}
-        theirs = {p: self._known(p, there.get(p), here.get(p), False) for p in changed}
+        ours = {
+            path: self._known_from_stamps(path, here.get(path), there.get(path), True)
+            for path in changed
+        }
+        theirs = {p: self._known_from_stamps(p, there.get(p), here.get(p), False) for p in changed}
         unread = [path for path in changed if theirs[path] is None]
         theirs.update(zip(unread, self.remote.digests(unread), strict=True))
         for path in changed:
@@ -74,7 +78,7 @@ class Sides:
             if mine.problem or other.problem:
                 found.problems[path] = mine.problem or f"on the cluster, {other.problem}"
             else:
-                versions = self._settle(path, mine.digest, other.digest, here, there)
+                versions = self._update_record(path, mine.digest, other.digest, here, there)
                 found.differing[path] = versions
         return found
 
@@ -86,7 +90,7 @@ class Sides:
             and stamps.proves_same(agreed.there, there.get(path, "-"))
         )
 
-    def _known(
+    def _known_from_stamps(
         self, path: str, stamp: str | None, other: str | None, is_here: bool
     ) -> Outcome | None:
         """What stands for one side's content, if the stamps settle that without reading it."""
@@ -107,9 +111,10 @@ class Sides:
         except ERRORS as error:
             return Outcome(problem=in_words(error))
 
-    def _settle(
+    def _update_record(
         self, path: str, ours: str, theirs: str, here: Mapping[str, str], there: Mapping[str, str]
     ) -> Versions:
+        """Brings the record of a path up to date with both sides' digests, and returns them."""
         files = self.synced.files
         if (in_doubt := self.synced.in_doubt.pop(path, None)) and in_doubt[0] == theirs:
             files[path] = Agreed(theirs, in_doubt[1], there[path], was_sent=True)

@@ -43,7 +43,7 @@ class Syncing:
     ) -> None:
         """`told` is the last push of which the user has heard."""
         self._cancellation = Cancellation()
-        caller = Caller(_Unseen(), Nobody(), self._cancellation)
+        caller = Caller(_SilentView(), Nobody(), self._cancellation)
         caller.may_log_in = False
         self._site, self._place, self._view = share(caller), place, view
         self._saves = Saves(place.project, self._cancellation.sleep)
@@ -53,7 +53,7 @@ class Syncing:
         self._thread = in_background(self._run)
 
     def close(self) -> None:
-        """A push that is cut short leaves each file whole, and the next one completes it."""
+        """Stops it. A push that is cut short leaves each file whole, and the next completes it."""
         self._cancellation.request()
         wait([self._thread], _CLOSING_SECONDS)
 
@@ -63,13 +63,16 @@ class Syncing:
             while True:
                 try:
                     # Each push follows a scan, so a save during one is seen by the next scan.
-                    self._saves.await_save(pause) if pause else self._saves.look()
+                    if pause:
+                        self._saves.await_save(pause)
+                    else:
+                        self._saves.look()
                     self._push()
                     pause, self._retry_seconds, self._last_failure = math.inf, 0, None
                 except Unreachable:  # the command says so, and reconnects
                     pause = _RETRY_SECONDS
                 except Failure as failure:
-                    pause = self._after(failure)
+                    pause = self._pause_after(failure)
 
     def _push(self) -> None:
         project = self._place.project
@@ -81,13 +84,13 @@ class Syncing:
             self._place = replace(self._place, project=replace(project, ignore=approved.ignore))
             self._saves = Saves(self._place.project, self._cancellation.sleep)
             self._saves.look()
-        pushed = push(self._site, self._place, _refuse)
+        pushed = push(self._site, self._place, _refuse_large_push)
         last, self._last = self._last, pushed
         conflicts = [path for path in pushed.conflicts if path not in last.conflicts]
         problems = dict(sorted(pushed.problems.items() - last.problems.items()))
         self._view.pushed(replace(pushed, conflicts=conflicts, problems=problems, newer_there=[]))
 
-    def _after(self, failure: Failure) -> float:
+    def _pause_after(self, failure: Failure) -> float:
         """Reports it if it is new, and returns how long to wait for a save before trying again."""
         if failure.what != self._last_failure:
             self._last_failure = failure.what
@@ -96,14 +99,14 @@ class Syncing:
         return self._retry_seconds
 
 
-class _Unseen:
+class _SilentView:
     """The progress of a push would displace that of the session."""
 
     def show(self, event: Event) -> None:
         pass
 
 
-def _refuse(sizes: dict[str, int]) -> None:
+def _refuse_large_push(sizes: dict[str, int]) -> None:
     raise Failure(
         "This push is a first one, and is large.", advice="Run 'gpunb push' to approve it."
     )
