@@ -54,7 +54,7 @@ def _fill(copy: Copy, sessions: str, files: List[str], folders: List[str]) -> Or
     others = {path: stamp_at(copy.outside(path)) for path in beside}
     written_there = [path for path in others if path.endswith(_SCRIPTS) and others[path]]
     entries = _add_files(copy, paths, _SPARE_AT_SUBMISSION)
-    entries.update(_add_files(copy, written_there, _SPARE_AT_SUBMISSION, must=False))
+    entries.update(_add_files(copy, written_there, _SPARE_AT_SUBMISSION, must_copy=False))
     return Origin(sessions, made, entries, others)
 
 
@@ -85,7 +85,7 @@ def complete(copy: Copy, shared: Container[str]) -> None:
                 folders.append(path)
             else:
                 links.append(path)
-    entries = _add_files(copy, files, _SPARE_AT_START, must=False)
+    entries = _add_files(copy, files, _SPARE_AT_START, must_copy=False)
     entries.update((path, _point_to(copy, path)) for path in links if path != copy.top)
     layout.write_json(copy.note(layout.ADDED), entries)
 
@@ -112,16 +112,16 @@ def _overtaken(copy: Copy, origin: Origin) -> List[str]:
     )
 
 
-def _add_files(copy: Copy, paths: List[str], spare: int, must: bool = True) -> Dict[str, Pair]:
-    """Unless it `must` be a copy, one that cannot be made, as on a full disk, is a link."""
+def _add_files(copy: Copy, paths: List[str], spare: int, must_copy: bool = True) -> Dict[str, Pair]:
+    """Copies the files in. Without `must_copy`, one that fails, as on a full disk, gets a link."""
     found = _for_each(paths, lambda path: os.lstat(copy.outside(path)))
     linked = _too_large(found, spare)
 
     def add(path: str) -> Pair:
         try:
-            return _add_file(copy, path, found[path], path in linked, must)
+            return _add_file(copy, path, found[path], path in linked, must_copy)
         except OSError:
-            if must:
+            if must_copy:
                 raise
             return _point_to(copy, path)
 
@@ -140,7 +140,7 @@ def _too_large(found: Dict[str, os.stat_result], spare: int) -> Set[str]:
 
 
 def _for_each(paths: List[str], work: Callable[[str], T]) -> Dict[str, T]:
-    """Several at once, as each step waits for a file server. It leaves out files that have gone."""
+    """Maps `work` in threads, as each step waits for a file server. Missing files drop out."""
     from concurrent.futures import ThreadPoolExecutor  # slow, and other jobs have no use for it
 
     done = {}
@@ -155,7 +155,9 @@ def _for_each(paths: List[str], work: Callable[[str], T]) -> Dict[str, T]:
     return done
 
 
-def _add_file(copy: Copy, path: str, status: os.stat_result, as_link: bool, must: bool) -> Pair:
+def _add_file(
+    copy: Copy, path: str, status: os.stat_result, as_link: bool, must_copy: bool
+) -> Pair:
     real, inside = copy.outside(path), copy.inside(path)
     if stat.S_ISLNK(status.st_mode):
         target = os.readlink(real)
@@ -164,7 +166,7 @@ def _add_file(copy: Copy, path: str, status: os.stat_result, as_link: bool, must
         os.symlink(os.path.join(os.path.dirname(real), target) if leads_out else target, inside)
     elif not stat.S_ISREG(status.st_mode):
         return _point_to(copy, path)
-    elif not (as_link and _try_link(real, inside, must)):
+    elif not (as_link and _try_link(real, inside, must_copy)):
         return [_copy_file(real, inside, status), stamp(status)]
     return [stamp_at(inside), stamp(status)]
 

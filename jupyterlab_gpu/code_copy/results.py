@@ -37,7 +37,9 @@ class Results:
         for path, place, entry in self._written():
             with contextlib.suppress(OSError):  # it has just gone; or else `finish` will say
                 if path == place and entry.is_file(follow_symlinks=False):
-                    left -= not _is_same(entry.path, self._shown(path)) and self._put(path, place)
+                    left -= not _is_same_file(entry.path, self._shown(path)) and self._put(
+                        path, place
+                    )
             if not left:
                 return
 
@@ -45,43 +47,43 @@ class Results:
         """Once the job has ended: returns everything. Gives the reason for each that failed."""
         self._withdraw_deleted()
         problems = []
-        for path, place, entry in self._written(must=True):
+        for path, place, entry in self._written(strict=True):
             try:
                 if entry.is_dir(follow_symlinks=False):
                     os.makedirs(self._copy.outside(place), exist_ok=True)
                 elif entry.is_symlink() or entry.is_file():
                     self._put_or_keep_both(path, place)
             except OSError as error:
-                problems.append(f"{self._in_words(path)}: {error.strerror or error}")
+                problems.append(f"{self._from_project_root(path)}: {error.strerror or error}")
         for path, place in self._renamed_folders.items():
             if os.path.isdir(self._copy.outside(place)):
-                self._tell(f"The folder that it made as {self._in_words(path)}", place)
+                self._tell(f"The folder that it made as {self._from_project_root(path)}", place)
         self._tell_queued_jobs()
         return problems
 
     def _tell_queued_jobs(self) -> None:
-        """So that they can tell these results from a later push."""
+        """Notes the results for jobs that have yet to start, to tell them from a later push."""
         for other in self._copy.others() if self._returned else ():
             with contextlib.suppress(OSError):  # it has just gone, or is another user's
                 if not os.path.exists(other.note(layout.ADDED)):
                     note = f"{other.note(layout.RETURNED)}/{self._copy.name}"
                     layout.write_json(note, self._returned)
 
-    def _written(self, must: bool = False) -> "Iterator[Tuple[str, str, os.DirEntry[str]]]":
+    def _written(self, strict: bool = False) -> "Iterator[Tuple[str, str, os.DirEntry[str]]]":
         """Each entry that is not as the job found it, and the path at which it belongs."""
         folders, made = [("", "")], set(self._origin.folders)
-        for folder, folders_place in folders:
+        for folder, folder_place in folders:
             try:
                 entries = listing(self._copy.inside(folder))
             except OSError:
-                if must:
+                if strict:
                     raise
                 continue
             for entry in entries:
-                path, place = (os.path.join(each, entry.name) for each in (folder, folders_place))
+                path, place = (os.path.join(each, entry.name) for each in (folder, folder_place))
                 if entry.is_dir(follow_symlinks=False):
                     if path == place and self._is_taken(path):
-                        place = self._renamed_folders[path] = self._beside(path, self._session_id)
+                        place = self._renamed_folders[path] = self._labelled(path, self._session_id)
                     folders.append((path, place))
                     if path not in made:
                         yield path, place, entry
@@ -100,15 +102,17 @@ class Results:
             self._returned[place] = stamp_at(self._copy.outside(place))
         else:
             other = self._keep_as(inside, place, self._session_id)
-            self._tell(f"{self._in_words(place)} had changed meanwhile, so the job's", other)
+            self._tell(
+                f"{self._from_project_root(place)} had changed meanwhile, so the job's", other
+            )
 
     def _put(self, path: str, place: str, may_move: bool = False) -> bool:
-        """False if what is at its place, or is no longer there, is someone else's doing."""
+        """Puts a result at its place. False if someone else has written or deleted a file there."""
         inside, real, shown = self._copy.inside(path), self._copy.outside(place), self._shown(path)
         found = stamp_at(real)
         if found is None and path in self._origin.entries and not os.path.lexists(shown):
             return False  # or code that a push has deleted would come back
-        if _is_same(inside, real):
+        if _is_same_file(inside, real):
             return True
         # From here on it is this link that says whether a file outside is the job's own.
         draft = self._copy.note("link")
@@ -119,18 +123,18 @@ class Results:
             if not may_move:
                 raise
             draft = inside
-        if found is not None and not self._clear(path, real, found):
+        if found is not None and not self._make_way(path, real, found):
             return may_move and _has_same_content(inside, real)
         os.makedirs(os.path.dirname(real), exist_ok=True)
-        if not _add(draft, real):
+        if not _link_or_move(draft, real):
             return False
         if not may_move:
             os.renames(draft, shown)
         return True
 
-    def _clear(self, path: str, real: str, found: Stamp) -> bool:
+    def _make_way(self, path: str, real: str, found: Stamp) -> bool:
         """Makes way, if the file there is the job's own or the one that it started with."""
-        is_its_own = _is_same(real, self._shown(path))
+        is_its_own = _is_same_file(real, self._shown(path))
         if not (is_its_own or found == self._pair(path)[1]):
             return False
         is_news = not is_its_own and (path in self._added or path not in self._origin.entries)
@@ -142,7 +146,7 @@ class Results:
         with contextlib.suppress(FileNotFoundError):
             shutil.move(real, aside)
             if (stamp_at(aside) or [])[1:] != found[1:]:
-                if not _add(aside, real):
+                if not _link_or_move(aside, real):
                     self._keep_as(aside, path, f"before-{self._session_id}")
                 return False
             os.unlink(aside)
@@ -155,16 +159,19 @@ class Results:
         """
         if not _begins_with(self._copy.inside(path), real):
             other = self._keep_as(real, path, f"before-{self._session_id}")
-            self._tell(f"It replaced {self._in_words(path)}, which was new. The earlier one", other)
+            self._tell(
+                f"It replaced {self._from_project_root(path)}, which was new. The earlier one",
+                other,
+            )
 
     def _keep_as(self, source: str, place: str, label: str) -> str:
-        other, number = self._beside(place, label), 1
+        other, number = self._labelled(place, label), 1
         os.makedirs(os.path.dirname(self._copy.outside(other)), exist_ok=True)
-        while not _add(source, self._copy.outside(other)):
+        while not _link_or_move(source, self._copy.outside(other)):
             if _has_same_content(source, self._copy.outside(other)):
                 break
             number += 1
-            other = self._beside(place, f"{label}-{number}")
+            other = self._labelled(place, f"{label}-{number}")
         return other
 
     def _withdraw_deleted(self) -> None:
@@ -175,7 +182,7 @@ class Results:
             for path in (os.path.join(within, name) for name in names):
                 with contextlib.suppress(OSError):
                     if path not in self._entries and not stamp_at(self._copy.inside(path)):
-                        if _is_same(self._shown(path), self._copy.outside(path)):
+                        if _is_same_file(self._shown(path), self._copy.outside(path)):
                             os.unlink(self._copy.outside(path))
                         os.unlink(self._shown(path))
             with contextlib.suppress(OSError):
@@ -184,7 +191,7 @@ class Results:
                     os.rmdir(self._copy.outside(within))
 
     def _repoint(self, link: str) -> None:
-        """A link by full path, such as `latest`, would lead into a copy that has gone."""
+        """Makes a link by full path, such as `latest`, lead into the project instead of the copy."""
         target = os.readlink(link) if os.path.islink(link) else ""
         for place in (self._copy.place, os.path.realpath(self._copy.place)) if target else ():
             if target.startswith(f"{place}/"):
@@ -198,20 +205,20 @@ class Results:
     def _shown(self, path: str) -> str:
         return f"{self._copy.note(layout.SHOWN)}/{path}"
 
-    def _beside(self, path: str, label: str) -> str:
+    def _labelled(self, path: str, label: str) -> str:
         folder, name = os.path.split(path)
         stem, extension = os.path.splitext(name)
         room = max(1, 250 - len(os.fsencode(label + extension)))
         return os.path.join(folder, f"{os.fsdecode(os.fsencode(stem)[:room])}.{label}{extension}")
 
-    def _in_words(self, path: str) -> str:
+    def _from_project_root(self, path: str) -> str:
         return os.path.relpath(path, self._copy.top)
 
     def _tell(self, what: str, place: str) -> None:
-        self._copy.tell(f"{self._session_id}: {what} is kept as {self._in_words(place)}")
+        self._copy.tell(f"{self._session_id}: {what} is kept as {self._from_project_root(place)}")
 
 
-def _add(source: str, place: str) -> bool:
+def _link_or_move(source: str, place: str) -> bool:
     """Gives a file that name too, or else moves it there. False if the name is taken."""
     try:
         os.link(source, place, follow_symlinks=False)
@@ -234,7 +241,7 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _is_same(one: str, other: str) -> bool:
+def _is_same_file(one: str, other: str) -> bool:
     try:
         return os.path.samestat(os.lstat(one), os.lstat(other))
     except (FileNotFoundError, NotADirectoryError):

@@ -20,7 +20,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 def settle(copy: Copy, session_id: str, remove_at_exit: bool = False) -> Optional[str]:
-    """If a result cannot be returned, the copy stays, and this returns what to tell the user."""
+    """Returns the results and removes the copy. If one fails, the copy stays, and this says why."""
     try:
         with open(copy.note(layout.ORIGIN), "r+b") as lock:
             if not _try_lock(lock.fileno()):
@@ -47,7 +47,10 @@ def settle(copy: Copy, session_id: str, remove_at_exit: bool = False) -> Optiona
 
 
 def settle_finished(project: str, unwanted: Optional[str] = None) -> List[str]:
-    """Returns each failure. `unwanted` names a copy whose submission has probably failed."""
+    """Settles each copy whose job has gone, and returns the failures.
+
+    `unwanted` names a copy whose submission has probably failed.
+    """
     failures = []
     for place in _own_entries(f"{project}/{layout.JOBS}"):
         name = os.path.basename(place)

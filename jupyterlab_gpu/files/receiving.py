@@ -10,7 +10,7 @@ from . import names, stamps
 from .frames import Frames
 from .names import Problem
 from .sending import Heading, Outcome
-from .tree import ERRORS, Tree, in_words, link_digest, new_digest, short, stamp_at
+from .tree import ERRORS, Tree, in_words, link_digest, new_digest, short_hex, stamp_at
 
 _WORTH_RESUMING = 1024 * 1024  # bytes
 _BUFFER = 8192  # to name one saves two system calls for each file
@@ -33,7 +33,7 @@ class Arrival:
 
         The caller must see to it that no other process is receiving the same file.
         """
-        self._draft_name = short(new_digest(names.encode(self.path)))[:16]
+        self._draft_name = short_hex(new_digest(names.encode(self.path)))[:16]
         self._is_resumable = True
         with contextlib.suppress(*ERRORS):
             draft = self._draft_beside(self._tree.locate(self.path))
@@ -42,7 +42,7 @@ class Arrival:
                 for chunk in self._tree.chunks(draft, stamps.size_of(stamp)):
                     digest.update(chunk)
                 self._kept = stamps.size_of(stamp), digest
-                return self._kept[0], short(digest)
+                return self._kept[0], short_hex(digest)
         return None
 
     def receive(
@@ -91,7 +91,7 @@ class Arrival:
             for chunk in chunks:
                 digest.update(chunk)
                 file.write(chunk)
-        return short(digest)
+        return short_hex(digest)
 
     def _put_in_place(self, draft: bytes, place: bytes, heading: Heading, digest: str) -> None:
         old = _status(place)

@@ -4,12 +4,21 @@ The file's name does not travel with it. So the end that receives alone says wha
 """
 
 import os
-from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from . import stamps
 from .frames import Frames
 from .names import Problem
-from .tree import ERRORS, Tree, check_unchanged, in_words, link_digest, new_digest, read_link, short
+from .tree import (
+    ERRORS,
+    Tree,
+    check_unchanged,
+    in_words,
+    link_digest,
+    new_digest,
+    read_link,
+    short_hex,
+)
 
 
 class Heading(NamedTuple):
@@ -38,10 +47,10 @@ def send_file(
     frames: Frames,
     tree: Tree,
     path: str,
-    has: Optional[Sequence[Any]] = None,
+    kept: Optional[Sequence[Any]] = None,
     on_bytes: Callable[[int], None] = lambda _: None,
 ) -> Outcome:
-    """`has` is the size and digest of a first part that the other end kept from an earlier try."""
+    """Sends it. `kept` is the size and digest of a part that arrived in an earlier try."""
     heading = None
     try:
         place = tree.locate(path)
@@ -50,7 +59,7 @@ def send_file(
         if not stamps.has_content(stamp):
             raise Problem("it is no longer a file")
         link = read_link(place) if stamp[0] == stamps.LINK else ""
-        start, digest = _start(tree, place, None if link else has)
+        start, digest = _start(tree, place, None if link else kept)
         heading = Heading(status.st_mode & 0o777, start, link)
         heading.write(frames)
         chunks: Iterator[bytes] = iter(()) if link else tree.chunks(place, status.st_size, start)
@@ -58,7 +67,7 @@ def send_file(
             digest.update(chunk)
             frames.write(chunk)
             on_bytes(len(chunk))
-        whole = link_digest(link) if link else short(digest)
+        whole = link_digest(link) if link else short_hex(digest)
         outcome = Outcome(whole, check_unchanged(place, stamp))
     except ERRORS as error:
         outcome = Outcome(problem=in_words(error))
@@ -69,13 +78,13 @@ def send_file(
     return outcome
 
 
-def _start(tree: Tree, place: bytes, has: Optional[Sequence[Any]]) -> Any:
+def _start(tree: Tree, place: bytes, kept: Optional[Sequence[Any]]) -> Tuple[int, Any]:
     """Where to begin, and the digest of what comes before that."""
-    if has:
-        size, expected = has
+    if kept:
+        size, expected = kept
         digest = new_digest()
         for chunk in tree.chunks(place, size):
             digest.update(chunk)
-        if short(digest) == expected:
+        if short_hex(digest) == expected:
             return size, digest
     return 0, new_digest()

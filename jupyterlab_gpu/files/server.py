@@ -35,7 +35,7 @@ def serve(frames: Frames, folder: bytes) -> None:
     while True:
         frames.flush()
         request, *arguments = frames.read_packed()
-        server.tree.look_afresh()
+        server.tree.forget_checked_folders()
         frames.write_packed(server.handlers[request](*arguments))
 
 
@@ -77,8 +77,8 @@ class _Server:
 
     def _get(self, files: List[Sequence[Any]]) -> None:
         """Each is a path, and what the client has of it. Their contents come before the answer."""
-        for path, has in files:
-            send_file(self._frames, self.tree, path, has)
+        for path, kept in files:
+            send_file(self._frames, self.tree, path, kept)
 
 
 def _attempt(action: Callable[..., Optional[str]], *arguments: str) -> Outcome:

@@ -21,10 +21,10 @@ def new_digest(start: bytes = b"") -> Any:
 
 
 def link_digest(target: str) -> str:
-    return "link" + short(new_digest(names.encode(target)))
+    return "link" + short_hex(new_digest(names.encode(target)))
 
 
-def short(digest: Any) -> str:
+def short_hex(digest: Any) -> str:
     return str(digest.hexdigest()[:32])
 
 
@@ -42,7 +42,7 @@ class Tree:
         """`on_work` is called often during long work, and may raise to end it."""
         self.root = root
         self.on_work = on_work
-        self._folders: Set[str] = {""}  # those that were seen not to be links
+        self._checked_folders: Set[str] = {""}  # those that were seen not to be links
 
     def locate(self, path: str, make_folders: bool = False) -> bytes:
         """The path on this machine. Raises Problem if anything but folders is above it."""
@@ -50,14 +50,14 @@ class Tree:
         names.check(name)
         if path.startswith("/"):
             names.check("")
-        if folder not in self._folders:
+        if folder not in self._checked_folders:
             self._enter(folder, make_folders)
         return self.root + b"/" + names.encode(path)
 
     def listing(self, folder: str) -> Listing:
         self.on_work()
         try:
-            if folder not in self._folders:
+            if folder not in self._checked_folders:
                 self._enter(folder, False)
             with os.scandir(os.path.join(self.root, names.encode(folder))) as entries:
                 found = ((names.decode(entry.name), entry) for entry in entries)
@@ -83,7 +83,7 @@ class Tree:
         for chunk in self.chunks(place, stamps.size_of(before)):
             digest.update(chunk)
         check_unchanged(place, before)
-        return short(digest)
+        return short_hex(digest)
 
     def chunks(self, place: bytes, end: int, start: int = 0) -> Iterator[bytes]:
         with open(place, "rb", buffering=0) as file:
@@ -106,17 +106,17 @@ class Tree:
             raise Problem("it has just changed")
 
     def make_folder(self, folder: str) -> None:
-        if folder not in self._folders:
+        if folder not in self._checked_folders:
             self._enter(folder, True)
 
     def remove_if_empty(self, folder: str) -> None:
         with contextlib.suppress(*ERRORS):
             os.rmdir(self.locate(folder))
-            self._folders.discard(folder)
+            self._checked_folders.discard(folder)
 
-    def look_afresh(self) -> None:
-        """After a pause, in which a folder may have been replaced by a link."""
-        self._folders = {""}
+    def forget_checked_folders(self) -> None:
+        """For use after a pause, in which a folder may have been replaced by a link."""
+        self._checked_folders = {""}
 
     def _enter(self, folder: str, make: bool) -> None:
         place = self.locate(folder, make)
@@ -125,7 +125,7 @@ class Tree:
                 os.mkdir(place)
         if stamp_at(place) != stamps.FOLDER:
             raise Problem("a file or a link stands in place of its folder")
-        self._folders.add(folder)
+        self._checked_folders.add(folder)
 
     def _stamp_entry(self, folder: str, name: str, entry: "os.DirEntry[bytes]") -> Optional[str]:
         """None for one that has just gone, or is no part of a project."""

@@ -100,9 +100,9 @@ class Allocation:
             shutil.rmtree(self._runtime, ignore_errors=True)
 
     def _refresh_limits(self) -> None:
-        supervisors = read_limits(self._runtime) if self._runtime and self.supervised else None
-        if supervisors:
-            self._limits = supervisors
+        from_supervisor = read_limits(self._runtime) if self._runtime and self.supervised else None
+        if from_supervisor:
+            self._limits = from_supervisor
         elif time.monotonic() >= self._next_question:
             first = not self._next_question
             self._next_question = time.monotonic() + ASK_AGAIN_SECONDS

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 from abc import ABC, abstractmethod
-from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from .. import proc
 from ..record import variables
@@ -133,19 +133,24 @@ class CurrentJob(ABC):
         """Ends the user's job of that name, if this node may."""
         self._run(self.cancel_by_name_command(name))
 
-    def _whose_cards(self, ask: Callable[[], Optional[str]]) -> Optional[str]:
-        """What `ask` learns from the scheduler of the job's cards. One process of the job asks."""
+    def _ask_for_card_owner(self) -> Optional[str]:
+        """Whose the cards are, in a subclass's own words. None if the scheduler does not say."""
+        return None
+
+    def _card_owner(self) -> Optional[str]:
+        """The same, but only one process of the job asks. Its children inherit the answer."""
         job, _, inherited = self.environ.get(variables.NODE_GPUS, "").partition(" ")
         if job == self.id:
             return inherited
         key = (self.scheduler, self.id, self.node)
         if key not in _said_of_cards:
-            _said_of_cards[key] = ask()
+            _said_of_cards[key] = self._ask_for_card_owner()
         return _said_of_cards[key]
 
-    def _handing_down(self, whose_cards: Optional[str]) -> Dict[str, str]:
-        """With the id, because a job that is submitted from this one inherits the variable."""
-        return {variables.NODE_GPUS: f"{self.id} {whose_cards}"} if whose_cards else {}
+    def _card_owner_variables(self) -> Dict[str, str]:
+        """Passes that answer on. It has the id, as a job submitted from this one inherits it."""
+        owner = self._card_owner()
+        return {variables.NODE_GPUS: f"{self.id} {owner}"} if owner else {}
 
     def _ask(self, *command: str) -> str:
         return self._run(list(command))[1]

@@ -48,12 +48,11 @@ class LsfJob(CurrentJob):
             return GpuGrant()
         if not any(map(environ.get, DEVICE_VARIABLES)):
             return GpuGrant(unnamed_by="LSF")
-        hold = cls(environ)._hold_on_cards()
-        return GpuGrant(some=hold in (_ALONE, _SHARED), shared=hold != _ALONE)
+        owner = cls(environ)._card_owner()
+        return GpuGrant(some=owner in (_ALONE, _SHARED), shared=owner != _ALONE)
 
     def variables_for_children(self) -> Dict[str, str]:
-        hold = self._hold_on_cards() if any(map(self.environ.get, DEVICE_VARIABLES)) else None
-        return self._handing_down(hold)
+        return self._card_owner_variables() if any(map(self.environ.get, DEVICE_VARIABLES)) else {}
 
     def limits(self) -> Limits:
         cpus = sum(count for host, count in self._slots if host == self._slots[0][0]) or None
@@ -84,23 +83,19 @@ class LsfJob(CurrentJob):
         return next((each for each in listed if each.id == self._own_id), None)
 
     def _suspended_for(self, age: float) -> float:
-        """Such time does not count towards the limit. Only IBM's LSF says how much has."""
+        """The seconds spent suspended, which the limit leaves out. Only IBM's LSF tells."""
         if age < _LAG_SECONDS:
             return 0
         ran = re.search(r"^(\d+) second", self._ask("bjobs", "-o", "run_time", self._own_id), re.M)
         gap = age - int(ran.group(1)) if ran else 0
         return gap if gap > _LAG_SECONDS else 0
 
-    def _hold_on_cards(self) -> Optional[str]:
-        """None if LSF does not answer."""
-        return self._whose_cards(self._ask_for_hold)
-
-    def _ask_for_hold(self) -> Optional[str]:
+    def _ask_for_card_owner(self) -> Optional[str]:
         details = self._details()
-        return _parse_hold(details) if details else None
+        return _parse_owner(details) if details else None
 
 
-def _parse_hold(details: Details) -> str:
+def _parse_owner(details: Details) -> str:
     """Goes by what LSF made of the job's request and the site's defaults, not by the request."""
 
     def effective(title: str) -> str:

@@ -26,7 +26,7 @@ class SlurmJob(CurrentJob):
     @classmethod
     def gpu_grant(cls, environ: Mapping[str, str]) -> GpuGrant:
         if cls.is_in(environ) and not _has_sign_of_a_gpu(environ):
-            owner = cls(environ)._owner_of_cards() or _SLURMS
+            owner = cls(environ)._card_owner() or _SLURMS
             return GpuGrant(
                 none=owner == _SLURMS, unnamed_by="Slurm" if owner == _ANY_JOBS else None
             )
@@ -35,8 +35,7 @@ class SlurmJob(CurrentJob):
         )
 
     def variables_for_children(self) -> Dict[str, str]:
-        owner = None if _has_sign_of_a_gpu(self.environ) else self._owner_of_cards()
-        return self._handing_down(owner)
+        return {} if _has_sign_of_a_gpu(self.environ) else self._card_owner_variables()
 
     def limits(self) -> Limits:
         return parse_limits(self._ask("scontrol", "show", "job", self.id), self.environ)
@@ -57,14 +56,8 @@ class SlurmJob(CurrentJob):
         # Newer versions name it by another id, but it is still the parent of the steps.
         return super().cgroup_pattern() + r"|slurmstepd\.scope/(?!job_)[^/]+(?=/step_)"
 
-    def _owner_of_cards(self) -> Optional[str]:
-        """Whose the node's cards are, or None if Slurm does not say.
-
-        Where it has no `gpu` gres, a job's variables are the same as for one that asked for none.
-        """
-        return self._whose_cards(self._ask_for_owner)
-
-    def _ask_for_owner(self) -> Optional[str]:
+    def _ask_for_card_owner(self) -> Optional[str]:
+        """Reads the node's gres. With no `gpu` there, a job looks like one that asked for none."""
         if not self.node:
             return None
         return _parse_owner(self._ask("scontrol", "show", "node", self.node), self.environ)
@@ -102,7 +95,7 @@ def parse_limits(record: str, environ: Mapping[str, str]) -> Limits:
     # Slurm gives a job with no limit an end a year away.
     ends_at = 0 if "TimeLimit=UNLIMITED" in record else end and int(end.group(1))
     cpus = number("CPUS_ON_NODE")
-    megabytes = (
+    mebibytes = (
         number("MEM_PER_NODE")
         or number("MEM_PER_CPU") * cpus
         or number("MEM_PER_GPU") * number("GPUS_ON_NODE")
@@ -111,5 +104,5 @@ def parse_limits(record: str, environ: Mapping[str, str]) -> Limits:
     )
     ends_at = number("JOB_END_TIME") if ends_at is None else ends_at
     return Limits(
-        time, ends_at or None, cpus or None, megabytes * 2**20 or None, "TimeLimit=" in record
+        time, ends_at or None, cpus or None, mebibytes * 2**20 or None, "TimeLimit=" in record
     )

@@ -56,35 +56,44 @@ def resident_bytes(processes: Mapping[int, proc.Process]) -> Optional[int]:
     return pages * os.sysconf("SC_PAGE_SIZE") if processes else None
 
 
+class _CgroupNames(NamedTuple):
+    """What one version of cgroups calls its files."""
+
+    limit: str
+    usage: str
+    peak: str
+    stat_prefix: str  # of the keys in memory.stat that cover the cgroups below it too
+
+
+_VERSION_1 = _CgroupNames(
+    "memory.limit_in_bytes", "memory.usage_in_bytes", "memory.max_usage_in_bytes", "total_"
+)
+_VERSION_2 = _CgroupNames("memory.max", "memory.current", "memory.peak", "")
+
+
 class MemoryGroup(NamedTuple):
     """The cgroup that limits a job's memory. Unlike a sum of processes, it counts a page once."""
 
     folder: str
-    files: Tuple[str, str, str, str]  # the limit, the use, its peak, and memory.stat's prefix
+    names: _CgroupNames
 
     def usage(self) -> Usage:
-        limit, used = (proc.read(f"{self.folder}/{name}").strip() for name in self.files[:2])
+        limit, used = self._read(self.names.limit), self._read(self.names.usage)
         if not (limit.isdecimal() and used.isdecimal() and int(limit) < 2**60):
             return Usage()
         return Usage(None, max(0, int(used) - self._cache()), int(limit))
 
     def peak_without_cache(self) -> int:
         """The kernel's own peak, less the files that are cached now. 0 if it keeps none."""
-        peak = proc.read(f"{self.folder}/{self.files[2]}").strip()
+        peak = self._read(self.names.peak)
         return max(0, int(peak) - self._cache()) if peak.isdecimal() else 0
 
     def _cache(self) -> int:
-        stat = proc.read(f"{self.folder}/memory.stat")
-        return sum(map(int, re.findall(rf"^{self.files[3]}(?:in)?active_file (\d+)", stat, re.M)))
+        pattern = rf"^{self.names.stat_prefix}(?:in)?active_file (\d+)"
+        return sum(map(int, re.findall(pattern, self._read("memory.stat"), re.M)))
 
-
-_VERSION_1 = (
-    "memory.limit_in_bytes",
-    "memory.usage_in_bytes",
-    "memory.max_usage_in_bytes",
-    "total_",
-)
-_VERSION_2 = ("memory.max", "memory.current", "memory.peak", "")
+    def _read(self, name: str) -> str:
+        return proc.read(f"{self.folder}/{name}").strip()
 
 
 def memory_group(job: CurrentJob, own: str, root: str = "/sys/fs/cgroup") -> Optional[MemoryGroup]:

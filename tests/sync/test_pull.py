@@ -10,7 +10,7 @@ from jupyterlab_gpu.files import names
 from jupyterlab_gpu.files.frames import Frames
 from jupyterlab_gpu.files.receiving import Arrival
 from jupyterlab_gpu.files.sending import Heading, Outcome
-from jupyterlab_gpu.files.tree import Tree, link_digest, new_digest, short
+from jupyterlab_gpu.files.tree import Tree, link_digest, new_digest, short_hex
 from tests.sync.folders import Link
 
 LARGE = random.Random(0).randbytes(8_000_000)
@@ -141,7 +141,7 @@ def test_a_name_or_link_from_a_faulty_other_end_is_refused(tmp_path, path, link)
     frames = Frames(sent, sent)
     Heading(link=link or "").write(frames)
     frames.write(b"")
-    frames.write_fields(*Outcome(link_digest(link) if link else short(new_digest())))
+    frames.write_fields(*Outcome(link_digest(link) if link else short_hex(new_digest())))
     sent.seek(0)
 
     _, written = Arrival(Tree(os.fsencode(root)), path, None).receive(frames)
