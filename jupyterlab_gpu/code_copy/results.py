@@ -191,7 +191,7 @@ class Results:
                     os.rmdir(self._copy.outside(within))
 
     def _repoint(self, link: str) -> None:
-        """Makes a link by full path, such as `latest`, lead into the project instead of the copy."""
+        """Makes a link by full path, such as `latest`, lead to the project and not the copy."""
         target = os.readlink(link) if os.path.islink(link) else ""
         for place in (self._copy.place, os.path.realpath(self._copy.place)) if target else ():
             if target.startswith(f"{place}/"):

@@ -64,7 +64,7 @@ class Database:
         return line if line[-1] == "root" else None
 
     def limits(self, association: Association, qos: str | None, partition: Partition) -> Limits:
-        """The job's limits. Each comes from the partition's QOS, else the job's, else the account."""
+        """The job's limits, each from the partition's QOS, else the job's, else the account."""
         if "limits" not in self._config.names("AccountingStorageEnforce"):
             return {}
         by_name, own = self._every_qos(), (qos or association.default_qos).lower()
