@@ -1,11 +1,10 @@
 """Answers the inventory's questions as the test cluster's Slurm 24.11 did, with changes."""
 
 import re
-from pathlib import Path
 
 from jupyterlab_gpu.client.schedulers.asking import Answer
+from tests.client.recordings import recorded
 
-RECORDED = Path(__file__).with_name("recorded")
 BESSO = "gpu:A100:4 gpu:A100:0(IDX:N/A) gpuk40,80gb 64 256000"
 NO_GRES = "(null) (null) (null) 32 128000"
 PARENTS = {"root": "", "art": "root", "physics": "root", "smithlab": "physics"}
@@ -13,8 +12,8 @@ PARENTS = {"root": "", "art": "root", "physics": "root", "smithlab": "physics"}
 
 class DescribedCluster:
     def __init__(self):
-        self.config = (RECORDED / "scontrol-config.txt").read_text()
-        lines = (RECORDED / "scontrol-partitions.txt").read_text().splitlines()
+        self.config = recorded("scontrol-config.txt")
+        lines = recorded("scontrol-partitions.txt").splitlines()
         self.partitions = {line.split()[0].partition("=")[2]: line for line in lines}
         #: For each partition, its node's gres, used gres, features, cores and memory.
         self.nodes = {name: NO_GRES if name == "whole" else BESSO for name in self.partitions}

@@ -1,7 +1,6 @@
 """What each scheduler says of its GPUs. Recorded on the test cluster, or generated from a seed."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,9 +10,9 @@ from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.slurm.gpus import parse_pools
+from tests.client.recordings import recorded
 
-RECORDED = Path(__file__).with_name("recorded")
-COMPLEXES = (RECORDED / "qconf-sc.txt").read_text()
+COMPLEXES = recorded("qconf-sc.txt")
 
 
 def grid_engines_pools(listing):
@@ -138,8 +137,8 @@ def test_nodes_with_no_gres_are_listed_only_where_a_name_suggests_a_gpu():
     assert pools[0].settings == (("partition", "gpu-a100-dev"),)
 
 
-def test_grid_engines_counters_labels_switches_and_whole_hosts():
-    pools = grid_engines_pools((RECORDED / "qstat-queues.xml").read_text())
+def test_grid_engines_counters_labels_switches_and_whole_hosts_are_counted():
+    pools = grid_engines_pools(recorded("qstat-queues.xml"))
 
     found = {pool.kind: (pool.free, pool.total) for pool in pools}
     assert found == {

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -11,8 +10,9 @@ from jupyterlab_gpu.client.schedulers.gridengine import states as gridengine
 from jupyterlab_gpu.client.schedulers.queue import State
 from jupyterlab_gpu.client.schedulers.slurm import states as slurm
 from jupyterlab_gpu.client.schedulers.slurm.reasons import explain
+from tests.client.recordings import recorded
 
-REASONS = (Path(__file__).with_name("recorded") / "slurm-reasons.txt").read_text().splitlines()[1:]
+REASONS = recorded("slurm-reasons.txt").splitlines()[1:]
 
 
 def slurm_job(state="PENDING", why="None", partition="gpu"):
@@ -121,7 +121,7 @@ def meaning(job):
         ("OUT_OF_MEMORY", "ended out-of-memory"),
     ],
 )
-def test_each_of_slurms_states(states, expected):
+def test_each_of_slurms_states_is_read(states, expected):
     assert {meaning(slurm_job(state)) for state in states.split()} == {expected}
 
 
@@ -143,7 +143,7 @@ def test_slurms_reason_refines_how_a_job_ended():
         ("z", "ended"),
     ],
 )
-def test_each_of_grid_engines_states(states, expected):
+def test_each_of_grid_engines_states_is_read(states, expected):
     jobs = list(map(grid_engine_job, states.split()))
 
     assert set(map(meaning, jobs)) == {expected}

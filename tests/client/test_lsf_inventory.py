@@ -6,7 +6,6 @@ output follows its documentation.
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -17,11 +16,11 @@ from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.lsf import Lsf, configuration
 from jupyterlab_gpu.client.schedulers.options import Option
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
+from tests.client.recordings import RECORDED, recorded
 from tests.client.stand_ins import stand_in
 
-RECORDED = Path(__file__).with_name("recorded")
-CONFIGURATION = (RECORDED / "lsf-configuration.txt").read_text()
-CLUSTER = (RECORDED / "lsf-cluster.txt").read_text()
+CONFIGURATION = recorded("lsf-configuration.txt")
+CLUSTER = recorded("lsf-cluster.txt")
 ONE = Gpus(None, 1)
 
 IBMS_COMMANDS = {

@@ -8,7 +8,6 @@ import random
 import re
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -20,12 +19,12 @@ from jupyterlab_gpu.client.schedulers.lsf.reasons import why_pending
 from jupyterlab_gpu.client.schedulers.queue import Job, State, Submission
 from jupyterlab_gpu.client.schedulers.resources import Resources
 from jupyterlab_gpu.job.lsf_details import read_details
+from tests.client.recordings import recorded
 from tests.client.stand_ins import stand_in
 
 LSF = Lsf()
 LISTING, HISTORY, IBMS = (
-    Path(__file__).with_name("recorded").joinpath(name).read_text()
-    for name in ("bjobs-uf.txt", "bhist-l.txt", "described-bjobs-uf.txt")
+    recorded(name) for name in ("bjobs-uf.txt", "bhist-l.txt", "described-bjobs-uf.txt")
 )
 THEN = calendar.timegm((2026, 12, 31, 9, 5, 29))
 

@@ -3,8 +3,6 @@
 besso has four A100, of which a job holds three. kaiju1 has two k20, and is tied to the queue `old`.
 """
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,11 +11,11 @@ from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
+from tests.client.recordings import recorded
 
 PBS = SCHEDULERS["pbs"]
-RECORDED = Path(__file__).with_name("recorded")
 FILES = {"pbsnodes": "pbsnodes.txt", "-Q": "pbs-queues.txt", "-B": "pbs-server.txt"}
-TEXTS = {word: (RECORDED / name).read_text() for word, name in FILES.items()}
+TEXTS = {word: recorded(name) for word, name in FILES.items()}
 ONE = Gpus(None, 1)
 
 
@@ -193,7 +191,7 @@ def test_a_profile_gets_the_largest_share_of_a_node_that_its_queue_admits():
         ({"cpus": 4}, [("job_history_enable = True", "flatuid = True")], ["accounting"]),
     ],
 )
-def test_traps(asked, changes, names):
+def test_traps_are_those_that_this_request_would_meet(asked, changes, names):
     traps = PBS.traps(Resources(gpus=ONE, **asked), "alice", cluster(*changes))
 
     assert [trap.name for trap in traps] == names

@@ -4,7 +4,6 @@ import calendar
 import random
 import re
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,15 +17,13 @@ from jupyterlab_gpu.client.schedulers.pbs.reasons import explain
 from jupyterlab_gpu.client.schedulers.pbs.states import read_job
 from jupyterlab_gpu.client.schedulers.queue import Job, State, Submission
 from jupyterlab_gpu.client.sessions.find import _job_in_log
+from tests.client.recordings import recorded
 from tests.client.stand_ins import stand_in
 from tests.client.test_endings import BATCH, ending
 from tests.client.test_session import STARTED, session
 
 PBS = Pbs()
-LISTING, FOLDED = (
-    Path(__file__).with_name("recorded").joinpath(name).read_text()
-    for name in ("pbs-jobs.txt", "pbs-job-folded.txt")
-)
+LISTING, FOLDED = (recorded(name) for name in ("pbs-jobs.txt", "pbs-job-folded.txt"))
 RECORDS = read_records(LISTING, "Job Id")
 SESSION = "nb-1a2b"  # in whose folder each of those jobs was submitted
 
@@ -88,7 +85,7 @@ def node(tmp_path, monkeypatch):
     return LoginNode(tmp_path)
 
 
-def recorded(name, **changes):
+def recorded_job(name, **changes):
     [(id, facts)] = [each for each in RECORDS.items() if each[1]["Job_Name"] == name][:1]
     return read_job(id, {**facts, **changes})
 
@@ -164,7 +161,7 @@ def test_other_reasons_are_not_final(comment, words):
     ],
 )
 def test_each_state_is_read(changes, state, facts):
-    job = recorded("running", **changes)
+    job = recorded_job("running", **changes)
 
     assert job.state is state
     assert {name: getattr(job, name) for name in facts} == facts

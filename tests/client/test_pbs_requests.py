@@ -3,7 +3,6 @@
 import shlex
 import subprocess
 from itertools import pairwise
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -26,10 +25,11 @@ from jupyterlab_gpu.client.sites.request import JobScript, Request, Work
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import FORMAT, Description, Started, to_json
 from jupyterlab_gpu.record.snapshot import Record
+from tests.client.recordings import recorded
 from tests.client.stand_ins import stand_in
 
 PBS = SCHEDULERS["pbs"]
-NODES = Path(__file__).with_name("recorded").joinpath("pbsnodes.txt").read_text()
+NODES = recorded("pbsnodes.txt")
 seeded = settings(derandomize=True, max_examples=200, deadline=None)
 
 
@@ -62,7 +62,7 @@ def gpus(number, kind=None):
 # ---------------------------------------------------------------- resources
 
 
-def test_the_whole_command():
+def test_each_option_is_put_in_qsubs_words():
     request = plan(partition="gpu", account="lab", cpus=8, mem=1500, time=90061, **gpus(2))
 
     assert " ".join(request.command("a")) == (
@@ -295,7 +295,7 @@ def test_flags_replace_the_same_resource_in_a_script(directive, passed, resource
         ("-o o -j oe -k oed", ["./o"]),
     ],
 )
-def test_a_scripts_output_files(directive, expected):
+def test_a_scripts_output_files_are_found(directive, expected):
     assert PBS.output_files(Resources(), f"#PBS {directive}") == expected
 
 

@@ -5,7 +5,6 @@ A new scheduler needs only its row in SAMPLES, and those files in recorded/.
 
 import re
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -26,6 +25,7 @@ from jupyterlab_gpu.client.sites.site import Site
 from jupyterlab_gpu.job import JOB_TYPES
 from jupyterlab_gpu.record import files
 from tests.client.fakes import new_caller
+from tests.client.recordings import recorded
 from tests.client.stand_ins import folder_of_tools, stand_in
 
 
@@ -91,10 +91,6 @@ every_launcher = pytest.mark.parametrize(
         for launcher in scheduler.launchers or [None]
     ],
 )
-
-
-def recorded(name):
-    return Path(__file__).with_name("recorded").joinpath(name).read_text()
 
 
 def saying(text, status=0):

@@ -1,6 +1,5 @@
 """Passed options and directives are read as the scheduler reads them, and honoured or refused."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,11 +10,12 @@ from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, gres_names_gpu
 from jupyterlab_gpu.client.sites.request import JobScript, Request, Work
+from tests.client.recordings import recorded
 
 COUNTS_GPUS = (
     "gpu gpu INT <= YES YES 0 0\nv100 v100 BOOL == YES NO 0 0\nmatlab ml INT <= YES YES 0 0"
 )
-HAS_SWITCHES = Path(__file__).with_name("recorded").joinpath("qconf-sc.txt").read_text()
+HAS_SWITCHES = recorded("qconf-sc.txt")
 
 
 def plan(scheduler, passed="", script=None, launch=None, site=COUNTS_GPUS, usual=None, **resources):

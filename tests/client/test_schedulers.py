@@ -1,7 +1,5 @@
 """Commands, and parsers on what Slurm 22.05 and Grid Engine 8.1.9 printed on the test cluster."""
 
-from pathlib import Path
-
 import pytest
 
 from jupyterlab_gpu.client.errors import Failure
@@ -9,13 +7,10 @@ from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources
+from tests.client.recordings import recorded
 
 SLURM, GRID_ENGINE = SCHEDULERS["slurm"], SCHEDULERS["gridengine"]
 NAMES = [f"gpunb-{name}" for name in ("runs", "waits", "held", "long", "cancelled", "broken")]
-
-
-def recorded(name):
-    return Path(__file__).with_name("recorded").joinpath(name).read_text()
 
 
 def jobs(scheduler, text):
@@ -23,7 +18,7 @@ def jobs(scheduler, text):
     return {job.name.removeprefix("gpunb-"): job for job in listed}
 
 
-def test_slurms_jobs_amid_a_wrappers_chatter():
+def test_slurms_jobs_are_read_amid_a_wrappers_chatter():
     found = jobs(SLURM, recorded("squeue.txt"))
 
     assert found["runs"] == Job("1", "gpunb-runs", State.RUNNING, "besso")
@@ -33,13 +28,7 @@ def test_slurms_jobs_amid_a_wrappers_chatter():
     assert (found["cancelled"].state, found["cancelled"].ending) == (State.ENDED, "cancelled")
 
 
-def test_a_slurm_state_that_we_do_not_know_is_not_final():
-    text = recorded("squeue.txt").replace("RUNNING", "HIBERNATING")
-
-    assert jobs(SLURM, text)["runs"].state is State.RUNNING
-
-
-def test_grid_engines_jobs_amid_a_wrappers_chatter():
+def test_grid_engines_jobs_are_read_amid_a_wrappers_chatter():
     found = jobs(GRID_ENGINE, recorded("qstat.xml").replace("other", "\x01\udcff"))
 
     assert found.keys() == {"runs", "waits", "held", "broken"}
@@ -47,11 +36,6 @@ def test_grid_engines_jobs_amid_a_wrappers_chatter():
     assert found["waits"].state is State.QUEUED
     assert "qrls" in found["held"].waiting_for
     assert [name for name, job in found.items() if job.can_never_start] == ["broken"]
-
-
-@pytest.mark.parametrize("scheduler", [SLURM, GRID_ENGINE])
-def test_a_failed_query_is_no_answer(scheduler):
-    assert scheduler.list_jobs("alice", NAMES, (), lambda command: Answer(1, "unreachable")) is None
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_equal_requests_have_one_fingerprint_however_they_are_spelt():
     assert fingerprint(time="2h") != fingerprint(time="2h", name="other")
 
 
-def test_where_the_host_comes_from(config):
+def test_the_host_is_the_users_own_then_an_ssh_alias_then_the_presets(config):
     assert login("zrek").host == "zrek.itservices.manchester.ac.uk"
     assert login("zrek", aliases=["zrek"]).host == "zrek"
     assert login("zrek", aliases=["zrek"], host="other").host == "other"

@@ -2,15 +2,14 @@ import os
 import time
 
 from jupyterlab_gpu.job import allocation
+from tests.client.stand_ins import stand_in
 from tests.waiting import wait_for
 
 
 def test_a_silent_scheduler_does_not_undo_an_extended_time_limit(tmp_path, monkeypatch):
     now, asked = int(time.time()), tmp_path / "asked"
     answer = f"echo TimeLimit=01:00:00 EndTime={now + 3000} Deadline=N/A"
-    scontrol = tmp_path / "scontrol"
-    scontrol.write_text(f"#!/bin/sh\n[ -e {asked} ] || {answer}\necho >>{asked}\n")
-    scontrol.chmod(0o755)
+    stand_in(tmp_path / "scontrol", f"[ -e {asked} ] || {answer}\necho >>{asked}")
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
     environ = {"SLURM_JOB_ID": "17", "SLURM_JOB_END_TIME": str(now + 60)}
     job = allocation.Allocation(environ, os.getpid())

@@ -4,6 +4,7 @@ import pytest
 
 from jupyterlab_gpu.job import find, gridengine, slurm
 from jupyterlab_gpu.job.current import Limits, parse_limit
+from tests.client.stand_ins import stand_in
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ def test_the_smallest_limit_is_read_from_a_schedulers_output(text, name, seconds
     assert parse_limit(text, name) == seconds
 
 
-def test_slurms_limits():
+def test_slurms_limits_come_from_scontrol_and_else_from_the_variables():
     environ = {"SLURM_CPUS_ON_NODE": "4", "SLURM_MEM_PER_CPU": "1000", "SLURM_JOB_END_TIME": "9"}
     record = "TimeLimit=01:00:00 TimeMin=N/A\n StartTime=1000 EndTime=4600 Deadline=N/A"
     endless = record.replace("01:00:00", "UNLIMITED")
@@ -33,7 +34,7 @@ def test_slurms_limits():
     assert slurm.parse_limits("", {"SLURM_MEM_PER_NODE": "0"}) == Limits()
 
 
-def test_grid_engines_limits(tmp_path):
+def test_grid_engines_limits_are_the_least_of_the_jobs_and_the_queues(tmp_path):
     (tmp_path / "pid").touch()
     os.utime(tmp_path / "pid", (1000, 1000))
     environ = {"SGE_JOB_SPOOL_DIR": str(tmp_path), "NSLOTS": "2"}
@@ -72,8 +73,7 @@ def test_a_job_id_alone_is_no_sign_of_grid_engine():
 def test_a_cancel_that_is_killed_has_worked_and_one_that_fails_has_not(
     tmp_path, monkeypatch, script, refusal
 ):
-    (tmp_path / "scancel").write_text(f"#!/bin/sh\n{script}\n")
-    (tmp_path / "scancel").chmod(0o755)
+    stand_in(tmp_path / "scancel", script)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
 
     assert find({"SLURM_JOB_ID": "7"}).cancel() == refusal

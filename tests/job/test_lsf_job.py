@@ -2,17 +2,16 @@
 
 import calendar
 import re
-from pathlib import Path
 
 import pytest
 
 from jupyterlab_gpu.job import current, gpu_grant, lsf
 from jupyterlab_gpu.job.current import GpuGrant, Limits
 from jupyterlab_gpu.job.lsf import LsfJob
+from tests.client.recordings import RECORDED, recorded
 from tests.client.stand_ins import stand_in
 
-RECORDED = Path(__file__).parents[1] / "client" / "recorded"
-IBMS = (RECORDED / "described-bjobs-uf.txt").read_text()
+IBMS = recorded("described-bjobs-uf.txt")
 SHARED = "num=1:mode=shared:mps=no:j_exclusive=no"
 WITH_A_CARD = {"LSB_JOBID": "701", "CUDA_VISIBLE_DEVICES": "0"}
 
@@ -34,7 +33,7 @@ def answers(tmp_path, monkeypatch):
 def test_limits_count_from_the_start_that_lsf_gives(answers, monkeypatch):
     started = calendar.timegm((2026, 12, 31, 9, 5, 54))
     monkeypatch.setattr(lsf.time, "time", lambda: started + 600)
-    answers((RECORDED / "bjobs-uf.txt").read_text())
+    answers(recorded("bjobs-uf.txt"))
     job = LsfJob({"LSB_JOBID": "16", "LSB_MCPU_HOSTS": "besso 2 "})
 
     assert job.limits() == Limits(7200, started + 7200, 2, 500 * 2**20, answered=True)

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,10 +11,11 @@ from jupyterlab_gpu.job.current import GpuGrant, Limits
 from jupyterlab_gpu.job.pbs import PbsJob, parse_limits
 from jupyterlab_gpu.job.usage import memory_group
 from jupyterlab_gpu.node.work import PATIENT, Work
+from tests.client.recordings import recorded
 from tests.client.stand_ins import stand_in
 from tests.waiting import wait_for
 
-RECORD = (Path(__file__).parents[1] / "client/recorded/pbs-job-folded.txt").read_text()
+RECORD = recorded("pbs-job-folded.txt")
 JOB = {"PBS_JOBID": "6.login", "PBS_JOBCOOKIE": "59B3", "NCPUS": "2"}
 
 

@@ -66,7 +66,7 @@ def test_the_jobs_cgroup_gives_its_limit_and_its_use_without_cache(tmp_path, own
     assert memory_group(slurm_job("1"), own, str(tmp_path)) is None
 
 
-def test_slurms_newer_name_for_a_jobs_cgroup(tmp_path):
+def test_a_jobs_cgroup_is_found_by_slurms_newer_name_for_it(tmp_path):
     folder = tmp_path / "slurmstepd.scope/sEKNKTV3WPV500"
     folder.mkdir(parents=True)
     (folder / "memory.max").write_text("8000")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Dialect:
-    version: str  # a command, and a pattern for the version in what it prints
-    version_pattern: str
+    version: str  # a command
+    version_pattern: str  # for the version in what that prints
     show: str  # a command that gives the details of the job whose id follows
     over: str  # a pattern for those details once the job has ended, or has been forgotten
     cancel: str
@@ -16,7 +16,7 @@ class Dialect:
     directives: str
     #: For each resource, a pattern for the job's details. `check_contract.as_shown` has the fields.
     shown: dict[str, str]
-    #: Whether it lets such a job wait and never says that it is hopeless, so gpunb can only warn.
+    #: Whether it lets such a job wait without saying that it can never start. gpunb then warns.
     queues_what_fits_no_node: bool = False
 
 
