@@ -15,7 +15,7 @@ from jupyterlab_gpu.client.sites import project_file, settings
 from jupyterlab_gpu.client.state import projects
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
 MANUAL = "\n".join(PAGES.values())
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 PROSE = FENCE.sub("", MANUAL)
@@ -31,7 +31,7 @@ COMMANDS = sorted(
 )
 
 # What the docs say that `init` wrote, and a host for each preset, real or unknown.
-CONFIG = "[sites.example.profiles.a100]\ngpus = 'A100:1'\n" + "".join(
+CONFIG = "[sites.mycluster.profiles.a100]\ngpus = 'A100:1'\n" + "".join(
     f"[sites.{name}]\nhost = 'nowhere.invalid'\n" for name in config_file.read_presets()
 )
 
@@ -62,7 +62,7 @@ def test_a_command_is_accepted(command, config, monkeypatch, tmp_path):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     if verb in ("push", "pull"):
-        Path("gpunb.toml").write_text('site = "example"')
+        Path("gpunb.toml").write_text('site = "mycluster"')
         projects.approve(project_file.read(Path.cwd() / "gpunb.toml"))
     monkeypatch.setattr(code, "find_editor", lambda setting: None)
     monkeypatch.setattr(detach, "_refuse_unknown", lambda *_: None)  # no session is known here
@@ -108,7 +108,8 @@ def test_each_link_leads_somewhere(page):
         headings = re.findall(r"^#+ (.*)", FENCE.sub("", text), re.M)
         return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[ROOT / "README.md"]
+    readme = ROOT / "README.md"
+    assert page == readme or f"({page.relative_to(ROOT).as_posix()})" in PAGES[readme]
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
         target = (page.parent / file).resolve() if file else page
         assert target.exists()
