@@ -16,6 +16,7 @@ from .threads import log
 
 # After that many, the client is asleep. Data for it would only make its connection time out.
 _UNASKED_BEATS = 30
+_UPLOAD_SECONDS = 1.5  # an upload that is under way has sent something within this time
 # No other request shows a user: an open page also polls with PUT and POST.
 _SAVE = re.compile(rb"PUT /[^/ ]+/api/contents/")
 _AUTOMATIC = re.compile(rb"\r\nx-gpunb-automatic:", re.I)
@@ -32,6 +33,7 @@ class Targets:
         self._ssh_host = ssh_host
         self._room = open_files.Room(files_each=2)
         self._warnings: List[str] = []
+        self._received_at = 0.0  # any bytes but a heartbeat
 
     def by_name(self) -> Dict[str, Target]:
         return {
@@ -72,6 +74,8 @@ class Targets:
                 self.last_heartbeat_at, unasked = time.monotonic(), 0
             except socket.timeout:
                 unasked += 1
+                if header.get("quiet") and time.monotonic() - self._received_at > _UPLOAD_SECONDS:
+                    continue
             stream.sendall(protocol.PONG)
             for text in self._warnings[told:]:
                 stream.sendall(protocol.WARNING + text.encode() + b"\n")
@@ -86,6 +90,7 @@ class Targets:
 
         def notice(chunk: bytes) -> None:
             nonlocal saving
+            self._note_input(chunk)
             saving = saving or bool(_SAVE.match(chunk) and not _AUTOMATIC.search(chunk))
 
         def notice_reply(chunk: bytes) -> None:
@@ -115,16 +120,23 @@ class Targets:
                 continue
             with service:
                 stream.sendall(protocol.OPEN)
-                relay(stream, service)
+                relay(stream, service, self._note_input)
             return
         stream.sendall(b"nothing is listening there on the loopback address\n")
 
     def _exec(self, stream: socket.socket, _: Header) -> None:
+        def notice(chunk: bytes) -> None:
+            self._note_input(chunk)
+            self._note_use()
+
         with self._shells.open() as shell:
-            relay(stream, shell, lambda _: self._note_use())
+            relay(stream, shell, notice)
 
     def _ssh(self, stream: socket.socket, header: Header) -> None:
-        self._ssh_host.serve(stream, header, self._note_use)
+        self._ssh_host.serve(stream, header, self._note_input, self._note_use)
+
+    def _note_input(self, _: bytes) -> None:
+        self._received_at = time.monotonic()
 
     def _note_use(self) -> None:
         self.used_at = time.monotonic()

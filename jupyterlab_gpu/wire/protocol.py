@@ -4,7 +4,9 @@ A stream is mutual TLS with the session's one certificate, then a header line th
 
 - `jupyter`: the rest of the stream belongs to the Jupyter server.
 - `control`: the gateway answers each `PING` with `PONG` for as long as the session lives. It may
-  send more of them, so that an upload which holds the pings up does not look like silence.
+  send more of them, so that an upload which holds the pings up does not look like silence. With
+  `quiet` in the header it does so only while it is receiving one, as whatever it sends into an
+  outage delays the connection's return.
   After the first, it may also send a line for the user, which begins with `WARNING`. With
   `news` in the header, it sends `NEWS` whenever a next job is queued, starts or ends.
 - `port`, with a `port`: the gateway says `OPEN`, and the rest belongs to that port on the node's

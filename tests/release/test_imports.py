@@ -16,7 +16,7 @@ TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text())
     for path in PACKAGE.rglob("*.py")
 }
-SERVER = "jupyter_server jupyter_client jupyter_core jupyter_events tornado"
+SERVER = "jupyter_server jupyter_client jupyter_core jupyter_events jupyterlab_server tornado"
 #: What each part may import besides itself and the standard library. The longest name applies.
 ALLOWED = {
     "__init__": "server.extension magics",

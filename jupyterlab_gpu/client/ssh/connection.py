@@ -11,6 +11,7 @@ from .. import shell
 from ..cancellation import NEVER, Cancellation
 from ..errors import Failure
 from ..prompter import Prompter
+from . import prompt_retries
 
 # The user's shell parses this first, and it means the same in bash, zsh, tcsh and fish.
 BASH = ("bash", "--noprofile", "--norc", "-s")
@@ -119,6 +120,10 @@ class Connection(ABC):
     def dial_socket(self, path: str) -> socket.socket:
         """As `dial`, to a Unix socket on the login node."""
         raise ConnectionError("this connection cannot reach a Unix socket")
+
+    def retries_promptly(self) -> bool:
+        """Whether it comes back within seconds of an outage in which the far end sent nothing."""
+        return prompt_retries.are_available()
 
     def is_crowded(self) -> bool:
         """Whether a command that lingers would keep another gpunb's from running."""

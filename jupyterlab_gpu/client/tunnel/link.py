@@ -34,6 +34,8 @@ class Route:
     close: Callable[[], None] = lambda: None
     #: Whether a socket on the way has been removed. Open streams, such as the heartbeat's, go on.
     is_gone: Callable[[], bool] = lambda: False
+    #: As `Connection.retries_promptly`. The gateway is then asked to be quiet during an outage.
+    retries_promptly: bool = False
 
 
 class Link:
@@ -53,7 +55,8 @@ class Link:
         self._lock = threading.Lock()
         self._turns = threading.Semaphore(_HANDSHAKES_AT_ONCE)
         self._alarm = Alarm()
-        control = self._open(protocol.header(protocol.CONTROL, news=True) + protocol.PING, seconds)
+        header = protocol.header(protocol.CONTROL, news=True, quiet=route.retries_promptly)
+        control = self._open(header + protocol.PING, seconds)
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(control)
             if protocol.read_line(control) != protocol.PONG:

@@ -4,7 +4,7 @@ import re
 import socket
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ...wire.ports import LOOPBACK
@@ -75,6 +75,10 @@ class Routes:
         except OSError:
             return None
 
+    def _link(self, route: Route, connection: Connection, seconds: float) -> Link:
+        route = replace(route, retries_promptly=connection.retries_promptly())
+        return Link(route, self._context, seconds)
+
     def _direct(self, connection: Connection, seconds: float) -> Link:
         hosts, port = self._gateway.hosts, self._gateway.port
         errors = []
@@ -82,7 +86,7 @@ class Routes:
             try:
                 dial = partial(connection.dial, host, port)
                 route = Route(DIRECT, dial, is_gone=connection.is_cut_off)
-                return Link(route, self._context, seconds)
+                return self._link(route, connection, seconds)
             except OSError as error:
                 errors.append(error)
         silent = any(isinstance(error, TimeoutError) for error in errors)
@@ -99,7 +103,7 @@ class Routes:
         if route is None:
             raise _Closed("; ".join(f"from {who}: {said}" for who, said in self._refusals.items()))
         try:
-            return Link(route, self._context, _LAST_SECONDS)
+            return self._link(route, connection, _LAST_SECONDS)
         except OSError as error:
             route.close()
             raise _Closed(_in_words(error, f"port {port} from the node's own sshd")) from error

@@ -10,7 +10,7 @@ from typing import Callable, List, Optional, Tuple
 from ... import proc
 from ...record.contents import Description
 from ...wire.protocol import Header
-from ...wire.relay import relay
+from ...wire.relay import Notice, relay
 from ..environment import Environment
 from ..exceptions import Refusal
 from ..shells import Shells
@@ -36,7 +36,13 @@ class SshHost:
         self._lock = threading.Lock()
         self._prepared: Optional[Tuple[JobEnvironment, Sshd]] = None
 
-    def serve(self, stream: socket.socket, header: Header, note_use: Callable[[], None]) -> None:
+    def serve(
+        self,
+        stream: socket.socket,
+        header: Header,
+        note_input: Notice,
+        note_use: Callable[[], None],
+    ) -> None:
         try:
             user = self._admitted_user()
             folder, command = self._prepare(
@@ -55,9 +61,14 @@ class SshHost:
             self._answer(stream, user=user, folder=folder)
             return
         traffic = Traffic(note_use)
+
+        def notice(chunk: bytes) -> None:
+            note_input(chunk)
+            traffic.note_input(chunk)
+
         with sshd:
             self._answer(stream, user=user, folder=folder)
-            relay(stream, sshd, traffic.note_input, traffic.note_output)
+            relay(stream, sshd, notice, traffic.note_output)
 
     def _admitted_user(self) -> str:
         """The user's name. sshd would refuse some accounts too, but could not say why."""

@@ -68,6 +68,9 @@ class OpenSSH(Connection):
             return feed([*self._master.command("-T"), "true"], b"", 60).status == 0
         return False
 
+    def retries_promptly(self) -> bool:
+        return super().retries_promptly() and not self._master.users_own
+
     def is_crowded(self) -> bool:
         return sockets.is_ours(str(self._crowded))
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from ... import shell
 from ...errors import tail
 from ...prompter import Prompter
+from ...threads import in_background
+from .. import prompt_retries
 from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination, ssh_arguments
 from ..process import feed
@@ -142,6 +144,7 @@ class MasterStarter:
                 start_new_session=not prompter,
             )
         try:
+            in_background(prompt_retries.turn_on_for, ssh)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 ssh.wait(None if prompter else seconds)
         finally:

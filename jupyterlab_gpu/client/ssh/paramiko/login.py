@@ -13,6 +13,7 @@ import paramiko
 
 from ....wire.relay import send_promptly
 from ...prompter import Prompter
+from .. import prompt_retries
 from ..connection import LOGIN_SECONDS, HungUp, Refused, Unreachable, failed_login
 from ..destination import Destination
 from .authentication import Authentication, Keys
@@ -116,6 +117,7 @@ def _wire_to(hop: Destination) -> socket.socket:
     if not command:
         wire = socket.create_connection(hop.address, LOGIN_SECONDS)
         send_promptly(wire)
+        prompt_retries.turn_on(wire)
         return wire
     if sys.platform == "win32":
         raise Denied("ProxyCommand is not supported on Windows. Use ProxyJump, or WSL.")
