@@ -3,15 +3,12 @@
 So any client shows it, and a page that was away gets it from the record of cells.
 """
 
-from datetime import datetime, timedelta, timezone
 from typing import Any, Callable, List, Type
 from weakref import WeakSet
 
 from ..cells import run as runs
-from .recording.kernel_runs import now
+from .recording import dates
 from .recording.recorder import Recorder
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class CellNotices:
@@ -67,13 +64,13 @@ class CellNotices:
         ]
 
     def _send(self, run: runs.Run, kind: str, content: runs.Content) -> None:
-        kernel_id, at = run.facts["kernel"], now()
+        kernel_id, at = run.facts["kernel"], dates.now()
         run.add(kind, at, content)
         session = self._server.kernel_manager.get_kernel(kernel_id).session
         parent = {"msg_id": run.id, "msg_type": "execute_request", "session": run.facts["client"]}
         message = session.msg(kind, content, parent)
         # A page tells what it has already shown by this date.
-        message["header"]["date"] = _EPOCH + timedelta(microseconds=at)
+        message["header"]["date"] = dates.for_header(at)
         # At any other session, JupyterLab drops the messages that it has not yet handled.
         message["header"]["session"] = self._recorder.subscribe(kernel_id).kernel_session
         for connection in list(self._connections):

@@ -4,6 +4,7 @@ from typing import Any, Dict, List, Optional
 
 from ..gpu.holders import Holder, total, total_utilization, without_lineage
 from ..gpu.report import Gpu
+from .kernel_process import pid_of
 from .listeners import Port
 
 
@@ -43,10 +44,7 @@ class KernelLookup:
 
     def _kernel_ids_by_pid(self) -> Dict[int, str]:
         manager = self._server.kernel_manager
-        pids = {
-            getattr(getattr(manager.get_kernel(each), "provisioner", None), "pid", None): each
-            for each in manager.list_kernel_ids()
-        }
+        pids = {pid_of(manager.get_kernel(each)): each for each in manager.list_kernel_ids()}
         return {pid: each for pid, each in pids.items() if pid}
 
 

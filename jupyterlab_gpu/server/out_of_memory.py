@@ -19,6 +19,7 @@ from .. import proc
 from ..job.memory_kills import MemoryKills
 from .cell_notices import CellNotices
 from .futures import log_failure
+from .kernel_process import process_of
 
 _TICK_MILLISECONDS = 500
 # A script or a container's runtime ends a moment after the kernel that it started.
@@ -79,8 +80,7 @@ class MemoryWatch:
     def _newly_killed(self) -> List[str]:
         killed = []
         for kernel_id in self._followed:
-            manager = self._server.kernel_manager.get_kernel(kernel_id)
-            process = getattr(getattr(manager, "provisioner", None), "process", None)
+            process = process_of(self._server.kernel_manager.get_kernel(kernel_id))
             if process and process not in self._known_dead and _has_had_sigkill(process):
                 self._known_dead.add(process)
                 killed.append(kernel_id)

@@ -14,6 +14,7 @@ from tornado import web
 
 from ...cells.journal import latest_of_each_cell, of_notebook, unseen_or_unsaved
 from ...cells.run import Run, state_without_kernel
+from ..paths import absolute_path
 from .moved_notebooks import runs_under_old_names
 from .other_sessions import OtherSessions
 from .recorder import Recorder
@@ -41,6 +42,9 @@ class _Handler(APIHandler):
         """A list or a dict, which is empty if the body lacks it."""
         return self.field(name, kind) if name in (self.get_json_body() or {}) else kind(())
 
+    def notebook_path(self) -> str:
+        return absolute_path(self.settings["serverapp"], self.field("path", str))
+
     async def in_earlier_jobs(self, ids: List[str]) -> List[Tuple[str, Run]]:
         """Finds the runs that a page has kept from before the session moved to this job."""
         missing = set(ids) - self.recorder.journal.runs.keys()
@@ -65,7 +69,7 @@ class RunsHandler(_Handler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        path, since = self.recorder.full_path(self.field("path", str)), self.field("since", int)
+        path, since = self.notebook_path(), self.field("since", int)
         ids, cells = self.optional("ids", _strings), self.optional("cells", dict)
         self.recorder.set_notebook(self.field("client", str), path)
         journal = self.recorder.journal
@@ -86,7 +90,7 @@ class OtherSessionsHandler(_Handler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        path, cells = self.recorder.full_path(self.field("path", str)), self.optional("cells", dict)
+        path, cells = self.notebook_path(), self.optional("cells", dict)
         found = await _in_thread(self.other_sessions.unseen_or_unsaved, path, cells)
         await self.finish(json.dumps([self.summary(run, session) for session, run in found]))
 

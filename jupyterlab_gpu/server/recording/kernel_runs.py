@@ -1,6 +1,5 @@
 """Turns one kernel's requests and output messages into runs in the journal."""
 
-import time
 from collections import deque
 from typing import Any, Deque, Dict, List, Optional, Sequence, Set
 from weakref import WeakValueDictionary
@@ -8,16 +7,12 @@ from weakref import WeakValueDictionary
 from ...cells import run as runs
 from ...cells.journal import Journal
 from ...cells.run import Content, Run
+from . import dates
 from .widgets.states import WidgetStates
 from .widgets.text import WidgetTexts
 
 COMMS = ("comm_open", "comm_msg", "comm_close")
 _REMEMBERED_REQUESTS = 10_000
-
-
-def now() -> int:
-    """The time in microseconds, as the journal counts it."""
-    return int(time.time() * 1e6)
 
 
 class KernelRuns:
@@ -54,7 +49,7 @@ class KernelRuns:
             "claimed": path is not None,
             "cell": cell if isinstance(cell, str) else None,
             "code": str(content["code"]),
-            "sent": now(),
+            "sent": dates.now(),
             "state": runs.QUEUED,
             "count": None,
             "seen": 0,

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 from typing import Any, Dict, List, Set
 
 from jupyter_events import EventLogger
@@ -13,6 +12,7 @@ from tornado.ioloop import PeriodicCallback
 from ...cells.journal import Journal
 from ...cells.run import Run
 from ..futures import log_failure
+from ..paths import absolute_path
 from .clients import KernelClients
 from .kernel_runs import KernelRuns
 from .subscription import OutputSubscription
@@ -97,11 +97,6 @@ class Recorder:
             subscription.drain()
             subscription.runs.record_widgets()
 
-    def full_path(self, path: str) -> str:
-        """Makes a Jupyter path absolute, so that it matches in a session with another root."""
-        root = os.path.realpath(self._server.root_dir)
-        return os.path.normpath(os.path.join(root, path.lstrip("/")))
-
     async def close(self) -> None:
         self._ticker.stop()
         while self._subscriptions:
@@ -115,7 +110,8 @@ class Recorder:
         Older event loggers insist on exactly this signature.
         """
         if data.get("action") == "rename":
-            old, new = self.full_path(data["source_path"]), self.full_path(data["path"])
+            old = absolute_path(self._server, data["source_path"])
+            new = absolute_path(self._server, data["path"])
             for run in self.journal.runs.values():
                 if f"{run.facts['path']}/".startswith(f"{old}/"):
                     run.update_facts(path=new + run.facts["path"][len(old) :])
@@ -125,7 +121,7 @@ class Recorder:
         with contextlib.suppress(web.HTTPError, KeyError):
             session = await self._server.session_manager.get_session(kernel_id=run.facts["kernel"])
             if run.facts["path"] is None:
-                run.update_facts(path=self.full_path(session["path"]))
+                run.update_facts(path=absolute_path(self._server, session["path"]))
 
     def _tick(self) -> None:
         """Notices kernels that restarted or ended, then trims the journal and writes it."""

@@ -5,16 +5,14 @@ A kernel never waits for a subscriber, so nothing here can hold one up.
 
 import contextlib
 import logging
-from datetime import datetime, timedelta, timezone
 from typing import Any, List, Optional, Set, Tuple
 
-from jupyter_client.jsonutil import parse_date
-
 from ...cells.run import OUTPUTS, UPDATE, Content
-from .kernel_runs import COMMS, KernelRuns, now
+from ..kernel_process import pid_of
+from . import dates
+from .kernel_runs import COMMS, KernelRuns
 
 _RECORDED_KINDS = (*OUTPUTS, UPDATE, "execute_input", "status", *COMMS)
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # The default of 1,000 would lose part of a burst whenever the server is busy for a moment.
 _MAX_QUEUED_MESSAGES = 20_000
 
@@ -34,7 +32,7 @@ class OutputSubscription:
         self._manager = manager
         self._log = log
         self._has_logged_failure = False
-        self._pid = self._kernel_pid()
+        self._pid = pid_of(manager)
         self._subscribe()
 
     @property
@@ -47,7 +45,7 @@ class OutputSubscription:
 
         This has to be polled, because a kernel that is killed sends no message.
         """
-        pid = self._kernel_pid()
+        pid = pid_of(self._manager)
         if pid != self._pid:
             self.drain()
             self.runs.on_kernel_exit()
@@ -71,9 +69,6 @@ class OutputSubscription:
         self._stream = self._manager.connect_iopub()
         self._stream.socket.rcvhwm = _MAX_QUEUED_MESSAGES
         self._stream.on_recv(self._on_frames)
-
-    def _kernel_pid(self) -> Any:
-        return getattr(getattr(self._manager, "provisioner", None), "pid", None)
 
     def _on_frames(self, frames: List[bytes]) -> None:
         self.messages += 1
@@ -100,7 +95,7 @@ class OutputSubscription:
             kind = header["msg_type"]
             if kind in _RECORDED_KINDS and (kind != "comm_msg" or b'"state"' in content):
                 parent, content = unpack(parent), unpack(content)
-                at = _microseconds(header.get("date"))
+                at = dates.from_header(header.get("date"))
                 self.last_message_at = max(self.last_message_at, at)
                 if kind == "status":
                     self._note_status(header, parent, content["execution_state"])
@@ -114,9 +109,3 @@ class OutputSubscription:
         else:
             self._busy_with.discard(parent.get("msg_id", ""))
             self.seems_idle |= state == "idle" and self.is_busy
-
-
-def _microseconds(date: Any) -> int:
-    """A message's date in microseconds, exactly as src/missed/record.ts counts them."""
-    parsed = parse_date(date)
-    return (parsed - _EPOCH) // timedelta(microseconds=1) if isinstance(parsed, datetime) else now()

@@ -9,6 +9,8 @@ import asyncio
 import json
 from typing import Any, Dict, Optional
 
+from ..kernel_process import process_of
+
 #: An expression for any Python. One that lacks the hook answers with its version.
 _CALL = (
     "(lambda sys, hook='jupyterlab_gpu.variables.hook':"
@@ -60,23 +62,19 @@ async def _exchange(server: Any, kernel_id: str, content: Dict[str, Any]) -> Dic
     if kernel_id not in kernels or not kernels.get_kernel(kernel_id).has_kernel:
         raise KernelGone
     manager = kernels.get_kernel(kernel_id)
-    process, session = _process_of(manager), manager.session.clone()
+    process, session = process_of(manager), manager.session.clone()
     arrived: "asyncio.Future[Any]" = asyncio.get_event_loop().create_future()
     stream = manager.connect_shell()
     try:
         stream.on_recv(lambda frames: None if arrived.done() else arrived.set_result(frames))
         session.send(stream, "execute_request", content)
         while not (await asyncio.wait([arrived], timeout=_LOOK_SECONDS))[0]:
-            is_there = kernel_id in kernels and _process_of(manager) is process
+            is_there = kernel_id in kernels and process_of(manager) is process
             if not is_there or (process and process.poll() is not None):
                 raise KernelGone
     finally:
         stream.close(linger=0)
     return dict(session.deserialize(session.feed_identities(arrived.result())[1])["content"])
-
-
-def _process_of(manager: Any) -> Any:
-    return getattr(getattr(manager, "provisioner", None), "process", None)
 
 
 def _read_answer(result: Optional[Dict[str, Any]]) -> Dict[str, Any]:

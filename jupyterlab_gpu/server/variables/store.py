@@ -6,6 +6,7 @@ import shutil
 from typing import Any, Dict, List, Optional
 
 from ...variables import folder
+from ..paths import absolute_path
 
 
 class Store:
@@ -17,11 +18,10 @@ class Store:
         return os.path.join(self._root, *names)
 
     def notebook_of(self, session: Dict[str, Any]) -> Optional[str]:
-        """Its absolute path, since the next job may have another root. None for a console."""
+        """The absolute path of a Jupyter session's notebook. None for a console."""
         if session.get("type") == "console" or not session.get("path"):
             return None
-        root = os.path.realpath(str(self._server.root_dir))
-        return os.path.normpath(os.path.join(root, str(session["path"]).lstrip("/")))
+        return absolute_path(self._server, str(session["path"]))
 
     def from_earlier_jobs(self) -> List[str]:
         """The names of the entries that no kernel of this server has."""
