@@ -128,13 +128,13 @@ class Journal:
             self._unwritten.add(run)
 
 
-def of_notebook(runs: Iterable[Run], path: str, moved: Container[Run] = ()) -> List[Run]:
-    """The runs that a page said belong to this notebook, and those that `moved` here with it.
+def of_notebook(runs: Iterable[Run], path: str, also: Container[Run] = ()) -> List[Run]:
+    """The runs that a page said belong to this notebook, and those in `also`.
 
     That leaves out those of a console or another client, whose path is only that of their kernel.
     """
     return [
-        run for run in runs if (run.facts["path"] == path and run.facts["claimed"]) or run in moved
+        run for run in runs if (run.facts["path"] == path and run.facts["claimed"]) or run in also
     ]
 
 

@@ -138,7 +138,7 @@ class Run:
         )
 
     def leave_journal(self) -> None:
-        """Lets it be kept without keeping its journal, and so every other run."""
+        """Drops its reference to its journal, which would keep every other run in memory."""
         self._on_change = lambda _: None
 
     def has_display(self, display: Optional[str]) -> bool:

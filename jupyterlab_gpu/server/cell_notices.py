@@ -38,7 +38,10 @@ class CellNotices:
         return NotifiedConnection
 
     def fail_running_cell(self, kernel_id: str, name: str, text: str) -> None:
-        """Takes the first unfinished cell, as a kernel can die before it says that one began."""
+        """Shows an error under the kernel's first unfinished cell.
+
+        That may still count as queued, as a kernel can die before it says that one began.
+        """
         ours = (run for run in self._current_runs() if run.facts["kernel"] == kernel_id)
         run = next((run for run in ours if not run.ended), None)
         if run:

@@ -10,13 +10,14 @@ from .saving import accept_conditional_saves
 
 
 def guard_documents(server: Any, monitor: StatusMonitor, allocation: Allocation) -> None:
+    """Adds conditional saves and, in a job, has pages save before the server stops."""
     accept_conditional_saves(server)
     if allocation.in_session or allocation.job:
         say_before_stopping(server, monitor.farewell, allocation)
-        _name_the_files(server, allocation)
+        _tell_pages_the_account(server, allocation)
 
 
-def _name_the_files(server: Any, allocation: Allocation) -> None:
+def _tell_pages_the_account(server: Any, allocation: Allocation) -> None:
     """Tells pages whose files these are, so that a later session finds the edits that they keep."""
     cluster = allocation.session.cluster_name or (allocation.job and allocation.job.cluster)
     root = getattr(server.contents_manager, "root_dir", server.root_dir)

@@ -95,7 +95,10 @@ def say_before_stopping(server: Any, farewell: Farewell, allocation: Allocation)
 
 
 def _handle_sigterm_on_the_loop(server: Any) -> None:
-    """Jupyter's handler begins by logging, which raises if the signal interrupts another line."""
+    """Defers Jupyter's SIGTERM handler to the event loop.
+
+    That handler begins by logging, which raises if the signal interrupts another line of the log.
+    """
     handler = signal.getsignal(signal.SIGTERM)
     if callable(handler) and getattr(server, "io_loop", None):
         soon = server.io_loop.asyncio_loop.call_soon_threadsafe

@@ -14,9 +14,9 @@ _Readings = Dict[_Key, List[Optional[int]]]
 
 
 class History:
-    """Readings go by GPU and not by place, as the list can change when the driver recovers.
+    """Each GPU's utilisation and memory over time. src/history.ts is the other end.
 
-    src/history.ts is the other end.
+    Readings go by UUID and not by place, as the list can change when the driver recovers.
     """
 
     def __init__(self) -> None:

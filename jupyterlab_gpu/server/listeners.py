@@ -17,7 +17,7 @@ from .listening_sockets import Listening, listening_sockets
 #: A `port`, the `addresses` on which it listens, and its `program`, `pid` and `lineage`.
 Port = Dict[str, Any]
 
-_LOOK_SECONDS = 2.0
+_REFRESH_SECONDS = 2.0
 _LARGEST_CONNECTION_FILE = 4096
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|julia|Rscript")
 
@@ -34,12 +34,12 @@ class JobListeners:
         self._is_of_job = is_of_job
         self._sockets: Set[Listening] = set()
         self._ports: List[Port] = []
-        self._next_look = 0.0
+        self._next_refresh = 0.0
 
     def find(self) -> List[Port]:
-        """In order of number. Processes are read only when the user's sockets have changed."""
-        if time.monotonic() >= self._next_look:
-            self._next_look = time.monotonic() + _LOOK_SECONDS
+        """The job's ports in order. It reads processes only if the user's sockets have changed."""
+        if time.monotonic() >= self._next_refresh:
+            self._next_refresh = time.monotonic() + _REFRESH_SECONDS
             sockets = listening_sockets(os.getuid())
             if sockets != self._sockets:
                 self._sockets, self._ports = sockets, self._describe(sockets)
@@ -47,28 +47,29 @@ class JobListeners:
 
     def _describe(self, sockets: Set[Listening]) -> List[Port]:
         by_link = {f"socket:[{each.inode}]": each for each in sockets}
-        above_us = lineage(os.getpid())  # Jupyter itself, and the supervisor with its gateway
+        jupyter_and_ancestors = lineage(os.getpid())  # one of which has the gateway
         found: Dict[int, Port] = {}
-        # A fork has its parent's sockets too, so the eldest holder speaks for each.
-        for process in sorted(self._holders(by_link), key=lambda each: len(each.lineage)):
-            words = proc.read(f"/proc/{process.pid}/cmdline").split("\0")
-            listed = [] if process.pid in above_us else _without_a_kernels(process.sockets, words)
+        # A fork has its parent's sockets too, so each goes to the eldest process.
+        for process in sorted(self._processes(by_link), key=lambda each: len(each.lineage)):
+            argv = proc.read(f"/proc/{process.pid}/cmdline").split("\0")
+            is_ours = process.pid in jupyter_and_ancestors
+            listed = [] if is_ours else _without_kernel_ports(process.sockets, argv)
             for each in sockets.intersection(listed):
-                facts = {"program": _program(words), "pid": process.pid, "lineage": process.lineage}
+                facts = {"program": _program(argv), "pid": process.pid, "lineage": process.lineage}
                 port = found.setdefault(each.port, dict(facts, port=each.port, addresses=[]))
                 port["addresses"] = sorted({*port["addresses"], each.address})
             sockets = sockets.difference(process.sockets)
         return [found[number] for number in sorted(found)]
 
-    def _holders(self, by_link: Dict[str, Listening]) -> List[_Process]:
+    def _processes(self, by_link: Dict[str, Listening]) -> List[_Process]:
         """The job's processes that hold any of those sockets."""
-        holders = []
+        processes = []
         for pid in proc.pids():
             with contextlib.suppress(OSError):  # another user's, or it has just ended
                 held = [by_link[link] for link in _open_files(pid) if link in by_link]
                 if held:
-                    holders.append(_Process(pid, lineage(pid), held))
-        return [each for each in holders if self._is_of_job(each.lineage)]
+                    processes.append(_Process(pid, lineage(pid), held))
+        return [each for each in processes if self._is_of_job(each.lineage)]
 
 
 def _open_files(pid: int) -> List[str]:
@@ -79,16 +80,16 @@ def _open_files(pid: int) -> List[str]:
     return links
 
 
-def _without_a_kernels(sockets: List[Listening], words: List[str]) -> List[Listening]:
+def _without_kernel_ports(sockets: List[Listening], argv: List[str]) -> List[Listening]:
     """Leaves out a kernel's own ports, whoever started it, and keeps those of its user's code."""
-    connection = next(filter(None, map(_connection_file, words)), None)
+    connection = next(filter(None, map(_connection_file, argv)), None)
     if not connection:
         return sockets
     channels = [value for key, value in connection.items() if key.endswith("_port")]
     is_tcp = connection.get("transport") != "ipc"
     rest = [each for each in sockets if not (is_tcp and each.port in channels)]
     # Before it runs any code, ipykernel opens one more, for the output of its forks.
-    return rest[1:] if any("ipykernel" in word for word in words) else rest
+    return rest[1:] if any("ipykernel" in word for word in argv) else rest
 
 
 def _connection_file(word: str) -> Dict[str, Any]:
@@ -102,11 +103,11 @@ def _connection_file(word: str) -> Dict[str, Any]:
     return {}
 
 
-def _program(words: List[str]) -> str:
+def _program(argv: List[str]) -> str:
     """Its name or, for an interpreter, its script's or module's. Later arguments may be secret."""
-    name = os.path.basename(words[0].partition(" ")[0])
+    name = os.path.basename(argv[0].partition(" ")[0])
     if _INTERPRETER.fullmatch(name):
-        for word in words[1:]:
+        for word in argv[1:]:
             if word in ("-c", "-e", "-"):
                 break
             if word and not word.startswith("-"):

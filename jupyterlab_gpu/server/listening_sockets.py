@@ -21,7 +21,7 @@ class Listening(NamedTuple):
 
 
 def listening_sockets(uid: int) -> Set[Listening]:
-    """That user's: none on a system that will not say."""
+    """That user's listening sockets. It finds none on a system that will not say."""
     found = set()
     for family, size in ((socket.AF_INET, 4), (socket.AF_INET6, 16)):
         try:

@@ -20,7 +20,7 @@ from .page import Page
 Status = Dict[str, Any]
 
 # With no page open, enough to draw a chart later and to know that the GPUs are unused.
-NO_PAGE_INTERVAL_SECONDS = 10.0
+_NO_PAGE_INTERVAL_SECONDS = 10.0
 _FRESH_SECONDS = 1.0
 # A driver without persistence mode takes seconds to wake.
 _FIRST_TIMEOUT_SECONDS, _TIMEOUT_SECONDS = 10.0, 2.0
@@ -86,7 +86,9 @@ class StatusMonitor:
                 page.send_status_if_due(message, began)
             return status
         finally:
-            interval = min((page.interval for page in self.pages), default=NO_PAGE_INTERVAL_SECONDS)
+            interval = min(
+                (page.interval for page in self.pages), default=_NO_PAGE_INTERVAL_SECONDS
+            )
             if not self._closed:
                 pause = max(0.1, began + interval - time.monotonic())
                 self._timer = loop.call_later(pause, self.sample_now)

@@ -41,21 +41,21 @@ class MemoryWatch:
         self._log = log
         self._kills = MemoryKills()
         self._count = self._kills.count()
-        self._looked_at = time.time()
+        self._checked_at = time.time()
         self._unexplained_since: Optional[float] = None
         self._kernel_killed_at = float("-inf")
         self._followed: Set[str] = set()  # kernel ids
         self._known_dead: "WeakSet[Any]" = WeakSet()  # kernels' processes
-        self._ticker = PeriodicCallback(self._look, _TICK_MILLISECONDS)
+        self._ticker = PeriodicCallback(self._check, _TICK_MILLISECONDS)
 
     def follow_kernels(self) -> None:
-        """Starts watching. A kernel is also looked at as it is restarted, before any page hears."""
+        """Starts watching. A kernel is also checked as it is restarted, before any page hears."""
         if self._count is None:
             return
         kernels = self._server.kernel_manager
         current = set(kernels.list_kernel_ids())
         for kernel_id in current - self._followed:
-            kernels.add_restart_callback(kernel_id, self._look)
+            kernels.add_restart_callback(kernel_id, self._check)
         self._followed = current
         if not self._ticker.is_running():
             self._ticker.start()
@@ -63,13 +63,13 @@ class MemoryWatch:
     def close(self) -> None:
         self._ticker.stop()
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         self.follow_kernels()
         killed = self._newly_killed()  # first, since Linux counts a kill before it sends the signal
         count, now = self._kills.count() or 0, time.time()
         if count > (self._count or 0):
-            self._unexplained_since = self._unexplained_since or self._looked_at
-        self._count, self._looked_at, since = count, now, self._unexplained_since
+            self._unexplained_since = self._unexplained_since or self._checked_at
+        self._count, self._checked_at, since = count, now, self._unexplained_since
         if since and (killed or now - since > _WRAPPER_SECONDS):
             self._unexplained_since = None
             for kernel_id in killed:
@@ -116,7 +116,7 @@ class MemoryWatch:
 
 
 def _has_had_sigkill(process: Any) -> bool:
-    """Also while it is still dying, which takes many seconds for one that is large."""
+    """Whether SIGKILL has ended it, or is ending it: a large one takes many seconds to die."""
     pending = re.search(r"^ShdPnd:\s+(\w+)", proc.read(f"/proc/{process.pid}/status"), re.M)
     status = process.poll()
     if status is not None:

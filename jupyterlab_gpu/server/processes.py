@@ -11,7 +11,7 @@ from typing import List, Optional
 from .. import proc
 from ..gpu.report import Gpu
 
-ENDING_SECONDS = 5.0
+_ENDING_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 
 
@@ -31,11 +31,11 @@ def why_not_end(pid: int, command: str, gpus: List[Gpu]) -> Optional[str]:
 
 
 async def end(pid: int, force: bool) -> bool:
-    """Sends SIGTERM, or SIGKILL with `force`. Returns whether it ended within `ENDING_SECONDS`."""
+    """Sends SIGTERM, or SIGKILL with `force`. Returns whether it ended within a few seconds."""
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL if force else signal.SIGTERM)
         os.kill(pid, signal.SIGCONT)  # one that was left by Ctrl-Z cannot act on it otherwise
-    deadline = time.monotonic() + ENDING_SECONDS
+    deadline = time.monotonic() + _ENDING_SECONDS
     while is_running(pid) and time.monotonic() < deadline:
         await asyncio.sleep(_POLL_SECONDS)
     return not is_running(pid)
@@ -58,6 +58,6 @@ def _server_and_ancestors() -> List[int]:
 
 
 def is_running(pid: int) -> bool:
-    """A zombie has let go of its memory, unless one of its threads is still stuck in the driver."""
+    """Whether it may hold memory. A zombie does not, unless a thread is stuck in the driver."""
     status = proc.read(f"/proc/{pid}/status")
     return bool(status) and not re.search(r"^State:\s+Z.*^Threads:\s+1$", status, re.M | re.S)

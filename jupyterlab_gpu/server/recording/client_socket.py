@@ -28,7 +28,7 @@ class ClientSocket:
 
     def __init__(self, connection: Any, kernel_session: Callable[[], str]) -> None:
         self.connection = connection
-        self.client = str(connection.session.session)
+        self.client_id = str(connection.session.session)
         self._kernel_session = kernel_session
 
     def send(

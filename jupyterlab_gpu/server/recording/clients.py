@@ -29,6 +29,7 @@ class _Client:
 
     def __init__(self, socket: ClientSocket, is_returning: bool) -> None:
         self.socket = socket
+        self.id = socket.client_id  # a page keeps it when it reconnects
         self.is_returning = is_returning
         self.feed = WidgetFeed(socket)
         self.control_comms: Set[str] = set()
@@ -50,17 +51,18 @@ class KernelClients:
         self._clients: Dict[Any, _Client] = {}  # by Jupyter's connection
         self._ever_connected: Set[str] = set()
         self._showing_widgets: Set[str] = set()  # the clients whose widgets we keep up to date
-        self._called_lost: Set[str] = set()  # requests
+        self._reported_lost: Set[str] = set()  # requests that a page was told never arrived
 
     def connect(self, connection: Any, connect: Callable[[], Any]) -> Any:
         """Runs Jupyter's own `connect`, and returns what that does."""
         self._subscription.check_for_restart()
         socket = ClientSocket(connection, lambda: self._subscription.kernel_session)
-        client = self._clients[connection] = _Client(socket, socket.client in self._ever_connected)
-        self._ever_connected.add(socket.client)
-        if socket.client not in self._pages:
-            self._showing_widgets.discard(socket.client)
-        self._prompts.release(socket.client)
+        is_returning = socket.client_id in self._ever_connected
+        client = self._clients[connection] = _Client(socket, is_returning)
+        self._ever_connected.add(client.id)
+        if client.id not in self._pages:
+            self._showing_widgets.discard(client.id)
+        self._prompts.release(client.id)
         client.subscribed = connect()
         if connection.channels and "stdin" not in connection.channels:  # `disconnect` took it
             stream = connection.kernel_manager.connect_stdin(identity=connection.session.bsession)
@@ -69,12 +71,12 @@ class KernelClients:
         return client.subscribed
 
     def disconnect(self, connection: Any) -> None:
+        """Keeps the stdin socket of a page with unfinished cells, which may yet call input()."""
         client = self._clients.pop(connection, None)
-        name = client.socket.client if client else ""
-        if name in self._pages and self._runs.has_unfinished(name):
+        if client and client.id in self._pages and self._runs.has_unfinished(client.id):
             stream = connection.channels.pop("stdin", None)
             if stream and not stream.closed():
-                self._prompts.keep(name, stream)
+                self._prompts.keep(client.id, stream)
 
     def intercept(self, connection: Any, message: Message) -> bool:
         """Looks at a message from a client. Returns whether to keep it from the kernel."""
@@ -83,16 +85,16 @@ class KernelClients:
             self._once_subscribed(client, lambda: self._sync(client, message))
             return True
         if kind == "comm_info_request":
-            is_ours = self._is_fed(client) and message["content"].get("target_name") == TARGET
-            if is_ours:
+            if self._feeds_widgets_to(client) and message["content"].get("target_name") == TARGET:
                 self._once_subscribed(client, lambda: self._send_comm_info(client, message))
-            return is_ours
+                return True
+            return False
         if kind == "input_reply":
             self._note_answer(str(message["content"].get("value", "")))
         if kind in COMMS:
             return self._on_clients_comm(client, kind, message)
         # The old connection may yet deliver a request, after the page has said that it was lost.
-        return message["header"].get("msg_id") in self._called_lost
+        return message["header"].get("msg_id") in self._reported_lost
 
     def withhold(self, connection: Any, message: Message) -> bool:
         """Looks at a prompt or a comm's message for a client. Returns whether to keep it back."""
@@ -109,14 +111,15 @@ class KernelClients:
         if kind == "comm_close":
             known.discard(comm)
             return False
-        return self._is_fed(client) and self._echoes_captured_output(message["content"])
+        return self._feeds_widgets_to(client) and self._echoes_captured_output(message["content"])
 
     def tick(self) -> None:
+        """Shares captured output, and corrects the pages if a busy kernel has said "idle"."""
         self._share_captured_output()
         self._prompts.release_all_but(self._runs.has_unfinished)
         seems_idle, self._subscription.seems_idle = self._subscription.seems_idle, False
         for client in self._clients.values():
-            if seems_idle and client.socket.client in self._pages:
+            if seems_idle and client.id in self._pages:
                 self._once_subscribed(client, functools.partial(self._send_status, client.socket))
 
     def close(self) -> None:
@@ -129,7 +132,7 @@ class KernelClients:
             widget = widgets.open[comm]
             widget.changed = self._subscription.last_message_at  # in case this update is lost
             for client in self._clients.values():
-                if self._is_fed(client) and sources != {client.socket.client}:
+                if self._feeds_widgets_to(client) and sources != {client.id}:
                     client.feed.update(comm, {"outputs": widget.state["outputs"]})
 
     def _sync(self, client: _Client, request: Message) -> None:
@@ -137,13 +140,13 @@ class KernelClients:
         asked, socket, widgets = request["content"], client.socket, self._runs.widgets
         since = int(asked["since"])
         reply: Content = {"status": "ok", "widgets": []}
-        if self._is_fed(client) and asked.get("widgets") is None:
+        if self._feeds_widgets_to(client) and asked.get("widgets") is None:
             reply["widgets"] = [*widgets.open, *(c for c, at in widgets.closed if at >= since)]
-        elif self._is_fed(client):
+        elif self._feeds_widgets_to(client):
             client.feed.known.update(asked["widgets"])
             client.feed.catch_up(widgets, since)
         lost = reply["lost"] = [run for run in asked["runs"] if not self._runs.was_sent(run)]
-        self._called_lost.update(lost)
+        self._reported_lost.update(lost)
         for run in asked["runs"]:
             if not self._runs.is_unfinished(run):  # JupyterLab's toolbar waits for this
                 parent = dict(request["header"], msg_id=run)
@@ -156,14 +159,14 @@ class KernelClients:
 
     def _on_clients_comm(self, client: _Client, kind: str, message: Message) -> bool:
         """Answers a request for every widget's state, as a busy kernel would not."""
-        content, name = message["content"], client.socket.client
+        content = message["content"]
         comm = content["comm_id"]
         is_control = kind == "comm_open" and content.get("target_name") == _WIDGET_CONTROL
         # Only a page with the sidebar can say which widgets it has kept through an outage.
-        can_answer = name in self._pages or not client.is_returning
+        can_answer = client.id in self._pages or not client.is_returning
         if is_control and can_answer and self._runs.widgets.is_complete:
             client.control_comms.add(comm)
-            self._showing_widgets.add(name)
+            self._showing_widgets.add(client.id)
         if comm not in client.control_comms:
             if kind == "comm_open":
                 client.feed.known.add(comm)
@@ -210,8 +213,8 @@ class KernelClients:
         sending = asyncio.ensure_future(wait_and_send())
         log_failure(sending, self._log, "A page could not be told its kernel's state.")
 
-    def _is_fed(self, client: _Client) -> bool:
-        return client.socket.client in self._showing_widgets and self._runs.widgets.is_complete
+    def _feeds_widgets_to(self, client: _Client) -> bool:
+        return client.id in self._showing_widgets and self._runs.widgets.is_complete
 
     def _echoes_captured_output(self, content: Content) -> bool:
         """Whether the kernel is repeating some page's report of an Output widget. Ours is newer."""
@@ -223,8 +226,7 @@ class KernelClients:
     def _share_prompt(self, prompt: Message) -> None:
         """Passes a prompt to the other pages, one of which may have taken over its cell."""
         for client in self._clients.values():
-            name = client.socket.client
-            if name in self._pages and name != prompt["parent_header"].get("session"):
+            if client.id in self._pages and client.id != prompt["parent_header"].get("session"):
                 client.socket.send("stdin", _PROMPT, {"prompt": prompt})
 
     def _note_answer(self, answer: str) -> None:
@@ -233,5 +235,5 @@ class KernelClients:
             self._subscription.drain()
             self._runs.on_answer(prompt["parent_header"].get("msg_id"), prompt["content"], answer)
             for client in self._clients.values():
-                if client.socket.client in self._pages:
+                if client.id in self._pages:
                     client.socket.send("stdin", _PROMPT, {"prompt": None})

@@ -18,7 +18,7 @@ from ..paths import absolute_path
 from .moved_notebooks import runs_under_old_names
 from .other_sessions import OtherSessions
 from .recorder import Recorder
-from .widgets.text import lines_for_page
+from .widgets.for_page import lines_for_page
 
 T = TypeVar("T")
 

@@ -51,7 +51,7 @@ class OtherSessions:
         ]
 
     def in_earlier_jobs(self, run_ids: Collection[str]) -> List[Tuple[str, Run]]:
-        """Those of these runs that this session's earlier jobs have, and that could be offered."""
+        """Finds these runs in this session's earlier jobs, each with its record's name."""
         found: List[Tuple[str, Run]] = []
         for session in filter(self.is_earlier_job, self._sessions()):
             with contextlib.suppress(OSError):

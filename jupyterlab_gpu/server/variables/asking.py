@@ -18,30 +18,32 @@ _CALL = (
     " else '{{\"python\": [%d, %d]}}' % sys.version_info[:2])(__import__('sys'))"
 )
 _OLDEST_PYTHON = [3, 8]
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class KernelGone(Exception):
     """The kernel died, was restarted or was shut down before it answered."""
 
 
-class Unable(Exception):
+class KernelUnsupported(Exception):
     """This kernel can never do it. The text completes "No variables came back, because"."""
 
 
-class Failed(Exception):
+class RequestFailed(Exception):
     """The request failed this time."""
 
 
 async def ask(server: Any, kernel_id: str, request: str, **arguments: Any) -> Dict[str, Any]:
-    """Waits for as long as the kernel is busy with something else."""
+    """Returns the kernel's answer. It waits for as long as the kernel is otherwise busy."""
     if kernel_id not in server.kernel_manager:
         raise KernelGone
     manager = server.kernel_manager.get_kernel(kernel_id)
     if isinstance(manager.ready, asyncio.Future):
         await asyncio.wait([manager.ready])
     if manager.kernel_spec.language.lower() != "python":
-        raise Unable(f"the kernel's language is {manager.kernel_spec.language}, and not Python")
+        raise KernelUnsupported(
+            f"the kernel's language is {manager.kernel_spec.language}, and not Python"
+        )
     content = {
         "code": "",
         "silent": True,
@@ -52,12 +54,13 @@ async def ask(server: Any, kernel_id: str, request: str, **arguments: Any) -> Di
     }
     reply = await _exchange(server, kernel_id, content)
     while reply.get("status") == "aborted":  # as are all that wait behind a cell that fails
-        await asyncio.sleep(_LOOK_SECONDS / 4)
+        await asyncio.sleep(_POLL_SECONDS / 4)
         reply = await _exchange(server, kernel_id, content)
     return _read_answer(reply.get("user_expressions", {}).get("answer"))
 
 
 async def _exchange(server: Any, kernel_id: str, content: Dict[str, Any]) -> Dict[str, Any]:
+    """Sends one execute_request, and returns the content of its reply."""
     kernels = server.kernel_manager
     if kernel_id not in kernels or not kernels.get_kernel(kernel_id).has_kernel:
         raise KernelGone
@@ -68,7 +71,7 @@ async def _exchange(server: Any, kernel_id: str, content: Dict[str, Any]) -> Dic
     try:
         stream.on_recv(lambda frames: None if arrived.done() else arrived.set_result(frames))
         session.send(stream, "execute_request", content)
-        while not (await asyncio.wait([arrived], timeout=_LOOK_SECONDS))[0]:
+        while not (await asyncio.wait([arrived], timeout=_POLL_SECONDS))[0]:
             is_there = kernel_id in kernels and process_of(manager) is process
             if not is_there or (process and process.poll() is not None):
                 raise KernelGone
@@ -79,16 +82,18 @@ async def _exchange(server: Any, kernel_id: str, content: Dict[str, Any]) -> Dic
 
 def _read_answer(result: Optional[Dict[str, Any]]) -> Dict[str, Any]:
     if result and result.get("status") == "error":
-        raise Failed(f"{result.get('ename')}: {result.get('evalue')}"[:200])
+        raise RequestFailed(f"{result.get('ename')}: {result.get('evalue')}"[:200])
     try:
         answer = dict(json.loads(ast.literal_eval((result or {})["data"]["text/plain"])))
     except (KeyError, TypeError, ValueError, SyntaxError):
-        raise Unable("the kernel is not IPython") from None
+        raise KernelUnsupported("the kernel is not IPython") from None
     if answer.get("python", _OLDEST_PYTHON) < _OLDEST_PYTHON:
         version = "{}.{}".format(*answer["python"])
-        raise Unable(f"the kernel has Python {version}, and keeping variables needs 3.8")
+        raise KernelUnsupported(f"the kernel has Python {version}, and keeping variables needs 3.8")
     if "python" in answer:
-        raise Unable("the kernel did not run gpunb's start-up file, which PYTHONSTARTUP names")
+        raise KernelUnsupported(
+            "the kernel did not run gpunb's start-up file, which PYTHONSTARTUP names"
+        )
     if "problem" in answer:
-        raise Unable(answer["problem"])
+        raise KernelUnsupported(answer["problem"])
     return answer

@@ -21,7 +21,7 @@ class _Handler(APIHandler):
 
 
 class VariablesHandler(_Handler):
-    """GET variables: says that this server carries them."""
+    """GET variables: answers 200, to show that this server can save variables."""
 
     @web.authenticated
     @authorized
@@ -30,7 +30,7 @@ class VariablesHandler(_Handler):
 
 
 class SaveHandler(_Handler):
-    """POST variables/save: brings them up to date, within `seconds`."""
+    """POST variables/save: has the kernels save their variables, within `seconds`."""
 
     @web.authenticated
     @authorized
@@ -44,7 +44,7 @@ class SaveHandler(_Handler):
 
 
 class DiscardHandler(_Handler):
-    """POST variables/discard: this job goes on after all."""
+    """POST variables/discard: drops what the kernels saved, since this job goes on after all."""
 
     @web.authenticated
     @authorized
@@ -68,7 +68,7 @@ class NoteHandler(_Handler):
     @web.authenticated
     @authorized
     def post(self) -> None:
-        """A page had a kernel for this notebook in the last job."""
+        """A page says that this kernel replaces one of the last job's, so a note is due."""
         if self.saver.is_on:
             self.restorer.expect(self.get_query_argument("kernel"))
         self.finish("{}")
@@ -76,7 +76,7 @@ class NoteHandler(_Handler):
     @web.authenticated
     @authorized
     def delete(self) -> None:
-        """The user has closed it."""
+        """Drops the note, which the user has closed."""
         self.restorer.dismiss(self.get_query_argument("kernel"))
         self.finish("{}")
 

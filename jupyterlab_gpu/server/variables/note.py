@@ -3,6 +3,7 @@
 from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 _MOST_NAMES = 30  # of those that came back; any that did not is always named
+_NONE_CAME_BACK = "No variables came back from the last job."
 
 
 class Note(NamedTuple):
@@ -15,10 +16,9 @@ class Note(NamedTuple):
 
 
 def write_note(report: Dict[str, Any]) -> Optional[Note]:
-    """None if the notebook had no variables."""
+    """Puts the report into words. Returns None if the notebook had no variables."""
     if "problem" in report:
-        summary = "No variables came back from the last job."
-        return Note(summary, [f"That is because {report['problem']}. Run the cells again."])
+        return Note(_NONE_CAME_BACK, [f"That is because {report['problem']}. Run the cells again."])
     restored, left_out = report.get("restored", []), report.get("left_out", {})
     warnings = []
     if report.get("later_cells"):
@@ -43,7 +43,7 @@ def write_note(report: Dict[str, Any]) -> Optional[Note]:
 
 def _summarise(restored: List[str]) -> str:
     if not restored:
-        return "No variables came back from the last job."
+        return _NONE_CAME_BACK
     count = "1 variable" if len(restored) == 1 else f"{len(restored)} variables"
     more = f" and {len(restored) - _MOST_NAMES} more" if len(restored) > _MOST_NAMES else ""
     return f"{count} came back from the last job: {', '.join(restored[:_MOST_NAMES])}{more}."

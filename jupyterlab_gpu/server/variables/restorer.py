@@ -6,7 +6,7 @@ from typing import Any, Dict, Optional, Set
 
 from ...variables import folder
 from ..futures import log_failure
-from .asking import Failed, KernelGone, Unable, ask
+from .asking import KernelGone, KernelUnsupported, RequestFailed, ask
 from .note import Note, write_note
 from .store import Store
 
@@ -18,6 +18,8 @@ _TOO_LATE = "this kernel had already run a cell"
 
 
 class Restorer:
+    """Has each new kernel load its notebook's saved variables, at most once."""
+
     def __init__(self, server: Any, store: Store) -> None:
         self._server, self._store = server, store
         self._loads: "Dict[str, asyncio.Future[None]]" = {}
@@ -27,7 +29,10 @@ class Restorer:
         self.shown_to: Dict[str, Set[str]] = {}
 
     def offer(self, session: Dict[str, Any]) -> None:
-        """Once this returns, the kernel will load before it runs anything."""
+        """Hands a notebook's saved variables, if it has any, to its session's kernel.
+
+        Once this returns, the kernel will load them before it runs anything.
+        """
         notebook = self._store.notebook_of(session)
         kernel_id: str = session["kernel"]["id"]
         names = self._store.left_for(notebook) if notebook else []
@@ -47,30 +52,29 @@ class Restorer:
             self._store.remove(name)
 
     def expect(self, kernel_id: str) -> None:
-        """For a kernel that replaces one of the last job's. If it was offered nothing, says so."""
+        """Notes that no variables were saved, if a replacement kernel was offered none."""
         if kernel_id in self._server.kernel_manager and kernel_id not in self._served:
             self._served.add(kernel_id)
             self._conclude(kernel_id, {"problem": _NO_WARNING})
 
     def is_loading(self, kernel_id: str) -> bool:
-        self.note_for(kernel_id)
+        self._collect_report(kernel_id)
         return kernel_id in self._loads
 
     def note_for(self, kernel_id: str) -> Optional[Note]:
-        """The kernel reports in a file, which is there before any output of its first cell."""
-        if kernel_id in self._loads:
-            report = folder.read_json(self._store.path(kernel_id + folder.REPORT))
-            if report:
-                self._conclude(kernel_id, report)
+        self._collect_report(kernel_id)
         return self._notes.get(kernel_id)
 
     def dismiss(self, kernel_id: str) -> None:
         self._notes.pop(kernel_id, None)
 
     def forget(self, kernel_id: str, is_restart: bool) -> None:
-        """One that is shut down before it begins to load leaves the variables for the next."""
+        """Drops the load and the note of a kernel that is being restarted or shut down.
+
+        One that is shut down before it begins to load leaves the variables for the next.
+        """
         self._served.add(kernel_id)
-        self.note_for(kernel_id)  # which ends a load that has reported
+        self._collect_report(kernel_id)
         self.dismiss(kernel_id)
         self.shown_to.pop(kernel_id, None)
         if kernel_id in self._loads:
@@ -86,9 +90,9 @@ class Restorer:
         try:
             await ask(self._server, kernel_id, "load")
             problem = _TOO_LATE if os.path.exists(offered) else None
-        except Unable as error:
+        except KernelUnsupported as error:
             problem = str(error)
-        except Failed as error:
+        except RequestFailed as error:
             problem = f"loading them failed ({error})"
         except KernelGone:
             problem = _DIED
@@ -97,6 +101,13 @@ class Restorer:
             self._conclude(kernel_id, {"problem": problem} if problem else unknown)
         self._store.remove(kernel_id + folder.OFFERED)
         self._store.remove(kernel_id + folder.LOADING)
+
+    def _collect_report(self, kernel_id: str) -> None:
+        """Ends a load once its report is on disk, which is before any output of the first cell."""
+        if kernel_id in self._loads:
+            report = folder.read_json(self._store.path(kernel_id + folder.REPORT))
+            if report:
+                self._conclude(kernel_id, report)
 
     def _conclude(self, kernel_id: str, report: Dict[str, Any]) -> None:
         self._loads.pop(kernel_id, None)

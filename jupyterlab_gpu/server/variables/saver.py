@@ -12,14 +12,15 @@ from jupyter_core.utils import ensure_async
 
 from ...record import variables
 from ..futures import log_failure
-from .asking import Failed, KernelGone, Unable, ask
+from .asking import KernelGone, KernelUnsupported, RequestFailed, ask
+from .cell_watcher import CellWatcher
 from .restorer import Restorer
 from .shares import divide
 from .store import Store
-from .under_cells import UnderCells
 
-_LOOK_SECONDS = 0.02
-# Of a call's time. A cell that ignores its interrupt must leave some for the caller's next one.
+_POLL_SECONDS = 0.02
+# The share of a call's time for which it waits for interrupted cells. A cell that ignores its
+# interrupt must leave some for the caller's next call.
 _WAITING_SHARE = 2 / 3
 _STILL_RUNNING = "a cell was still running when the last job ended"
 _CUT_SHORT = "the last job ended before they were saved"
@@ -32,18 +33,18 @@ class _Interrupt(NamedTuple):
 
 
 class _Kernel:
-    """What is known of one kernel since this ending began."""
+    """How far one kernel has got with saving, since the job began to end."""
 
     def __init__(self) -> None:
         self.paths: List[str] = []
         self.work: "Optional[asyncio.Future[None]]" = None
         self.sizes: Optional[List[int]] = None  # as last measured
         self.is_measured = False  # and not yet saved
-        self.is_unable = False
+        self.is_unsupported = False
         self.problem: Optional[str] = None
         self.failed_at: Optional[int] = None  # how many cells it had run by then
-        self.had_seconds = 0.0  # for its last save
-        self.was_hurried = False  # they were too few for some variable
+        self.seconds_allowed = 0.0  # for its last save
+        self.was_hurried = False  # its last save left a variable out for lack of time
         self.size = 0
 
     @property
@@ -52,21 +53,23 @@ class _Kernel:
 
 
 class Saver:
+    """Has each kernel measure its variables, and then save its share of `max_bytes`."""
+
     def __init__(
-        self, server: Any, store: Store, restorer: Restorer, under_cells: UnderCells, most: int
+        self, server: Any, store: Store, restorer: Restorer, cells: CellWatcher, max_bytes: int
     ) -> None:
-        self._server, self._store, self._most = server, store, most
-        self._restorer, self._under_cells = restorer, under_cells
+        self._server, self._store, self._max_bytes = server, store, max_bytes
+        self._restorer, self._cells = restorer, cells
         self._kernels: Dict[str, _Kernel] = {}
         self._discards = 0
         self._has_news = False  # a kernel has answered since the shares were worked out
 
     @property
     def is_on(self) -> bool:
-        return self._most > 0
+        return self._max_bytes > 0
 
     async def save(self, seconds: float, interrupt: bool, insist: bool) -> None:
-        """Returns once all is saved that can be, or else after `seconds`.
+        """Has the kernels save. Returns once all is saved that can be, or else after `seconds`.
 
         Each cell is interrupted once, so that its `finally` can run. To `insist` is to repeat that.
         """
@@ -89,7 +92,7 @@ class Saver:
                 asked.clear()
             if not (self._advance(busy, asked, until) or is_waiting) or time.time() >= until:
                 break
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
     def discard(self) -> None:
         """Drops what this job's kernels have saved, since they go on and will outdate it."""
@@ -98,7 +101,7 @@ class Saver:
             self.forget(kernel_id)
 
     def forget(self, kernel_id: str) -> None:
-        """A kernel that is still writing then fails, for want of its folder."""
+        """Removes what a kernel has saved. One that is still writing then fails."""
         kernel = self._kernels.pop(kernel_id, None)
         if kernel:
             if kernel.work:
@@ -106,6 +109,7 @@ class Saver:
             self._store.remove(kernel_id)
 
     async def _label_folders(self) -> None:
+        """Gives each notebook's kernel a folder, in place of any that an earlier job left."""
         paths: Dict[str, List[str]] = {}
         for session in await self._server.session_manager.list_sessions() if self.is_on else []:
             notebook = self._store.notebook_of(session)
@@ -146,12 +150,15 @@ class Saver:
     async def _interrupt(
         self, busy: Set[str], done: Dict[str, _Interrupt], again_after: float
     ) -> None:
-        """A cell that catches its interrupt lets the next one begin, which needs its own."""
+        """Interrupts each busy kernel's cell, and notes that in `done`.
+
+        A cell that catches its interrupt lets the next one begin, which needs its own.
+        """
         for kernel_id in busy:
             last = done.get(kernel_id)
-            now = _Interrupt(self._under_cells.cells_run(kernel_id), time.time())
+            now = _Interrupt(self._cells.cells_run(kernel_id), time.time())
             if last is None or last.cell != now.cell:
-                self._under_cells.tell_running_cell(kernel_id, _INTERRUPTED)
+                self._cells.tell_running_cell(kernel_id, _INTERRUPTED)
             elif now.at - last.at < again_after:
                 continue
             done[kernel_id] = now
@@ -164,7 +171,7 @@ class Saver:
         idle = {
             kernel_id: kernel
             for kernel_id, kernel in self._kernels.items()
-            if kernel_id not in busy and kernel_id not in loading and not kernel.is_unable
+            if kernel_id not in busy and kernel_id not in loading and not kernel.is_unsupported
         }
         for kernel_id, kernel in idle.items():
             is_free = not (kernel_id in asked or kernel.is_working or kernel.is_measured)
@@ -172,23 +179,26 @@ class Saver:
                 asked.add(kernel_id)
                 self._label(kernel_id, kernel, False)
                 self._start(kernel_id, kernel, self._measure(kernel_id, kernel, until))
-        self._write_measured(idle, until)
+        self._save_measured(idle, until)
         return bool(loading) or any(each.is_working or each.is_measured for each in idle.values())
 
     def _is_due(self, kernel_id: str, kernel: _Kernel, seconds: float) -> bool:
-        if kernel.was_hurried and seconds > 4 * kernel.had_seconds + 1:
+        if kernel.was_hurried and seconds > 4 * kernel.seconds_allowed + 1:
             return True
         if self._store.is_up_to_date(kernel_id):
             return False
-        return kernel.failed_at != self._under_cells.cells_run(kernel_id)
+        return kernel.failed_at != self._cells.cells_run(kernel_id)
 
-    def _write_measured(self, idle: Dict[str, _Kernel], until: float) -> None:
-        """Also has a kernel save again, with less, if another's smaller variables need the room."""
+    def _save_measured(self, idle: Dict[str, _Kernel], until: float) -> None:
+        """Has each kernel that has measured its variables save its share.
+
+        One that has saved does so again, with less, if another's smaller variables need the room.
+        """
         if not (self._has_news or any(kernel.is_measured for kernel in idle.values())):
             return
         self._has_news = False
         sizes = {name: kernel.sizes for name, kernel in idle.items() if kernel.sizes is not None}
-        shares = divide(self._most - self._store.size_of_all_but(list(sizes)), sizes)
+        shares = divide(self._max_bytes - self._store.size_of_all_but(list(sizes)), sizes)
         for kernel_id, share in shares.items():
             kernel = idle[kernel_id]
             if not kernel.is_working and (kernel.is_measured or kernel.size > share):
@@ -197,13 +207,13 @@ class Saver:
 
     def _start(self, kernel_id: str, kernel: _Kernel, work: Awaitable[None]) -> None:
         async def attempt() -> None:
-            cells_run = self._under_cells.cells_run(kernel_id)
+            cells_run = self._cells.cells_run(kernel_id)
             try:
                 await work
                 return
-            except Unable as error:
-                kernel.problem, kernel.is_unable = str(error), True
-            except Failed as error:
+            except KernelUnsupported as error:
+                kernel.problem, kernel.is_unsupported = str(error), True
+            except RequestFailed as error:
                 kernel.problem = f"saving them failed ({error})"
             except KernelGone:
                 kernel.problem = "the kernel died as they were being saved"
@@ -220,13 +230,13 @@ class Saver:
         self._has_news = True
 
     async def _measure(self, kernel_id: str, kernel: _Kernel, until: float) -> None:
-        kernel.had_seconds = max(until - time.time(), 0)
-        answer = await ask(self._server, kernel_id, "measure", most=self._most, until=until)
+        kernel.seconds_allowed = max(until - time.time(), 0)
+        answer = await ask(self._server, kernel_id, "measure", most=self._max_bytes, until=until)
         kernel.sizes, kernel.is_measured = answer["sizes"], True
 
-    async def _save(self, kernel_id: str, kernel: _Kernel, most: int, until: float) -> None:
-        cells_run = self._under_cells.cells_run(kernel_id)
-        answer = await ask(self._server, kernel_id, "save", most=most, until=until)
+    async def _save(self, kernel_id: str, kernel: _Kernel, share: int, until: float) -> None:
+        cells_run = self._cells.cells_run(kernel_id)
+        answer = await ask(self._server, kernel_id, "save", most=share, until=until)
         kernel.problem, kernel.failed_at = None, None if answer["is_new"] else cells_run
         kernel.was_hurried = answer["was_hurried"]
         kernel.size = self._store.size_of(kernel_id)

@@ -3,7 +3,7 @@
 from typing import Dict, List
 
 
-def divide(most: int, sizes: Dict[str, List[int]]) -> Dict[str, int]:
+def divide(max_bytes: int, sizes: Dict[str, List[int]]) -> Dict[str, int]:
     """Each kernel's share, once the largest variables of all are left out so that the rest fit.
 
     `sizes` has what each of a kernel's variables adds, in the order in which it writes them. One
@@ -11,7 +11,7 @@ def divide(most: int, sizes: Dict[str, List[int]]) -> Dict[str, int]:
     """
     kept = {kernel: list(each) for kernel, each in sizes.items()}
     total = sum(map(sum, kept.values()))
-    while total > max(most, 0):
+    while total > max(max_bytes, 0):
         total -= max(kept.values(), key=lambda each: max(each, default=0)).pop()
-    spare = max(most - total, 0) // max(len(kept), 1)
+    spare = max(max_bytes - total, 0) // max(len(kept), 1)
     return {kernel: sum(each) + spare for kernel, each in kept.items()}

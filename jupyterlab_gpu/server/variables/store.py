@@ -37,7 +37,7 @@ class Store:
         return folder.read_json(self.path(name, folder.NOTEBOOKS)) or {}
 
     def label(self, kernel_id: str, paths: List[str], problem: str) -> None:
-        """Says whose folder this is, and what to tell them should the kernel save nothing in it."""
+        """Notes a kernel's notebooks in its folder, and the reason to give if it saves nothing."""
         label = {"paths": paths, "problem": problem}
         if self.label_of(kernel_id) != label:
             folder.make(self.path(kernel_id))
@@ -59,7 +59,7 @@ class Store:
         return sum(self.size_of(name) for name in self._entries() if name not in kernel_ids)
 
     def remove(self, name: str) -> None:
-        """The manifest goes first, so that what a kill leaves behind is never loaded."""
+        """Removes an entry: its manifest first, so that what a kill leaves is never loaded."""
         for path in (self.path(name, folder.MANIFEST), self.path(name)):
             with contextlib.suppress(OSError):
                 os.remove(path)

@@ -3,9 +3,8 @@
 import contextlib
 import html
 import itertools
-import json
 import re
-from typing import Callable, Dict, Iterator, List, Mapping, Optional, Set
+from typing import Dict, Iterator, List, Mapping, Optional, Set
 
 from ....cells import run as runs
 from ....cells.redraws import as_shown
@@ -16,8 +15,6 @@ from .states import WidgetStates, references
 _BAR_WIDTH = 20
 _MAX_CHARACTERS = 20_000
 _TAG = re.compile(r"<[^<>]*>")
-#: An entry for pages only: the last text of a widget that no longer exists.
-_LAST_TEXT = "widget_text"
 
 
 class WidgetTexts:
@@ -33,7 +30,7 @@ class WidgetTexts:
 
     def follow(self, run: Run, content: Content) -> Content:
         """Returns a display as it should be recorded: a widget's gets an id, for its updates."""
-        comm = _widget_of(content)
+        comm = widget_of(content)
         if comm not in self._widgets.open or runs.display_id(content):
             return content
         self._shown_by.setdefault(comm, set()).add(run.id)
@@ -71,34 +68,8 @@ class WidgetTexts:
             self._texts.pop(comm, None)
 
 
-def lines_for_page(run: Run, after: int, is_live: Callable[[str], bool]) -> Iterator[bytes]:
-    """A run's entries `after` a moment, with each widget's latest text in its display.
-
-    A widget that no longer exists is only its text, as a page would show an error for it.
-    """
-    marker = WIDGET_VIEW.encode()
-    updates = (each for each in run.entries() if each.kind == runs.UPDATE and marker in each.line)
-    latest = {runs.display_id(each.content): each.content for each in updates}
-    for entry in run.entries(after):
-        content = entry.content if marker in entry.line else {}
-        comm, kind, display = _widget_of(content), entry.kind, runs.display_id(content) or ""
-        if not comm:
-            yield entry.line
-            continue
-        if display.startswith(WIDGET_DISPLAY):
-            content = {"data": latest.get(display, content)["data"], "metadata": {}}
-            kind = _LAST_TEXT if kind == runs.UPDATE else kind
-        if is_live(comm):
-            is_needed = kind != _LAST_TEXT
-        else:
-            data = {name: each for name, each in content["data"].items() if name != WIDGET_VIEW}
-            content = dict(content, data=data, **({"widget": comm} if kind == _LAST_TEXT else {}))
-            is_needed = kind == _LAST_TEXT or any(data.values())
-        if is_needed:
-            yield json.dumps({"type": kind, "content": content}).encode()
-
-
-def _widget_of(content: Content) -> str:
+def widget_of(content: Content) -> str:
+    """The comm id of the widget that a display shows. Empty for any other display."""
     view = (content.get("data") or {}).get(WIDGET_VIEW)
     return str(view.get("model_id", "")) if isinstance(view, dict) else ""
 
@@ -137,7 +108,7 @@ def _captured_text(widgets: WidgetStates, outputs: List[Content], parts: Set[str
             yield as_shown(text[-_MAX_CHARACTERS:]).rstrip("\n")
             continue
         for output in group:
-            inner = _text_of(widgets, _widget_of(output), parts) if _widget_of(output) else None
+            inner = _text_of(widgets, widget_of(output), parts) if widget_of(output) else None
             if inner != "":
                 yield inner or in_words(output)
 

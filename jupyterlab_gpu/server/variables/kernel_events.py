@@ -14,7 +14,11 @@ Session = Dict[str, Any]
 def watch_kernels(
     server: Any, on_session: Callable[[Session], None], on_end: Callable[[str, bool], None]
 ) -> None:
-    """`on_session` is called before the client hears. `on_end` is told if it is a restart."""
+    """Wraps the server's managers, so that they make these calls before any client hears.
+
+    `on_session` gets each session that is made or changed. `on_end` gets a kernel's id, and whether
+    it is being restarted. It is not called while the server stops.
+    """
     sessions, kernels = server.session_manager, server.kernel_manager
     is_stopping = False
 

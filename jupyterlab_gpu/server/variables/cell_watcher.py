@@ -1,6 +1,7 @@
-"""Writes under a cell why it was interrupted, and under the first one what came back.
+"""Counts the cells that each kernel begins, and writes gpunb's notes into their output.
 
-It does so on the way from the kernel to each client, so it works for any kernel and any client.
+The first cell gets the note on which variables came back, and an interrupted one gets the reason.
+It reads the messages on their way to each client, so it works for any kernel and any client.
 """
 
 import time
@@ -20,29 +21,30 @@ class _Cells:
 
     def __init__(self) -> None:
         self.count = 0
+        #: The cell under which the note is due, or None once an earlier cell has had it.
         self.first: Optional[Dict[str, Header]] = None
         self.latest: Optional[Dict[str, Header]] = None
         self.has_note = False
-        self.told: "WeakSet[Any]" = WeakSet()  # the connections that have had it
+        self.told: "WeakSet[Any]" = WeakSet()  # the connections that have had the note
 
 
-class UnderCells:
+class CellWatcher:
     def __init__(self, restorer: Restorer, notices: Optional[CellNotices]) -> None:
         self._restorer, self._notices = restorer, notices
         self._cells: Dict[str, _Cells] = {}
         self._connections: "WeakSet[Any]" = WeakSet()
 
-    def reaching(self, connection_class: Any) -> Any:
+    def wrap_connection(self, connection_class: Any) -> Any:
         """A subclass of the server's kernel connection, if that is the usual one."""
         if not (connection_class and issubclass(connection_class, ZMQChannelsWebsocketConnection)):
             return connection_class
-        see = self._see
+        on_output = self._on_output
 
         class NotedConnection(connection_class):  # type: ignore[misc]
             def handle_outgoing_message(self, stream: Any, outgoing_msg: List[Any]) -> None:
                 try:
                     if getattr(stream, "channel", stream) == "iopub":
-                        see(self, outgoing_msg)
+                        on_output(self, outgoing_msg)
                 except Exception:
                     self.log.exception("The note on variables could not be sent.")
                 super().handle_outgoing_message(stream, outgoing_msg)
@@ -65,7 +67,7 @@ class UnderCells:
     def forget(self, kernel_id: str) -> None:
         self._cells.pop(kernel_id, None)
 
-    def _see(self, connection: Any, frames: List[Any]) -> None:
+    def _on_output(self, connection: Any, frames: List[Any]) -> None:
         """Looks at a message that is about to go to a client."""
         session, kernel_id = connection.session, connection.kernel_id
         cells = self._cells.setdefault(kernel_id, _Cells())
@@ -75,7 +77,8 @@ class UnderCells:
             cell = {"header": session.unpack(header), "parent": session.unpack(parent)}
             if cell != cells.latest:  # each connection has its own copy
                 cells.latest, cells.count = cell, cells.count + 1
-                cells.first, cells.told = None if cells.has_note else cell, WeakSet()
+                cells.first = None if cells.has_note else cell
+                cells.told = WeakSet()
         elif cells.first and connection not in cells.told:
             self._write_note(connection, cells, cells.first)
 
