@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from jupyterlab_gpu.server.recording.moved_notebooks import runs_under_old_names
-from tests.cells.test_record import Kernel
+from tests.cells.kernel import Kernel
 
 CELL = str(uuid.UUID(int=1))
 

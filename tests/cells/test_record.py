@@ -1,6 +1,5 @@
 """The record against a plain model of a page that was never away."""
 
-import itertools
 import json
 
 import pytest
@@ -8,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jupyterlab_gpu.cells import journal, run
-from jupyterlab_gpu.cells.journal import Journal
 from jupyterlab_gpu.client.cli.transcript import Transcript
-from jupyterlab_gpu.server.recording.kernel_runs import KernelRuns
+from tests.cells.kernel import Kernel
 
 
 class Page:
@@ -47,34 +45,6 @@ class Page:
             stream["lines"].append("")
         elif character != "\r":
             stream["lines"][-1] = line[:column] + character + line[column + 1 :]
-
-
-class Kernel:
-    def __init__(self):
-        self.journal = Journal()
-        self.runs = KernelRuns("kernel", self.journal)
-        self.clock = itertools.count(1)
-
-    def request(self, name, code="work()", **content):
-        message = {"header": {"msg_id": name}, "content": {"code": code, **content}}
-        return self.runs.on_request({**message, "metadata": {"cellId": name}}, "/n.ipynb")
-
-    def start(self, name):
-        started = self.request(name)
-        self.say(name, "execute_input", execution_count=len(self.journal.runs))
-        return started
-
-    def say(self, parent, kind, **content):
-        self.runs.on_message(kind, next(self.clock), parent, content)
-
-    def print(self, parent, text):
-        self.say(parent, "stream", name="stdout", text=text)
-
-    def end(self, name):
-        self.say(name, "status", execution_state="idle")
-
-    def reloaded(self):
-        return journal.load(self.journal.take_unwritten(everything=True))
 
 
 def replay(recorded, after=-1):

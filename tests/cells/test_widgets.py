@@ -7,7 +7,7 @@ from jupyterlab_gpu.client.cli.transcript import Transcript
 from jupyterlab_gpu.server.recording.widgets import captured, states
 from jupyterlab_gpu.server.recording.widgets.feed import WidgetFeed
 from jupyterlab_gpu.server.recording.widgets.for_page import lines_for_page
-from tests.cells.test_record import Kernel
+from tests.cells.kernel import Kernel
 
 
 class WidgetKernel(Kernel):

@@ -18,8 +18,21 @@ TESTS = Path(__file__).parents[1]
 WORKLOAD = f"import sys; sys.path.append({str(TESTS / 'driver')!r}); import workload"
 
 
+def configure(home, code):
+    """Writes the config file of a Jupyter that has yet to start."""
+    (home / ".jupyter").mkdir()
+    (home / ".jupyter/jupyter_server_config.py").write_text(code)
+
+
+def run_gpunb(home, environ, *arguments):
+    options = {"env": environ, "cwd": home, "stdin": subprocess.DEVNULL, "text": True}
+    return subprocess.run([BIN / "gpunb", *arguments], capture_output=True, **options)
+
+
 class Lab(Jupyter):
     """As after a plain `pip install`, and under a hub's kind of base URL."""
+
+    _ending = signal.SIGTERM
 
     def __init__(self, home, environ):
         self.home = home
@@ -46,8 +59,6 @@ class Lab(Jupyter):
         self.process.send_signal(self._ending)
         self.process.wait(PATIENCE)
         self._runtime.cleanup()
-
-    _ending = signal.SIGTERM
 
     def history(self):
         """What a new page is sent for its charts. Asking for it causes no sample."""

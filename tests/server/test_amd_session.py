@@ -1,5 +1,6 @@
 """Whole sessions on this machine, with a generated tree of AMD's files."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.driver.amd import MIB, AmdMachine
-from tests.server.lab import BIN, Session
+from tests.server.lab import BIN, Session, run_gpunb
 from tests.waiting import PATIENCE, wait_for
 
 SHOW = ("--", "sh", "-c", "echo ${ROCR_VISIBLE_DEVICES--} ${HIP_VISIBLE_DEVICES--}")
@@ -29,11 +30,7 @@ def environ(machine, tmp_path):
 
 @pytest.fixture
 def gpunb(environ, tmp_path):
-    def run(*arguments):
-        options = {"env": environ, "cwd": tmp_path, "stdin": subprocess.DEVNULL, "text": True}
-        return subprocess.run([BIN / "gpunb", *arguments], capture_output=True, **options)
-
-    return run
+    return functools.partial(run_gpunb, tmp_path, environ)
 
 
 def test_the_status_has_the_cards_and_the_notebook_that_holds_one(machine, start_lab):

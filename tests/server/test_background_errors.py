@@ -27,7 +27,7 @@ def logged(caplog):
     return lambda: [each.exc_info[1] for each in caplog.records if each.name == LOG.name]
 
 
-def test_a_failed_write_of_the_journal(tmp_path, monkeypatch, logged):
+def test_a_failed_write_of_the_journal_is_logged(tmp_path, monkeypatch, logged):
     monkeypatch.setattr(writer, "_open_private", mock.Mock(side_effect=BUG))
     journal = Journal()
     journal.add_run({"id": "a"})
@@ -68,7 +68,7 @@ def test_output_that_cannot_be_recorded_is_logged_once(logged):
     assert (runs.on_message.call_count, logged()) == (2, [runs.on_message.side_effect])
 
 
-def test_a_failed_lookup_of_a_runs_notebook(tmp_path, logged):
+def test_a_failed_lookup_of_a_runs_notebook_is_logged(tmp_path, logged):
     server = mock.MagicMock()
     server.kernel_manager.get_kernel().ports = []
     server.session_manager.get_session = mock.AsyncMock(side_effect=BUG)
@@ -84,7 +84,7 @@ def test_a_failed_lookup_of_a_runs_notebook(tmp_path, logged):
 
 
 @pytest.mark.parametrize(("error", "errors"), [(BUG, [BUG]), (WebSocketClosedError(), [])])
-def test_a_failed_send_to_a_page_unless_the_page_has_gone(logged, error, errors):
+def test_a_failed_send_to_a_page_is_logged_unless_the_page_has_gone(logged, error, errors):
     async def send():
         sending = asyncio.get_running_loop().create_future()
         StreamHandler._send(mock.Mock(log=LOG, write_message=lambda _: sending), "{}")

@@ -10,10 +10,9 @@ import pytest
 
 from jupyterlab_gpu.server.processes import why_not_end
 from tests.driver.simulator import card
-from tests.server.lab import WORKLOAD
+from tests.server.lab import WORKLOAD, configure
+from tests.server.routes import END_PROCESS
 from tests.waiting import PATIENCE, wait_for
-
-ROUTE = "jupyterlab-gpu/v1/end-process"
 
 
 def listed(lab, pid):
@@ -36,7 +35,7 @@ def test_it_ends_a_process_even_if_stopped_and_refuses_all_that_is_not_listed(gp
         target = listed(lab, ours.pid)
 
         def status_of(body):
-            return lab.request("POST", ROUTE, json=body).status_code
+            return lab.request("POST", END_PROCESS, json=body).status_code
 
         assert status_of({**target, "pid": on_another_gpu.pid}) == 409
         assert status_of({**target, "command": "what had this pid before"}) == 409
@@ -47,26 +46,28 @@ def test_it_ends_a_process_even_if_stopped_and_refuses_all_that_is_not_listed(gp
         assert lab.evaluate("os.getpid()") == kernel
 
         ours.send_signal(signal.SIGSTOP)
-        answer = lab.request("POST", ROUTE, json=target)
+        answer = lab.request("POST", END_PROCESS, json=target)
 
         assert answer.status_code == 200
         assert ours.wait(PATIENCE) == -signal.SIGTERM
-        assert lab.request("POST", ROUTE, json=target).json() == {"ended": True}  # it has gone
+        assert lab.request("POST", END_PROCESS, json=target).json() == {
+            "ended": True
+        }  # it has gone
 
 
 @pytest.mark.thorough
 def test_a_user_who_may_only_look_cannot_end_one(gpus, start_lab, tmp_path):
     gpus.set(card())
-    (tmp_path / ".jupyter").mkdir()
-    (tmp_path / ".jupyter/jupyter_server_config.py").write_text(
+    configure(
+        tmp_path,
         "from jupyter_server.auth import Authorizer\n"
         "class ReadOnly(Authorizer):\n"
         "    def is_authorized(self, handler, user, action, resource): return action == 'read'\n"
-        "c.ServerApp.authorizer_class = ReadOnly\n"
+        "c.ServerApp.authorizer_class = ReadOnly\n",
     )
     lab = start_lab()
     with gpus.running("workload.hold(64)") as ours:
-        assert lab.request("POST", ROUTE, json=listed(lab, ours.pid)).status_code == 403
+        assert lab.request("POST", END_PROCESS, json=listed(lab, ours.pid)).status_code == 403
         assert ours.poll() is None
 
 

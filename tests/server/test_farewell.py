@@ -1,19 +1,14 @@
 """Before the server stops, every page is asked to save and is then told why."""
 
-import contextlib
-import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import requests
 
 from tests.server.lab import Session
-from tests.server.test_routes import FAREWELL, RELEASE, next_message, open_stream
+from tests.server.routes import FAREWELL, RELEASE, SAVED, next_message, open_stream, shut_down
 from tests.waiting import PATIENCE
-
-SAVED = json.dumps({"type": "saved", "failures": []})
 
 
 def test_a_farewell_waits_for_saves_but_not_for_a_silent_page(start_lab):
@@ -34,11 +29,6 @@ def test_a_farewell_waits_for_saves_but_not_for_a_silent_page(start_lab):
 
 def terminate(lab):
     os.kill(lab.evaluate("os.getppid()"), signal.SIGTERM)
-
-
-def shut_down(lab):
-    with contextlib.suppress(requests.ConnectionError):  # it may stop before it answers
-        lab.request("POST", "api/shutdown")
 
 
 def release(lab):

@@ -81,7 +81,7 @@ def test_an_idle_recorder_does_as_little_after_30_000_cells_as_after_30(recorded
     assert steps(many.tick) == steps(few.tick)
 
 
-def test_so_does_one_whose_queued_cells_are_more_than_the_record_may_hold(recorded):
+def test_an_idle_recorder_does_little_though_queued_cells_overfill_the_record(recorded):
     full = recorded(300, ends=False, code="#" * 100_000)
 
     assert full.journal.size > journal.MAX_BYTES
@@ -139,11 +139,8 @@ def test_of_another_sessions_growing_record_only_what_could_be_offered_is_held(t
 
     file, theirs = tmp_path / "other/cells.1.jsonl", journal.Journal()
     file.parent.mkdir()
-    runs, others, before = (
-        KernelRuns("kernel", theirs),
-        OtherSessions(tmp_path / "own"),
-        runs_held(),
-    )
+    runs, others = KernelRuns("kernel", theirs), OtherSessions(tmp_path / "own")
+    before = runs_held()
 
     for name in map(str, range(5)):
         for number in range(100):

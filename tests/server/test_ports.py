@@ -1,7 +1,6 @@
 """Which listening ports the sidebar is told of, with no scheduler and no cgroup."""
 
 import contextlib
-import json
 import os
 import socket
 import subprocess
@@ -12,6 +11,7 @@ import pytest
 from jupyterlab_gpu.server.listeners import _program
 from jupyterlab_gpu.server.listening_sockets import listening_sockets
 from tests.server.lab import Lab, Session
+from tests.server.routes import next_message, open_stream
 from tests.waiting import wait_for
 
 LISTEN = """
@@ -32,11 +32,8 @@ SCRIPT = f"{LISTEN}\nprint(listen('0.0.0.0'), flush=True)\ntime.sleep(600)"
 
 def ports_of(jupyter):
     """The list that a new page gets."""
-    with contextlib.closing(jupyter.websocket("jupyterlab-gpu/v1/stream")) as stream:
-        stream.send(json.dumps({"type": "interval", "seconds": 0.5}))
-        while (message := json.loads(stream.recv()))["type"] != "status":
-            pass
-    return {each["port"]: each for each in message["ports"]}
+    with open_stream(jupyter) as stream:
+        return {each["port"]: each for each in next_message(stream, "status")["ports"]}
 
 
 def await_ports(jupyter, *numbers):

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 
@@ -14,7 +13,7 @@ from jupyterlab_gpu.job.usage import ProcessTree
 from tests.driver.amd import AmdMachine
 from tests.driver.simulator import MIB, card
 from tests.release.promises import run_cells
-from tests.server.lab import BIN, WORKLOAD, Session
+from tests.server.lab import WORKLOAD, Session, run_gpunb
 from tests.waiting import wait_for
 
 
@@ -23,8 +22,7 @@ class Computer:
         self.home, self.environ = home, environ
 
     def gpunb(self, *arguments):
-        options = {"env": self.environ, "cwd": self.home, "stdin": subprocess.DEVNULL, "text": True}
-        return subprocess.run([BIN / "gpunb", *arguments], capture_output=True, **options)
+        return run_gpunb(self.home, self.environ, *arguments)
 
     def submit(self, code, *options):
         """Returns the pid of a job that has run the code, and now waits for the file `done`."""

@@ -1,31 +1,14 @@
 """The server extension in a real JupyterLab, as a plain `pip install` leaves it."""
 
 import contextlib
-import json
 
 import pytest
 import websocket
 
 from tests.driver.simulator import MIB, card, uuid
 from tests.server.lab import WORKLOAD, Session
+from tests.server.routes import END_PROCESS, FAREWELL, RELEASE, STREAM, next_message, open_stream
 from tests.waiting import wait_for
-
-STREAM = "jupyterlab-gpu/v1/stream"
-RELEASE = "jupyterlab-gpu/v1/release"
-END_PROCESS = "jupyterlab-gpu/v1/end-process"
-FAREWELL = "jupyterlab-gpu/v1/farewell"
-
-
-def open_stream(lab):
-    stream = lab.websocket(STREAM)
-    stream.send(json.dumps({"type": "interval", "seconds": 0.5}))
-    return contextlib.closing(stream)
-
-
-def next_message(stream, kind):
-    while (message := json.loads(stream.recv()))["type"] != kind:
-        pass
-    return message
 
 
 def test_the_status_has_the_assigned_gpus_and_is_no_activity(gpus, start_lab):

@@ -5,9 +5,8 @@ import json
 import pytest
 
 from jupyterlab_gpu.job.stopping_file import is_stopping, mark_stopping
-from tests.server.lab import Session
-from tests.server.test_farewell import SAVED, shut_down
-from tests.server.test_routes import next_message, open_stream
+from tests.server.lab import Session, configure
+from tests.server.routes import SAVED, next_message, open_stream, shut_down
 from tests.waiting import PATIENCE
 
 NEVER_EXITS = "import threading; threading.Thread(target=threading.Event().wait).start()"
@@ -28,11 +27,6 @@ def write(record, under_way=[]):
 
 logging.getLogger("ServerApp").addFilter(write)
 """
-
-
-def configure(home, code):
-    (home / ".jupyter").mkdir()
-    (home / ".jupyter/jupyter_server_config.py").write_text(code)
 
 
 def ending(lab):

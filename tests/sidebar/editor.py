@@ -63,10 +63,6 @@ class EditingTab(Tab):
         self.page.locator("#jp-main-dock-panel .lm-TabBar-tab").first.wait_for()
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
-    def reload(self):
-        self.page.reload()
-        self.wait_until_ready()
-
     def open(self, name):
         editor = Editor(self, name)
         if not editor.title.count():

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.sidebar.tab import Tab
+from tests.sidebar.tab import Tab, set_settings
 from tests.waiting import wait_for
 
 WAIT = """import os, sys, time
@@ -32,9 +32,7 @@ class Notebook:
         jupyter.request("PUT", f"api/contents/{name}", json=file).raise_for_status()
 
     def open(self, browser):
-        settings = {"raw": json.dumps(SHOW_ALL)}
-        tracker = "lab/api/settings/@jupyterlab/notebook-extension:tracker"
-        self.jupyter.request("PUT", tracker, json=settings).raise_for_status()
+        set_settings(self.jupyter, "@jupyterlab/notebook-extension:tracker", **SHOW_ALL)
         return self.join(Tab(browser, self.jupyter, f"lab/tree/{self.name}"))
 
     def join(self, tab, place=0):

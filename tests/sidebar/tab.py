@@ -77,6 +77,10 @@ class Tab:
         ).first.wait_for()
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
+    def reload(self):
+        self.page.reload()
+        self.wait_until_ready()
+
     def command(self, label):
         """From the palette, which closes whenever JupyterLab runs a command of its own."""
 

@@ -24,7 +24,7 @@ def wait_for_loads(tab, *expected):
 
 
 @pytest.mark.thorough
-def test_they_survive_a_reload_and_cover_the_time_with_no_page(gpus, start_lab, browser):
+def test_charts_survive_a_reload_and_cover_the_time_with_no_page(gpus, start_lab, browser):
     gpus.set(card(utilization=70), card(utilization=10))
     lab = start_lab()
     tab = Tab(browser, lab).show()
@@ -32,8 +32,7 @@ def test_they_survive_a_reload_and_cover_the_time_with_no_page(gpus, start_lab, 
     gpus.set(card(utilization=30), card(utilization=10))
     wait_for_loads(tab, [70, 30], [10])
 
-    tab.page.reload()
-    tab.wait_until_ready()
+    tab.reload()
 
     wait_for_loads(tab.show(), [70, 30], [10])
 
@@ -46,7 +45,9 @@ def test_they_survive_a_reload_and_cover_the_time_with_no_page(gpus, start_lab, 
 
 
 @pytest.mark.thorough
-def test_each_stays_with_its_gpu_when_a_recovered_driver_renumbers_them(gpus, start_lab, browser):
+def test_a_chart_stays_with_its_gpu_when_a_recovered_driver_renumbers_them(
+    gpus, start_lab, browser
+):
     cards = card(utilization=70), card(utilization=10, speed=1)
     gpus.set(*cards, cuda_error=999)
     tab = Tab(browser, start_lab()).show()
@@ -55,6 +56,5 @@ def test_each_stays_with_its_gpu_when_a_recovered_driver_renumbers_them(gpus, st
     gpus.set(*cards)
 
     wait_for_loads(tab, [10], [70])
-    tab.page.reload()
-    tab.wait_until_ready()
+    tab.reload()
     wait_for_loads(tab.show(), [10], [70])

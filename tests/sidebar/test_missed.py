@@ -24,7 +24,7 @@ window.WebSocket = class extends Plain {
     }
 };
 window.cut = () => sockets.forEach(socket => { socket.cut = true; });
-window.mend = () => sockets.splice(0).forEach(socket => socket.close(4000));
+window.endOutage = () => sockets.splice(0).forEach(socket => socket.close(4000));
 """
 
 
@@ -32,7 +32,7 @@ window.mend = () => sockets.splice(0).forEach(socket => socket.close(4000));
 def outage(tab):
     tab.page.evaluate("cut()")
     yield
-    tab.page.evaluate("mend()")
+    tab.page.evaluate("endOutage()")
 
 
 def wait_until_all_have_ended(lab, *names):
@@ -109,7 +109,7 @@ def test_two_notebooks_end_up_as_they_would_have_with_no_break(start_lab, browse
 
 @pytest.mark.thorough
 @pytest.mark.long
-def test_the_users_edits_win_and_the_output_is_offered(start_lab, browser, tmp_path):
+def test_the_users_edits_win_and_the_output_is_listed(start_lab, browser, tmp_path):
     lab = start_lab(Session)
     browser.add_init_script(OUTAGES)
     sources = (f"{WAIT}\nwait(1); print('edited <b>')", "print('deleted')", "print('cleared')")
@@ -168,7 +168,7 @@ def test_an_old_notebook_gets_a_long_output_and_hears_of_its_kernels_death(
 
     notebook.open(browser)
 
-    wait_for(lambda: notebook.prompts() == ["[1]:"], notebook.prompts)
+    notebook.has_prompts("[1]:")
     head, gap, tail, death = ("".join(each["text"]) for each in notebook.save()[0]["outputs"])
     assert (head.split()[0], tail.split()[-1]) == ("0", "6999")
     assert "too long to record" in gap
@@ -204,22 +204,20 @@ def test_a_cell_that_is_moved_goes_on_through_an_outage_and_a_reload(counting):
         counting.let_run(2, until=3)
     counting.shows(1, "a\nb\nc\n")
 
-    counting.tab.page.reload()
-    counting.tab.wait_until_ready()
+    counting.tab.reload()
     counting.shows(0, "a\nb\nc\n")
     move_down(counting, 0)
     counting.let_run(3)
 
     counting.shows(1, "a\nb\nc\nd\n")
     counting.shows(0, "second\n")
-    wait_for(lambda: counting.prompts() == ["[2]:", "[1]:"], counting.prompts)
+    counting.has_prompts("[2]:", "[1]:")
 
 
 @pytest.mark.thorough
 def test_a_second_view_takes_over_when_the_first_is_closed(counting):
     tab = counting.tab
-    tab.page.reload()
-    tab.wait_until_ready()
+    tab.reload()
     counting.shows(0, "a\n")
     tab.menu("File", "New View for Notebook")
     views = tab.page.locator(".lm-TabBar-tab", has_text="steps.ipynb")
@@ -234,7 +232,7 @@ def test_a_second_view_takes_over_when_the_first_is_closed(counting):
 
 
 @pytest.mark.thorough
-def test_a_hole_that_could_not_be_filled_is_offered_and_put_in_once_the_cell_ends(counting):
+def test_output_that_could_not_be_fetched_is_listed_and_put_in_once_the_cell_ends(counting):
     tab = counting.tab.show()
     tab.page.route("**/cells/runs*", lambda route: route.abort())
     failure = tab.page.expect_event("requestfailed", lambda request: "cells/runs" in request.url)
@@ -256,7 +254,7 @@ def test_a_hole_that_could_not_be_filled_is_offered_and_put_in_once_the_cell_end
 
 
 @pytest.mark.thorough
-def test_a_renamed_file_with_newer_output_keeps_it_and_gets_an_offer(counting, browser):
+def test_a_renamed_file_with_newer_output_keeps_it_and_the_run_is_listed(counting, browser):
     lab, folder = counting.jupyter, counting.folder
     counting.tab.page.close()
     counting.let_run(1, 2, 3)

@@ -34,11 +34,6 @@ def shows(notebook, reading, note=""):
     expect(notebook.cells.first.locator(".jp-OutputArea-output")).to_have_text(dated)
 
 
-def reload(notebook):
-    notebook.tab.page.reload()
-    notebook.tab.wait_until_ready()
-
-
 def test_it_updates_while_another_cell_runs_and_says_when_it_has_stopped(watch):
     busy = f"{WAIT}\n{WORKLOAD}; workload.hold(5120); wait(1)"
     notebook = watch(Lab, busy, "%gpuinfo --stop")
@@ -51,7 +46,7 @@ def test_it_updates_while_another_cell_runs_and_says_when_it_has_stopped(watch):
 
     shows(notebook, "5.0 GiB", "No longer updated")
     notebook.save()
-    reload(notebook)
+    notebook.tab.reload()
     shows(notebook, "5.0 GiB", "No longer updated")
 
 
@@ -62,7 +57,7 @@ def test_it_keeps_its_table_and_time_when_the_kernel_dies_and_in_the_saved_file(
     notebook.tab.dialog.get_by_role("button").last.click()
     shows(notebook, "11%")
     (output,) = notebook.save()[0]["outputs"]
-    reload(notebook)
+    notebook.tab.reload()
 
     shows(notebook, "11%")
     assert output["data"].keys() == {"text/plain", "text/html"}
@@ -74,7 +69,7 @@ def test_in_a_session_a_table_that_changed_since_the_save_is_live_after_a_reload
     gpus.set(card(utilization=22))
     shows(notebook, "22%")
 
-    reload(notebook)
+    notebook.tab.reload()
     notebook.tab.wait_until_idle()
     gpus.set(card(utilization=33))
 
