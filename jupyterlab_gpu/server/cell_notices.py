@@ -3,8 +3,8 @@
 So any client shows it, and a page that was away gets it from the record of cells.
 """
 
-from typing import Any, Callable, List, Type
-from weakref import WeakSet
+from typing import Any, Callable, List, Set, Type
+from weakref import WeakKeyDictionary, WeakSet
 
 from ..cells import run as runs
 from .recording import dates
@@ -16,7 +16,7 @@ class CellNotices:
         self._server = server
         self._recorder = recorder
         self._connections: "WeakSet[Any]" = WeakSet()
-        self._warned: "WeakSet[runs.Run]" = WeakSet()
+        self._warnings: "WeakKeyDictionary[runs.Run, Set[str]]" = WeakKeyDictionary()
 
     def reaching(self, connection_class: Type[Any], on_connect: Callable[[], None]) -> Type[Any]:
         """A subclass of the server's kernel connection, whose clients get the notices."""
@@ -50,13 +50,13 @@ class CellNotices:
             self._send(run, "error", error)
 
     def warn_cells(self, since: float, text: str) -> None:
-        """Warns, once each, the cells that were running at that time or that still are."""
+        """Warns the cells that were running then, or still are. None gets the same text twice."""
         at = since * 1e6
         for run in self._current_runs():
             state = run.facts["state"]
             ran = state == runs.RUNNING or (state == runs.DONE and run.changed >= at)
-            if ran and run not in self._warned:
-                self._warned.add(run)
+            if ran and text not in self._warnings.setdefault(run, set()):
+                self._warnings[run].add(text)
                 self._send(run, runs.STREAM, {"name": "stderr", "text": f"\n{text}\n"})
 
     def _current_runs(self) -> List[runs.Run]:
