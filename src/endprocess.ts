@@ -3,7 +3,7 @@
 import { Notification, showErrorMessage } from '@jupyterlab/apputils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import { post } from './api';
+import { post, throwIfFailed } from './api';
 import { confirm } from './dialogs';
 import { processLabel } from './format';
 import { dismissNotification } from './notifications';
@@ -47,9 +47,7 @@ async function ends(
     if (response.status === 404) {
       throw new Error(`This job's gpunb is too old for that. In a terminal, run: kill ${pid}`);
     }
-    if (!response.ok) {
-      throw await ServerConnection.ResponseError.create(response);
-    }
+    await throwIfFailed(response);
     return ((await response.json()) as { ended: boolean }).ended;
   } finally {
     dismissNotification(progress);

@@ -2,13 +2,18 @@
 
 import { Widget } from '@lumino/widgets';
 
-import { Notice } from './notifications';
-import { now, StatusStream } from './statusstream';
+import { StickyNotification } from './notifications';
+import { StatusStream } from './statusstream';
+import { now } from './time';
 import { GpuTrouble } from './trouble';
 
 /** Notifies once of each trouble that the panel has not shown, until the GPUs recover. */
-export function notifyOfGpuFaults(stream: StatusStream, panel: Widget, show: () => void): void {
-  const notice = new Notice('error');
+export function notifyOfGpuFaults(
+  stream: StatusStream,
+  panel: Widget,
+  showSidebar: () => void
+): void {
+  const notification = new StickyNotification('error');
   let trouble = new GpuTrouble();
   let told: string | null = null;
   stream.moved.connect(() => (trouble = new GpuTrouble()));
@@ -18,10 +23,10 @@ export function notifyOfGpuFaults(stream: StatusStream, panel: Widget, show: () 
     }
     const message = stream.facts.ending ? null : trouble.message;
     if (message !== told || panel.isVisible) {
-      notice.hide();
+      notification.hide();
     }
     if (message && message !== told && !panel.isVisible) {
-      notice.show(message, [{ label: 'Details', callback: show }]);
+      notification.show(message, [{ label: 'Details', callback: showSidebar }]);
     }
     told = message;
   });

@@ -74,3 +74,8 @@ export function formatTimeFromNow(seconds: number): string {
 export function formatTime(seconds: number): string {
   return new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: 'short' });
 }
+
+/** The day and the time, from milliseconds since 1970. */
+export function formatDate(milliseconds: number): string {
+  return new Date(milliseconds).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+}

@@ -2,15 +2,16 @@
 
 import { Documents } from './documents';
 import { formatTimeFromNow } from './format';
-import { Notice } from './notifications';
-import { now, StatusStream } from './statusstream';
+import { StickyNotification } from './notifications';
+import { StatusStream } from './statusstream';
+import { now } from './time';
 
 const INPUT_EVENTS = ['keydown', 'pointerdown', 'wheel'];
 const LONGEST_REPORT_INTERVAL_SECONDS = 15;
 
 /** Tells the server that the user is there, and warns before an idle session is released. */
 export class IdleWarning {
-  private readonly notice = new Notice('warning');
+  private readonly notification = new StickyNotification('warning');
   private reportedAt = 0;
 
   constructor(
@@ -23,7 +24,7 @@ export class IdleWarning {
         passive: true
       });
     }
-    stream.moved.connect(() => this.notice.hide());
+    stream.moved.connect(() => this.notification.hide());
     stream.changed.connect(() => this.updateWarning());
   }
 
@@ -50,9 +51,9 @@ export class IdleWarning {
     const left = status?.job?.idle_left ?? null;
     // Keep could not reach the server, and the warning returns with it.
     if (left === null || state !== 'live') {
-      this.notice.hide();
-    } else if (!this.notice.isOn) {
-      this.notice.show(
+      this.notification.hide();
+    } else if (!this.notification.isOn) {
+      this.notification.show(
         `This session is idle, and its GPUs will be released at ${formatTimeFromNow(left)}.`,
         [{ label: 'Keep', callback: () => this.reportActivity() }]
       );

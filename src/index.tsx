@@ -48,9 +48,9 @@ function activate(
   const settings = { ...DEFAULTS };
   const stream = new StatusStream(app.serviceManager.serverSettings, () => documents.saveAll());
   followSession(app, manager, stream, translator);
-  const show = () => void commands.execute(Command.show);
-  const documents: Documents = new Documents(app, manager, { stream, showSidebar: show });
-  const missed = new MissedOutput(app, notebooks, stream, show);
+  const showSidebar = () => void commands.execute(Command.show);
+  const documents: Documents = new Documents(app, manager, { stream, showSidebar });
+  const missed = new MissedOutput(app, notebooks, stream, showSidebar);
 
   const panel = new RefreshingWidget(stream, () => (
     <Panel {...{ stream, settings, commands, missed, documents }} />
@@ -71,7 +71,9 @@ function activate(
   for (const command of [Command.show, Command.renew, Command.release, Command.settings]) {
     palette?.addItem({ command, category: 'GPUs' });
   }
-  const item = new RefreshingWidget(stream, () => <StatusItem {...{ stream, settings, show }} />);
+  const item = new RefreshingWidget(stream, () => (
+    <StatusItem {...{ stream, settings, showSidebar }} />
+  ));
   if (statusBar) {
     statusBar.registerStatusItem(PLUGIN_ID, { item, align: 'left', rank: 2 });
   } else {
@@ -86,10 +88,10 @@ function activate(
     mayRenew: () => mayRenew(stream)
   });
   new IdleWarning(stream, documents);
-  notifyOfGpuFaults(stream, panel, show);
-  notifyOfMemoryKills(stream, show);
-  notifyOfFailedRenewals(stream, show);
-  addBanner({ stream, documents, showSidebar: show });
+  notifyOfGpuFaults(stream, panel, showSidebar);
+  notifyOfMemoryKills(stream, showSidebar);
+  notifyOfFailedRenewals(stream, showSidebar);
+  addBanner({ stream, documents, showSidebar });
   reportVariables(app, notebooks);
   showTensorBoards(stream);
 

@@ -13,7 +13,7 @@ const MOST_REPEATS = 20;
 const LONGEST_MESSAGE = 140;
 
 /** A notification that stays up, and whose text can follow the facts. */
-export class Notice {
+export class StickyNotification {
   private id = '';
   private shown = '';
   private actions: Notification.IAction[] = [];

@@ -5,10 +5,11 @@ import { signalToPromise } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
 
-import { post } from './api';
+import { post, throwIfFailed } from './api';
 import { confirm } from './dialogs';
 import { Documents } from './documents';
-import { now, StatusStream } from './statusstream';
+import { StatusStream } from './statusstream';
+import { now } from './time';
 
 const ENDING_SECONDS = 5;
 
@@ -16,8 +17,7 @@ const ENDING_SECONDS = 5;
 export async function release(stream: StatusStream, documents: Documents): Promise<void> {
   const body =
     'This saves your open documents and ends the job, with any that is queued to follow it. ' +
-    'Every kernel and terminal stops, ' +
-    'and what they hold in memory is lost.';
+    'Every kernel and terminal stops, and what they hold in memory is lost.';
   if (!(await confirm('Release the GPUs?', body, 'Release'))) {
     return;
   }
@@ -29,13 +29,8 @@ export async function release(stream: StatusStream, documents: Documents): Promi
       ? await withOtherTabs(own, stream.server)
       : await requestRelease(stream.server, '');
     if (failures.length) {
-      if (
-        !(await confirm(
-          'The job is still running',
-          saveFailureList(failures),
-          'Release Without Saving'
-        ))
-      ) {
+      const list = saveFailureList(failures);
+      if (!(await confirm('The job is still running', list, 'Release Without Saving'))) {
         return;
       }
       await requestRelease(stream.server, '?unsaved=discard');
@@ -56,9 +51,7 @@ export async function release(stream: StatusStream, documents: Documents): Promi
 /** Adds the failed saves of every other tab to this one's, without ending the job. */
 async function withOtherTabs(own: string[], server: ServerConnection.ISettings): Promise<string[]> {
   const response = await post(server, 'save');
-  if (!response.ok) {
-    throw await ServerConnection.ResponseError.create(response);
-  }
+  await throwIfFailed(response);
   const { failures } = (await response.json()) as { failures: string[] };
   return [...own.filter(ours => !failures.some(listed => listed.startsWith(ours))), ...failures];
 }
@@ -72,9 +65,7 @@ async function requestRelease(
   if (response.status === 409) {
     return ((await response.json()) as { failures: string[] }).failures;
   }
-  if (!response.ok) {
-    throw await ServerConnection.ResponseError.create(response);
-  }
+  await throwIfFailed(response);
   return [];
 }
 

@@ -10,7 +10,11 @@ import { IGpu } from './status';
 import { StatusStream } from './statusstream';
 import { lowestThresholdPassed } from './warnings';
 
-export function StatusItem(props: { stream: StatusStream; settings: ISettings; show: () => void }) {
+export function StatusItem(props: {
+  stream: StatusStream;
+  settings: ISettings;
+  showSidebar: () => void;
+}) {
   const { status, timeLeft, state, notice } = props.stream;
   if (!props.settings.showStatusItem || !status || !(status.gpus.length || status.job)) {
     return null;
@@ -28,7 +32,7 @@ export function StatusItem(props: { stream: StatusStream; settings: ISettings; s
       className="jp-gpu-StatusItem"
       data-urgent={hasFault || lowestThresholdPassed(timeLeft, props.settings) !== null}
       title="Show GPUs"
-      onClick={props.show}
+      onClick={props.showSidebar}
     >
       <gpuIcon.react tag="span" />
       <TextItem source={texts.join(' | ')} />

@@ -22,6 +22,7 @@ import {
 } from './session/facts';
 import { INotice, noticeOf } from './session/notice';
 import { IPort, IStatus } from './status';
+import { now } from './time';
 
 const HIDDEN_REFRESH_SECONDS = 10;
 /** How long the server may stay silent, beyond two refreshes, before it counts as offline. */
@@ -33,13 +34,6 @@ type ServerMessage =
   | { type: 'status'; status: IStatus; ports?: IPort[] }
   | { type: 'save' }
   | { type: 'ending'; reason: string };
-
-export type { StreamState };
-
-/** The time in seconds. Unlike `performance.now`, it goes on while a laptop sleeps. */
-export function now(): number {
-  return Date.now() / 1000;
-}
 
 /**
  * Holds the latest status and the recent readings, and reconnects whenever the websocket breaks.
@@ -107,7 +101,7 @@ export class StatusStream {
     document.addEventListener('visibilitychange', () => this.sendInterval());
     window.setInterval(() => this.tick(), 1000);
     this.connect();
-    this.client.wake();
+    this.client.ensureRunning();
   }
 
   setRefresh(seconds: number): void {
@@ -171,7 +165,7 @@ export class StatusStream {
     ) {
       this.connect();
     }
-    this.client.wake();
+    this.client.ensureRunning();
     this.changed.emit();
   }
 
@@ -230,7 +224,7 @@ export class StatusStream {
     this.record = this.answeringRecord;
     this.disconnects = 0;
     this.facts = learn(this.facts, { type: 'live' });
-    this.client.wake();
+    this.client.ensureRunning();
     if (hasMoved) {
       this.moved.emit();
     }

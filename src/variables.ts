@@ -6,9 +6,10 @@ import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { Kernel, ServerConnection } from '@jupyterlab/services';
 import { Widget } from '@lumino/widgets';
 
-import { API_PATH } from './api';
+import { routeUrl } from './api';
+import { sleep } from './time';
 
-const ASK_AGAIN_MILLISECONDS = 500;
+const ASK_AGAIN_MS = 500;
 
 interface INote {
   summary: string;
@@ -72,7 +73,7 @@ class NoteFollower {
         return this.show(answer.note, () => void this.ask(kernel, 'DELETE'));
       }
       this.show(LOADING);
-      await new Promise(resolve => setTimeout(resolve, ASK_AGAIN_MILLISECONDS));
+      await sleep(ASK_AGAIN_MS);
     }
   }
 
@@ -88,7 +89,7 @@ class NoteFollower {
 
   private async ask(kernel: Kernel.IKernelConnection, method: string): Promise<IAnswer | null> {
     const query = URLExt.objectToQueryString({ kernel: kernel.id, client: kernel.clientId });
-    const url = URLExt.join(this.server.baseUrl, API_PATH, 'variables/note') + query;
+    const url = routeUrl(this.server, 'variables/note') + query;
     try {
       const response = await ServerConnection.makeRequest(url, { method }, this.server);
       return response.ok ? ((await response.json()) as IAnswer) : null;

@@ -2,9 +2,10 @@
 
 import { Documents } from './documents';
 import { formatMinutes, formatTime } from './format';
-import { Notice } from './notifications';
+import { StickyNotification } from './notifications';
 import { ISettings } from './settings';
-import { now, StatusStream } from './statusstream';
+import { StatusStream } from './statusstream';
+import { now } from './time';
 
 /** How far the job's end must move for its limit to count as changed. */
 const MOVED_SECONDS = 30;
@@ -36,8 +37,8 @@ interface ITimeWarning {
 export class JobWarnings {
   private warning: ITimeWarning | null = null;
   private endsAt = Infinity;
-  private readonly timeNotice = new Notice('warning');
-  private readonly unusedNotice = new Notice('info');
+  private readonly timeNotification = new StickyNotification('warning');
+  private readonly unusedNotification = new StickyNotification('info');
 
   constructor(
     private readonly stream: StatusStream,
@@ -60,8 +61,8 @@ export class JobWarnings {
 
   private clear(): void {
     this.warning = null;
-    this.timeNotice.hide();
-    this.unusedNotice.hide();
+    this.timeNotification.hide();
+    this.unusedNotification.hide();
   }
 
   private checkTimeLimit(): void {
@@ -70,11 +71,11 @@ export class JobWarnings {
     const endsAt = now() + (left ?? Infinity);
     if (Math.abs(endsAt - this.endsAt) > MOVED_SECONDS) {
       this.warning = null;
-      this.timeNotice.hide();
+      this.timeNotification.hide();
     }
     this.endsAt = endsAt;
     if (left !== null && threshold !== null && threshold < (this.warning?.threshold ?? Infinity)) {
-      this.timeNotice.hide();
+      this.timeNotification.hide();
       this.warning = { threshold, minutes: Math.ceil(left / 60), endsAt, saved: false };
       if (this.settings.saveAtWarnings) {
         void this.save(this.warning);
@@ -93,7 +94,7 @@ export class JobWarnings {
       warning.saved &&= this.documents.unsaved.length === 0;
       // "Within" stays true for as long as the notification is up.
       const end = `within ${formatMinutes(warning.minutes * 60)}, at ${formatTime(warning.endsAt)}`;
-      this.timeNotice.show(
+      this.timeNotification.show(
         `The job ends ${end}.${warning.saved ? " This tab's documents are saved." : ''}`,
         actions.mayRenew() ? [{ label: 'Renew', callback: () => actions.renew() }] : []
       );
@@ -102,10 +103,10 @@ export class JobWarnings {
 
   private checkUnusedGpus(): void {
     if (!areGpusUnused(this.stream, this.settings)) {
-      this.unusedNotice.hide();
-    } else if (!this.unusedNotice.isOn) {
+      this.unusedNotification.hide();
+    } else if (!this.unusedNotification.isOn) {
       const since = formatMinutes(this.stream.status?.unused_for ?? 0);
-      this.unusedNotice.show(`Your GPUs have been unused for ${since}.`, [
+      this.unusedNotification.show(`Your GPUs have been unused for ${since}.`, [
         { label: 'Release GPUs…', callback: () => this.actions.release() }
       ]);
     }

@@ -1,3 +1,4 @@
 import './base.css';
 import './documents.css';
+import './missed.css';
 import './variables.css';

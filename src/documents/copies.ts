@@ -16,19 +16,21 @@ export interface IPlace {
 }
 
 /**
+ * This tab's copies of its unsaved edits, and the copies that other tabs have abandoned.
+ *
  * A tab holds a lock in its copy's name for as long as it may still save those edits itself. The
- * browser lets go of it when the tab is closed, reloaded or crashes, and the copy is then left.
+ * browser releases it when the tab is closed, reloaded or crashes, and the copy is then abandoned.
  */
 export class KeptCopies {
   readonly changed = new Signal<this, void>(this);
   /** The copies at this site that no tab is going to save, newest first. */
-  left: ICopy[] = [];
+  abandoned: ICopy[] = [];
 
   private readonly store = new Store();
   private readonly channel = new BroadcastChannel(CHANNEL);
   /** By id, the copy of each of this tab's open documents, and whether the store has taken it. */
   private readonly own = new Map<string, { copy: ICopy; stored: Promise<boolean>; ok?: boolean }>();
-  private readonly unlock = new Map<string, () => void>();
+  private readonly unlockers = new Map<string, () => void>();
   private readonly awaited = new Set<string>();
   private maySave = true;
   private refreshes = 0;
@@ -80,9 +82,9 @@ export class KeptCopies {
     return entry.ok;
   }
 
-  /** Removes the left copies whose text this document's file has held since they were made. */
+  /** Removes the abandoned copies whose text this document's file has held since they were made. */
   dropIfOnDisk(document: OpenDocument): void {
-    this.left
+    this.abandoned
       .filter(({ file, at }) => file === this.fileOf(document) && at <= document.onDiskAt)
       .filter(({ typed }) => sameTyped(typed, document.onDisk))
       .forEach(copy => void this.discard(copy));
@@ -93,7 +95,7 @@ export class KeptCopies {
     if (this.own.delete(id)) {
       await this.write(this.store.removeOwn(id), id);
       if (!this.own.has(id)) {
-        this.letGo(id);
+        this.unlock(id);
       }
     }
   }
@@ -102,7 +104,7 @@ export class KeptCopies {
   async leave({ id }: OpenDocument): Promise<void> {
     await this.own.get(id)?.stored;
     this.own.delete(id);
-    this.letGo(id);
+    this.unlock(id);
     await this.refresh();
   }
 
@@ -113,13 +115,13 @@ export class KeptCopies {
       if (maySave) {
         this.lock(id);
       } else {
-        this.letGo(id);
+        this.unlock(id);
       }
     }
   }
 
   async discard(copy: ICopy): Promise<void> {
-    this.left = this.left.filter(other => other.id !== copy.id);
+    this.abandoned = this.abandoned.filter(other => other.id !== copy.id);
     this.changed.emit();
     if (await this.write(this.store.remove(copy), copy.id)) {
       await this.refresh();
@@ -144,17 +146,17 @@ export class KeptCopies {
   }
 
   private lock(id: string): void {
-    if (this.maySave && !this.unlock.has(id)) {
-      const held = new Promise<void>(resolve => this.unlock.set(id, resolve));
+    if (this.maySave && !this.unlockers.has(id)) {
+      const held = new Promise<void>(resolve => this.unlockers.set(id, resolve));
       locks()
         ?.request(id, () => held)
         .catch(console.warn);
     }
   }
 
-  private letGo(id: string): void {
-    this.unlock.get(id)?.();
-    this.unlock.delete(id);
+  private unlock(id: string): void {
+    this.unlockers.get(id)?.();
+    this.unlockers.delete(id);
   }
 
   private async refresh(): Promise<void> {
@@ -177,12 +179,12 @@ export class KeptCopies {
         session === this.place.session &&
         held.some(lock => lock.name === id && lock.mode === 'exclusive')
     );
-    inUse.forEach(({ id }) => this.refreshWhenLeft(id));
-    this.left = others.filter(copy => !inUse.includes(copy)).sort((a, b) => b.at - a.at);
+    inUse.forEach(({ id }) => this.refreshWhenAbandoned(id));
+    this.abandoned = others.filter(copy => !inUse.includes(copy)).sort((a, b) => b.at - a.at);
     this.changed.emit();
   }
 
-  private refreshWhenLeft(id: string): void {
+  private refreshWhenAbandoned(id: string): void {
     if (!this.awaited.has(id)) {
       this.awaited.add(id);
       void locks()?.request(id, { mode: 'shared' }, () => {
@@ -193,7 +195,7 @@ export class KeptCopies {
   }
 }
 
-/** A page from another machine over plain HTTP has none. Every other tab's copy is then offered. */
+/** The browser's locks. Plain HTTP to another machine has none, so all copies seem abandoned. */
 function locks(): LockManager | undefined {
   return navigator.locks;
 }

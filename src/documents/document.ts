@@ -5,12 +5,13 @@ import { Contents, ServerConnection } from '@jupyterlab/services';
 import { UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
+import { sleep } from '../time';
 import { sameTyped, Typed, typedIn } from './content';
 import { FileContent, Unreachable, Version } from './files';
 import { Writer } from './writer';
 
-/** How soon a change is looked at. A cell that prints changes a notebook many times a second. */
-const LOOK_MS = 150;
+/** How soon a change is read. A cell that prints changes a notebook many times a second. */
+const READ_DELAY_MS = 150;
 /** How long a save waits for the one before it, which may have hung. */
 const QUEUE_MS = 1500;
 /** Enough for a large notebook on a slow link. An outage ends a save much sooner. */
@@ -32,7 +33,7 @@ export class OpenDocument {
   readonly id = UUID.uuid4();
   /** Emitted when `typed`, `onDisk`, `unsaved`, `failure` or the path changes. */
   readonly changed = new Signal<this, void>(this);
-  /** What has been typed, as of the last look. */
+  /** What has been typed, as of the last `readTyped`. */
   typed: Typed;
   /** That part of the file, when this tab last read or wrote it. Null if it is not known. */
   onDisk: Typed | null = null;
@@ -47,7 +48,7 @@ export class OpenDocument {
   private saving: { done: Promise<unknown>; stop: AbortController } | null = null;
   private changes = 0;
   private loads = 0;
-  private lookTimer = 0;
+  private readTimer = 0;
 
   /** `isAsLoaded` says that nothing has changed the document since it was read from its file. */
   constructor(
@@ -90,9 +91,9 @@ export class OpenDocument {
   }
 
   /** Brings `typed` up to date now. */
-  look(): void {
-    window.clearTimeout(this.lookTimer);
-    this.lookTimer = 0;
+  readTyped(): void {
+    window.clearTimeout(this.readTimer);
+    this.readTimer = 0;
     const typed = this.context.isDisposed ? this.typed : typedIn(this.context.model);
     if (!sameTyped(typed, this.typed)) {
       this.typed = typed;
@@ -104,9 +105,9 @@ export class OpenDocument {
   async save(options: ISaveOptions): Promise<void> {
     while (this.saving) {
       const { done, stop } = this.saving;
-      const patience = window.setTimeout(() => stop.abort('overtaken'), QUEUE_MS);
+      const timer = window.setTimeout(() => stop.abort('overtaken'), QUEUE_MS);
       await done;
-      window.clearTimeout(patience);
+      window.clearTimeout(timer);
     }
     const stop = new AbortController();
     const saving = this.saveUntil(stop.signal, options);
@@ -130,7 +131,7 @@ export class OpenDocument {
 
   private async outcomeOfNextSave(): Promise<void> {
     do {
-      await (this.saving?.done ?? new Promise(resolve => window.setTimeout(resolve)));
+      await (this.saving?.done ?? sleep(0));
     } while (this.saving);
     if (this.failure) {
       throw this.failure;
@@ -152,7 +153,7 @@ export class OpenDocument {
 
   /** Notes that a save failed, or could not begin. */
   fail(error: Error): void {
-    this.look();
+    this.readTyped();
     this.failure = this.unsaved ? error : null;
     this.saveOwed &&= this.failure instanceof Unreachable;
     this.changed.emit();
@@ -167,7 +168,7 @@ export class OpenDocument {
     const saveState = context.saveState as Signal<unknown, DocumentRegistry.SaveState>;
     saveState.emit('started');
     const file = this.internals._createSaveOptions();
-    this.look();
+    this.readTyped();
     const { typed, changes, loads } = this;
     const request = { server: this.server, path: context.path, automatic, signal };
     let saved: Contents.IModel;
@@ -193,7 +194,7 @@ export class OpenDocument {
 
   /** JupyterLab's own save, with its dialogs. */
   private async saveThroughJupyterLab(): Promise<void> {
-    this.look();
+    this.readTyped();
     const { typed, loads } = this;
     await this.saveAsJupyterLab();
     // Its dialog about a newer file can reload the document instead.
@@ -234,7 +235,7 @@ export class OpenDocument {
     context.pathChanged.connect(() => this.changed.emit());
     context.model.contentChanged.connect(() => {
       this.changes += 1;
-      this.lookTimer ||= window.setTimeout(() => this.look(), LOOK_MS);
+      this.readTimer ||= window.setTimeout(() => this.readTyped(), READ_DELAY_MS);
     });
     context.model.stateChanged.connect((model, { name }) => {
       // The server saves a shared document by itself, and this is how it says so.

@@ -5,12 +5,13 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import { IDocumentManager, SaveHandler } from '@jupyterlab/docmanager';
 import { Signal } from '@lumino/signaling';
 
-import { StatusStream, StreamState } from '../statusstream';
+import { StreamState } from '../session/facts';
+import { StatusStream } from '../statusstream';
 import { KeptCopies } from './copies';
 import { ISaveOptions, OpenDocument } from './document';
 import { Unreachable } from './files';
-import { DocumentNotices, IAtRisk } from './notices';
-import { Offer } from './offers';
+import { KeptEdits } from './keptedits';
+import { DocumentNotifications, IAtRisk } from './notifications';
 import { followOpening, IOpened } from './opening';
 import { Schedule } from './schedule';
 import { saveForUser } from './usersave';
@@ -32,7 +33,7 @@ export class Documents {
   private readonly open = new Map<OpenDocument, Schedule>();
   /** Null outside any job, where nothing is going to end. */
   private readonly copies: KeptCopies | null;
-  private readonly notices: DocumentNotices;
+  private readonly notifications: DocumentNotifications;
   /** Outside a session, JupyterLab goes on doing the user's saves and the autosaves. */
   private readonly inSession: boolean;
   private state: StreamState = 'connecting';
@@ -48,7 +49,7 @@ export class Documents {
     this.stream = page.stream;
     this.inSession = !!session;
     this.copies = account ? new KeptCopies({ account, root, session }) : null;
-    this.notices = new DocumentNotices(page.showSidebar);
+    this.notifications = new DocumentNotifications(page.showSidebar);
     if (this.inSession) {
       // Its saves raise dialogs in an outage, and after one that hung it waits ten times as long.
       SaveHandler.prototype.start = () => undefined;
@@ -57,7 +58,7 @@ export class Documents {
     this.copies?.changed.connect(() => this.onCopiesChanged());
     this.stream.changed.connect(() => this.followStream());
     for (const leaving of ['beforeunload', 'pagehide', 'visibilitychange']) {
-      window.addEventListener(leaving, () => this.all.forEach(each => each.look()), true);
+      window.addEventListener(leaving, () => this.all.forEach(each => each.readTyped()), true);
     }
   }
 
@@ -83,17 +84,17 @@ export class Documents {
   }
 
   /** The edits that closed tabs and ended jobs have left in this browser, at this site. */
-  get offers(): Offer[] {
+  get keptEdits(): KeptEdits[] {
     const { copies } = this;
     return (
-      copies?.left.map(copy => {
+      copies?.abandoned.map(copy => {
         // A notebook can be open as text too.
         const document = this.all.find(
           each =>
             copies.fileOf(each) === copy.file &&
             Array.isArray(each.typed) === Array.isArray(copy.typed)
         );
-        return new Offer(copy, document, copies, this.manager);
+        return new KeptEdits(copy, document, copies, this.manager);
       }) ?? []
     );
   }
@@ -109,7 +110,7 @@ export class Documents {
     );
     tooLong.catch(() => undefined);
     const outcomes = this.all.map(async document => {
-      document.look();
+      document.readTyped();
       if (!document.unsaved) {
         return [];
       }
@@ -200,14 +201,14 @@ export class Documents {
   private saveWhatIsDue(): void {
     for (const [document, schedule] of this.open) {
       if (this.stream.state === 'live' && schedule.isDue(this.stream.timeLeft)) {
-        // The document holds the reason, and a notice gives it.
+        // The document holds the reason, and a notification gives it.
         this.save(document, { automatic: true }).catch(() => undefined);
       }
     }
   }
 
   private announce(): void {
-    this.notices.update(this.atRisk, this.offers);
+    this.notifications.update(this.atRisk, this.keptEdits);
     this.changed.emit();
   }
 }

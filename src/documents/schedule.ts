@@ -2,7 +2,7 @@
 
 import { IDocumentManager } from '@jupyterlab/docmanager';
 
-import { now } from '../statusstream';
+import { now } from '../time';
 import { OpenDocument } from './document';
 import { Unreachable } from './files';
 

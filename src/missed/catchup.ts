@@ -5,6 +5,7 @@ import { Kernel, KernelMessage } from '@jupyterlab/services';
 import { ISignal, Signal } from '@lumino/signaling';
 
 import type { StatusStream } from '../statusstream';
+import { sleep } from '../time';
 import { hasSameCode, NotebookCells } from './cells';
 import { compareOutput } from './compare';
 import { chooseAction, mayReplaceOutput } from './decisions';
@@ -382,8 +383,4 @@ export class CatchUp {
       forwarder.resume(); // it must not stay paused, as Undo may bring its cell back
     }
   }
-}
-
-function sleep(milliseconds: number): Promise<void> {
-  return new Promise(resolve => window.setTimeout(resolve, milliseconds));
 }

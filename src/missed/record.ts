@@ -3,10 +3,9 @@
  * jupyterlab_gpu/server/recording/ is the other end.
  */
 
-import { URLExt } from '@jupyterlab/coreutils';
 import { KernelMessage, ServerConnection } from '@jupyterlab/services';
 
-import { API_PATH } from '../api';
+import { post, throwIfFailed } from '../api';
 
 /** A time in microseconds, by the kernel's clock. */
 export type Timestamp = number;
@@ -94,18 +93,18 @@ export class RecordClient {
   runs(
     query: INotebookIdentity & { client: string; since: Timestamp; ids: string[] }
   ): Promise<IRun[]> {
-    return this.post('runs', query);
+    return this.ask('runs', query);
   }
 
   /** Lists a notebook's unseen or unsaved runs from other sessions, and from earlier jobs. */
   earlierRuns(notebook: INotebookIdentity): Promise<IRun[]> {
-    return this.post('earlier', notebook);
+    return this.ask('earlier', notebook);
   }
 
   /** Fetches a run's output after a time. Null if the record has dropped it for newer output. */
   async output({ id, session }: IRun, after: Timestamp): Promise<IRecordedOutput | null> {
     try {
-      return await this.post<IRecordedOutput>('output', { id, session, after });
+      return await this.ask<IRecordedOutput>('output', { id, session, after });
     } catch (error) {
       if (error instanceof ServerConnection.ResponseError && error.response.status === 404) {
         return null;
@@ -124,19 +123,15 @@ export class RecordClient {
     saved: boolean,
     session: string | null = null
   ): Promise<boolean> {
-    return this.post('marks', { ids, at, saved, session }).then(
+    return this.ask('marks', { ids, at, saved, session }).then(
       () => true,
       () => false
     );
   }
 
-  private async post<T>(route: string, body: object): Promise<T> {
-    const url = URLExt.join(this.server.baseUrl, API_PATH, 'cells', route);
-    const request = { method: 'POST', body: JSON.stringify(body) };
-    const response = await ServerConnection.makeRequest(url, request, this.server);
-    if (!response.ok) {
-      throw await ServerConnection.ResponseError.create(response);
-    }
+  private async ask<T>(route: string, body: object): Promise<T> {
+    const response = await post(this.server, `cells/${route}`, { body });
+    await throwIfFailed(response);
     return (await response.json()) as T;
   }
 }

@@ -1,4 +1,4 @@
-/** Mends the ipywidgets that a notebook's cells show. kernelsync.ts gets their state. */
+/** Replaces or redraws the ipywidgets that cells show. kernelsync.ts gets their state. */
 
 import type { OutputArea } from '@jupyterlab/outputarea';
 import type { Panel, Widget } from '@lumino/widgets';

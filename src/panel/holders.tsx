@@ -73,7 +73,7 @@ function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow
     </>
   );
   const openCommand = { notebook: 'docmanager:open', console: 'console:open' }[kernel?.type ?? ''];
-  const cross = crossOf(holder, name);
+  const endButton = endButtonOf(holder, name);
   return (
     <li>
       {kernel && openCommand ? (
@@ -89,12 +89,12 @@ function Row({ row: { holder, memory, gpus }, commands }: Commands & { row: IRow
           {text}
         </div>
       )}
-      {cross && (
+      {endButton && (
         <Button
           minimal
-          title={cross.label}
-          aria-label={cross.label}
-          onClick={() => void commands.execute(cross.command, cross.args)}
+          title={endButton.label}
+          aria-label={endButton.label}
+          onClick={() => void commands.execute(endButton.command, endButton.args)}
         >
           <closeIcon.react tag="span" />
         </Button>
@@ -130,7 +130,7 @@ function linesOf(holder: Share, name: string): [title: string, detail?: string] 
 }
 
 /** What the cross beside a holder does, or null if it is not the user's to end. */
-function crossOf(holder: Share, name: string) {
+function endButtonOf(holder: Share, name: string) {
   switch (holder.kind) {
     case 'kernel': {
       const args = { id: holder.kernel_id, name };

@@ -6,6 +6,7 @@
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { formatDate } from '../format';
 import { MissedOutput } from '../missed';
 import { hasSameCode } from '../missed/cells';
 import { IListedRun } from '../missed/list';
@@ -36,16 +37,12 @@ export function MissedSection({ missed }: { missed: MissedOutput }) {
 
 function ListedRun({ listed, missed }: { listed: IListedRun; missed: MissedOutput }) {
   const { run, cells } = listed;
-  const sent = new Date(run.sent / 1000).toLocaleString([], {
-    dateStyle: 'medium',
-    timeStyle: 'short'
-  });
   return (
     <li>
       <strong>{cells.context.path}</strong>
       <code title={run.code}>{run.code.trim().split('\n')[0]}</code>
       <Note>
-        {sent}. {whyListed(listed)}
+        {formatDate(run.sent / 1000)}. {whyListed(listed)}
       </Note>
       <Button small onClick={() => void missed.view(listed)}>
         View

@@ -10,7 +10,7 @@ import { StatusStream } from '../statusstream';
 import { Note, Section } from './components';
 
 /** Dask's workers and NCCL open dozens, with numbers that Linux picks from the range above this. */
-const FIRST_UNCHOSEN = 32768;
+const FIRST_EPHEMERAL_PORT = 32768;
 const MOST_SHOWN = 5;
 
 export function PortsSection({ stream }: { stream: StatusStream }) {
@@ -18,7 +18,7 @@ export function PortsSection({ stream }: { stream: StatusStream }) {
   if (!ports.length) {
     return null;
   }
-  const chosen = ports.filter(each => each.port < FIRST_UNCHOSEN).length;
+  const chosen = ports.filter(each => each.port < FIRST_EPHEMERAL_PORT).length;
   const shown = ports.length <= MOST_SHOWN ? ports.length : Math.min(chosen || 1, MOST_SHOWN);
   const rest = ports.slice(shown);
   const exposed = rest.filter(isOnNetwork).length;

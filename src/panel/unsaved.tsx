@@ -9,20 +9,20 @@ import * as React from 'react';
 
 import { Documents } from '../documents';
 import { downloadOpen } from '../documents/download';
-import { IAtRisk, keeping } from '../documents/notices';
-import { Offer } from '../documents/offers';
+import { KeptEdits } from '../documents/keptedits';
+import { describeCopy, IAtRisk } from '../documents/notifications';
 import { Note, Section } from './components';
 
 export function UnsavedSection({ documents }: { documents: Documents }) {
-  const { atRisk, offers, canReachFiles } = documents;
-  return atRisk.length || offers.length ? (
+  const { atRisk, keptEdits, canReachFiles } = documents;
+  return atRisk.length || keptEdits.length ? (
     <Section title="Unsaved edits">
       <ul className="jp-gpu-Unsaved">
         {atRisk.map(each => (
           <AtRisk key={each.document.id} {...each} />
         ))}
-        {offers.map(offer => (
-          <Kept key={offer.copy.id} {...{ offer, canReachFiles }} />
+        {keptEdits.map(edits => (
+          <Kept key={edits.copy.id} {...{ edits, canReachFiles }} />
         ))}
       </ul>
     </Section>
@@ -34,7 +34,7 @@ function AtRisk({ document: { context, edited }, reason, kept }: IAtRisk) {
     <li data-kind="open">
       <strong>{context.path}</strong>
       <Note>
-        Not saved: {reason}.{edited ? keeping(kept) : ' Nothing that you typed is missing.'}
+        Not saved: {reason}.{edited ? describeCopy(kept) : ' Nothing that you typed is missing.'}
       </Note>
       <Button small onClick={() => downloadOpen(context)}>
         Download
@@ -43,35 +43,35 @@ function AtRisk({ document: { context, edited }, reason, kept }: IAtRisk) {
   );
 }
 
-function Kept({ offer, canReachFiles }: { offer: Offer; canReachFiles: boolean }) {
-  const inReach = canReachFiles && offer.path !== null;
+function Kept({ edits, canReachFiles }: { edits: KeptEdits; canReachFiles: boolean }) {
+  const inReach = canReachFiles && edits.path !== null;
   return (
     <li data-kind="kept">
-      <strong title={offer.copy.file}>{offer.label}</strong>
+      <strong title={edits.copy.file}>{edits.label}</strong>
       <Note>
-        Kept in this browser, from {offer.when}.
-        {offer.document && !offer.fits && ' The document has other changes since.'}
-        {offer.path === null && ` It belongs in /${PathExt.dirname(offer.copy.file)}.`}
+        Kept in this browser, from {edits.when}.
+        {edits.document && !edits.canRestore && ' The document has other changes since.'}
+        {edits.path === null && ` It belongs in /${PathExt.dirname(edits.copy.file)}.`}
       </Note>
-      {offer.fits && (
-        <Button small title="Put them into the open document" onClick={() => void offer.restore()}>
+      {edits.canRestore && (
+        <Button small title="Put them into the open document" onClick={() => void edits.restore()}>
           Restore
         </Button>
       )}
-      {inReach && !offer.document && (
-        <Button small onClick={() => offer.open()}>
+      {inReach && !edits.document && (
+        <Button small onClick={() => edits.open()}>
           Open
         </Button>
       )}
       {inReach && (
-        <Button small onClick={() => void offer.saveAsNewFile()}>
+        <Button small onClick={() => void edits.saveAsNewFile()}>
           Save as new file
         </Button>
       )}
-      <Button small onClick={() => offer.download()}>
+      <Button small onClick={() => edits.download()}>
         Download
       </Button>
-      <Button small onClick={() => void offer.discard()}>
+      <Button small onClick={() => void edits.discard()}>
         Discard
       </Button>
     </li>

@@ -1,37 +1,38 @@
 /** Opens a port of the job in a new tab, or says how to. */
 
-import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
+import { showErrorMessage } from '@jupyterlab/apputils';
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import * as React from 'react';
 
+import { inform, showCommand } from '../dialogs';
 import { CommandToCopy } from '../panel/components';
 import { commandFor } from '../session/notice';
 import { IPort } from '../status';
 import { StatusStream } from '../statusstream';
-import { addressOf, wayOf } from './reach';
+import { addressOf, forwardingOf } from './reach';
 
-/** Call it within the click, since only then does a browser allow a new tab. */
+/** Opens the port. Call it within the click, since only then does a browser allow a new tab. */
 export function openPort(stream: StatusStream, port: IPort): Promise<void> {
   const { facts, status } = stream;
   const number = port.port;
-  switch (wayOf(facts)) {
+  switch (forwardingOf(facts)) {
     case 'client':
       return forwardAndOpen(stream, number);
     case 'older':
-      return explain(
-        number,
+      return showCommand(
+        titleFor(number),
         'The gpunb on this computer is too old to forward a port on a click. Upgrade it, or run:',
         `${commandFor('attach', facts, status?.job ?? null)} --forward ${number}`
       );
     case 'away':
-      return explain(
-        number,
+      return showCommand(
+        titleFor(number),
         'gpunb does not answer on this computer. In a terminal, run:',
         ['gpunb forward', status?.job?.site, status?.job?.session, number].join(' ')
       );
     case 'none':
-      return offerOwnWays(stream, port);
+      return explainManualForwarding(stream, port);
   }
 }
 
@@ -50,21 +51,27 @@ async function forwardAndOpen(stream: StatusStream, port: number): Promise<void>
   } else if (tab) {
     tab.location.replace(address);
   } else {
-    await inform(port, <p>The browser blocked a new tab. Open {link(address)}</p>);
+    await inform(titleFor(port), <p>The browser blocked a new tab. Open {link(address)}</p>);
   }
 }
 
-/** With no gpunb on the user's computer, the ways are their own proxy and their own tunnel. */
-async function offerOwnWays({ server, status }: StatusStream, port: IPort): Promise<void> {
+/** With no gpunb on the user's computer, it points to their own proxy or their own SSH tunnel. */
+async function explainManualForwarding(
+  { server, status }: StatusStream,
+  port: IPort
+): Promise<void> {
   const number = port.port;
   if (await hasServerProxy(server)) {
     const address = URLExt.join(server.baseUrl, 'proxy', `${number}/`);
-    return inform(number, <p>This Jupyter's jupyter-server-proxy serves it at {link(address)}</p>);
+    return inform(
+      titleFor(number),
+      <p>This Jupyter's jupyter-server-proxy serves it at {link(address)}</p>
+    );
   }
   const target = port.addresses.every(each => each === '::1') ? '[::1]' : '127.0.0.1';
   const host = location.hostname === 'localhost' ? '127.0.0.1' : 'localhost'; // not Jupyter's
   return inform(
-    number,
+    titleFor(number),
     <>
       <p>gpunb did not start this Jupyter. If it runs on another machine, open an SSH tunnel:</p>
       <CommandToCopy
@@ -81,22 +88,8 @@ async function hasServerProxy(server: ServerConnection.ISettings): Promise<boole
   return !!response?.ok;
 }
 
-function explain(port: number, text: string, command: string): Promise<void> {
-  return inform(
-    port,
-    <>
-      <p>{text}</p>
-      <CommandToCopy command={command} />
-    </>
-  );
-}
-
-async function inform(port: number, body: React.ReactElement): Promise<void> {
-  await showDialog({
-    title: `Open port ${port}`,
-    body: <div className="jp-gpu-DialogText">{body}</div>,
-    buttons: [Dialog.okButton({ label: 'Close' })]
-  });
+function titleFor(port: number): string {
+  return `Open port ${port}`;
 }
 
 function link(address: string): React.ReactElement {

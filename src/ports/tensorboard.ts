@@ -5,7 +5,7 @@
  */
 
 import { StatusStream } from '../statusstream';
-import { addressOf, wayOf } from './reach';
+import { addressOf, forwardingOf } from './reach';
 
 interface IBoard {
   port: number;
@@ -49,17 +49,17 @@ function boardIn(frame: HTMLIFrameElement): IBoard | null {
 }
 
 function aim(frame: HTMLIFrameElement, board: IBoard, stream: StatusStream): void {
-  const way = wayOf(stream.facts);
-  const address = way === 'older' ? board.original : addressOf(board.port, stream.facts);
+  const forwarding = forwardingOf(stream.facts);
+  const address = forwarding === 'older' ? board.original : addressOf(board.port, stream.facts);
   if (address) {
     return load(frame, address);
   }
-  if (way === 'client' && !board.hasAsked) {
+  if (forwarding === 'client' && !board.hasAsked) {
     void stream.client
       .ask({ type: 'forward', port: board.port })
       .then(error => (board.refusal = error));
   }
-  board.hasAsked = way === 'client';
+  board.hasAsked = forwarding === 'client';
   // One that has loaded keeps its page through an outage.
   if (frame.src === board.original) {
     say(frame, board.refusal ?? `Waiting for gpunb to forward port ${board.port}…`);

@@ -17,7 +17,7 @@ interface IBannerProps {
   showSidebar: () => void;
 }
 
-/** It floats over the page, because JupyterLab and Notebook have no area for it in common. */
+/** Floats the banner over the page, as JupyterLab and Notebook have no area for it in common. */
 export function addBanner(props: IBannerProps): void {
   const widget: ReactWidget = new RefreshingWidget(props.stream, () => <Banner {...props} />);
   props.documents.changed.connect(() => widget.update());

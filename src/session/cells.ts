@@ -6,20 +6,23 @@ import { CodeCell } from '@jupyterlab/cells';
 import { dismissNotification } from '../notifications';
 import { StatusStream } from '../statusstream';
 
-const NOTICE_MS = 5000;
+const AUTO_CLOSE_MS = 5000;
 
 /**
  * Refuses to run a cell between jobs or after the last, since JupyterLab would clear its output and
- * wait for ever. `arrival` gives a promise while the next job's kernels are being started.
+ * wait for ever. A cell waits for `kernelsStarting`, if that gives a promise.
  */
-export function guardCells(stream: StatusStream, arrival: () => Promise<unknown> | null): void {
+export function guardCells(
+  stream: StatusStream,
+  kernelsStarting: () => Promise<unknown> | null
+): void {
   const execute = CodeCell.execute;
   let notificationId = '';
   const refuse = () => {
     const why = stream.state === 'ended' ? 'the job has ended' : 'the next job has not started yet';
     dismissNotification(notificationId);
     notificationId = Notification.warning(`The cell was not run: ${why}.`, {
-      autoClose: NOTICE_MS
+      autoClose: AUTO_CLOSE_MS
     });
     // By this first word JupyterLab knows to stop quietly.
     return Promise.reject(new Error(`Canceled: ${why}`));
@@ -31,5 +34,5 @@ export function guardCells(stream: StatusStream, arrival: () => Promise<unknown>
       : execute(cell, context, ...rest);
   };
   CodeCell.execute = (...args) =>
-    arrival()?.then(() => executeIfPossible(...args)) ?? executeIfPossible(...args);
+    kernelsStarting()?.then(() => executeIfPossible(...args)) ?? executeIfPossible(...args);
 }

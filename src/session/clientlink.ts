@@ -6,14 +6,15 @@ import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import { PromiseDelegate } from '@lumino/coreutils';
 
-import { API_PATH } from '../api';
+import { API_PATH, routeUrl } from '../api';
+import { sleep } from '../time';
 import { SessionEvent } from './facts';
 
 // `gpunb attach` to a session that has ended listens for only 3 seconds, to say so.
 const RETRY_MS = 1000;
-const KNOCK_MS = 1000;
+const PROBE_MS = 1000;
 /** A request that is dropped looks like a closed port, so the websocket is tried now and then. */
-const KNOCKS_PER_TRY = 15;
+const PROBES_PER_TRY = 15;
 
 export type RenewalRequest = { type: 'renew'; now: boolean } | { type: 'cancel' };
 export type ClientRequest = RenewalRequest | { type: 'forward'; port: number };
@@ -35,7 +36,7 @@ export class ClientLink {
   ) {}
 
   /** Starts looking for the client, unless that is under way or not wanted. */
-  wake(): void {
+  ensureRunning(): void {
     if (!this.isRunning && this.isWanted()) {
       this.isRunning = true;
       void this.run();
@@ -59,14 +60,14 @@ export class ClientLink {
       if (last === 'state') {
         this.report({ type: 'link', link: 'unknown' });
       }
-      if (last !== 'elsewhere' && this.isWanted() && !(await this.knock())) {
+      if (last !== 'elsewhere' && this.isWanted() && !(await this.isPortOpen())) {
         await this.waitForListener();
         continue;
       }
       if (last === null && this.isWanted()) {
         this.report({ type: 'link', link: 'unanswered' });
       }
-      await pause();
+      await sleep(RETRY_MS);
     }
     this.isRunning = false;
   }
@@ -97,9 +98,9 @@ export class ClientLink {
 
   private async waitForListener(): Promise<void> {
     this.report({ type: 'link', link: 'absent' });
-    for (let knocks = 0; knocks < KNOCKS_PER_TRY; knocks++) {
-      await pause();
-      if (!this.isWanted() || (await this.knock())) {
+    for (let probes = 0; probes < PROBES_PER_TRY; probes++) {
+      await sleep(RETRY_MS);
+      if (!this.isWanted() || (await this.isPortOpen())) {
         return;
       }
     }
@@ -109,18 +110,13 @@ export class ClientLink {
    * Whether anything listens at this page's address. It asks by a plain request, because once many
    * websockets have failed, browsers hold back each new one for seconds.
    */
-  private async knock(): Promise<boolean> {
-    const signal = AbortSignal.timeout(KNOCK_MS);
-    const url = URLExt.join(this.server.baseUrl, API_PATH, 'client');
+  private async isPortOpen(): Promise<boolean> {
+    const signal = AbortSignal.timeout(PROBE_MS);
     try {
-      await fetch(url, { cache: 'no-store', signal });
+      await fetch(routeUrl(this.server, 'client'), { cache: 'no-store', signal });
       return true;
     } catch {
       return signal.aborted;
     }
   }
-}
-
-function pause(): Promise<void> {
-  return new Promise(resolve => window.setTimeout(resolve, RETRY_MS));
 }

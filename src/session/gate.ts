@@ -6,6 +6,8 @@
 import { ServerConnection } from '@jupyterlab/services';
 import { PromiseDelegate } from '@lumino/coreutils';
 
+import { sleep } from '../time';
+
 /** A request can fail just before the page learns why, so a read gets further tries. */
 const READ_ATTEMPTS = 4;
 const RETRY_MS = 1000;
@@ -55,8 +57,8 @@ export class Gate {
     await this.kernelsKnown;
     // A kernel whose websocket broke has asked whether it is still there, and on the answer it
     // drops whatever websocket it has by then.
-    await Promise.race([Promise.allSettled(this.kernelReads), pause(LONGEST_SETTLING_MS)]);
-    await pause(READING_BODY_MS);
+    await Promise.race([Promise.allSettled(this.kernelReads), sleep(LONGEST_SETTLING_MS)]);
+    await sleep(READING_BODY_MS);
     if (this.opened !== opened) {
       return false;
     }
@@ -118,7 +120,7 @@ export class Gate {
         }
       }
       if (this.opened === opened) {
-        await pause(RETRY_MS);
+        await sleep(RETRY_MS);
       }
     }
   }
@@ -149,8 +151,4 @@ class ParkedSocket extends EventTarget {
     this.onclose?.(event);
     this.dispatchEvent(event);
   }
-}
-
-function pause(milliseconds: number): Promise<void> {
-  return new Promise(resolve => window.setTimeout(resolve, milliseconds));
 }

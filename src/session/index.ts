@@ -7,7 +7,8 @@ import { ServerConnection, ServiceManager } from '@jupyterlab/services';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import { loadNotifications } from '../notifications';
-import { now, StatusStream } from '../statusstream';
+import { StatusStream } from '../statusstream';
+import { now } from '../time';
 import { guardCells } from './cells';
 import { Connections } from './connections';
 import { shouldShutGate } from './facts';
@@ -19,7 +20,10 @@ const OUTAGE_DIALOGS = ['Server Connection Error'];
 /** A scheduler may kill the kernels a moment before Jupyter can say why. */
 const ENDING_DIALOGS = [...OUTAGE_DIALOGS, 'Kernel Restarting', 'Error Starting Kernel'];
 
-/** Call it before anything else listens to the stream, so that the gate is open for their requests. */
+/**
+ * Shuts and opens the gate, and moves the kernels, as the stream's state changes. Call it before
+ * anything else listens to the stream, so that the gate is open for their requests.
+ */
 export function followSession(
   app: JupyterFrontEnd,
   manager: IDocumentManager,
@@ -29,13 +33,14 @@ export function followSession(
   const gate = installGate(app.serviceManager, stream.facts.inSession);
   const connections = new Connections(app.shell, manager);
   const kernels = new KernelMover(app.serviceManager, connections, gate.ungated);
-  let hasLetGo = false;
-  let arrival: Promise<unknown> | null = null;
+  let hasLeftJob = false;
+  /** Pending while the next job's kernels are being started. */
+  let kernelsStarting: Promise<unknown> | null = null;
 
-  const letGo = () => {
-    if (!hasLetGo) {
-      hasLetGo = true;
-      kernels.letGo();
+  const leaveJob = () => {
+    if (!hasLeftJob) {
+      hasLeftJob = true;
+      kernels.disconnectAll();
       connections.terminals.forEach(endTerminal);
       closeDialogs(ENDING_DIALOGS, translator);
     }
@@ -46,24 +51,24 @@ export function followSession(
       gate.shut(stream.notice?.headline ?? '');
     }
     if (stream.facts.ending) {
-      letGo();
+      leaveJob();
     } else if (stream.state === 'live') {
       kernels.noteKernels(now());
     }
   });
-  stream.moved.connect(letGo);
+  stream.moved.connect(leaveJob);
   stream.reconnected.connect(() => {
     closeDialogs(OUTAGE_DIALOGS, translator);
     const opening = gate
       .open(() => kernels.replaceAll())
       .then(isOpen => {
-        arrival = arrival === opening ? null : arrival;
+        kernelsStarting = kernelsStarting === opening ? null : kernelsStarting;
         return isOpen && reconnect(app.serviceManager, connections);
       });
-    arrival = hasLetGo || arrival ? opening : null;
-    hasLetGo = false;
+    kernelsStarting = hasLeftJob || kernelsStarting ? opening : null;
+    hasLeftJob = false;
   });
-  guardCells(stream, () => arrival);
+  guardCells(stream, () => kernelsStarting);
   void app.restored.then(loadNotifications);
 }
 
@@ -78,7 +83,7 @@ function installGate(services: ServiceManager.IManager, inSession: boolean): Gat
   return gate;
 }
 
-/** By now JupyterLab's own connections have given up, or wait for up to minutes between tries. */
+/** Reconnects kernels and terminals, which by now have given up or wait minutes between tries. */
 function reconnect({ kernels, sessions }: ServiceManager.IManager, open: Connections): void {
   const connections = [
     ...open.contexts.map(context => context.session?.kernel),

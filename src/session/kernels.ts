@@ -4,7 +4,7 @@ import { ISessionContext, Notification } from '@jupyterlab/apputils';
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection, ServiceManager, Session } from '@jupyterlab/services';
 
-import { API_PATH } from '../api';
+import { routeUrl, throwIfFailed } from '../api';
 import { Connections } from './connections';
 
 /** A kernel that goes this shortly before the last status may have gone with its job. */
@@ -22,6 +22,7 @@ interface IConnectable {
   _handleNewSession?(session: Session.ISessionConnection): void;
 }
 
+/** Remembers the running job's kernels, and replaces them once the next one answers. */
 export class KernelMover {
   private readonly seen = new WeakMap<ISessionContext, IFormerKernel>();
   private lastSeenAt = 0;
@@ -47,8 +48,8 @@ export class KernelMover {
     }
   }
 
-  /** Lets go of the kernels of a job that has ended, which also ends their cells' runs. */
-  letGo(): void {
+  /** Disconnects from the kernels of a job that has ended, which also ends their cells' runs. */
+  disconnectAll(): void {
     this.noteKernels(this.lastSeenAt);
     this.successors.clear();
     for (const context of this.connections.contexts) {
@@ -115,10 +116,10 @@ export class KernelMover {
     return first;
   }
 
-  /** Has the server say so if none were saved, as after a cancelled job. It alone cannot tell. */
+  /** Tells the server that variables are expected, so that it says so if none were saved. */
   private async expectVariables({ kernel }: Session.IModel): Promise<void> {
     const server = this.services.serverSettings;
-    const url = URLExt.join(server.baseUrl, API_PATH, 'variables/note');
+    const url = routeUrl(server, 'variables/note');
     await this.request(`${url}?kernel=${kernel?.id}`, { method: 'POST' }, server);
   }
 
@@ -147,9 +148,7 @@ export class KernelMover {
     const server = this.services.serverSettings;
     const url = URLExt.join(server.baseUrl, 'api/sessions', id);
     const response = await this.request(url, init, server);
-    if (!response.ok) {
-      throw await ServerConnection.ResponseError.create(response);
-    }
+    await throwIfFailed(response);
     return response;
   }
 }

@@ -3,14 +3,14 @@
 import { Dialog, Notification, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import * as React from 'react';
 
-import { Notice } from '../notifications';
-import { CommandToCopy } from '../panel/components';
+import { showCommand } from '../dialogs';
+import { StickyNotification } from '../notifications';
 import { StatusStream } from '../statusstream';
 import { RenewalRequest } from './clientlink';
 import { hasNextJob, presentClient } from './facts';
 import { commandFor } from './notice';
 
-const NOTICE_MS = 5000;
+const AUTO_CLOSE_MS = 5000;
 const NOW = 'Now';
 
 /** Whether a next job could be queued, by the client or else by the user's own command. */
@@ -25,7 +25,7 @@ export function mayRenew({ facts, state, status }: StatusStream): boolean {
 /** Asks when the next job should start, and queues it. With no client, it gives the command. */
 export async function renew(stream: StatusStream): Promise<void> {
   if (stream.state === 'ended' || !presentClient(stream.facts)) {
-    return showCommand(stream);
+    return showRenewCommand(stream);
   }
   const { button } = await showDialog({
     title: 'Renew the session?',
@@ -53,7 +53,7 @@ export async function renew(stream: StatusStream): Promise<void> {
   if (button.accept) {
     await (presentClient(stream.facts)
       ? ask(stream, { type: 'renew', now: button.label === NOW })
-      : showCommand(stream));
+      : showRenewCommand(stream));
   }
 }
 
@@ -63,12 +63,12 @@ export function cancelNextJob(stream: StatusStream): Promise<void> {
 
 /** Says so when the next job fails, since the panel that shows it may be closed. */
 export function notifyOfFailedRenewals(stream: StatusStream, showSidebar: () => void): void {
-  const notice = new Notice('error');
+  const notification = new StickyNotification('error');
   stream.changed.connect(() => {
     if (stream.facts.client?.next?.state !== 'failed' || stream.facts.ending) {
-      notice.hide();
+      notification.hide();
     } else if (stream.state === 'live') {
-      notice.show('The next job did not take over. This one goes on.', [
+      notification.show('The next job did not take over. This one goes on.', [
         { label: 'Show', callback: showSidebar }
       ]);
     }
@@ -86,19 +86,14 @@ async function ask(stream: StatusStream, request: RenewalRequest): Promise<void>
   if (error) {
     await showErrorMessage(failed, error);
   } else {
-    Notification.success(done, { autoClose: NOTICE_MS });
+    Notification.success(done, { autoClose: AUTO_CLOSE_MS });
   }
 }
 
-async function showCommand({ facts, status }: StatusStream): Promise<void> {
-  await showDialog({
-    title: 'Renew the session',
-    body: (
-      <div className="jp-gpu-DialogText">
-        <p>No gpunb on this computer can submit the next job for this tab. In a terminal, run:</p>
-        <CommandToCopy command={commandFor('renew', facts, status?.job ?? null)} />
-      </div>
-    ),
-    buttons: [Dialog.okButton({ label: 'Close' })]
-  });
+function showRenewCommand({ facts, status }: StatusStream): Promise<void> {
+  return showCommand(
+    'Renew the session',
+    'No gpunb on this computer can submit the next job for this tab. In a terminal, run:',
+    commandFor('renew', facts, status?.job ?? null)
+  );
 }

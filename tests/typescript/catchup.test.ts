@@ -375,7 +375,7 @@ suite('when the session moves to its next job', () => {
     });
   }
 
-  test('a cell that has been edited gets an offer', async () => {
+  test('the run of a cell that has been edited is listed', async () => {
     const { page, cell, run } = await openAndRun();
     page.disconnect();
     run.print('b').finish();
@@ -414,7 +414,7 @@ suite('when a save lands after the run has ended', () => {
     assert.deepEqual([page.cells[0].text, page.listed], ['ab', []]);
   });
 
-  test('an empty cell gets an offer', async () => {
+  test('the run is listed if its cell is empty', async () => {
     const page = await reloadAfterLateSave('');
     assert.deepEqual([page.cells[0].text, page.listed], ['', ['run-1']]);
   });

@@ -2,7 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 
-/** Stands in for `window`, of which src/missed/ uses only `setTimeout`. */
+/** Stands in for `window`, of which the tested code uses only `setTimeout`. */
 export class FakeClock {
   private now = 0;
   private lastId = 0;

@@ -13,7 +13,7 @@ import { NotebookCells } from '../../src/missed/cells';
 import { MissedList } from '../../src/missed/list';
 import { RecordClient } from '../../src/missed/record';
 import { Message } from '../../src/missed/replay';
-import type { StreamState } from '../../src/statusstream';
+import type { StreamState } from '../../src/session/facts';
 import { FakeRun, FakeServer } from './fakeserver';
 
 /** JupyterLab's handle on a run that this page started. */

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { addressOf, isOnLoopback, isOnNetwork, wayOf } from '../../src/ports/reach';
+import { addressOf, isOnLoopback, isOnNetwork, forwardingOf } from '../../src/ports/reach';
 import { IClientState, initialFacts, learn, SessionEvent } from '../../src/session/facts';
 import { IPort } from '../../src/status';
 
@@ -17,12 +17,12 @@ function client(forwards?: IClientState['forwards']): SessionEvent {
 
 test('only a client that lists its forwards is asked for one', () => {
   const unanswered: SessionEvent = { type: 'link', link: 'unanswered' };
-  assert.equal(wayOf(after(live, client([]))), 'client');
-  assert.equal(wayOf(after(live, client())), 'older');
-  assert.equal(wayOf(after(live, unanswered)), 'older');
-  assert.equal(wayOf(after(live, { type: 'down' }, unanswered)), 'away');
-  assert.equal(wayOf(after(live)), 'away');
-  assert.equal(wayOf(learn(initialFacts(false), live)), 'none');
+  assert.equal(forwardingOf(after(live, client([]))), 'client');
+  assert.equal(forwardingOf(after(live, client())), 'older');
+  assert.equal(forwardingOf(after(live, unanswered)), 'older');
+  assert.equal(forwardingOf(after(live, { type: 'down' }, unanswered)), 'away');
+  assert.equal(forwardingOf(after(live)), 'away');
+  assert.equal(forwardingOf(learn(initialFacts(false), live)), 'none');
 });
 
 test("a forward's address goes with its client, since anyone may then take its port", () => {

@@ -5,6 +5,7 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 
 import { confirm } from '../dialogs';
+import { formatDate } from '../format';
 import { asFile, sameTyped } from './content';
 import { KeptCopies } from './copies';
 import { OpenDocument } from './document';
@@ -12,7 +13,7 @@ import { download } from './download';
 import { putBack } from './restore';
 import { ICopy } from './store';
 
-export class Offer {
+export class KeptEdits {
   /** The file's path under this server's root, or null if it lies outside. */
   readonly path: string | null;
 
@@ -37,21 +38,21 @@ export class Offer {
 
   /** The day and time of the last edit. */
   get when(): string {
-    return new Date(this.copy.at).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+    return formatDate(this.copy.at);
   }
 
   /** Whether the open document is still what the edits were made to, so that they replace nothing. */
-  get fits(): boolean {
+  get canRestore(): boolean {
     return !!this.document && sameTyped(this.document.typed, this.copy.base);
   }
 
   /** Puts the edits into the open document. The copy stays until they are safe somewhere else. */
   async restore(): Promise<void> {
     const { document, copy, copies } = this;
-    document?.look();
-    if (document && this.fits) {
+    document?.readTyped();
+    if (document && this.canRestore) {
       putBack(copy.typed, document.context.model);
-      document.look();
+      document.readTyped();
       if (await copies.update(document)) {
         await copies.discard(copy);
       }
