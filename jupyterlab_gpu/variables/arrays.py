@@ -14,6 +14,7 @@ NO_GRAPH = "without the autograd graph"
 
 
 def reduce_array(array: Any, find_block: FindBlock) -> Any:
+    """Pickles an array as a block of memory, or as a view of one."""
     numpy, kind = sys.modules["numpy"], type(array)
     root = _root_of(array)
     if isinstance(root, mmap.mmap):
@@ -29,7 +30,7 @@ def reduce_array(array: Any, find_block: FindBlock) -> Any:
         return array.__reduce__()
     if array.dtype.hasobject:
         made = _reduce_objects(array, root)
-        return made if len(made) > 2 else _with_flags(made, array)
+        return made if len(made) > 2 else _keep_read_only(made, array)
 
     first = start = end = _address_of(array)
     for length, stride in zip(array.shape, array.strides):
@@ -40,10 +41,11 @@ def reduce_array(array: Any, find_block: FindBlock) -> Any:
     block = find_block(Span(CPU, start, end + array.itemsize, holder, is_owner))
     view = (block, first - block.start, array.shape, array.strides, array.dtype)
     made = (rebuild.same, (block,)) if block.owner is array else (rebuild.array_view, view)
-    return _with_flags(made, array)
+    return _keep_read_only(made, array)
 
 
 def reduce_storage(storage: Any, find_block: FindBlock) -> Any:
+    """Pickles a torch storage as a block of memory, or as a view of one."""
     if hasattr(storage, "_untyped_storage"):
         return rebuild.typed_storage, (storage._untyped_storage, storage.dtype)
     if getattr(storage, "filename", None):
@@ -58,7 +60,7 @@ def reduce_storage(storage: Any, find_block: FindBlock) -> Any:
 
 
 def reduce_tensor(tensor: Any, remarks: Set[str]) -> Any:
-    """Adds what torch's own pickling drops: the gradient, and hooks."""
+    """Pickles a tensor as torch does, and adds what that drops: the gradient, and hooks."""
     if tensor.grad_fn is not None:
         # As a leaf, it would let backward() succeed and reach no parameter.
         remarks.add(NO_GRAPH)
@@ -73,7 +75,10 @@ def reduce_tensor(tensor: Any, remarks: Set[str]) -> Any:
 
 
 def reduce_optimizer(optimizer: Any) -> Any:
-    """Its own __getstate__ drops hooks, a scheduler's wrapper, and all that a subclass adds."""
+    """Pickles all of an optimizer's attributes.
+
+    Its own __getstate__ drops hooks, a scheduler's wrapper, and all that a subclass adds.
+    """
     if type(optimizer).__getstate__ is not sys.modules["torch"].optim.Optimizer.__getstate__:
         return NotImplemented
     state: Dict[str, Any] = dict(vars(optimizer))
@@ -81,7 +86,7 @@ def reduce_optimizer(optimizer: Any) -> Any:
 
 
 def _reduce_objects(array: Any, root: Any) -> Any:
-    """An array of Python objects has no bytes to save. A view of one is remade from the whole."""
+    """Pickles an array of Python objects by its items. A view of one is remade from the whole."""
     is_view = root is not array and type(root) is type(array) and root.dtype == array.dtype
     if not (is_view and array.dtype.kind == "O" and root.flags.forc):
         return array.__reduce__()
@@ -89,7 +94,7 @@ def _reduce_objects(array: Any, root: Any) -> Any:
     return rebuild.object_view, (root, at, array.shape, array.strides)
 
 
-def _with_flags(made: Any, array: Any) -> Any:
+def _keep_read_only(made: Any, array: Any) -> Any:
     return made if array.flags.writeable else (*made, True, None, None, rebuild.read_only)
 
 
@@ -98,7 +103,7 @@ def _address_of(array: Any) -> int:
 
 
 def _root_of(array: Any) -> Any:
-    """What owns its memory."""
+    """The object that owns an array's memory."""
     while True:
         below = array.obj if isinstance(array, memoryview) else None
         if hasattr(array, "__array_interface__"):

@@ -17,7 +17,7 @@ class OutOfTime(BaseException):
 def time_limit(seconds: float) -> Iterator[None]:
     """Raises OutOfTime in the block. An alarm that the notebook had set is put back after it."""
 
-    def ring(*_: object) -> None:
+    def on_alarm(*_: object) -> None:
         signal.setitimer(signal.ITIMER_REAL, _AGAIN_SECONDS)
         raise OutOfTime
 
@@ -25,7 +25,7 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise OutOfTime
     began = time.monotonic()
     left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
-    handler = signal.signal(signal.SIGALRM, ring)
+    handler = signal.signal(signal.SIGALRM, on_alarm)
     try:
         try:
             signal.setitimer(signal.ITIMER_REAL, seconds)

@@ -29,7 +29,7 @@ def open_private(path: str, mode: str) -> IO[bytes]:
 
 
 def write_json(path: str, content: Dict[str, Any]) -> None:
-    """The file appears whole, or not at all."""
+    """Writes a private file, which appears whole or not at all."""
     with open_private(path + ".draft", "wb") as file:
         file.write(json.dumps(content).encode())
     os.replace(path + ".draft", path)

@@ -21,6 +21,7 @@ _hook: "Optional[Hook]" = None
 
 
 def install(shell: Any) -> None:
+    """Sets the hook up, if this is a kernel in a session."""
     global _hook
     app = getattr(getattr(shell, "kernel", None), "parent", None)
     kernel_id = re.search(r"kernel-([^/]+)\.json$", str(getattr(app, "connection_file", "")))
@@ -34,12 +35,18 @@ def install(shell: Any) -> None:
 
 
 def answer(request: str, **arguments: Any) -> str:
+    """Calls the hook's `load`, `measure` or `save` for the server, and returns JSON."""
     if _hook is None or not os.path.isdir(os.path.dirname(_hook.folder)):
         return json.dumps({"problem": "the kernel cannot see the session's folder"})
     return json.dumps(getattr(_hook, request)(**arguments) or {})
 
 
 class Hook:
+    """One kernel's part in carrying variables.
+
+    `most` is a limit in bytes, and `until` a deadline as `time.time` counts it.
+    """
+
     def __init__(self, shell: Any, kernel_folder: str) -> None:
         self.folder = kernel_folder
         self._shell = shell
@@ -60,6 +67,7 @@ class Hook:
         self._has_run_a_cell = True
 
     def load(self) -> None:
+        """Loads the variables that the server has offered, unless a cell has already run."""
         self._baseline = self._baseline or Baseline()
         if self._has_run_a_cell:
             return
@@ -87,7 +95,7 @@ class Hook:
         assert survey is not None
         self._has_saved = True
         is_new = save(survey, self._baseline or Baseline(), self.folder, most, until)
-        return {"is_new": is_new, "was_hurried": bool(survey.late)}
+        return {"is_new": is_new, "was_hurried": bool(survey.out_of_time)}
 
     def _mark_changed(self, mark: bytes) -> None:
         """Notes that what was saved is out of date, before the code runs that makes it so."""

@@ -5,6 +5,7 @@ What is read here is plain data, so that it can go in the manifest.
 
 import functools
 import importlib
+import operator
 import random
 import sys
 from typing import Any, Dict, List
@@ -22,7 +23,7 @@ def read_state() -> Dict[str, Any]:
 
 
 def set_state(state: Dict[str, Any]) -> List[str]:
-    """Returns a remark on each part that it could not set."""
+    """Restores what `read_state` gave. Returns a remark on each part that it could not set."""
     remarks = []
     # In this order, since each may draw from the next as it imports its modules.
     for name, setter in (("torch", _set_torch), ("numpy", _set_numpy), ("random", _set_random)):
@@ -70,9 +71,7 @@ def _read_torch(torch: Any) -> Dict[str, Any]:
         "precision": lambda: torch.get_float32_matmul_precision(),
     }
     for flag in _TORCH_FLAGS:
-        readers[flag] = functools.partial(
-            functools.reduce, getattr, flag.split("."), torch.backends
-        )
+        readers[flag] = functools.partial(operator.attrgetter(flag), torch.backends)
     state = {}
     for name, read in readers.items():
         try:

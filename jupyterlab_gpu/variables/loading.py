@@ -34,7 +34,7 @@ def load(shell: Any, kernel_folder: str) -> List[str]:
         for name in set(shell.user_ns).difference(namespace):
             del shell.user_ns[name]
         shell.user_ns.update(namespace)
-        baseline.go_back()
+        baseline.restore()
         origins.inherit({})
         report, manifest = {"problem": _explain(error)}, {}
     with contextlib.suppress(OSError):
@@ -83,7 +83,7 @@ class _Loader:
             raise CannotLoad(f"Python {then} saved them, and this kernel has {now}")
 
     def _import_modules(self) -> None:
-        """In the notebook's own order, which matters to some libraries."""
+        """Imports in the notebook's own order, which matters to some libraries."""
         manifest = self._manifest
         origins.inherit(manifest["origins"])
         importlib.invalidate_caches()
@@ -93,7 +93,7 @@ class _Loader:
             try:
                 self._shell.user_ns[name] = _import(*places[name])
             except Exception as error:
-                self._left_out[name] = f"cannot be imported now: {_name(error)}"
+                self._left_out[name] = f"cannot be imported now: {_summary(error)}"
         for module in manifest["imports"]:
             with contextlib.suppress(Exception):  # using it will say why
                 importlib.import_module(module.partition(":")[0])
@@ -101,7 +101,7 @@ class _Loader:
             try:
                 importlib.import_module(module)
             except Exception as error:
-                text = f"they need {module}, which cannot be imported now ({_name(error)})"
+                text = f"they need {module}, which cannot be imported now ({_summary(error)})"
                 raise CannotLoad(text) from error
         needed = {module.partition(".")[0] for module in manifest["needed"]}
         for package, then in sorted(manifest["versions"].items()):
@@ -112,11 +112,12 @@ class _Loader:
                 self._remarks.append(f"{package} was {then}, and is now {now}.")
 
     def _unpickle(self) -> None:
-        """Binds each as it comes, since the code that loads the next may read it."""
+        """Binds each variable as it comes, since the code that loads the next may read it."""
         variables = self._manifest["variables"]
-        missing = _missing({device for each in variables.values() for device in each["devices"]})
-        paths = [os.path.join(self._path, name) for name in self._manifest["files"]]
-        with open(paths[0], "rb") as objects, rebuild.loading(self._shell, paths[1], missing):
+        devices = {device for each in variables.values() for device in each["devices"]}
+        missing = _missing_devices(devices)
+        pickles, buffers = (os.path.join(self._path, name) for name in self._manifest["files"])
+        with open(pickles, "rb") as objects, rebuild.loading(self._shell, buffers, missing):
             unpickler = pickle.Unpickler(objects)
             room = _free_ram()
             for name, facts in variables.items():
@@ -127,7 +128,7 @@ class _Loader:
                 try:
                     value = unpickler.load()
                 except Exception as error:
-                    raise CannotLoad(f"{name} failed to load ({_name(error)})") from error
+                    raise CannotLoad(f"{name} failed to load ({_summary(error)})") from error
                 lacking = " and ".join(sorted(missing.intersection(facts["devices"])))
                 if lacking:
                     self._left_out[name] = f"it was on {lacking}, which this job does not have"
@@ -148,7 +149,7 @@ def _free_ram() -> float:
     return limit - (used or 0) if limit else math.inf
 
 
-def _missing(devices: Set[str]) -> Set[str]:
+def _missing_devices(devices: Set[str]) -> Set[str]:
     missing = set()
     for device in devices:
         kind, _, index = device.partition(":")
@@ -159,7 +160,7 @@ def _missing(devices: Set[str]) -> Set[str]:
     return missing
 
 
-def _name(error: BaseException) -> str:
+def _summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:200]}"
 
 
@@ -168,4 +169,4 @@ def _explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, KeyboardInterrupt):
         return "loading them was interrupted"
-    return f"loading them failed ({_name(error)})"
+    return f"loading them failed ({_summary(error)})"

@@ -26,10 +26,11 @@ class Span:
 
     @property
     def holder(self) -> Any:
-        """None once a copy that was made only for pickling has been freed."""
+        """What keeps the memory allocated. None once a copy made for pickling has been freed."""
         return self._holder() if type(self._holder) is weakref.ref else self._holder
 
-    def let_go(self) -> None:
+    def hold_weakly(self) -> None:
+        """Lets an array be freed, in case it is a copy that was made only for pickling."""
         if hasattr(self._holder, "__array_interface__"):
             self._holder = weakref.ref(self._holder)
 
@@ -42,18 +43,19 @@ class Block:
     def __init__(self, span: Span) -> None:
         self.device, self.start, self.end = span.device, span.start, span.end
         self.owner = span.holder if span.is_owner else None
-        self.holders = [span.holder]
+        self.holders = [span.holder]  # only to keep the memory allocated
 
     @property
     def size(self) -> int:
         return self.end - self.start
 
-    def take_in(self, span: Span) -> None:
+    def merge(self, span: Span) -> None:
         self.holders.append(span.holder)
         if span.end > self.end:
             self.end, self.owner = span.end, None
 
     def pieces(self) -> Iterator[memoryview]:
+        """Yields its bytes. Those on a device are copied to the CPU a piece at a time."""
         if self.device == CPU:
             for at in range(self.start, self.end, PIECE):
                 yield rebuild.memory_at(at, min(PIECE, self.end - at))
@@ -83,14 +85,14 @@ class Blocks:
         live = [span for span in spans if span.device == CPU and span.holder is not None]
         for span in sorted(live, key=lambda span: (span.start, -span.end, not span.is_owner)):
             if self._blocks and span.start < self._blocks[-1].end:
-                self._blocks[-1].take_in(span)
+                self._blocks[-1].merge(span)
             else:
                 self._blocks.append(Block(span))
         self._starts = [block.start for block in self._blocks]
         self._others: Dict[Tuple[str, int, int], Block] = {}
 
     def find(self, span: Span) -> Optional[Block]:
-        """Its block. None for a copy that has been freed."""
+        """The block that holds a span. None for a copy that has been freed."""
         if span.holder is None:
             return None
         at = bisect.bisect_right(self._starts, span.start) - 1
@@ -101,7 +103,7 @@ class Blocks:
 
 
 def wait_for_device(device: Any) -> None:
-    """Work on another stream may still be writing."""
+    """Waits for the device, as work on another stream may still be writing."""
     backend = getattr(rebuild.attribute("torch", device.type), "synchronize", None)
     if backend:
         backend(*([] if device.index is None or device.type == "mps" else [device]))

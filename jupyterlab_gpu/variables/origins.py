@@ -23,7 +23,10 @@ class _Finder:
 
 
 def read() -> Origins:
-    """Those of earlier jobs stay, as a function may import one only when it is called."""
+    """Where the user's own modules are.
+
+    Those of earlier jobs stay, as a function may import one only when it is called.
+    """
     found = {
         name: _folders(module) for name, module in list(sys.modules.items()) if "." not in name
     }
@@ -31,6 +34,7 @@ def read() -> Origins:
 
 
 def inherit(origins: Origins) -> None:
+    """Has imports look in these folders first."""
     _inherited.clear()
     _inherited.update(origins)
     if _Finder not in sys.meta_path:

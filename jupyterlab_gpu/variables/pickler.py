@@ -16,7 +16,7 @@ from .refusals import Refused, package_of
 PROTOCOL = 5
 NO_HANDLERS = "without the logger's handlers"
 DEFAULT_DEVICE = "on this job's default device"
-#: Their objects only compute as they are loaded. Any other code of that kind gets a trial first.
+#: Packages whose loading code has no side effects. Any other's is tried first, by trial.py.
 _TRUSTED = {
     *("builtins", "abc", "array", "collections", "copyreg", "datetime", "decimal", "enum", "re"),
     *("fractions", "functools", "itertools", "operator", "pathlib", "random", "types", "typing"),
@@ -48,7 +48,10 @@ class Needs:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """This one writes no buffers: it only notes their spans."""
+    """Pickles to measure: it writes no arrays' memory, and only notes their spans.
+
+    saving.py's subclass writes them, by overriding `find_block` and `store_block`.
+    """
 
     def __init__(self, file: Any, shell: Any, by_name: Dict[int, Tuple[str, str]]) -> None:
         """`by_name` has, by id, the module and name of objects to import rather than to copy."""
@@ -67,7 +70,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def store_block(self, block: Block) -> int:
         """Returns its offset in the file of buffers."""
-        return 2**40
+        return 2**40  # takes as many bytes to pickle as a real one may
 
     def close(self) -> None:
         """Frees the copies that objects made of themselves, without waiting for the collector."""
@@ -99,10 +102,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         is_custom = any(_is_unknown_code(kind, name) for name in _PICKLING)
         if not is_custom and _is_unknown_code(kind, "__del__"):
             return functools.partial(_refuse, refusals.CLEANS_UP)
-        if issubclass(kind, BaseException) and not is_custom and _has_own_init(kind):
+        if issubclass(kind, BaseException) and not is_custom and _has_python_init(kind):
             return _reduce_exception
-        if _is_delicate(kind):
-            return functools.partial(self._reduce_delicate, is_custom)
+        if _is_called_while_loading(kind):
+            return functools.partial(self._reduce_with_round_trip, is_custom)
         return functools.partial(self._reduce_object, None, is_custom)
 
     def _special_reducers(self) -> List[Tuple[Any, Reducer]]:
@@ -134,6 +137,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reducers
 
     def _reduce_object(self, registered: Optional[Reducer], is_custom: bool, value: Any) -> Any:
+        """Pickles an ordinary object, by the reducer that is `registered` for its class, if any.
+
+        `is_custom` says that its class has pickling code which is not trusted.
+        """
         kind = type(value)
         if id(value) in self._finalised and not is_custom:
             raise Refused(refusals.CLEANS_UP)
@@ -154,8 +161,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.needs.trials.append(made if len(made) < 4 else (*made[:3], None, None, *made[5:]))
         return made
 
-    def _reduce_delicate(self, is_custom: bool, value: Any) -> Any:
-        """For one whose own methods are called while it is half loaded, which often fails."""
+    def _reduce_with_round_trip(self, is_custom: bool, value: Any) -> Any:
+        """Pickles an object, and has the first few of its class tried by a whole round trip."""
         if self._round_trips[type(value)] < _ROUND_TRIPS_OF_A_CLASS:
             self._round_trips[type(value)] += 1
             self.needs.trials.append((round_trip.copy, (value, self._is_kept_in_a_trial)))
@@ -176,7 +183,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         made = cloudpickle._class_reduce(kind)
         if made is NotImplemented:
             self.needs.modules.add(kind.__module__)
-        elif len(made) == 6:
+        elif len(made) == 6:  # it is pickled by value, with a function that sets its state
             bases = [base for base in kind.__mro__[1:] if base.__module__ != "__main__"]
             has_hook = any(_is_unknown_code(base, "__init_subclass__") for base in bases)
             if has_hook or package_of(type(kind)) not in _TRUSTED:
@@ -194,7 +201,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         made = functions.reduce_function(function, notebook)
         if made is NotImplemented:
             return self._dynamic_function_reduce(function)
-        self.needs.modules.update(filter(None, [made[1][1]]))
+        _, module, _ = made[1]
+        if module:
+            self.needs.modules.add(module)
         return made
 
     def _reduce_cached_function(self, cached: Any) -> Any:
@@ -242,16 +251,18 @@ def _finalisers() -> List[Any]:
     return list(weakref.finalize._registry.values())  # type: ignore[attr-defined]
 
 
-def _has_own_init(kind: Any) -> bool:
+def _has_python_init(kind: Any) -> bool:
     return isinstance(kind.__init__, types.FunctionType) and not issubclass(kind, OSError)
 
 
 def _is_unknown_code(kind: type, method: str) -> bool:
+    """Whether the method comes from outside the trusted packages."""
     definer = next((base for base in kind.__mro__ if method in vars(base)), object)
     return package_of(definer) not in _TRUSTED
 
 
-def _is_delicate(kind: type) -> bool:
+def _is_called_while_loading(kind: type) -> bool:
+    """Whether loading calls its own methods while it is half made, which often fails."""
     methods = ["__hash__", "__getattr__", "__getattribute__", "__setattr__"]
     if issubclass(kind, (dict, list)):
         methods += ["__setitem__", "append", "extend"]

@@ -44,7 +44,7 @@ class Baseline:
             "gpu_choices": [name for name in changed if _CHOOSES_GPUS.fullmatch(name)],
         }
 
-    def go_back(self) -> None:
+    def restore(self) -> None:
         sys.path[:] = self.path
         os.environ.clear()
         os.environ.update(self.environ)
@@ -53,7 +53,7 @@ class Baseline:
 
 
 def apply_changes(changes: Dict[str, Any]) -> List[str]:
-    """Returns a remark on each that it could not make."""
+    """Repeats `Baseline.changes` here. Returns a remark on each that it could not make."""
     remarks = [
         f"The notebook had set {name}. It now has this job's own value."
         for name in changes["gpu_choices"]

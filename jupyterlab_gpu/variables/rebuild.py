@@ -35,6 +35,7 @@ _load: Any = None
 
 @contextlib.contextmanager
 def loading(shell: Any, buffers_path: str, missing_devices: Set[str]) -> Iterator[None]:
+    """Gives this module's functions what they need while variables are unpickled."""
     global _load
     try:
         with open(buffers_path, "rb") as buffers:
@@ -81,7 +82,7 @@ def logger(name: Optional[str], level: int) -> logging.Logger:
 
 
 def code(marshalled: bytes, lines: Optional[List[str]]) -> Any:
-    """With its cell's text, for tracebacks and for compilers that read a function's source."""
+    """A code object, with its cell's text for tracebacks and for compilers that read source."""
     made = marshal.loads(marshalled)
     if lines:
         entry = (sum(map(len, lines)), None, lines, made.co_filename)
@@ -90,7 +91,7 @@ def code(marshalled: bytes, lines: Optional[List[str]]) -> Any:
 
 
 def function(body: types.CodeType, module: Optional[str], closure: Any) -> Any:
-    """One whose globals are the live ones of a module, or with None those of the notebook."""
+    """A function whose globals are a module's live ones, or with None the notebook's."""
     scope = vars(importlib.import_module(module)) if module else _load.shell.user_global_ns
     return types.FunctionType(body, scope, None, None, closure)
 
@@ -100,7 +101,10 @@ def cell() -> Any:
 
 
 def fill_class(made: type, state: Tuple[Dict[str, Any], Any]) -> None:
-    """Holds __init_subclass__ back, since it has already run for each subclass that was saved."""
+    """Sets a class's attributes.
+
+    It holds __init_subclass__ back, since that has already run for each subclass that was saved.
+    """
     held = state[0].pop("__init_subclass__", None)
     cloudpickle._class_setstate(made, state)
     if held:
@@ -112,7 +116,7 @@ def cached_function(wrapped: Any, parameters: Dict[str, Any]) -> Any:
 
 
 def exception(kind: Any, arguments: Tuple[Any, ...]) -> Any:
-    """Skips __init__, whose parameters are often not the exception's `args`."""
+    """An exception, made without __init__, whose parameters are often not its `args`."""
     made = kind.__new__(kind)
     made.args = arguments
     return made
@@ -136,7 +140,7 @@ def owning_array(offset: int, shape: Tuple[int, ...], dtype: Any, order: str) ->
 
 
 def plain_block(offset: int, size: int, misalignment: int) -> Any:
-    """Keeps the alignment, on which the order of a vectorised sum can depend."""
+    """An array of bytes, aligned as it was: the order of a vectorised sum can depend on that."""
     spare = importlib.import_module("numpy").empty(size + ALIGNMENT, "uint8")
     skip = (misalignment - spare.ctypes.data) % ALIGNMENT
     _read_into(spare.ctypes.data + skip, offset, size)

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import mmap
 import types
 from typing import Any, Optional
 
@@ -54,23 +53,21 @@ _SEARCH_DEPTH, _SEARCH_WIDTH = 4, 200
 
 
 class Refused(Exception):
-    """Its text names the kind of thing, as in "an open file"."""
+    """An object cannot be saved. The text names its kind, as in "an open file"."""
 
-    def __init__(self, kind: str, culprit: Any = None) -> None:
-        super().__init__(kind)
-        self.culprit_id = id(culprit)
+    culprit_id: Optional[int] = None  # that object's, which the pickler fills in
 
 
 def refused_kind(kind: type) -> Optional[str]:
+    """What to call this class's instances if they are never saved, or else None."""
     if issubclass(kind, io.IOBase) and not issubclass(kind, (io.StringIO, io.BytesIO)):
         return "a file"
-    if issubclass(kind, mmap.mmap):
-        return MAPPED
     names = (f"{package_of(base)}.{base.__name__}" for base in kind.__mro__)
     return next((_KINDS[name] for name in names if name in _KINDS), None)
 
 
 def describe(value: Any, kind: str) -> str:
+    """The text of `refused_kind`, which for a file then says whether it is open."""
     if kind != "a file":
         return kind
     try:

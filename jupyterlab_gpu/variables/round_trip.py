@@ -10,7 +10,10 @@ _MOST_BYTES = 2 * 2**20
 
 
 def reduce_plainly(value: Any) -> Any:
-    """As pickle would, but that would ask a new, empty object's __getattr__ for __setstate__."""
+    """Reduces an object as pickle would, but never has __getattr__ asked for __setstate__.
+
+    Loading would ask that of a new, empty object.
+    """
     kind: Any = type(value)
     made = kind.__reduce_ex__(value, 5)
     if hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__"):
@@ -20,7 +23,10 @@ def reduce_plainly(value: Any) -> Any:
 
 
 def copy(value: Any, is_kept: Callable[[Any], bool]) -> Any:
-    """Parts that `is_kept` picks are not copied. None for one that is too large to try."""
+    """Copies an object by pickling, but for the parts that `is_kept` picks.
+
+    Returns None for one that is too large to try.
+    """
     kept: List[Any] = []
     file = io.BytesIO()
 

@@ -40,11 +40,11 @@ class _Files:
         self._unsynced = 0
 
     def write(self, data: Any) -> None:
-        self._claim(memoryview(data).nbytes)
+        self._reserve(memoryview(data).nbytes)
         self._objects.write(data)
 
     def write_block(self, block: Block) -> int:
-        self._claim(block.size)
+        self._reserve(block.size)
         offset = self._buffers.tell()
         for piece in block.pieces():
             self._unsynced += self._buffers.write(piece)
@@ -61,13 +61,13 @@ class _Files:
         self._sync()
 
     def _sync(self) -> None:
-        """A network file system may report a full quota only now."""
+        """Flushes both files. A network file system may report a full quota only now."""
         self._unsynced = 0
         for file in self._both:
             file.flush()
             os.fsync(file.fileno())
 
-    def _claim(self, size: int) -> None:
+    def _reserve(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
             raise TooLarge
@@ -93,15 +93,14 @@ def save(survey: Survey, baseline: Baseline, path: str, most: int, until: float)
         earlier = None
     stem = uuid.uuid4().hex[:8]
     names = [f"{stem}.objects", f"{stem}.buffers"]
+    paths = [os.path.join(path, name) for name in names]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            written, sizes = _write(
-                survey, [os.path.join(path, name) for name in names], most, until
-            )
-        if earlier and survey.late.intersection(earlier["variables"]):
+            written, sizes = _write(survey, paths, most, until)
+        if earlier and survey.out_of_time.intersection(earlier["variables"]):
             return False
-        manifest = _describe(survey, written, baseline)
+        manifest = _make_manifest(survey, written, baseline)
         manifest["files"] = dict(zip(names, sizes))
         folder.write_json(os.path.join(path, folder.MANIFEST), manifest)
         earlier = manifest
@@ -141,6 +140,10 @@ def _write_once(
     most: int,
     until: float,
 ) -> List[int]:
+    """Writes as many of `wanted` as the bounds allow, and returns the files' sizes.
+
+    It adds them to `written` even if it raises, so that the caller knows which one failed.
+    """
     with open_private(paths[0], "wb") as objects, open_private(paths[1], "wb") as buffers:
         room = max(_free_space(paths[0]), 0)
         files = _Files(objects, buffers, min(most, room))
@@ -166,10 +169,10 @@ def _write_once(
         return sizes
 
 
-def _describe(survey: Survey, written: List[Variable], baseline: Baseline) -> Dict[str, Any]:
+def _make_manifest(survey: Survey, written: List[Variable], baseline: Baseline) -> Dict[str, Any]:
     needed: Set[str] = set().union(*(each.needs.modules for each in written))
     needed = {name for name in needed if name in sys.modules} - {"__main__"}
-    imported = [*survey.modules.values(), *(module for module, _ in survey.taken.values())]
+    imported = [*survey.modules.values(), *(module for module, _ in survey.from_imports.values())]
     packages = {name.partition(".")[0] for name in needed.union(imported)}
     sizes = dict(zip(survey.variables, survey.added_sizes()))
     return {
@@ -180,7 +183,7 @@ def _describe(survey: Survey, written: List[Variable], baseline: Baseline) -> Di
         "needed": sorted(needed),
         "imports": survey.imports,
         "modules": survey.modules,
-        "taken": survey.taken,
+        "taken": survey.from_imports,
         "changed_in_modules": survey.changed_in_modules,
         "origins": origins.read(),
         "shared": survey.shared,
@@ -208,6 +211,7 @@ def _free_space(path: str) -> int:
 
 
 def _keep_only(path: str, names: List[str]) -> None:
+    """Removes the folder's other files, the manifest first, but never the server's own."""
     with contextlib.suppress(FileNotFoundError):  # the server has dropped the folder
         unwanted = set(os.listdir(path)).difference(names)
         for name in sorted(unwanted, key=lambda name: name != folder.MANIFEST):

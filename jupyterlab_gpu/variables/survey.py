@@ -28,8 +28,8 @@ class TooLarge(Exception):
     pass
 
 
-class _Scale:
-    """A file that only counts."""
+class _ByteCounter:
+    """A file that only counts, and raises TooLarge after `most` bytes."""
 
     def __init__(self, most: int) -> None:
         self.size = 0
@@ -53,7 +53,11 @@ class Variable:
 
 
 class Survey:
-    """`variables` has those that can be saved, the smallest first. `left_out` says why not."""
+    """Measures a kernel's variables.
+
+    `variables` has those that can be saved, the smallest first. `left_out` says why each of the
+    rest cannot.
+    """
 
     def __init__(self, shell: Any, inherited_imports: List[str], most: int, until: float) -> None:
         self.shell = shell
@@ -65,13 +69,13 @@ class Survey:
         self.modules = {name: module for name, module in modules.items() if module}
         places = {name: _place_in_a_module(value) for name, value in values.items()}
         #: Imported functions and classes. One that has since gone then costs only itself.
-        self.taken = {name: place for name, place in places.items() if place}
-        imported = {*self.modules, *self.taken}
+        self.from_imports = {name: place for name, place in places.items() if place}
+        imported = {*self.modules, *self.from_imports}
         values = {name: value for name, value in values.items() if name not in imported}
         cells = shell.history_manager.input_hist_raw
         self.imports = sorted(imports.named_in(cells, shell.user_ns).union(inherited_imports))
         self.by_name: Dict[int, Tuple[str, str]] = {}
-        self.shared = self._sort_out_shared(values)
+        self.shared = self._separate_shared(values)
         put_back = {(module, attribute) for module, attribute, _ in self.shared}
         self.changed_in_modules = sorted(
             f"{name}.{attribute}"
@@ -81,7 +85,7 @@ class Survey:
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self._weigh_all(values, most, (time.time() + until) / 2)
+            self._measure_all(values, most, (time.time() + until) / 2)
             self._try_loading(time.time() + (until - time.time()) / 2)
         self.blocks = Blocks([span for each in self.variables for span in each.needs.spans])
         for each in self.variables:
@@ -92,11 +96,12 @@ class Survey:
         self.variables.sort(key=lambda each: (max(_SMALL_BYTES, each.size), order[each.name]))
 
     @property
-    def late(self) -> Set[str]:
-        """Those that are left out for lack of time."""
+    def out_of_time(self) -> Set[str]:
+        """The variables that are left out for lack of time."""
         return {name for name, why in self.left_out.items() if why in (NO_TIME, trial.UNTRIED)}
 
     def added_sizes(self) -> List[int]:
+        """The bytes that each variable adds to those before it, with which it may share some."""
         seen: Set[int] = set()
         sizes = []
         for each in self.variables:
@@ -104,8 +109,13 @@ class Survey:
             seen.update(each.parts)
         return sizes
 
-    def _sort_out_shared(self, values: Dict[str, Any]) -> List[List[str]]:
-        """A library's objects are imported again. Data, and the user's own, are put back."""
+    def _separate_shared(self, values: Dict[str, Any]) -> List[List[str]]:
+        """Deals with the variables that a module holds too.
+
+        A library's objects are to be imported again, so they go in `by_name`, and a ByName takes
+        their place in `values`. Data, and the user's own objects, are to be put back in their
+        module: it returns each as [module, attribute, variable].
+        """
         for module, name in _LIBRARIES_OWN:
             held = getattr(sys.modules.get(module), name, None)
             if package_of(type(held)) in ("ipykernel", "torch"):  # and not the notebook's stand-in
@@ -127,27 +137,26 @@ class Survey:
                 values[name] = ByName(*self.by_name[id(value)])
         return to_put_back
 
-    def _weigh_all(self, values: Dict[str, Any], most: int, until: float) -> None:
-        """The quick ones go first, so that one which takes for ever costs only itself."""
+    def _measure_all(self, values: Dict[str, Any], most: int, until: float) -> None:
+        """Measures the quick ones first, so that one which takes for ever costs only itself."""
         slow = []
         for name, value in values.items():
             seconds = min(_FIRST_TRY_SECONDS, (until - time.time()) / 4)
-            if not self._weigh(name, value, most, seconds):
+            if not self._measure(name, value, most, seconds):
                 slow.append(name)
         for done, name in enumerate(slow):
-            if not self._weigh(
-                name, values[name], most, (until - time.time()) / (len(slow) - done)
-            ):
+            seconds = (until - time.time()) / (len(slow) - done)
+            if not self._measure(name, values[name], most, seconds):
                 self.left_out[name] = NO_TIME
 
-    def _weigh(self, name: str, value: Any, most: int, seconds: float) -> bool:
-        """Returns whether there was time."""
-        scale = _Scale(most)
-        pickler = Pickler(scale, self.shell, self.by_name)
+    def _measure(self, name: str, value: Any, most: int, seconds: float) -> bool:
+        """Adds the variable to `variables` or to `left_out`. Returns False if time ran out."""
+        counter = _ByteCounter(most)
+        pickler = Pickler(counter, self.shell, self.by_name)
         try:
             with time_limit(seconds):
                 pickler.dump(value)
-            self.variables.append(Variable(name, value, scale.size, pickler.needs))
+            self.variables.append(Variable(name, value, counter.size, pickler.needs))
         except OutOfTime:
             return False
         except Exception as error:
@@ -155,7 +164,7 @@ class Survey:
         finally:
             pickler.close()
             for span in pickler.needs.spans:
-                span.let_go()
+                span.hold_weakly()
         return True
 
     def _try_loading(self, until: float) -> None:
@@ -177,6 +186,7 @@ def explain(error: BaseException, value: Optional[object] = None) -> str:
 
 
 def _place_in_a_module(value: Any) -> Optional[Tuple[str, str]]:
+    """The module and the name by which a function or a class can be imported, if it can."""
     if not issubclass(type(value), (type, FunctionType)):
         return None
     try:

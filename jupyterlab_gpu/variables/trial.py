@@ -67,7 +67,7 @@ def _run_child(trials: Dict[str, List[Any]], until: float) -> Dict[str, Any]:
         try:
             child = os.fork()
             if child == 0:
-                _be_child(trials, writing)
+                _try_in_child(trials, writing)
         finally:
             os.close(writing)
         try:
@@ -91,10 +91,10 @@ def _run_child(trials: Dict[str, List[Any]], until: float) -> Dict[str, Any]:
     return verdicts
 
 
-def _be_child(trials: Dict[str, List[Any]], answers: int) -> NoReturn:
+def _try_in_child(trials: Dict[str, List[Any]], answers: int) -> NoReturn:
     try:
         gc.disable()  # the parent's garbage may have finalisers
-        effects = _cut_off(answers)
+        effects = _forbid_effects(answers)
         cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()  # so that classes are really made anew
         kept: List[Any] = []  # so that no finaliser runs
         for made in trials.values():
@@ -115,7 +115,7 @@ def _be_child(trials: Dict[str, List[Any]], answers: int) -> NoReturn:
         os._exit(0)
 
 
-def _cut_off(answers: int) -> List[str]:
+def _forbid_effects(answers: int) -> List[str]:
     """Takes this process's files away. Returns a list that gains each effect that is stopped."""
     effects: List[str] = []
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -131,22 +131,24 @@ def _cut_off(answers: int) -> List[str]:
 
     def audit(event: str, _: object) -> None:
         effect = next((text for start, text in _EFFECTS.items() if event.startswith(start)), None)
-        if effect and not importing:
+        if effect and not imports_under_way:
             effects.append(effect)
             raise _Stopped
 
     # Loading code may import a module, as it could at any time.
-    importing: List[None] = []
+    imports_under_way = 0
     bootstrap: Any = sys.modules["importlib._bootstrap"]
     find_and_load = bootstrap._find_and_load
 
     def import_freely(*arguments: Any) -> Any:
-        importing.append(allow_files(True))  # type: ignore[func-returns-value]
+        nonlocal imports_under_way
+        allow_files(True)
+        imports_under_way += 1
         try:
             return find_and_load(*arguments)
         finally:
-            importing.pop()
-            allow_files(bool(importing))
+            imports_under_way -= 1
+            allow_files(imports_under_way > 0)
 
     bootstrap._find_and_load = import_freely
     allow_files(False)
