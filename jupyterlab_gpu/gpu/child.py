@@ -35,7 +35,7 @@ class NoAnswer(Exception):
 
 
 def log_to_stderr(message: str) -> None:
-    """The sampler's log: its standard error is that of Jupyter, the kernel or the supervisor."""
+    """Writes to the sampler's log, which is that of Jupyter, the kernel or the supervisor."""
     print(message, file=sys.stderr, flush=True)
 
 

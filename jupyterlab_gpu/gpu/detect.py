@@ -12,7 +12,7 @@ _VGA, _3D, _OTHER_DISPLAY, _ACCELERATOR = 0x0300, 0x0302, 0x0380, 0x1200
 
 
 def find_vendor(environ: Mapping[str, str]) -> Vendor:
-    """NVIDIA's also for a machine with no GPU. Only the sampler may call it."""
+    """AMD's `Vendor`, or else NVIDIA's, even with no GPU. Only the sampler may call it."""
     # Imported late: kernels use this module and must not load pynvml, and AMD's needs Unix.
     if is_amd(environ):
         from .amd.vendor import Amd

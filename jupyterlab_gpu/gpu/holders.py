@@ -13,7 +13,7 @@ Holder = Dict[str, Any]
 
 _HOST_PID_NAMESPACE = 0xEFFFFFFC  # its inode, fixed in Linux
 # A driver keeps a little for itself and for each process, and more on a larger card.
-_TRIFLING_BYTES, _TRIFLING_SHARE = 128 * 2**20, 1 / 400
+_NEGLIGIBLE_BYTES, _NEGLIGIBLE_SHARE = 128 * 2**20, 1 / 400
 
 
 class HolderLookup:
@@ -85,7 +85,7 @@ def total(amounts: Iterable[Optional[int]]) -> Optional[int]:
 
 
 def total_utilization(percentages: Iterable[Optional[int]]) -> Optional[int]:
-    """That of several processes together. Their samples overlap, so the sum can pass 100."""
+    """The utilisation of several processes together, capped at 100, as their samples overlap."""
     percent = total(percentages)
     return percent and min(percent, 100)
 
@@ -99,8 +99,8 @@ def unattributed_memory(reading: Reading) -> Optional[int]:
     if reading.memory_used is None or reading.compute_processes is None or None in sizes:
         return None
     rest = reading.memory_used - (total(sizes) or 0)
-    trifling = max(_TRIFLING_BYTES, (reading.memory_total or 0) * _TRIFLING_SHARE)
-    return rest if rest > trifling + reading.reserve_at_most else 0
+    negligible = max(_NEGLIGIBLE_BYTES, (reading.memory_total or 0) * _NEGLIGIBLE_SHARE)
+    return rest if rest > negligible + reading.reserve_at_most else 0
 
 
 def _memory_by_pid(reading: Reading) -> MemoryByPid:

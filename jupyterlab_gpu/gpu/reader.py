@@ -63,9 +63,8 @@ class GpuReader:
     def read(self, timeout: float) -> Report:
         """A new report, or after `timeout` seconds one that says why there is none."""
         # A sampler that is stuck in the driver cannot be killed. Never pile up more behind it.
-        if (
-            self._sampler is None or self._sampler.has_exited()
-        ) and time.monotonic() >= self._next_start:
+        has_none = self._sampler is None or self._sampler.has_exited()
+        if has_none and time.monotonic() >= self._next_start:
             self._sampler = _SamplerProcess(self._environ, self._quiet)
         if self._sampler is None or self._sampler.killed:
             return without_readings(self._last, self._problem)
@@ -80,7 +79,7 @@ class GpuReader:
         return without_readings(self._last, self._problem)
 
     def cpu_seconds(self) -> float:
-        """What the running sampler has taken. 0 if there is none, or the system does not say."""
+        """The running sampler's CPU time. 0 if there is none, or the system does not say."""
         stat = proc.read(f"/proc/{self._sampler.pid}/schedstat") if self._sampler else ""
         return int(stat.split()[0]) / 1e9 if stat else 0
 

@@ -17,8 +17,8 @@ from .report import Gpu, Report, has_failed, make_report
 from .retry import BackgroundRetry
 from .vendor import Vendor
 
-# The fields of a reading that are not keys of the status JSON.
-_RAW = ("reserve_at_most", "compute_processes", "graphics_processes", "utilization_by_pid")
+# The fields of a reading that only the sampler itself uses.
+_NOT_IN_JSON = ("reserve_at_most", "compute_processes", "graphics_processes", "utilization_by_pid")
 
 
 class Sampler:
@@ -55,9 +55,10 @@ class Sampler:
         self._holders = HolderLookup(vendor.compute_library)
 
     def _should_replace_with(self, fresh: Vendor) -> bool:
-        """Whether to take a new look's word. GPUs that were once found for certain stay the job's.
+        """Whether to use the vendor that a retry has made.
 
-        When a card drops out the rest are numbered anew, and the job's number may be another's.
+        GPUs that were once found for certain stay the job's. When a card drops out the rest are
+        numbered anew, and the job's number may be another's.
         """
         old, new = self._job_gpus, fresh.job_gpus()
         return old.may_recover or (new.gpus == old.gpus and not new.may_recover)
@@ -67,7 +68,7 @@ class Sampler:
         given_a_share = self._granted_a_share or self._job_gpus.shared
         return {
             **gpu._asdict(),
-            **{key: value for key, value in reading._asdict().items() if key not in _RAW},
+            **{key: value for key, value in reading._asdict().items() if key not in _NOT_IN_JSON},
             "fault": reading.fault and reading.fault.cause,
             "memory_unattributed": unattributed_memory(reading),
             "shared": given_a_share or any(h["kind"] == "others" for h in holders or ()),
@@ -76,6 +77,7 @@ class Sampler:
 
 
 def _worst_fault(gpus: List[Gpu], readings: List[Reading]) -> Optional[Problem]:
+    """The fault of the first GPU that cannot be read, or else the first fault of any."""
     failed = [reading for gpu, reading in zip(gpus, readings) if has_failed(gpu)]
     return next((reading.fault for reading in failed + readings if reading.fault), None)
 

@@ -1,7 +1,7 @@
 """The interface between the sampler and one make of GPU.
 
 To add a vendor, implement it in a folder beside nvidia/, and choose it in `detect.find_vendor`.
-docs/architecture.md lists what else is CUDA's alone.
+docs/architecture.md lists what else a vendor needs.
 """
 
 import abc

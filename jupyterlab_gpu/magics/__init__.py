@@ -159,7 +159,10 @@ class GpuMagics(magic.Magics):
 
 
 def _may_be_out_of_memory(error: Optional[BaseException]) -> bool:
-    """A cheap first look at it and its causes, so that other errors import nothing."""
+    """Whether the error or a cause of it mentions memory running out.
+
+    This is a cheap first look, so that other errors import nothing.
+    """
     chain: List[BaseException] = []
     while error is not None and len(chain) < 10:
         chain.append(error)

@@ -21,6 +21,10 @@ class Accelerator(NamedTuple):
 
 
 def in_use(with_cuda: bool) -> List[Accelerator]:
+    """The devices that a framework has started.
+
+    Set `with_cuda` if NVIDIA's driver has none, as frameworks call AMD's GPUs cuda too.
+    """
     torch = sys.modules.get("torch")
     found = [
         each

@@ -51,7 +51,7 @@ def _run_and_report_memory(cell: Cell, kernel: KernelGpus) -> Any:
     __tracebackhide__ = True
     memory, poller = MemoryTracker(), Poller(kernel, _POLL_SECONDS)
     try:
-        with poller.telling(memory.add):
+        with poller.sampling(memory.add):
             value = cell.run()
             Synchronizer().wait()
     finally:  # after running out of memory, above all
@@ -61,7 +61,7 @@ def _run_and_report_memory(cell: Cell, kernel: KernelGpus) -> Any:
 
 
 def _describe_memory(frameworks: List[MemoryUse], driver: List[MemoryUse]) -> List[output.Block]:
-    """On each GPU the frameworks come first, as the driver's figure includes their caches."""
+    """A table by GPU. Frameworks come first, as the driver's figure includes their caches."""
     if not (frameworks or driver):
         return ["No GPU memory could be measured. %gpuinfo says why."]
 

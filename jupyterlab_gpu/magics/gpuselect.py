@@ -18,9 +18,8 @@ _RESTART = "Restart the kernel, and run %gpuselect first."
 
 def run(kernel: KernelGpus, line: str) -> None:
     words = line.partition("#")[0].replace(",", " ").split()
-    if not words or not (
-        words == ["all"] or all(re.fullmatch(r"(cuda:)?[0-9]{1,4}", w) for w in words)
-    ):
+    are_numbers = words and all(re.fullmatch(r"(cuda:)?[0-9]{1,4}", word) for word in words)
+    if not (are_numbers or words == ["all"]):
         raise UsageError(_USAGE)
     report, runtime = kernel.job_report(), kernel.runtime
     gpus = report["gpus"]
@@ -29,11 +28,13 @@ def run(kernel: KernelGpus, line: str) -> None:
     numbers = _parse_numbers(words, gpus, runtime)
     _check_not_too_late(kernel, report, [gpus[number] for number in numbers])
     for name, value in runtime.variables_for(numbers, gpus, kernel.job_variables).items():
-        os.environ.pop(name, None)
-        os.environ.update({} if value is None else {name: value})
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
     for gpu in kernel.status()["gpus"]:
         if gpu["cuda_index"] is not None:
-            print(f"cuda:{gpu['cuda_index']} is {gpu['name'] or 'a GPU'}{_aside(gpu, runtime)}")
+            print(f"cuda:{gpu['cuda_index']} is {gpu['name'] or 'a GPU'}{_note_on(gpu, runtime)}")
 
 
 def _parse_numbers(words: List[str], gpus: List[Gpu], runtime: Runtime) -> List[int]:
@@ -42,7 +43,7 @@ def _parse_numbers(words: List[str], gpus: List[Gpu], runtime: Runtime) -> List[
         raise UsageError("Every GPU of this job is lost. Start a session on another node.")
     numbers = working if words == ["all"] else [int(word.rpartition(":")[2]) for word in words]
     if max(numbers) >= len(gpus):
-        own = ", ".join(f"{number}{_aside(gpu, runtime)}" for number, gpu in enumerate(gpus))
+        own = ", ".join(f"{number}{_note_on(gpu, runtime)}" for number, gpu in enumerate(gpus))
         raise UsageError(f"{max(numbers)} is not one of this job's GPUs. It has {own}.")
     for number in numbers:
         if number not in working:
@@ -68,8 +69,8 @@ def _check_not_too_late(kernel: KernelGpus, report: Report, chosen: List[Gpu]) -
         raise UsageError(f"torch has already counted the GPUs. {_RESTART}")
 
 
-def _aside(gpu: Gpu, runtime: Runtime) -> str:
-    """What else is known of which GPU it is, in brackets."""
+def _note_on(gpu: Gpu, runtime: Runtime) -> str:
+    """What follows a GPU's number in a message: that it is lost, or its number in the smi tool."""
     if gpu["lost"]:
         return " (lost)"
     return "" if gpu["smi_index"] is None else f" (GPU {gpu['smi_index']} in {runtime.smi})"

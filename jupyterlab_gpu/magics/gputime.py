@@ -45,8 +45,10 @@ def run(
     _show(entries, options.plan.cold, profile)
     if not options.returns_result:
         return None
-    timings = {entry.name: entry.result.timing for entry in entries}
-    return timings if options.devices else timings.get("") or list(timings.values())
+    if options.devices:
+        return {entry.name: entry.result.timing for entry in entries}
+    timings = [entry.result.timing for entry in entries]
+    return timings if len(timings) > 1 else timings[0]
 
 
 def _run_once(shell: Any, kernel: KernelGpus, options: Options, profile: Optional[Profile]) -> Any:
@@ -63,7 +65,7 @@ def _run_once(shell: Any, kernel: KernelGpus, options: Options, profile: Optiona
 
 
 def _repeats(measurement: Measurement, plan: Plan, profile: Optional[Profile]) -> Runs:
-    """The profile comes last, as a profiler slows launches even after it has stopped."""
+    """The timed runs, and then the profiled one: a profiler slows launches even once stopped."""
     yield from measurement.repeatedly(plan)
     if profile:
         number = min(measurement.results()[0].timing.loops, _MOST_PROFILED_CALLS)
@@ -75,6 +77,7 @@ def _repeats(measurement: Measurement, plan: Plan, profile: Optional[Profile]) -
 def _entries(
     measurement: Measurement, statements: List[str], device: str = ""
 ) -> List[report.Entry]:
+    """A row for each statement. With --vs it has a letter and the code, and else the device."""
     names, codes = (string.ascii_uppercase, statements) if statements[1:] else ([device], [""])
     return [report.Entry(*row, measurement) for row in zip(names, codes, measurement.results())]
 

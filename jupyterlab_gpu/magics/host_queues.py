@@ -8,7 +8,8 @@ import sys
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-_jax_markers: Dict[Any, Callable[[], Any]] = {}  # by device
+#: By device, a function that queues a marker: a tiny computation to wait for behind other work.
+_jax_markers: Dict[Any, Callable[[], Any]] = {}
 
 
 def in_use() -> Dict[str, Callable[[], Any]]:

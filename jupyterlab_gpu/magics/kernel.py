@@ -88,17 +88,17 @@ class KernelGpus:
         """
         # torch notes a choice of device without telling the driver until it must.
         cuda = getattr(sys.modules.get("torch"), "cuda", None)
-        knows = cuda if cuda and cuda.is_initialized() else self.runtime
-        self._current_device = int(knows.current_device())
+        source = cuda if cuda and cuda.is_initialized() else self.runtime
+        self._current_device = int(source.current_device())
 
     def _variables_changed(self) -> bool:
-        return _current(self.runtime.variables) != self.job_variables
+        return _current_values(self.runtime.variables) != self.job_variables
 
-    def _visible_if_started_now(self, assigned: Report) -> List[VisibleDevice]:
+    def _visible_if_started_now(self, job_report: Report) -> List[VisibleDevice]:
         """The GPUs that the runtime would show if it started with the variables as they now are."""
         if not self._variables_changed():
-            return _visible_devices(assigned)
-        now = _current(self.runtime.variables)
+            return _visible_devices(job_report)
+        now = _current_values(self.runtime.variables)
         values = tuple(now.values())
         if values in self._visible_by_values:
             return self._visible_by_values[values]
@@ -109,12 +109,13 @@ class KernelGpus:
         return _visible_devices(report)
 
     def _warnings(
-        self, seen: List[VisibleDevice], requested: List[VisibleDevice], ours: List[Gpu]
+        self, seen: List[VisibleDevice], requested: List[VisibleDevice], job_gpus: List[Gpu]
     ) -> List[str]:
-        now = _current(self.runtime.variables)
+        now = _current_values(self.runtime.variables)
         variable = self.runtime.variable_to_blame(now, self.job_variables)
-        warnings = _foreign_gpus(variable, seen, ours) or _foreign_gpus(variable, requested, ours)
-        if _uuids(seen) != _uuids(requested) and (self._variables_changed() or ours):
+        warnings = _foreign_gpus(variable, seen, job_gpus)
+        warnings = warnings or _foreign_gpus(variable, requested, job_gpus)
+        if _uuids(seen) != _uuids(requested) and (self._variables_changed() or job_gpus):
             warnings.append(_TOO_LATE.format(variable, self.runtime.name))
         return warnings
 
@@ -128,9 +129,9 @@ def _uuids(devices: List[VisibleDevice]) -> List[Optional[str]]:
     return [device.uuid for device in devices]
 
 
-def _foreign_gpus(variable: str, seen: List[VisibleDevice], assigned: List[Gpu]) -> List[str]:
+def _foreign_gpus(variable: str, seen: List[VisibleDevice], job_gpus: List[Gpu]) -> List[str]:
     """A warning for each visible GPU that is not one of the job's."""
-    ours = {bare_uuid(gpu["uuid"]) for gpu in assigned}
+    ours = {bare_uuid(gpu["uuid"]) for gpu in job_gpus}
     return [
         f"{variable} gave cuda:{number} to a card{f' ({device.name})' if device.name else ''} that "
         "is not one of the job's GPUs, and may be someone else's. Choose with %gpuselect instead."
@@ -139,7 +140,7 @@ def _foreign_gpus(variable: str, seen: List[VisibleDevice], assigned: List[Gpu])
     ]
 
 
-def _current(names: Iterable[str]) -> Variables:
+def _current_values(names: Iterable[str]) -> Variables:
     return {name: os.environ.get(name) for name in names}
 
 

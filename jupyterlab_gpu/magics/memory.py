@@ -39,7 +39,7 @@ class _DriverHistory:
 
 
 class MemoryTracker:
-    """Give it each sample of the GPUs, from just before the code to just after."""
+    """Tracks each GPU's memory. `add` every sample, from just before the code to just after."""
 
     def __init__(self) -> None:
         self._by_uuid: Dict[str, _DriverHistory] = {}
@@ -60,7 +60,10 @@ class MemoryTracker:
         return sorted(self._by_framework.values())
 
     def driver(self, numbers: Dict[str, int]) -> List[MemoryUse]:
-        """This kernel's where the driver says, and else the whole GPU's. `numbers` are by UUID."""
+        """The driver's figure on each GPU: this kernel's if every sample had it, else the GPU's.
+
+        `numbers` has each GPU's CUDA number, by UUID.
+        """
         return sorted(
             MemoryUse(numbers[uuid], _DRIVER_FIGURES[key], each.first[key], each.last[key], peak)
             for uuid, each in self._by_uuid.items()
@@ -69,9 +72,10 @@ class MemoryTracker:
         )
 
     def _add_allocation(self, now: allocators.Allocation) -> None:
-        """A framework's counter gives the code's peak only if that is its highest yet.
+        """Updates one framework's figures on one GPU.
 
-        Resetting the counter would spoil the user's own readings of it.
+        Its counter gives the code's peak only if that is its highest yet. Resetting the counter
+        would spoil the user's own readings of it.
         """
         key = (now.framework, now.device)
         if key not in self._by_framework:

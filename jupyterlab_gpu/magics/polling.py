@@ -16,6 +16,8 @@ _FIRST_TIMEOUT_SECONDS, _TIMEOUT_SECONDS = 10, 1
 
 
 class Poller:
+    """Passes samples of the GPUs to listeners, and keeps what the last one said."""
+
     def __init__(self, kernel: KernelGpus, interval: float) -> None:
         #: This kernel's number for each GPU that it sees, by UUID, as the last block left them.
         self.numbers: Dict[str, int] = {}
@@ -23,23 +25,23 @@ class Poller:
         self._kernel, self._interval = kernel, interval
 
     @contextlib.contextmanager
-    def telling(self, *listeners: Listener) -> Iterator[None]:
-        """Gives them a sample before the block, at each interval during it, and after it."""
+    def sampling(self, *listeners: Listener) -> Iterator[None]:
+        """Gives listeners a sample before the block, at each interval during it, and after it."""
         done = threading.Event()
 
-        def tell(gpus: List[Gpu]) -> List[Gpu]:
+        def publish(gpus: List[Gpu]) -> List[Gpu]:
             for listener in listeners:
                 listener(gpus)
             return gpus
 
         def poll() -> None:
             while has_gpus and not done.wait(self._interval):
-                tell(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
+                publish(self._kernel.job_report(_TIMEOUT_SECONDS)["gpus"])
 
         first = self._kernel.job_report(
             _TIMEOUT_SECONDS if self.problem else _FIRST_TIMEOUT_SECONDS
         )
-        has_gpus = bool(tell(first["gpus"]))
+        has_gpus = bool(publish(first["gpus"]))
         thread = start_thread(poll, "GPU memory could not be sampled, so a peak may be missed.")
         try:
             yield
@@ -47,5 +49,5 @@ class Poller:
             done.set()
             thread.join()
             last = self._kernel.status(_TIMEOUT_SECONDS)
-            self.problem, gpus = why_unread(last), tell(last["gpus"])
+            self.problem, gpus = why_unread(last), publish(last["gpus"])
             self.numbers = {g["uuid"]: g["cuda_index"] for g in gpus if g["cuda_index"] is not None}

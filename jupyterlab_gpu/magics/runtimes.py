@@ -28,7 +28,7 @@ class Runtime(abc.ABC):
     name: str
     #: The vendor's tool, in which `smi_index` is a GPU's number.
     smi: str
-    #: Those that choose and order its GPUs. It reads them once, as it starts.
+    #: The variables that choose and order its GPUs. It reads them once, as it starts.
     variables: Tuple[str, ...]
 
     @abc.abstractmethod
@@ -37,7 +37,7 @@ class Runtime(abc.ABC):
 
     @abc.abstractmethod
     def current_device(self) -> int:
-        """This thread's."""
+        """The number of this thread's device."""
 
     @abc.abstractmethod
     def variables_for(self, numbers: List[int], gpus: List[Gpu], job: Variables) -> Variables:
@@ -45,7 +45,7 @@ class Runtime(abc.ABC):
 
     @abc.abstractmethod
     def variable_to_blame(self, now: Variables, job: Variables) -> str:
-        """The one to name when the kernel's GPUs are not what they should be."""
+        """The variable to name when the kernel's GPUs are not what they should be."""
 
 
 class Cuda(Runtime):
@@ -95,7 +95,7 @@ class Hip(Runtime):
         return hip.current_device() if hip else 0
 
     def variables_for(self, numbers: List[int], gpus: List[Gpu], job: Variables) -> Variables:
-        """ROCr's stays the job's, and HIP's counts within it."""
+        """Leaves ROCr's variable as the job's, and sets HIP's, which counts within it."""
         left = visibility.after_rocr(self._job_environ, topology.read(self._root).devices)
         places = {device.uuid: str(place) for place, device in enumerate(left)}
         value = ",".join(places.get(gpus[number]["uuid"], "-1") for number in numbers)

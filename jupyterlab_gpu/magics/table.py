@@ -43,7 +43,7 @@ def _memory(gpu: Gpu) -> str:
     return f"{size(gpu['memory_used'])} / {size(total)}" if total else "-"
 
 
-def _remainder(gpu: Gpu) -> str:
+def _unattributed_note(gpu: Gpu) -> str:
     amount = size(gpu["memory_unattributed"])
     if gpu["cuda_index"] is None:
         return f"{amount} on a hidden GPU is unattributed: the driver lists no process for it."
@@ -55,7 +55,7 @@ def _remainder(gpu: Gpu) -> str:
 
 def _notes(status: Report) -> List[str]:
     """The lines below the table: unattributed memory, warnings, problems and versions."""
-    notes = [_remainder(gpu) for gpu in status["gpus"] if gpu["memory_unattributed"]]
+    notes = [_unattributed_note(gpu) for gpu in status["gpus"] if gpu["memory_unattributed"]]
     notes += [f"Warning: {warning}" for warning in status["warnings"]]
     faults = {gpu["fault"] for gpu in status["gpus"]} - {None, status["problem"]}
     notes += sorted(faults)

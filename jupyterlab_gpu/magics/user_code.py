@@ -115,6 +115,7 @@ def timing_loop(
 
 
 def _loop_over(body: List[Any], number: int) -> Any:
+    """The branch of the timing loop that makes the calls of the statement with this number."""
     if body and isinstance(body[-1], ast.Expr):
         keep = ast.Assign([ast.Name("_gputime_value", ast.Store())], body[-1].value)
         body[-1] = ast.copy_location(keep, body[-1])

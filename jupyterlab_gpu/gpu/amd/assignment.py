@@ -28,6 +28,7 @@ class Assignment(NamedTuple):
 
 
 def assign(environ: Mapping[str, str]) -> Assignment:
+    """The job's devices, as ROCr's and HIP's variables choose them, and any problem."""
     root = sysfs.root_of(environ)
     machine = topology.read(root)
     problem = _why_none_is_reachable(environ, root, machine)
@@ -35,16 +36,16 @@ def assign(environ: Mapping[str, str]) -> Assignment:
         return Assignment([], [], problem)
     given = visibility.after_rocr(environ, machine.devices)
     shown = visibility.visible(environ, machine.devices)
-    second = visibility.hip_variable(environ)
+    hip_variable = visibility.hip_variable(environ)
     if not given:
         return Assignment([], [], _names_no_gpu(environ, ROCR, machine.devices))
     # A scheduler that does not know the cards' make sets every vendor's variable alike.
-    if len(shown) < len(given) and ROCR in environ and environ[ROCR] == environ.get(second):
+    if len(shown) < len(given) and ROCR in environ and environ[ROCR] == environ.get(hip_variable):
         hidden = [device for device in given if device not in shown]
-        return Assignment(shown, hidden, _filtered_twice(environ[ROCR], second))
+        return Assignment(shown, hidden, _filtered_twice(environ[ROCR], hip_variable))
     if not shown:
-        return Assignment([], [], _names_no_gpu(environ, second, given))
-    return Assignment(shown, [], _whose_is_unknown(environ) if len(shown) > 1 else None)
+        return Assignment([], [], _names_no_gpu(environ, hip_variable, given))
+    return Assignment(shown, [], _unnamed_by_scheduler(environ) if len(shown) > 1 else None)
 
 
 def _why_none_is_reachable(
@@ -72,6 +73,7 @@ def _why_none_is_reachable(
 
 
 def _group(path: Path) -> str:
+    """The group that a user must be in to open the device."""
     try:
         name = grp.getgrgid(path.stat().st_gid).gr_name
     except (KeyError, OSError):
@@ -92,15 +94,15 @@ def _names_no_gpu(environ: Mapping[str, str], variable: str, among: List[Device]
     )
 
 
-def _filtered_twice(value: str, second: str) -> Problem:
+def _filtered_twice(value: str, hip_variable: str) -> Problem:
     return Problem(
-        f'{ROCR} and {second} are both "{value}". HIP applies the second to what the first '
+        f'{ROCR} and {hip_variable} are both "{value}". HIP applies the second to what the first '
         "leaves, which hides GPUs of this job.",
-        f"Run %gpuselect all in the first cell, or connect with: --pre 'unset {second}'",
+        f"Run %gpuselect all in the first cell, or connect with: --pre 'unset {hip_variable}'",
     )
 
 
-def _whose_is_unknown(environ: Mapping[str, str]) -> Optional[Problem]:
+def _unnamed_by_scheduler(environ: Mapping[str, str]) -> Optional[Problem]:
     scheduler = gpu_grant(environ).unnamed_by
     if not scheduler or any(name in environ for name in visibility.VARIABLES):
         return None

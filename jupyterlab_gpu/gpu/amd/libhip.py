@@ -13,7 +13,10 @@ from .topology import Device
 
 
 class StartedHip:
-    """Every call to HIP starts it, so only `if_started` makes one of these."""
+    """A HIP that is running in this process.
+
+    Any call would start one that is not, so only `if_started` makes one of these.
+    """
 
     def __init__(self, root: Path, paths: List[str]) -> None:
         self._root = root
@@ -24,7 +27,7 @@ class StartedHip:
                 self._library = ctypes.CDLL(paths[0], ctypes.DEFAULT_MODE | os.RTLD_NOLOAD)
 
     def devices(self) -> Optional[List[Device]]:
-        """In HIP's order. None if it cannot tell: a card's partitions have one address."""
+        """The GPUs in HIP's order. None if it cannot tell: a card's partitions have one address."""
         if not self._library:
             return None
         known = topology.read(self._root).devices
@@ -43,7 +46,7 @@ class StartedHip:
         return self._ask("hipGetDevice")
 
     def _ask(self, function: str) -> int:
-        """0 if it fails, as these do where there is no GPU."""
+        """The int that a HIP function gives, or 0 if it fails, as these do with no GPU."""
         number = ctypes.c_int()
         if self._library:
             getattr(self._library, function)(ctypes.byref(number))
@@ -51,7 +54,10 @@ class StartedHip:
 
 
 def if_started(root: Path) -> Optional[StartedHip]:
-    """Importing a framework loads HIP. Starting it opens /dev/kfd, which then stays open."""
+    """HIP, or None if nothing in this process has started it.
+
+    Importing a framework only loads HIP. Starting it opens /dev/kfd, which then stays open.
+    """
     if not _is_open(root / topology.KFD_DEVICE):
         return None
     paths = set(re.findall(r" (/.*/libamdhip64[^/\n]*)$", proc.read("/proc/self/maps"), re.M))

@@ -16,6 +16,7 @@ _NAME_TABLES = ("opt/amdgpu/share/libdrm/amdgpu.ids", "usr/share/libdrm/amdgpu.i
 
 
 def name(root: Path, device: Device) -> str:
+    """The card's name from libdrm's table, or else its own, with any partition mode."""
     chip, revision = device.properties.get("device_id", 0), sysfs.number(device.card / "revision")
     tables = "\n".join(sysfs.text(root / table) for table in _NAME_TABLES)
     listed = re.search(rf"^{chip:04X},\s*{revision or 0:02X},\s*(.+)", tables, re.M)
@@ -45,42 +46,46 @@ def read(root: Path, device: Device) -> Reading:
 
 
 def _sensors(device: Device) -> Reading:
-    """They are the whole card's, so a partition gets no utilisation: that may be others' work."""
+    """Reads the whole card's sensors. A partition gets no utilisation: that may be others' work."""
     hwmon = next(iter(sysfs.entries(device.card / "hwmon")), device.card / "hwmon")
 
-    def first(per_unit: int, *names: str) -> Optional[float]:
+    def sensor(per_unit: int, *names: str) -> Optional[float]:
         # 0 is no reading: the second die of an MI250 gives that for its power.
         values = filter(None, (sysfs.number(hwmon / name) for name in names))
         return next((value / per_unit for value in values), None)
 
-    degrees = first(1000, "temp1_input", "temp2_input")  # the edge's; an MI300 has only a hotspot's
-    megahertz = first(10**6, "freq1_input")
+    # The edge's temperature. An MI300 has only a hotspot's.
+    degrees = sensor(1000, "temp1_input", "temp2_input")
+    megahertz = sensor(10**6, "freq1_input")
     busy = None if _partition_mode(device) else sysfs.number(device.card / "gpu_busy_percent")
     return Reading(
         utilization=busy,
         temperature=None if degrees is None else round(degrees),
-        power=first(10**6, "power1_average", "power1_input"),
-        power_limit=first(10**6, "power1_cap"),
+        power=sensor(10**6, "power1_average", "power1_input"),
+        power_limit=sensor(10**6, "power1_cap"),
         clock=None if megahertz is None else round(megahertz),
         clock_max=device.properties.get("max_engine_clk_fcompute") or None,
     )
 
 
 def _partition_mode(device: Device) -> Optional[str]:
-    """Such as CPX. None for a whole card."""
+    """The mode in which the card is split, such as CPX. None for a whole card."""
     mode = sysfs.text(device.card / "current_compute_partition")
     return mode if mode.endswith("PX") and mode != "SPX" else None
 
 
 def _has_unified_memory(device: Device) -> bool:
-    """An APU's own VRAM is nothing, or a small part of the memory that HIP can use."""
+    """Whether the GPU computes in the system's memory, as an APU does.
+
+    An APU's own VRAM is nothing, or a small part of the memory that HIP can use.
+    """
     own = sysfs.number(device.card / "mem_info_vram_total")
     is_small_part = own is not None and (device.memory or 0) > own
     return is_small_part or device.properties.get("device_id") == _MI300A
 
 
 def _processes(root: Path, device: Device) -> Optional[MemoryByPid]:
-    """Those with memory or a queue on the device. Each has a vram_ file for every GPU."""
+    """The processes with memory or a queue on the device. Each has a vram_ file for every GPU."""
     folder = root / KFD_FOLDER / "proc"
     if device.gpu_id is None or not os.access(str(folder), os.R_OK):
         return None

@@ -13,7 +13,7 @@ def root_of(environ: Mapping[str, str]) -> Path:
 
 
 def text(path: Path) -> str:
-    """Empty if the file is missing, or if the driver refuses, as it does during a reset."""
+    """A file's text. Empty if it is missing, or if the driver refuses, as during a reset."""
     return proc.read(str(path)).strip()
 
 

@@ -27,7 +27,7 @@ class Device(NamedTuple):
 
     @property
     def architecture(self) -> Optional[str]:
-        """Such as gfx90a. Older kernels do not say."""
+        """The chip's name, such as gfx90a. Older kernels do not say."""
         version = self.properties.get("gfx_target_version")
         if not version:
             return None
@@ -78,6 +78,6 @@ def _device(
 
 
 def _address(facts: Dict[str, int]) -> str:
-    """Domain, bus and device. The other bits of `location_id` can hold a partition's number."""
+    """The card's PCI domain, bus and device, without the bits that may number a partition."""
     location = facts.get("location_id", 0)
     return f"{facts.get('domain', 0):04x}:{location >> 8 & 0xFF:02x}:{location >> 3 & 0x1F:02x}"

@@ -28,7 +28,7 @@ class Amd(Vendor):
             self._problem,
             inferred=False,
             shared=False,
-            driver=self._driver(),
+            driver=self._driver_version(),
             cuda=None,
             may_recover=self._problem == NOT_STARTED,
         )
@@ -40,8 +40,8 @@ class Amd(Vendor):
         name = readings.name(self._root, device)
         return GpuIdentity(number, device.uuid, name, device.smi_index, mig_profile=None)
 
-    def _driver(self) -> Optional[str]:
-        """The driver that comes with Linux has no version but the kernel's."""
+    def _driver_version(self) -> Optional[str]:
+        """The driver's version. The one that comes with Linux has none but the kernel's."""
         module = self._root / "sys/module/amdgpu"
         if not sysfs.entries(module):
             return None

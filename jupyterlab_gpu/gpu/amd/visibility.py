@@ -18,7 +18,7 @@ def visible(environ: Mapping[str, str], devices: Sequence[Device]) -> List[Devic
 
 
 def hip_variable(environ: Mapping[str, str]) -> str:
-    """The one that HIP obeys: its own, even if that is empty, or else CUDA's."""
+    """The variable that HIP obeys: its own, even if that is empty, or else CUDA's."""
     return HIP if HIP in environ else CUDA
 
 
@@ -43,7 +43,10 @@ def _named_for_rocr(entry: str, devices: Sequence[Device]) -> List[Device]:
 
 
 def _after_hip(value: Optional[str], devices: List[Device]) -> List[Device]:
-    """An invalid entry ends the list, as does a space. A repeated one is passed over."""
+    """The devices that HIP leaves of ROCr's.
+
+    An invalid entry ends the list, as does a space. A repeated one is passed over.
+    """
     if value is None:
         return devices
     chosen: List[Device] = []

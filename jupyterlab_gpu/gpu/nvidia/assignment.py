@@ -49,7 +49,7 @@ def assign(environ: Mapping[str, str], view: CudaView, inventory: Inventory) -> 
 
 
 def _may_recover(view: CudaView, inventory: Inventory, gpus: List[AssignedDevice]) -> bool:
-    """Whether the driver failed. A library that is missing or a stub will not mend by itself."""
+    """Whether the driver failed. A library that is missing or a stub will not fix itself."""
     return (
         (view.error not in (None, libcuda.NOT_FOUND) and view.code != codes.Cuda.STUB_LIBRARY)
         or inventory.error not in (None, codes.Nvml.LIBRARY_NOT_FOUND)

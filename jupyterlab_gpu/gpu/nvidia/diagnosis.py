@@ -1,6 +1,6 @@
 """Explains to the user why the job has no NVIDIA GPU, or what is wrong with those it has.
 
-The panel and %gpuinfo --why both take their words from here.
+The sidebar and %gpuinfo --why both take their words from here.
 """
 
 import os
@@ -26,11 +26,11 @@ LIBCUDA_MISSING = Problem(
     "nvidia-smi works on this node.",
 )
 #: The share of a GPU's memory from which it counts as full. The driver's reserve takes up to 3%.
-FULL = 0.9
+FULL_SHARE = 0.9
 
 _WAIT = "gpunb keeps trying. If this lasts, try another node, and tell its administrator."
 _RESET = "Only an administrator can reset it: tell them, and start a session on another node."
-_COMPARE = (
+_CHECK_NVIDIA_SMI = (
     "See whether nvidia-smi works here. If it does, report this as a fault in gpunb; if not, tell "
     "the node's administrator."
 )
@@ -38,26 +38,26 @@ _CHECK_MPS = (
     "See control.log in CUDA_MPS_LOG_DIRECTORY. To do without MPS, unset CUDA_MPS_PIPE_DIRECTORY "
     "and restart the kernel."
 )
-_TOO_OLD = "Ask the administrator for a newer driver."
+_UPDATE_DRIVER = "Ask the administrator for a newer driver."
 
 # Every error in nvml.h: what it means, to follow a colon, and what to do.
 _NVML_ERRORS = {
     1: ("its library is no longer started", _WAIT),
-    2: ("it rejected a request as invalid", _COMPARE),
-    3: ("it does not support being monitored", _COMPARE),
+    2: ("it rejected a request as invalid", _CHECK_NVIDIA_SMI),
+    3: ("it does not support being monitored", _CHECK_NVIDIA_SMI),
     4: (
         "you may not open its device files",
         "Ask the administrator for access to /dev/nvidia*, which may take the group video.",
     ),
-    5: ("its library was started twice", _COMPARE),
-    6: ("it could not find what was asked for", _COMPARE),
-    7: ("its answer was too large", _COMPARE),
+    5: ("its library was started twice", _CHECK_NVIDIA_SMI),
+    6: ("it could not find what was asked for", _CHECK_NVIDIA_SMI),
+    7: ("its answer was too large", _CHECK_NVIDIA_SMI),
     8: ("a card's power cables are not properly attached", _TRY_ANOTHER_NODE),
     9: ("it is no longer loaded", _WAIT),
     10: ("it timed out", _WAIT),
     11: ("a card's interrupts are not working", _TRY_ANOTHER_NODE),
-    12: ("its library cannot be found", _COMPARE),
-    13: ("it is too old to have a function that gpunb needs", _TOO_OLD),
+    12: ("its library cannot be found", _CHECK_NVIDIA_SMI),
+    13: ("it is too old to have a function that gpunb needs", _UPDATE_DRIVER),
     14: ("a card's infoROM is corrupted", _TRY_ANOTHER_NODE),
     15: ("a card has fallen off the bus", _RESET),
     16: ("a card needs a reset", _RESET),
@@ -72,7 +72,7 @@ _NVML_ERRORS = {
     22: ("this virtual GPU does not work with ECC on", _TRY_ANOTHER_NODE),
     23: ("it ran out of a resource other than memory", _WAIT),
     24: ("a card does not support its clock setting", _TRY_ANOTHER_NODE),
-    25: ("it does not know this version of a request", _TOO_OLD),
+    25: ("it does not know this version of a request", _UPDATE_DRIVER),
     26: ("it has dropped a function that gpunb uses", "Upgrade gpunb."),
     27: ("it is not ready yet", _WAIT),
     28: ("it found no GPU", _TRY_ANOTHER_NODE),
@@ -258,7 +258,7 @@ def held_exclusively(gpu: Gpu, occupant: Occupant) -> Problem:
     )
 
 
-def full(gpu: Gpu, occupant: Occupant, held: Optional[int]) -> Problem:
+def memory_full(gpu: Gpu, occupant: Occupant, held: Optional[int]) -> Problem:
     share = "it"
     if held and gpu["memory_total"]:
         share = f"{held / 2**30:.1f} of its {gpu['memory_total'] / 2**30:.1f} GiB"
@@ -279,7 +279,8 @@ def taken_by_others(gpu: Gpu, compute_mode: Optional[int], under_mps: bool) -> O
     if compute_mode == codes.ComputeMode.EXCLUSIVE_PROCESS and not under_mps:
         return held_exclusively(gpu, SOMEONE_ELSE)
     held, total = gpu["holders"][0]["memory"], gpu["memory_total"]
-    return full(gpu, SOMEONE_ELSE, held) if held and total and held >= total * FULL else None
+    is_full = held and total and held >= total * FULL_SHARE
+    return memory_full(gpu, SOMEONE_ELSE, held) if is_full else None
 
 
 def _nvml_failure(code: int, library: Optional[str]) -> Problem:
@@ -291,7 +292,7 @@ def _nvml_failure(code: int, library: Optional[str]) -> Problem:
 
 def _describe_nvml_error(code: int) -> Tuple[str, str]:
     meaning, advice = _NVML_ERRORS.get(
-        code, ("it gave an error that is newer than gpunb", _COMPARE)
+        code, ("it gave an error that is newer than gpunb", _CHECK_NVIDIA_SMI)
     )
     return f"{meaning} (error {code:d})", advice
 

@@ -15,7 +15,7 @@ _DEFAULT_STREAM = None
 _L2_CACHE_SIZE = 38  # the number of that device attribute
 #: Two spans that differ by less than this may be the same.
 _JITTER_SECONDS = 2e-6
-EMPTY_SPANS = 3  # behind each hold
+EMPTY_SPANS = 3  # measured behind each hold, to learn what the events themselves cost
 
 Event = ctypes.c_void_p
 
@@ -100,6 +100,7 @@ class Stopwatch:
         self._driver.synchronize(self._context)
 
     def read(self) -> HeldWork:
+        """The length of each span since `hold`. Call it after `wait`."""
         with self._driver.using(self._context):
             spans = [
                 (self._elapsed(span.start, span.end), self._elapsed(span.end, span.end_of_all))

@@ -47,7 +47,7 @@ class Nvml:
         self._started = False
         self._inventory = Inventory([])
         self._handles: Dict[object, Tuple[Any, Any]] = {}  # a device's own, and its card's
-        self._answers: Dict[object, Tuple[float, Any]] = {}  # each with when it expires
+        self._cache: Dict[object, Tuple[float, Any]] = {}  # each with when it expires
         self._under_mps: Dict[Device, bool] = {}
 
     def start(self) -> Inventory:
@@ -55,7 +55,7 @@ class Nvml:
         with self._lock:
             if self._started:  # or else it would only count a second user, and look for nothing
                 _call("nvmlShutdown")
-            self._started, self._handles, self._answers = False, {}, {}
+            self._started, self._handles, self._cache = False, {}, {}
             found = self._list_devices()
             library = loaded_from(pynvml.nvmlLib, "nvmlInitWithFlags")
             self._inventory = found._replace(library=library)
@@ -77,7 +77,10 @@ class Nvml:
         return self._under_mps.get(device, False)
 
     def _measure(self, device: Device, own: Any, card: Any) -> Reading:
-        """A slice has no utilisation, and has its card's sensors."""
+        """Reads a device by its `own` handle, and its sensors by its card's.
+
+        A slice has no utilisation.
+        """
         rates, rates_error = (
             (None, None) if device.mig else _attempt("nvmlDeviceGetUtilizationRates", own)
         )
@@ -94,10 +97,10 @@ class Nvml:
             return _failed(device, rates_error)
         utilization = rates and rates.gpu
         compute, graphics = self._compute_processes(device, own), _processes(own, "Graphics")
-        errors = self._recent(device, _HEALTH_SECONDS, _uncorrectable_errors, card)
+        errors = self._cached(device, _HEALTH_SECONDS, _uncorrectable_errors, card)
         pids, by_pid = [*(compute or ()), *(graphics or ())], None
         if pids and not self.runs_mps(device):  # whose server is credited with all of the work
-            by_pid = self._recent(
+            by_pid = self._cached(
                 device,
                 _PROCESS_UTILIZATION_SECONDS,
                 _utilization_by_pid,
@@ -115,7 +118,7 @@ class Nvml:
             power=_watts(_call("nvmlDeviceGetPowerUsage", card)),
             power_limit=_watts(_call("nvmlDeviceGetEnforcedPowerLimit", card)),
             clock=_call("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
-            clock_max=self._recent(device, _HEALTH_SECONDS, _highest_clock, card),
+            clock_max=self._cached(device, _HEALTH_SECONDS, _highest_clock, card),
             throttled=_throttle_reasons(card),
             compute_processes=compute,
             graphics_processes=graphics,
@@ -124,9 +127,9 @@ class Nvml:
         )
 
     def _compute_processes(self, device: Device, handle: Any) -> Optional[MemoryByPid]:
-        """With the clients of the Multi-Process Service, and without its server.
+        """The compute processes, with the Multi-Process Service's clients but not its server.
 
-        The server holds a trifle of its own. Before Volta it also holds its clients' memory and
+        The server holds a little of its own. Before Volta it also holds its clients' memory and
         hides them, and then that memory is rightly left unattributed.
         """
         listed, clients = _processes(handle, "Compute"), _processes(handle, "MPSCompute") or {}
@@ -136,14 +139,14 @@ class Nvml:
             return None
         return {pid: size for pid, size in {**listed, **clients}.items() if pid not in servers}
 
-    def _recent(
+    def _cached(
         self, device: Device, seconds: float, ask: Callable[..., Any], *arguments: object
     ) -> Any:
         """What `ask` answers for the device, or has answered in the last `seconds`."""
-        expires, answer = self._answers.get((device, ask), (0.0, None))
+        expires, answer = self._cache.get((device, ask), (0.0, None))
         if time.monotonic() >= expires:
             answer = ask(*arguments)
-            self._answers[device, ask] = (time.monotonic() + seconds, answer)
+            self._cache[device, ask] = (time.monotonic() + seconds, answer)
         return answer
 
     def _list_devices(self) -> Inventory:
@@ -216,7 +219,7 @@ def _highest_clock(card: Any) -> Optional[int]:
 
 
 def _uncorrectable_errors(card: Any) -> Optional[int]:
-    """Since the driver was loaded. Those from earlier are in memory that has been retired."""
+    """Counts ECC errors since the driver was loaded. Earlier ones are in retired memory."""
     kind = (pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, pynvml.NVML_VOLATILE_ECC)
     count: Optional[int] = _call("nvmlDeviceGetTotalEccErrors", card, *kind)
     return count
@@ -241,7 +244,8 @@ def _throttle_reasons(card: Any) -> Optional[List[str]]:
     if bits is None:
         return None
     reasons = [reason for mask, reason in _THROTTLE_REASONS if bits & mask]
-    return reasons[:-1] if reasons[1:] and bits & 0x8 else reasons  # 0x8 comes with 0x40 and 0x80
+    # The driver sets the general bit, 0x8, beside 0x40 and 0x80, which say more.
+    return [reason for reason in reasons if reason != "hardware"] or reasons
 
 
 def _processes(handle: Any, kind: str) -> Optional[MemoryByPid]:

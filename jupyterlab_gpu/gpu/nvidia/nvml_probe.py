@@ -4,7 +4,7 @@ from .. import child
 from .model import Device, Inventory, MigSlice
 
 
-def ask(log: child.Log = child.log_to_stderr) -> Inventory:
+def ask(log: child.Log) -> Inventory:
     """Runs `main` in a child. Raises child.NoAnswer if that crashes or times out."""
     devices, *rest = child.ask(__name__, child.DRIVER_TIMEOUT_SECONDS, log)
     found = [Device(*device) for device in devices]

@@ -54,13 +54,14 @@ def rows(
 
 
 def size(count: int) -> str:
-    """Unlike the driver's figures, a variable's may be far below a mebibyte."""
+    """Formats a size down to bytes. Unlike the driver's figures, a variable's may be tiny."""
     if count >= 2**20 or not count:
         return formatting.size(count)
     return f"{count / 2**10:.0f} KiB" if count >= 2**10 else f"{count} B"
 
 
-def some_of(names: Sequence[str]) -> str:
+def list_names(names: Sequence[str]) -> str:
+    """Joins names as in "a, b and c". A long list ends with "and 5 more"."""
     if len(names) > _MOST_NAMES + 1:
         names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
@@ -75,7 +76,7 @@ def _variable_rows(holdings: Sequence[Holding]) -> List[Row]:
     shown, rest = each[:_MOST_VARIABLES], each[_MOST_VARIABLES:]
     if len(rest) < 2:
         return each
-    names = some_of([row.name for row in rest])
+    names = list_names([row.name for row in rest])
     return [*shown, Row(f"{len(rest):,} more variables", sum(row.size for row in rest), names)]
 
 
@@ -87,7 +88,7 @@ def _describe(holding: Holding) -> str:
         if holding.by_route[route]
     ]
     if holding.sharers:
-        names = some_of([name for name, _ in holding.sharers.most_common()])
+        names = list_names([name for name, _ in holding.sharers.most_common()])
         extent = "shared" if holding.size in holding.sharers.values() else "partly shared"
         parts.append(f"{extent} with {names}")
     return "; ".join(parts)
@@ -95,7 +96,7 @@ def _describe(holding: Holding) -> str:
 
 def _leftover_rows(holdings: Sequence[Holding]) -> List[Row]:
     results = [each for each in holdings if each.root.kind is Kind.RESULT]
-    names = some_of([each.root.name for each in results])
+    names = list_names([each.root.name for each in results])
     traceback = sum(each.size for each in holdings if each.root.kind is Kind.TRACEBACK)
     return [
         Row(

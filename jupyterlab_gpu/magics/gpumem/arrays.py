@@ -94,6 +94,7 @@ def describe(value: Any) -> str:
 
 
 def _read_tensor(tensor: Any) -> Parts:
+    """A tensor's storage, and its links to its autograd graph and its gradient."""
     base = loaded("torch", "Tensor").__base__
     # A view is followed to its base. Asking for its own node could make autograd replay the view.
     viewed = field(base, "_base", tensor)
@@ -120,7 +121,10 @@ def _read_sparse(base: Any, tensor: Any) -> Parts:
 
 
 def _read_storage(storage: Any) -> Parts:
-    """Raises for a subclass that only wraps other tensors. Those are among its attributes."""
+    """A storage's block.
+
+    It raises for that of a subclass which only wraps other tensors. Those are among its attributes.
+    """
     base = loaded("torch._C", "StorageBase") or type(storage)
     device = str(field(base, "device", storage))
     if device != "meta":

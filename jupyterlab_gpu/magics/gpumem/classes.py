@@ -33,7 +33,7 @@ def compiled_fields(cls: type) -> Dict[str, Any]:
 
 
 def globals_of(module: Any) -> Dict[str, Any]:
-    """Empty for what is not a module. Unlike `vars`, it does not make a lazy module load."""
+    """A module's globals, or none for anything else. Unlike `vars`, it loads no lazy module."""
     is_module = inherits(type(module), types.ModuleType)
     return vars(types.ModuleType)["__dict__"].__get__(module) if is_module else {}
 

@@ -14,11 +14,11 @@ from .survey import Kind, Survey
 
 
 def run(shell: Any, kernel: KernelGpus) -> List[str]:
-    found, before, held_before = survey.take(shell), allocators.read(), _held(kernel)
+    found, before, held_before = survey.take(shell), allocators.read(), _kernel_memory(kernel)
     in_use = {*found.holdings, *(f"cuda:{each.device}" for each in before)} - {CPU}
     in_use.update(device for device, held in held_before.items() if held)
 
-    lines = [_let_go(shell, found, in_use or {CPU})]
+    lines = [_drop_leftovers(shell, found, in_use or {CPU})]
     gc.collect()  # frames and their errors refer to each other
     try:
         _empty_caches(before, in_use)
@@ -26,7 +26,7 @@ def run(shell: Any, kernel: KernelGpus) -> List[str]:
         cause = str(error).partition("\n")[0]
         lines.append(f"A cache could not be emptied ({cause}). Restart the kernel to free it.")
 
-    after, held_after = allocators.read(), _held(kernel)
+    after, held_after = allocators.read(), _kernel_memory(kernel)
     for device in sorted(in_use):
         if held_before.get(device) and device in held_after:
             back = max(0, held_before[device] - held_after[device])
@@ -41,8 +41,11 @@ def run(shell: Any, kernel: KernelGpus) -> List[str]:
     return lines
 
 
-def _let_go(shell: Any, found: Survey, devices: Collection[str]) -> str:
-    """Results with nothing on these devices are kept, as they may have been costly to make."""
+def _drop_leftovers(shell: Any, found: Survey, devices: Collection[str]) -> str:
+    """Drops the last traceback and the results that are on these devices, and says so.
+
+    Other results are kept, as they may have been costly to make.
+    """
     results = [
         root
         for root in found.roots
@@ -62,11 +65,11 @@ def _let_go(shell: Any, found: Survey, devices: Collection[str]) -> str:
         if holding.root.kind > Kind.VARIABLE
     )
     held = f"{size(alone)}{' on the CPU' * (CPU in devices)}" if alone else "nothing"
-    return f"Let go of {accounts.some_of(names)}, which held {held} beyond what variables hold."
+    return f"Let go of {accounts.list_names(names)}, which held {held} beyond what variables hold."
 
 
 def _empty_caches(allocations: List[Allocation], in_use: Collection[str]) -> None:
-    """Each is emptied with its own device current, or cuda:0 might be given a context."""
+    """Empties each cache with its own device current, or cuda:0 might be given a context."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     for each in allocations:
         if torch and each.framework == "torch":
@@ -82,7 +85,7 @@ def _empty_caches(allocations: List[Allocation], in_use: Collection[str]) -> Non
             getattr(torch, kind).empty_cache()
 
 
-def _held(kernel: KernelGpus) -> Dict[str, int]:
+def _kernel_memory(kernel: KernelGpus) -> Dict[str, int]:
     gpus = accounts.by_device(kernel.status())
     return {name: g["kernel_memory"] for name, g in gpus.items() if g["kernel_memory"] is not None}
 

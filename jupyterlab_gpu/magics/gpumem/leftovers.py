@@ -10,7 +10,7 @@ _LAST_ERROR = ("last_type", "last_value", "last_traceback", "last_exc")
 
 
 def variables(shell: Any) -> Dict[str, Any]:
-    """The user's own, in the order in which they were made."""
+    """The user's own variables, in the order in which they were made."""
     results = _named_results(shell)
     return {
         name: value
@@ -20,6 +20,7 @@ def variables(shell: Any) -> Dict[str, Any]:
 
 
 def namespaces(shell: Any) -> List[Any]:
+    """The dicts that hold every variable and result, which a walk must not enter."""
     return [shell.user_ns, shell.user_global_ns, shell.user_ns_hidden, _out(shell)]
 
 
@@ -72,7 +73,10 @@ def forget_results(shell: Any, ids: Collection[int]) -> None:
 
 
 def forget_last_error(shell: Any) -> None:
-    """The frames are left as they are, since a variable may hold the same error."""
+    """Drops IPython's references to the last error.
+
+    Its frames are left as they are, since a variable may hold the same error.
+    """
     for name in _LAST_ERROR:
         vars(sys).pop(name, None)
     if getattr(_last_execution(shell), "error_in_exec", None) is not None:

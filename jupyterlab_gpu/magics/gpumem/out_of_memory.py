@@ -27,8 +27,8 @@ Readings = Dict[str, Tuple[Gpu, processes.Others]]
 
 
 def explain(shell: Any, kernel: KernelGpus, error: BaseException) -> Optional[str]:
-    """The line, or None if no GPU's memory ran out or no holder of it is known."""
-    message = next((_text(each) for each in _chain(error) if _is_gpus(each)), None)
+    """The line to print, or None if no GPU's memory ran out or no holder of it is known."""
+    message = next((_text(each) for each in _chain(error) if _is_gpu_out_of_memory(each)), None)
     if message is None:
         return None
     found, allocations = survey.take(shell, _WALK_SECONDS), allocators.read()
@@ -44,10 +44,10 @@ def explain(shell: Any, kernel: KernelGpus, error: BaseException) -> Optional[st
     if not holders:
         return None
     device = _failed_device(message, holders, readings)
-    return _line(device, holders[device], found.is_complete)
+    return _format_line(device, holders[device], found.is_complete)
 
 
-def _line(device: str, rows: List[Row], is_complete: bool) -> str:
+def _format_line(device: str, rows: List[Row], is_complete: bool) -> str:
     largest = ", ".join(f"{row.name} {size(row.size)}" for row in rows[:_MOST_HOLDERS])
     freeable = sum(row.size for row in rows if row.is_freeable)
     return (
@@ -58,30 +58,29 @@ def _line(device: str, rows: List[Row], is_complete: bool) -> str:
 
 
 def _failed_device(message: str, holders: Dict[str, List[Row]], readings: Readings) -> str:
-    """The one that torch names, or else the fullest of those that this kernel uses."""
+    """The device that torch's message names, or else the fullest of those that this kernel uses."""
     named = re.search(r"\bGPU (\d+)", message)
     if named and f"cuda:{named.group(1)}" in holders:
         return f"cuda:{named.group(1)}"
 
-    def suspicion(device: str) -> Tuple[bool, float]:
+    def fullness(device: str) -> Tuple[bool, float]:
         gpu = readings[device][0] if device in readings else {}
         held = sum(row.size for row in holders[device])
         return gpu.get("kernel_memory") != 0, held / (gpu.get("memory_total") or 2**40)
 
-    return max(sorted(holders), key=suspicion)
+    return max(sorted(holders), key=fullness)
 
 
 def _read_driver(kernel: KernelGpus) -> Readings:
-    """Empty if the driver hangs, or the file system that has another notebook."""
+    """Each GPU and its other holders. Empty if the driver or a notebook's file system hangs."""
     answers: List[Readings] = []
 
     def read() -> None:
         gpus = accounts.by_device(kernel.status(_DRIVER_SECONDS))
-        answers.append({device: (gpu, processes.on(gpu)) for device, gpu in gpus.items()})
+        answers.append({device: (gpu, processes.others_on(gpu)) for device, gpu in gpus.items()})
 
-    start_thread(read, "The driver's holders of GPU memory could not be read.").join(
-        _DRIVER_SECONDS
-    )
+    thread = start_thread(read, "The driver's holders of GPU memory could not be read.")
+    thread.join(_DRIVER_SECONDS)
     return answers[0] if answers else {}
 
 
@@ -95,7 +94,7 @@ def _chain(error: Optional[BaseException]) -> Iterator[BaseException]:
         error = field(BaseException, "__context__", error) if cause is None else cause
 
 
-def _is_gpus(error: BaseException) -> bool:
+def _is_gpu_out_of_memory(error: BaseException) -> bool:
     own_classes = [loaded(name, "OutOfMemoryError") for name in ("torch.cuda", "cupy.cuda.memory")]
     if any(inherits(type(error), cls) for cls in own_classes):
         return True

@@ -2,9 +2,10 @@
 
 import collections
 import os
-from typing import Counter, Dict, List, NamedTuple, Optional, Tuple
+from typing import Counter, Dict, List, NamedTuple, Tuple
 
 from ... import proc
+from ...gpu.holders import lineage
 from ...gpu.report import Gpu
 
 _NOTEBOOK = "JPY_SESSION_NAME"  # Jupyter sets it to the notebook's path as a kernel starts
@@ -15,7 +16,8 @@ class Others(NamedTuple):
     outside: List[Tuple[str, int]]  # a name and bytes for each of the rest, the largest first
 
 
-def on(gpu: Gpu) -> Others:
+def others_on(gpu: Gpu) -> Others:
+    """What processes other than this one hold on the GPU."""
     children = 0
     outside: Counter[str] = collections.Counter()
     notebooks: Dict[Tuple[int, str], int] = collections.Counter()
@@ -30,7 +32,7 @@ def on(gpu: Gpu) -> Others:
         path = proc.environ(pid).get(_NOTEBOOK) if process else None
         if not pid:
             outside["other users" if holder["kind"] == "others" else unknown] += memory
-        elif _is_ours(process):
+        elif os.getpid() in lineage(pid):
             children += memory
         elif process and path:
             notebooks[process.session, path] += memory  # a kernel leads its workers' session
@@ -40,12 +42,6 @@ def on(gpu: Gpu) -> Others:
     for (pid, path), memory in notebooks.items():
         outside[_notebook_name(pid, path, sorted(paths))] += memory
     return Others(children, outside.most_common())
-
-
-def _is_ours(process: Optional[proc.Process]) -> bool:
-    while process and os.getpid() not in (process.pid, process.session):
-        process = proc.find(process.parent)
-    return process is not None
 
 
 def _notebook_name(pid: int, path: str, paths: List[str]) -> str:

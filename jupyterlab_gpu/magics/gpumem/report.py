@@ -23,7 +23,7 @@ def make(shell: Any, kernel: KernelGpus) -> List[Block]:
     listed: List[Row] = []
     for device in sorted(devices, key=lambda name: (len(name), name)):
         gpu = gpus.get(device)
-        others = processes.on(gpu) if gpu else processes.Others(0, [])
+        others = processes.others_on(gpu) if gpu else processes.Others(0, [])
         ours = gpu["kernel_memory"] if gpu else None
         rows = accounts.rows(device, holdings.get(device, []), allocations, ours, others.children)
         if rows:
@@ -41,7 +41,7 @@ def make(shell: Any, kernel: KernelGpus) -> List[Block]:
         blocks.insert(0, f"Warning: the driver's figures are missing. {problem}")
     freeable = [row for row in listed if row.is_freeable]
     if freeable:
-        names = accounts.some_of(list(dict.fromkeys(row.name for row in freeable)))
+        names = accounts.list_names(list(dict.fromkeys(row.name for row in freeable)))
         most = size(sum(row.size for row in freeable))
         blocks.append(f"%gpumem --free gives back up to {most}, from {names}.")
     return blocks

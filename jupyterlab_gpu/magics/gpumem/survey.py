@@ -16,7 +16,7 @@ from .walk import Reach, Walker
 
 
 class Kind(enum.IntEnum):
-    """Of holders that reach a block alike, it counts for the first kind here."""
+    """What a root is. Of roots that reach a block alike, it counts for the first kind here."""
 
     MODEL = 0
     OPTIMIZER = 1
@@ -54,7 +54,10 @@ class Survey(NamedTuple):
 
 
 def take(shell: Any, seconds: float = math.inf) -> Survey:
-    """The result refers to none of the user's objects. After `seconds` it is left incomplete."""
+    """Finds what holds each block, or as much as can be found in `seconds`.
+
+    The result refers to none of the user's objects.
+    """
     try:
         return _take(shell, seconds)
     except BaseException as error:
@@ -74,7 +77,7 @@ def _take(shell: Any, seconds: float) -> Survey:
             reach = walker.reach(value)
             if reach:
                 roots.append(Root(name, kind, arrays.describe(value), id(value), reach))
-        return Survey(roots, _share_out(roots), walker.is_complete)
+        return Survey(roots, _assign_blocks(roots), walker.is_complete)
 
 
 def _kind_of(value: Any) -> Kind:
@@ -84,18 +87,21 @@ def _kind_of(value: Any) -> Kind:
     return Kind.OPTIMIZER if is_optimizer else Kind.VARIABLE
 
 
-def _share_out(roots: List[Root]) -> Dict[str, List[Holding]]:
-    """A block counts for a variable before IPython, then by route, then by kind, then by size."""
+def _assign_blocks(roots: List[Root]) -> Dict[str, List[Holding]]:
+    """Gives each block to one root, and returns the holdings by device.
+
+    A block counts for a variable before IPython, then by route, then by kind, then by size.
+    """
     ranked = sorted(roots, key=lambda root: (root.kind, -sum(block.size for block in root.reach)))
     whole = _merge_overlaps({block for root in roots for block in root.reach})
-    claims: Dict[Block, Dict[int, Route]] = collections.defaultdict(dict)
+    reached_by: Dict[Block, Dict[int, Route]] = collections.defaultdict(dict)
     for rank, root in enumerate(ranked):
         for block, route in root.reach.items():
-            routes = claims[whole[block]]
+            routes = reached_by[whole[block]]
             routes[rank] = min(route, routes.get(rank, route))
 
     by_device: Dict[str, Dict[int, Holding]] = collections.defaultdict(dict)
-    for block, routes in claims.items():
+    for block, routes in reached_by.items():
         variables = [rank for rank in routes if ranked[rank].kind <= Kind.VARIABLE]
         first = min(variables or routes, key=routes.__getitem__)
         holdings = by_device[block.device]
@@ -131,7 +137,10 @@ def _merge_overlaps(blocks: Iterable[Block]) -> Dict[Block, Block]:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A collection would run the user's finalisers, and go through the walk's own long lists."""
+    """Turns the garbage collector off meanwhile.
+
+    A collection would run the user's finalisers, and go through the walk's own long lists.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -20,7 +20,7 @@ Reach = Dict[Block, Route]
 ById = Dict[int, Any]
 
 _BATCH = 2000
-_SMALL = 32  # references in an object
+_FEW_REFERENCES = 32  # in one object
 
 
 class Walker:
@@ -88,15 +88,15 @@ class Walker:
         classes = list(map(id, map(type, objects)))
         distinct = set(classes)
         for key in distinct - self._known_classes:
-            self._learn(type(objects[classes.index(key)]))
+            self._classify(type(objects[classes.index(key)]))
         entered = itertools.compress(objects, map(self._open_classes.__contains__, classes))
         referents = gc.get_referents(*entered)
         # Python stops tracking a tuple or a dict that holds only the likes of numbers and strings.
         below = list(filter(gc.is_tracked, referents))
         has_arrays = not distinct.isdisjoint(self._readers)
-        is_last = not has_arrays and all(map(self._dead_ends.__contains__, map(id, below)))
+        leads_nowhere = not has_arrays and all(map(self._dead_ends.__contains__, map(id, below)))
         # Remembering a million small records would cost more than meeting some of them twice.
-        if is_last and len(referents) <= _SMALL * len(objects):
+        if leads_nowhere and len(referents) <= _FEW_REFERENCES * len(objects):
             return []
         seen.update(batch)
         stack.extend(below)
@@ -108,7 +108,8 @@ class Walker:
                     parts.append(part)
         return parts
 
-    def _learn(self, cls: type) -> None:
+    def _classify(self, cls: type) -> None:
+        """Notes whether the walk enters a class's instances, and what reads their memory."""
         self._known_classes.add(id(cls))
         self._dead_ends[id(cls)] = cls
         if any(inherits(cls, base) for base in self._closed_bases):

@@ -16,14 +16,14 @@ _WARNINGS = {
 
 
 class Conditions:
-    """One GPU's, from samples in the order that they were taken."""
+    """One GPU's state during a timing, from samples in the order that they were taken."""
 
     def __init__(self) -> None:
         self._flags: Set[str] = set()
         self._utilizations: List[int] = []
         self._highest_clock = 0
         #: The clock's deepest fall, in MHz: from what, and to what.
-        self.fall: Optional[Tuple[int, int]] = None
+        self.clock_fall: Optional[Tuple[int, int]] = None
         self._limit_reached: Optional[float] = None  # in watts
 
     def add(self, gpu: Gpu) -> None:
@@ -33,26 +33,24 @@ class Conditions:
         if gpu["clock"]:
             self._highest_clock = max(self._highest_clock, gpu["clock"])
             # A GPU with nothing to do lowers its clock too.
-            if (
-                gpu["utilization"] != 0
-                and gpu["clock"] / self._highest_clock < self._lowest_share()
-            ):
-                self.fall = (self._highest_clock, gpu["clock"])
+            is_busy = gpu["utilization"] != 0
+            if is_busy and gpu["clock"] / self._highest_clock < self._lowest_share():
+                self.clock_fall = (self._highest_clock, gpu["clock"])
         # Newer cards give their mean power over a second, so it reaches the limit after the fall.
         power, limit = gpu["power"], gpu["power_limit"]
         if power and limit and power >= _AT_POWER_LIMIT * limit:
             self._limit_reached = limit
 
     def utilization(self) -> Optional[float]:
-        """The usual percentage, if there is enough to go by and the work was ours."""
+        """The median percentage, if there is enough to go by and the work was ours."""
         known = len(self._utilizations) >= _FEWEST_FOR_UTILIZATION and "shared" not in self._flags
         return statistics.median(self._utilizations) if known else None
 
     def warnings(self) -> List[str]:
-        """Each follows the GPU's name in a sentence."""
+        """What may have skewed the timing. Each text follows the GPU's name in a sentence."""
         found = [_WARNINGS[flag] for flag in sorted(self._flags)]
-        if self.fall:
-            (highest, lowest), limit = self.fall, self._limit_reached
+        if self.clock_fall:
+            (highest, lowest), limit = self.clock_fall, self._limit_reached
             found.append(
                 f"slowed its clock by {1 - lowest / highest:.0%} during the timing, from "
                 f"{highest} to {lowest} MHz"
@@ -61,11 +59,11 @@ class Conditions:
         return found
 
     def _lowest_share(self) -> float:
-        return self.fall[1] / self.fall[0] if self.fall else 1 - _NOTABLE_FALL
+        return self.clock_fall[1] / self.clock_fall[0] if self.clock_fall else 1 - _NOTABLE_FALL
 
 
 class ConditionsByGpu(Dict[str, Conditions]):
-    """By UUID."""
+    """The conditions of each GPU, by UUID."""
 
     def add(self, gpus: List[Gpu]) -> None:
         for gpu in gpus:

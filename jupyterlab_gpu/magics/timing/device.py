@@ -11,7 +11,7 @@ from ..synchronize import BRIEF_SECONDS, Synchronizer, call_interruptibly
 from .runs import NOISE_SECONDS, Calls, Plan, Runs, calls
 from .wall import WallTimer
 
-# Why there is none. Each ends the sentence "There is no device time, because ...".
+# Why a statement has no device time. Each ends the sentence "There is no device time, because ...".
 NOT_NVIDIA = "it is measured by NVIDIA's driver"
 _TOO_SLOW = "a call takes longer than the budget, which -t sets"
 NO_WORK = "the code gave the GPU no work"
@@ -54,7 +54,10 @@ class _Batch(NamedTuple):
 
 
 class DeviceTimer:
-    """Follows a statement's wall-clock runs. Each `measure` adds to `times`, or an `obstacle`."""
+    """Measures a statement's device time, once its wall time is known.
+
+    Each `measure` adds to `times`, unless `why_no_time` says why there are none.
+    """
 
     def __init__(
         self,
@@ -67,9 +70,8 @@ class DeviceTimer:
         self._synchronizer, self._stopwatches = synchronizer, stopwatches
         self._batches: List[_Batch] = []
         self._calls = min(wall.loops, _MOST_CALLS)
-        self._least_wall = min(wall.times) - NOISE_SECONDS / (
-            1 if self._clear_cache else wall.loops
-        )
+        calls_per_wait = 1 if self._clear_cache else wall.loops
+        self._least_wall = min(wall.times) - NOISE_SECONDS / calls_per_wait
         spans = EMPTY_SPANS + (self._calls if self._clear_cache else 1)
         overhead = spans * (_SPAN_SECONDS * len(stopwatches) + self._handover())
         self._hold = _SHORTEST_HOLD + 1.5 * (self._calls * wall.launch + overhead)
@@ -79,7 +81,7 @@ class DeviceTimer:
             self._why_stopped = _BLOCKING
 
     @property
-    def obstacle(self) -> Optional[str]:
+    def why_no_time(self) -> Optional[str]:
         if not self._batches:
             return self._why_stopped or NO_WORK
         if len(self._busy_gpus()) > 1:
@@ -95,7 +97,7 @@ class DeviceTimer:
 
     @property
     def times(self) -> List[float]:
-        if self.obstacle:
+        if self.why_no_time:
             return []
         (gpu,) = self._busy_gpus()
         return [batch.on_each_gpu[gpu] for batch in self._batches]
@@ -103,7 +105,7 @@ class DeviceTimer:
     @property
     def launch(self) -> Optional[float]:
         """The host's time for a call. Unlike in a wall-clock run, it has no wait for the queue."""
-        return None if self.obstacle else self._median_launch()
+        return None if self.why_no_time else self._median_launch()
 
     @property
     def sees_every_stream(self) -> bool:
@@ -135,7 +137,10 @@ class DeviceTimer:
             self._why_stopped = f"the driver's events failed with {error}"
 
     def _queue_behind_hold(self) -> Generator[Calls, None, float]:
-        """Returns the host's time for a call. A cold call has a span of its own."""
+        """Holds the GPUs back, queues a batch, and returns the host's time for a call.
+
+        A cold call has a span of its own.
+        """
         spans, each = (self._calls, 1) if self._clear_cache else (1, self._calls)
         launch = 0.0
         for stopwatch in self._stopwatches:
@@ -167,6 +172,7 @@ class DeviceTimer:
         return (time.perf_counter() - began) / len(self._stopwatches)
 
     def _seconds(self, stopwatch: Stopwatch) -> float:
+        """One call's time on this stopwatch's GPU, or 0 if it is lost in the jitter."""
         spans, empty = stopwatch.read()
         net = sum(spans) - empty * len(spans)
         if net < max(_SHORTEST_BATCH, _SHORTEST_CALL * self._calls):

@@ -46,13 +46,13 @@ class Result(NamedTuple):
 
     timing: Timing
     device_times: List[float]
-    no_device_time: Optional[str]  # why, if it was looked for
+    why_no_device_time: Optional[str]  # if it was looked for
     framework_memory: List[MemoryUse]
     driver_memory: List[MemoryUse]
 
 
 class Measurement:
-    """Drive `once` or `repeatedly`, and then read the `results`."""
+    """Times some statements. Drive `once` or `repeatedly`, and then read the `results`."""
 
     def __init__(self, kernel: KernelGpus, statements: int) -> None:
         self.synchronizer = Synchronizer()
@@ -68,9 +68,8 @@ class Measurement:
         """Times one call of each statement, inside `around`, and tracks its memory."""
         for timer, memory in zip(self._wall, self._memory):
             self.synchronizer.wait()
-            with self._poller.telling(
-                memory.add, self._conditions.add
-            ), around or contextlib.ExitStack():
+            sampling = self._poller.sampling(memory.add, self._conditions.add)
+            with sampling, around or contextlib.ExitStack():
                 yield from timer.first_call()
 
     def repeatedly(self, plan: Plan) -> Runs:
@@ -78,7 +77,7 @@ class Measurement:
         # Later samples cannot tell one statement's memory from another's, or from --cold's buffer.
         memory = [self._memory[0].add] if len(self._wall) == 1 and not plan.cold else []
         with contextlib.ExitStack() as stack:
-            stack.enter_context(self._poller.telling(self._conditions.add, *memory))
+            stack.enter_context(self._poller.sampling(self._conditions.add, *memory))
             clear_cache = stack.enter_context(self._cache_clearing()) if plan.cold else None
             self.cleared_cache = clear_cache is not None
             for timer in self._wall:
@@ -90,7 +89,7 @@ class Measurement:
         return list(map(self._result, range(len(self._wall))))
 
     def conditions(self) -> Dict[int, Conditions]:
-        """Those of each GPU in use, by its number in this kernel."""
+        """The conditions of each GPU in use, by its number in this kernel."""
         numbers, in_use = self._poller.numbers, self.synchronizer.devices
         return {n: self._conditions[uuid] for uuid, n in numbers.items() if n in in_use}
 
@@ -163,19 +162,19 @@ class Measurement:
 
     @contextlib.contextmanager
     def _for_each_context(self, make: Type[C]) -> Iterator[List[C]]:
+        """Yields one of `make` for each CUDA context in use, and closes them afterwards."""
         driver = self.synchronizer.driver
         with contextlib.ExitStack() as stack:
-            made = (
-                (make(driver, c) for c in stack.enter_context(driver.contexts_in_use()))
-                if driver
-                else ()
-            )
-            yield [stack.enter_context(_closing(each)) for each in made]
+            made = []
+            if driver:
+                for context in stack.enter_context(driver.contexts_in_use()):
+                    made.append(stack.enter_context(_closing(make(driver, context))))
+            yield made
 
     def _result(self, statement: int) -> Result:
         wall, memory = self._wall[statement], self._memory[statement]
-        held = self._device[statement] if self._device else None
-        device_times = held.times if held else []
+        timer = self._device[statement] if self._device else None
+        device_times = timer.times if timer else []
         in_use = self.synchronizer.devices
         driver_memory = [u for u in memory.driver(self._poller.numbers) if u.cuda_index in in_use]
         seconds = statistics.median(wall.times)
@@ -184,17 +183,20 @@ class Measurement:
             times=tuple(wall.times),
             loops=wall.loops,
             first=wall.first,
-            launch=min(seconds, wall.launch, (held and held.launch) or seconds),
+            launch=min(seconds, wall.launch, (timer and timer.launch) or seconds),
             peak_memory={use.cuda_index: use.peak for use in driver_memory},
             device_seconds=statistics.median(device_times) if device_times else None,
         )
-        obstacle = held.obstacle if held else device.NOT_NVIDIA if wall.measured else None
-        return Result(timing, device_times, obstacle, memory.frameworks(), driver_memory)
+        why_not = timer.why_no_time if timer else device.NOT_NVIDIA if wall.measured else None
+        return Result(timing, device_times, why_not, memory.frameworks(), driver_memory)
 
 
 @contextlib.contextmanager
 def _closing(resource: C) -> Iterator[C]:
-    """Freeing GPU memory may wait for the GPU's work, which after Ctrl-C can be long."""
+    """Closes the resource in a thread, for which it waits a second at most.
+
+    Freeing GPU memory may wait for the GPU's work, which after Ctrl-C can be long.
+    """
     try:
         yield resource
     finally:
@@ -202,5 +204,5 @@ def _closing(resource: C) -> Iterator[C]:
 
 
 def _in_turn(timers: Sequence[T], rounds_done: int) -> Sequence[T]:
-    """Every other round goes backwards, so that no statement always follows the same one."""
+    """Reverses every other round, so that no statement always follows the same one."""
     return timers[::-1] if rounds_done % 2 else timers

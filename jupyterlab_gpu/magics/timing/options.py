@@ -52,7 +52,10 @@ def parse(line: str, cell: Optional[str]) -> Options:
     """Reads the leading options. The code is left as it was typed."""
     given, code = _leading_options(line)
     on_line = _split_at_vs(code)
-    set_up, statements = ("", on_line) if cell is None else (on_line[0], _cell(cell) + on_line[1:])
+    if cell is None:
+        set_up, statements = "", on_line
+    else:
+        set_up, statements = on_line[0], _split_cell(cell) + on_line[1:]
     if len(statements) > 1:
         given["--vs"] = ""
         if not all(map(_has_code, statements)):
@@ -90,8 +93,8 @@ def _leading_options(line: str) -> Tuple[Dict[str, str], str]:
     return given, rest
 
 
-def _cell(cell: str) -> List[str]:
-    """A cell is divided only where --vs starts a line. Elsewhere it may be another magic's."""
+def _split_cell(cell: str) -> List[str]:
+    """Splits a cell where --vs starts a line. Elsewhere it may be another magic's."""
     marks = [m for m in _words_in(cell) if m.group() == "--vs" and _starts_line(cell, m.start())]
     return _pieces(cell, marks)
 

@@ -27,7 +27,10 @@ _ANY_PROFILER = "For other CUDA code, use Nsight Systems: nsys profile python SC
 
 
 class Profile:
-    """Refuses to be made unless the kernel has imported a torch that can profile now."""
+    """One recording by torch.profiler.
+
+    Making it raises UsageError unless the kernel has imported a torch that can profile now.
+    """
 
     def __init__(self) -> None:
         if "torch" not in sys.modules:
@@ -98,7 +101,7 @@ def _other_profilers() -> str:
 
 
 def _save(draft: str) -> str:
-    """Copies it to the working folder, where the file browser can download it, and says so."""
+    """Copies the trace to the working folder, for the file browser, and says where it is."""
     stem = time.strftime("gputime-%Y%m%d-%H%M%S")
     names = (f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in itertools.count(1))
     name = next(name for name in names if not os.path.lexists(name))

@@ -54,7 +54,7 @@ def describe(entries: Sequence[Entry], asked_for_cold: bool) -> List[output.Bloc
 
 
 def _bottleneck(entry: Entry) -> str:
-    """The row for --on's CPU needs no word of a GPU that it was never meant to use."""
+    """What set the pace. Empty for --on's CPU, which was never meant to use a GPU."""
     is_plain = entry.name == "cpu" and entry.measurement.synchronizer.devices
     if is_plain and entry.result.timing.device_seconds is None:
         return ""
@@ -66,9 +66,12 @@ def _is_slower_on_device(timing: Timing) -> bool:
 
 
 def _may_be_quicker_in_bursts(entry: Entry) -> bool:
-    """A GPU rests behind each hold, and so can stay further from its power limit."""
+    """Whether device time may read low because the GPU's clock fell.
+
+    A GPU rests behind each hold, and so can stay further from its power limit.
+    """
     timing, conditions = entry.result.timing, entry.measurement.conditions().values()
-    if timing.device_seconds is None or not any(each.fall for each in conditions):
+    if timing.device_seconds is None or not any(each.clock_fall for each in conditions):
         return False
     return timing.launch <= timing.device_seconds <= timing.seconds
 
@@ -86,7 +89,7 @@ def _grouped(sentences: Dict[str, str]) -> List[str]:
 
 
 def _table(entries: Sequence[Entry]) -> output.Table:
-    """Leaves out each column that no row has anything for."""
+    """A row for each entry, without the columns that no row has anything for."""
     every_time = [time for entry in entries for time in entry.result.timing.times]
     rows = [_cells(entry, min(every_time), max(every_time)) for entry in entries]
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
@@ -140,9 +143,10 @@ def _memory(entry: Entry) -> str:
 
 
 def _added_memory(result: Result) -> str:
-    """For --vs, where a statement's peak includes what those before it have left.
+    """Says how much a statement of --vs added to the memory in use.
 
-    So does a framework's cache, which hides its needs from the driver.
+    Its peak would include what those before it have left. So does a framework's cache, which hides
+    its needs from the driver.
     """
     added = [
         f"{'' if use.is_peak_exact else 'at least '}{size(use.peak - use.before)} on "

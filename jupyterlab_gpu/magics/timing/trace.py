@@ -49,7 +49,7 @@ def describe_gpu(events: Sequence[Event], calls: int) -> List[output.Block]:
 
 
 def table(heading: str, items: List[Item], calls: int) -> output.Table:
-    """The longest first, with their figures for one call."""
+    """A row for each item, the longest first, with its figures for one call."""
     items = sorted(items, key=lambda item: -item.seconds)
     total, rest = sum(item.seconds for item in items) or 1, items[_MOST_ROWS:]
     if len(rest) > 1:
@@ -68,7 +68,7 @@ def table(heading: str, items: List[Item], calls: int) -> output.Table:
 
 
 def _busy_seconds(work: List[Event]) -> float:
-    """Streams overlap, so this is less than the sum."""
+    """The time in which any of the work ran. Streams overlap, so this is less than the sum."""
     busy, until = 0.0, float("-inf")
     for start, end in sorted((event["ts"], event["ts"] + event["dur"]) for event in work):
         busy += max(0, end - max(start, until))
@@ -77,7 +77,7 @@ def _busy_seconds(work: List[Event]) -> float:
 
 
 def _short_name(name: str) -> str:
-    """Without C++'s namespaces, so that what tells torch's kernels apart comes into view."""
+    """Drops C++'s namespaces, so that what tells torch's kernels apart comes into view."""
     if not name.startswith("aten::"):
         name = re.sub(r"^void |(\w+|\(anonymous namespace\))::", "", name)
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."

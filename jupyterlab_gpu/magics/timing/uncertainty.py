@@ -9,7 +9,7 @@ from typing import List, NamedTuple, Sequence, Tuple
 
 _TRIMMED_SHARE = 0.2  # from each end
 # Student's t, from one degree of freedom up.
-_T = (63.66, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50, 3.36, 3.25, 3.17)
+_STUDENTS_T = (63.66, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50, 3.36, 3.25, 3.17)
 #: Where a buffer happens to lie can make this much difference, however often it is timed.
 _LEAST_DIFFERENCE = math.log(1.005)
 _SETTLED_WITHIN = math.log(1.005)
@@ -32,7 +32,7 @@ class Ratio(NamedTuple):
 
 
 def ratio(times: Sequence[float], reference: Sequence[float]) -> Ratio:
-    """Pairs runs in their order, so that a drift which both share drops out."""
+    """`times` over `reference`. Runs are paired in order, so a drift in both drops out."""
     centre, margin = _estimate([_log(one) - _log(other) for one, other in zip(times, reference)])
     return Ratio(math.exp(centre), math.exp(centre - margin), math.exp(min(centre + margin, 700)))
 
@@ -55,8 +55,8 @@ def _estimate(values: List[float]) -> Tuple[float, float]:
         return kept[0], math.inf
     winsorised = kept[:1] * cut + kept + kept[-1:] * cut
     variance = (count - 1) * statistics.variance(winsorised) / (len(kept) * (len(kept) - 1))
-    return statistics.mean(kept), _t(len(kept) - 1) * math.sqrt(variance)
+    return statistics.mean(kept), _students_t(len(kept) - 1) * math.sqrt(variance)
 
 
-def _t(freedom: int) -> float:
-    return _T[freedom - 1] if freedom <= len(_T) else 2.576 + 5.9 / freedom
+def _students_t(freedom: int) -> float:
+    return _STUDENTS_T[freedom - 1] if freedom <= len(_STUDENTS_T) else 2.576 + 5.9 / freedom

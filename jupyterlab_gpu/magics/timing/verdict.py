@@ -32,10 +32,10 @@ def bottleneck(result: Result, measurement: Measurement) -> str:
             "Launch-bound: the GPU has to wait for the host. Larger batches, torch.compile or a "
             "CUDA graph may help."
         )
-    if result.no_device_time == device.NO_WORK:
+    if result.why_no_device_time == device.NO_WORK:
         return "The code gave the GPU no work, or too little to measure, so this is the CPU's time."
-    obstacle = result.no_device_time or "that needs repeats, as with %%gputime -t 2"
-    return f"{_by_wall_time(result, measurement)} There is no device time, because {obstacle}."
+    why_not = result.why_no_device_time or "that needs repeats, as with %%gputime -t 2"
+    return f"{_by_wall_time(result, measurement)} There is no device time, because {why_not}."
 
 
 def compare(name: str, result: Result, other_name: str, other: Result) -> List[str]:
@@ -48,6 +48,7 @@ def compare(name: str, result: Result, other_name: str, other: Result) -> List[s
 
 
 def _by_wall_time(result: Result, measurement: Measurement) -> str:
+    """What wall time alone shows of whether the GPU or the host set the pace."""
     timing = result.timing
     if timing.seconds * timing.loops < 2 * NOISE_SECONDS:
         return "A run this short includes the cost of waiting itself."

@@ -26,6 +26,8 @@ class Run(NamedTuple):
 
 
 class WallTimer:
+    """Times runs of one statement: `first_call`, `warm_up`, and then `measure` for each."""
+
     def __init__(self, statement: int, synchronizer: Synchronizer) -> None:
         self.statement = statement
         self.loops = 1
@@ -79,7 +81,10 @@ class WallTimer:
         self.measured.append(self._runs[-1])
 
     def was_still_warming_up(self) -> bool:
-        """Compilers such as torch's are slow for more than the first call."""
+        """Whether the run before the last was far slower than it.
+
+        Compilers such as torch's are slow for more than the first call.
+        """
         return self._runs[-2].total > max(_TRIAL_SECONDS, 3 * self._runs[-1].total)
 
     def _run(self, loops: int) -> Runs:

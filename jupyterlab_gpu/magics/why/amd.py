@@ -14,9 +14,8 @@ from ...gpu.report import Report
 from ..background import log_error
 from ..kernel import KernelGpus
 from . import rocm_probe
-from .rocm_probe import Facts
+from .trial import TIMEOUT_SECONDS, Trial
 
-_TRIAL_SECONDS = 180  # importing it from a busy file server
 _REINSTALL = "pytorch.org has the command for each build. Restart the kernel afterwards."
 _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
@@ -25,7 +24,7 @@ def explain(kernel: KernelGpus) -> str:
     problem = next(_causes_in_the_job(kernel.status()), None)
     try:
         # Only now is it safe to try the framework, which could land on someone else's card.
-        trial = {} if problem else child.ask(rocm_probe.__name__, _TRIAL_SECONDS, log_error)
+        trial = {} if problem else child.ask(rocm_probe.__name__, TIMEOUT_SECONDS, log_error)
     except child.NoAnswer as failure:
         return f"A trial of the framework failed: {failure}.\nFix: Try another node."
     problem = problem or next(_causes_in_the_framework(trial), None)
@@ -41,7 +40,10 @@ def explain(kernel: KernelGpus) -> str:
 
 
 def _causes_in_the_job(status: Report) -> Iterator[Problem]:
-    """Only the first is used, so each check may assume that those before it passed."""
+    """Yields problems with the node, the job's GPUs and the variables that choose them.
+
+    Only the first is used, so each check may assume that those before it passed.
+    """
     now = assign(os.environ)
     if now.problem and (now.hidden or not now.shown):
         yield now.problem
@@ -56,7 +58,7 @@ def _causes_in_the_job(status: Report) -> Iterator[Problem]:
         )
 
 
-def _causes_in_the_framework(trial: Facts) -> Iterator[Problem]:
+def _causes_in_the_framework(trial: Trial) -> Iterator[Problem]:
     if not trial:
         return
     if "version" not in trial:
@@ -95,7 +97,10 @@ def _jax_is_on_the_cpu(name: str) -> Problem:
 
 
 def _not_built_for(name: str, card: str, architecture: str, built: List[str]) -> Iterator[Problem]:
-    """Unlike CUDA's, AMD's machine code runs only on the very chip that it was built for."""
+    """Yields a problem if the build has no code for the card.
+
+    Unlike CUDA's, AMD's machine code runs only on the very chip that it was built for.
+    """
     chip = architecture.partition(":")[0]  # features follow, as in gfx90a:xnack-
     chips = sorted({each.partition(":")[0] for each in built})
     # A generic build covers a family of chips, so only the trial can tell.

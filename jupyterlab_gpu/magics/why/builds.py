@@ -9,9 +9,8 @@ from ...gpu.model import Problem
 from ...gpu.nvidia.model import Inventory
 from ..background import log_error
 from . import architectures
-from .trial import Trial
+from .trial import TIMEOUT_SECONDS, Trial
 
-_TRIAL_SECONDS = 180  # importing it from a busy file server
 _DRIVER_FOR_CUDA = {11: 450, 12: 525, 13: 580}
 _NEWEST_CUDA = max(_DRIVER_FOR_CUDA)
 
@@ -49,7 +48,7 @@ class Build(NamedTuple):
 
 
 def try_frameworks() -> List[Build]:
-    """Tries those that the kernel has imported, or if it has imported none, all that are installed.
+    """Tries the frameworks that the kernel has imported, or if none, all that are installed.
 
     They go one at a time, as a card may admit only one process.
     """
@@ -68,10 +67,10 @@ def not_for_cuda(build: Build, inventory: Inventory) -> Iterator[Problem]:
 
 
 def kept_off_the_gpu(build: Build, environ: Mapping[str, str]) -> Iterator[Problem]:
-    """JAX uses the first of the platforms that its variables name."""
-    for variable in (
-        ("JAX_PLATFORMS", "JAX_PLATFORM_NAME") if build.framework.module == "jax" else ()
-    ):
+    """Yields a problem if a variable names another platform first, which JAX then uses."""
+    if build.framework.module != "jax":
+        return
+    for variable in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME"):
         value = environ.get(variable)
         if value and not value.startswith(("cuda", "gpu")):
             yield Problem(
@@ -122,6 +121,7 @@ def ran_out_of_memory(build: Build) -> bool:
 
 
 def fails(build: Build) -> Iterator[Problem]:
+    """Yields the trial's own error, for when no other check has explained it."""
     if build.trial.get("unanswered"):
         yield Problem(
             f"A trial of {build.name} failed: {build.error}.",
@@ -136,7 +136,7 @@ def fails(build: Build) -> Iterator[Problem]:
 def _try(framework: Framework) -> Trial:
     try:
         probe = f"{__package__}.{framework.module}_probe"
-        return dict(child.ask(probe, _TRIAL_SECONDS, log_error))
+        return dict(child.ask(probe, TIMEOUT_SECONDS, log_error))
     except child.NoAnswer as failure:
         return {"error": str(failure), "unanswered": True}
 

@@ -137,19 +137,19 @@ def _causes_on_the_card(facts: Facts, tried: List[Build]) -> Iterator[Problem]:
     for gpu in reversed(gpus):
         yield from _refusals(gpu, facts.inventory)
         if gpu["cuda_index"] == 0 and any(map(builds.ran_out_of_memory, tried)):
-            yield occupancy.full(gpu)
+            yield occupancy.memory_full(gpu)
     if any(gpu["fault"] for gpu in status["gpus"]):
         yield Problem(status["problem"], status["advice"])
     for build in tried:
         yield from builds.fails(build)
-    yield from (occupancy.full(gpu) for gpu in reversed(gpus) if occupancy.is_nearly_full(gpu))
+    yield from map(occupancy.memory_full, filter(occupancy.is_nearly_full, reversed(gpus)))
 
 
 def _refusals(gpu: Gpu, inventory: Inventory) -> Iterator[Problem]:
     """Yields the reasons for which the GPU does not admit a new process, if it does not."""
     refusal = context_probe.ask(gpu["cuda_index"], log_error)
     if refusal.code == codes.Cuda.OUT_OF_MEMORY:
-        yield occupancy.full(gpu)
+        yield occupancy.memory_full(gpu)
     if refusal.error:
         for device in inventory.devices:
             if bare_uuid(device.uuid) == bare_uuid(gpu["uuid"]):

@@ -35,12 +35,12 @@ def closed_to_others(gpu: Gpu, compute_mode: Optional[int]) -> Iterator[Problem]
 
 def is_nearly_full(gpu: Gpu) -> bool:
     total = gpu["memory_total"]
-    return bool(total and gpu["memory_used"] >= total * diagnosis.FULL)
+    return bool(total and gpu["memory_used"] >= total * diagnosis.FULL_SHARE)
 
 
-def full(gpu: Gpu) -> Problem:
+def memory_full(gpu: Gpu) -> Problem:
     holder = _largest_holder(gpu)
-    return diagnosis.full(gpu, _occupant(gpu, holder), holder["memory"])
+    return diagnosis.memory_full(gpu, _occupant(gpu, holder), holder["memory"])
 
 
 def _largest_holder(gpu: Gpu) -> Holder:

@@ -2,33 +2,31 @@
 
 import importlib
 import importlib.util
-from typing import Any, Dict
+from typing import Any
 
 from ...gpu import child
-from .trial import summary
+from .trial import Trial, summary
 
 CRASHED = "it crashed"
 
-Facts = Dict[str, Any]
-
 
 def main() -> None:
-    """Answers with the `framework`, what it learnt, and any `error`; with neither, nothing."""
-    facts: Facts = {}
-    for name, trial in (("torch", _try_torch), ("jax", _try_jax)):
+    """Answers with the `framework`, what it learnt, and any `error`; with no framework, {}."""
+    facts: Trial = {}
+    for name, attempt in (("torch", _try_torch), ("jax", _try_jax)):
         if not facts and importlib.util.find_spec(name):
             facts.update(framework=name, error=None)
             try:
                 _answer_in_case_of_a_crash(facts)
                 module = importlib.import_module(name)
                 facts["version"] = str(module.__version__)
-                trial(module, facts)
+                attempt(module, facts)
             except Exception as error:
                 facts["error"] = summary(error)
     child.answer(facts)
 
 
-def _try_torch(torch: Any, facts: Facts) -> None:
+def _try_torch(torch: Any, facts: Trial) -> None:
     hip, cuda = getattr(torch.version, "hip", None), torch.version.cuda
     facts["build"] = "ROCm" if hip else "CUDA" if cuda else "CPU"
     _answer_in_case_of_a_crash(facts)
@@ -40,12 +38,15 @@ def _try_torch(torch: Any, facts: Facts) -> None:
         (torch.ones(1, device="cuda") + 1).item()
 
 
-def _try_jax(jax: Any, facts: Facts) -> None:
+def _try_jax(jax: Any, facts: Trial) -> None:
     _answer_in_case_of_a_crash(facts)
     facts["backend"] = jax.default_backend()
     (jax.numpy.ones(1) + 1).block_until_ready()
 
 
-def _answer_in_case_of_a_crash(facts: Facts) -> None:
-    """HIP can kill a process that has no code for the card. The last answer is the one read."""
+def _answer_in_case_of_a_crash(facts: Trial) -> None:
+    """Sends what is known so far. The last answer is the one read.
+
+    HIP can kill a process that has no code for the card.
+    """
     child.answer(dict(facts, error=CRASHED))

@@ -6,7 +6,10 @@ from typing import Any, Callable, Dict
 
 from ...gpu import child
 
-#: What a trial learnt before any failure: `version`, `cuda` and `hip` for its build, and `error`.
+#: How long a trial may take, which is mostly importing a framework from a busy file server.
+TIMEOUT_SECONDS = 180
+
+#: What a trial learnt before any failure, such as the framework's `version`, and its `error`.
 Trial = Dict[str, Any]
 
 
