@@ -9,6 +9,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).with_name("build")
 MIB = 2**20
+NO_SUCH_PID = 4_190_000
 
 CARD = {"memory": 16384, "utilization": 0, "temperature": 40, "power": 55, "power_limit": 250}
 

@@ -261,10 +261,8 @@ def test_a_process_holds_only_the_card_that_it_uses(machine, read, process):
 
     idle, holders = column(read(), "holders")
 
-    assert (idle, [(each["pid"], each["memory"]) for each in holders]) == (
-        [],
-        [(process, 900 * MIB)],
-    )
+    assert idle == []
+    assert [(each["pid"], each["memory"]) for each in holders] == [(process, 900 * MIB)]
     shutil.rmtree(machine.kfd / "proc")
     assert column(read(), "holders") == [None, None]
 

@@ -72,7 +72,7 @@ def test_slurms_node_wide_labels_are_never_used_as_numbers(gpus, mine):
 
 
 @pytest.mark.parametrize("name", [uuid(2, "MIG"), f"MIG-{uuid(0)}/8/0"], ids=["uuid", "old"])
-def test_a_slice_by_either_of_its_names(gpus, mine, name):
+def test_a_slice_is_found_by_either_of_its_names(gpus, mine, name):
     gpus.set(mig_card(), mig_slice(7), mig_slice(8), card())
 
     assert mine(name) == [(0, uuid(2, "MIG"))]

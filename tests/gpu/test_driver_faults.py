@@ -1,4 +1,4 @@
-"""What the panel says of a driver or a card that is at fault from the start."""
+"""What the sidebar says of a driver or a card that is at fault from the start."""
 
 import pytest
 

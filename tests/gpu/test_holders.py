@@ -4,9 +4,8 @@ import pytest
 
 from jupyterlab_gpu.gpu import holders
 from jupyterlab_gpu.gpu.report import may_be_in_use
-from tests.driver.simulator import MIB, card
+from tests.driver.simulator import MIB, NO_SUCH_PID, card
 
-NO_SUCH_PID = 4_190_000
 NAMED_AS_THE_MPS_SERVER = "open('/proc/self/comm', 'w').write('nvidia-cuda-mps-server')"
 
 

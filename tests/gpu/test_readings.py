@@ -8,13 +8,12 @@ import sys
 
 import pytest
 
-from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
+from tests.driver.simulator import MIB, NO_SUCH_PID, card, mig_card, mig_slice, uuid
 
-NO_SUCH_PID = 4_190_000
 CLOCKS = {"clock": 1410, "clock_max": 1980}
 
 
-def test_a_whole_card(gpus, report):
+def test_a_whole_card_has_every_reading(gpus, report):
     gpus.set(card(name="Simulated A100", used=30, reserved=500, utilization=42, **CLOCKS))
 
     assert report()["gpus"] == [

@@ -1,6 +1,7 @@
 """A real IPython kernel, with no server."""
 
 import ast
+import json
 import re
 import tempfile
 from dataclasses import dataclass, field
@@ -81,3 +82,11 @@ class Kernel:
 
     def evaluate(self, expression):
         return ast.literal_eval(self.run(f"print(repr({expression}))").stdout)
+
+    def shown(self, code):
+        """The text of the one thing that the code displays."""
+        (display,) = self.run(code).displays
+        return display["text/plain"]
+
+    def status(self):
+        return json.loads(self.run("%gpuinfo --json").text)

@@ -50,7 +50,7 @@ def wait_for_log(gpus, capfd):
     ],
     ids=["watch", "memory"],
 )
-def test_a_thread_that_samples(start_kernel, wait_for_log, cell, message):
+def test_a_sampling_threads_error_is_logged(start_kernel, wait_for_log, cell, message):
     kernel = start_kernel()
     kernel.run(FAILS_IN_A_THREAD)
 
@@ -59,7 +59,7 @@ def test_a_thread_that_samples(start_kernel, wait_for_log, cell, message):
     wait_for_log(message, "RuntimeError: a bug")
 
 
-def test_a_wait_that_fails_after_ctrl_c(start_kernel, wait_for_log):
+def test_a_wait_that_fails_after_ctrl_c_is_logged(start_kernel, wait_for_log):
     kernel = start_kernel()
     kernel.run(FAILS_AFTER_CTRL_C)
 
@@ -69,7 +69,7 @@ def test_a_wait_that_fails_after_ctrl_c(start_kernel, wait_for_log):
     wait_for_log("after it was interrupted", "RuntimeError: a bug")
 
 
-def test_a_child_that_crashes(start_kernel, wait_for_log, tmp_path):
+def test_a_child_that_crashes_has_its_last_words_logged(start_kernel, wait_for_log, tmp_path):
     (tmp_path / "wheel").mkdir()
     (tmp_path / "wheel/torch.py").write_text("raise SystemExit('its last words')")
     kernel = start_kernel(PYTHONPATH=str(tmp_path / "wheel"))

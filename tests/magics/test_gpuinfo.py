@@ -1,7 +1,5 @@
 """%gpuinfo, %%gpuinfo and %gpuselect in a real kernel."""
 
-import json
-
 import pytest
 
 from tests.driver.simulator import MIB, card, mig_card, mig_slice, uuid
@@ -14,12 +12,8 @@ def kernel(gpus, start_kernel):
     return start_kernel("2,3", SLURM_JOB_GPUS="2,3")
 
 
-def status(kernel):
-    return json.loads(kernel.run("%gpuinfo --json").text)
-
-
 def numbering(kernel):
-    return [(gpu["cuda_index"], gpu["smi_index"]) for gpu in status(kernel)["gpus"]]
+    return [(gpu["cuda_index"], gpu["smi_index"]) for gpu in kernel.status()["gpus"]]
 
 
 def test_the_table_starts_no_cuda_and_imports_no_framework(kernel):
@@ -41,7 +35,7 @@ def test_the_table_starts_no_cuda_and_imports_no_framework(kernel):
 def test_json_has_the_status_schema_with_this_kernels_share_and_current_device(kernel):
     kernel.run("import workload; workload.hold(300, device=1)")
 
-    found = status(kernel)
+    found = kernel.status()
 
     keys = ("cuda_index", "uuid", "memory_used", "memory_total", "utilization", "kernel_memory")
     assert [tuple(gpu[key] for key in keys) for gpu in found["gpus"]] == [
@@ -56,13 +50,13 @@ def test_a_tutorials_overwrite_is_warned_of_and_so_is_a_change_that_comes_too_la
     kernel.run("os.environ['CUDA_VISIBLE_DEVICES'] = '1,3'")
 
     assert numbering(kernel) == [(1, 3), (None, 2)]
-    text = kernel.run("%gpuinfo").displays[0]["text/plain"]
+    text = kernel.shown("%gpuinfo")
     assert "gave cuda:0 to a card (Bob's) that is not one of the job's GPUs" in text
 
     kernel.run("import workload; workload.use(1); os.environ['CUDA_VISIBLE_DEVICES'] = '2,3'")
 
     assert numbering(kernel) == [(1, 3), (None, 2)]
-    foreign, late = status(kernel)["warnings"]
+    foreign, late = kernel.status()["warnings"]
     assert "Bob's" in foreign
     assert "changed after CUDA had started" in late
 
@@ -78,11 +72,11 @@ def test_gpuselect_narrows_by_the_jobs_numbers_until_cuda_starts(kernel):
     kernel.run("%gpuselect cuda:1, cuda:0")
     kernel.run("import workload; workload.hold(1)")
 
-    assert [gpu["kernel_memory"] for gpu in status(kernel)["gpus"]] == [MIB, 0]
+    assert [gpu["kernel_memory"] for gpu in kernel.status()["gpus"]] == [MIB, 0]
     assert numbering(kernel) == [(0, 3), (1, 2)]
     assert "Restart the kernel" in kernel.refuse("%gpuselect all")
     kernel.run("%gpuselect 1,0")  # running the notebook again changes nothing
-    assert status(kernel)["warnings"] == []
+    assert kernel.status()["warnings"] == []
 
 
 def test_gpuselect_keeps_cudas_order_and_reaches_a_second_slice(gpus, start_kernel):
@@ -94,7 +88,7 @@ def test_gpuselect_keeps_cudas_order_and_reaches_a_second_slice(gpus, start_kern
     slices.run("%gpuselect 1")
 
     assert numbering(cards) == [(0, 1), (None, 0)]
-    assert status(slices)["gpus"][0]["uuid"] == uuid(4, "MIG")
+    assert slices.status()["gpus"][0]["uuid"] == uuid(4, "MIG")
 
 
 def test_a_cell_reports_memory_before_after_and_at_its_peak_even_if_it_fails(kernel):
@@ -169,7 +163,7 @@ def test_with_no_gpu_each_says_why(gpus, start_kernel):
     gpus.set(card())
     kernel = start_kernel("")
 
-    assert "hides every GPU" in kernel.run("%gpuinfo").displays[0]["text/plain"]
+    assert "hides every GPU" in kernel.shown("%gpuinfo")
     assert "hides every GPU" in kernel.refuse("%gpuselect 0")
     assert "No GPU memory could be measured" in kernel.run("%%gpuinfo\nx = 1").said
     assert "Usage: %gpuinfo [--json" in kernel.refuse("%gpuinfo --jsn")

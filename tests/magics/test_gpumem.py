@@ -59,11 +59,6 @@ def kernel(gpus, start_kernel):
     return kernel
 
 
-def shown(kernel, line="%gpumem"):
-    (display,) = kernel.run(line).displays
-    return display["text/plain"]
-
-
 def mebibytes(text):
     return [(name, int(size)) for name, size in re.findall(r"^(.+?)  +(\d+) MiB ", text, re.M)]
 
@@ -72,8 +67,8 @@ def test_it_imports_no_framework_starts_no_cuda_and_refuses_other_options(gpus, 
     gpus.set(card())
     kernel = start_kernel()
 
-    assert shown(kernel).startswith("This kernel holds no GPU memory, and no variable")
-    assert shown(kernel, "%gpumem --free # now") == "No result or traceback held any memory."
+    assert kernel.shown("%gpumem").startswith("This kernel holds no GPU memory, and no variable")
+    assert kernel.shown("%gpumem --free # now") == "No result or traceback held any memory."
     for line in ("--fre", "model", "--free --free"):
         assert kernel.refuse(f"%gpumem {line}").endswith("Usage: %gpumem [--free]\n")
     assert not kernel.evaluate("{'torch', 'jax', 'cupy', 'numpy'} & sys.modules.keys() or None")
@@ -91,7 +86,7 @@ child = Popen([sys.executable, "-c", code], stdin=PIPE, stdout=PIPE)
 child.stdout.readline();
 """)
 
-    first, second = shown(kernel).split("\ncuda:1")
+    first, second = kernel.shown("%gpumem").split("\ncuda:1")
 
     assert mebibytes(first) == [
         ("weights", 200),
@@ -106,7 +101,7 @@ child.stdout.readline();
     assert f"this kernel holds {sum(size for _, size in mebibytes(first))} MiB" in first
     assert mebibytes(second) == [("batches", 5)]
     assert "--free gives back up to 397 MiB" in second
-    assert shown(kernel, "%gpumem --free").splitlines() == [
+    assert kernel.shown("%gpumem --free").splitlines() == [
         "Let go of the last traceback, Out[3] and Out[4], "
         "which held 340 MiB beyond what variables hold.",
         "cuda:0: 390 MiB came back. This kernel now holds 357 MiB.",
@@ -121,18 +116,18 @@ def test_torchs_cache_and_jaxs_pool_are_told_from_what_is_allocated(kernel):
         ("torch", 1, 40 * MIB, 100 * MIB, 80 * MIB),
         ("JAX", 1, 100 * MIB, 500 * MIB, 150 * MIB),
     ]
-    assert mebibytes(shown(kernel)) == [
+    assert mebibytes(kernel.shown("%gpumem")) == [
         ("elsewhere in torch and JAX", 140),
         ("torch's cache", 60),
         ("JAX's pool", 400),
     ]
-    assert "cuda:1: 60 MiB came back" in shown(kernel, "%gpumem --free")
+    assert "cuda:1: 60 MiB came back" in kernel.shown("%gpumem --free")
 
 
 def test_free_is_not_advised_for_the_few_bytes_that_jax_keeps(kernel):
     kernel.run(f"{TORCH_AND_JAX}\ndel sys.modules['torch']; stats['bytes_in_use'] = 256")
 
-    text = shown(kernel)
+    text = kernel.shown("%gpumem")
 
     assert re.search("elsewhere in JAX +256 B", text)
     assert "--free" not in text
@@ -147,18 +142,18 @@ for gpu in report["gpus"]: gpu.update(kernel_memory=None, holders=None)
 gpus.status = lambda *_: report
 """)
 
-    text = shown(kernel)
+    text = kernel.shown("%gpumem")
 
     assert "240 MiB found. The driver gives no figure for this kernel." in text
     assert mebibytes(text) == [("weights", 200), ("earlier results", 40)]
-    assert "40 MiB came back, by the frameworks' own count" in shown(kernel, "%gpumem --free")
+    assert "40 MiB came back, by the frameworks' own count" in kernel.shown("%gpumem --free")
 
 
 def test_memory_that_no_listed_process_accounts_for_is_named_as_such(gpus, kernel):
     gpus.set(card(used=2048), card())
     kernel.run("weights = array(200)")
 
-    assert "Also on cuda:0: unidentified processes 2.0 GiB." in shown(kernel)
+    assert "Also on cuda:0: unidentified processes 2.0 GiB." in kernel.shown("%gpumem")
 
 
 def check_that_free_spares_only_what_is_the_users(run):
@@ -217,8 +212,8 @@ get_ipython().InteractiveTB.debugger_cls = Quits
 """)
     assert str(300 * MIB) in kernel.run("%debug").text
 
-    assert ("the last traceback", 300) in mebibytes(shown(kernel))
-    assert "300 MiB came back" in shown(kernel, "%gpumem --free")
+    assert ("the last traceback", 300) in mebibytes(kernel.shown("%gpumem"))
+    assert "300 MiB came back" in kernel.shown("%gpumem --free")
 
 
 def test_one_line_under_an_out_of_memory_error_names_other_notebooks_too(
@@ -237,7 +232,7 @@ def test_one_line_under_an_out_of_memory_error_names_other_notebooks_too(
         "Largest on cuda:0: train.ipynb 900 MiB, the last traceback 300 MiB, weights 200 MiB, "
         "tiny 2 MiB. %gpumem lists them all; %gpumem --free gives back up to 300 MiB.\n"
     )
-    assert "Also on cuda:0: train.ipynb 900 MiB." in shown(kernel)
+    assert "Also on cuda:0: train.ipynb 900 MiB." in kernel.shown("%gpumem")
 
     kernel.run(f"os.environ['JPY_SESSION_NAME'] = '{tmp_path}/mine/train.ipynb'")
     twin = tmp_path / "exp2/train.ipynb"
@@ -249,7 +244,7 @@ def test_one_line_under_an_out_of_memory_error_names_other_notebooks_too(
     assert (
         f"Also on cuda:0: the kernel that began as train.ipynb (pid {pid}) 900 MiB, "
         "exp2/train.ipynb 8 MiB."
-    ) in shown(kernel)
+    ) in kernel.shown("%gpumem")
 
 
 def test_only_a_gpus_memory_running_out_gets_the_line(kernel):
@@ -316,4 +311,4 @@ def test_free_is_still_offered_after_the_failed_cell_is_run_again(kernel):
         kernel.attempt("step()")
 
     assert "--free gives back up to 900 MiB" in kernel.attempt("array(10**6)").text
-    assert "900 MiB came back" in shown(kernel, "%gpumem --free")
+    assert "900 MiB came back" in kernel.shown("%gpumem --free")

@@ -48,21 +48,16 @@ def held(kernel, code=""):
     return kernel.evaluate("held()")
 
 
-def shown(kernel, line="%gpumem"):
-    (display,) = kernel.run(line).displays
-    return display["text/plain"]
-
-
 def notes(kernel):
-    rows = (re.split(r"\s{2,}", line) for line in shown(kernel).splitlines())
+    rows = (re.split(r"\s{2,}", line) for line in kernel.shown("%gpumem").splitlines())
     return {row[0]: row[-1] for row in rows}
 
 
 def test_with_no_gpu_it_lists_the_largest_first_and_says_that_they_are_on_the_cpu(kernel):
-    assert "no variable holds a tensor" in shown(kernel)
+    assert "no variable holds a tensor" in kernel.shown("%gpumem")
     kernel.run("small = kib(256)\nlarge = torch.ones(768, 512, dtype=torch.bfloat16)")
 
-    assert shown(kernel).splitlines() == [
+    assert kernel.shown("%gpumem").splitlines() == [
         "This kernel holds no GPU memory. These 1 MiB are on the CPU, not on a GPU:",
         "Held by     Size  Share",
         "large    768 KiB   75% ########  bfloat16 tensor [768, 512]",
@@ -178,7 +173,7 @@ kib(8)
 
     assert found.pop("mine") == 4
     assert [(name[:4], size) for name, size in found.items()] == [("Out[", 8)]
-    assert "shared" not in shown(kernel)
+    assert "shared" not in kernel.shown("%gpumem")
 
 
 def test_tensors_of_other_layouts_count_for_what_they_really_store(kernel):
@@ -350,7 +345,7 @@ def test_it_keeps_nothing_alive_after_an_interrupt(kernel):
 from unittest import mock
 def interrupt(*_): raise KeyboardInterrupt
 tensor = kib(1); watched = weakref.ref(tensor)
-with mock.patch.object(survey, "_share_out", interrupt):
+with mock.patch.object(survey, "_assign_blocks", interrupt):
     %gpumem
 """
     assert "KeyboardInterrupt" in kernel.attempt(code).error
@@ -366,8 +361,10 @@ def test_free_lets_real_tensors_go_from_results_and_the_traceback(kernel):
     kernel.run("watch(kib(8))")
     assert not kernel.attempt("fail()").ok
 
-    assert "gives back up to 40 KiB, from earlier results and the last traceback" in shown(kernel)
-    assert "which held 40 KiB on the CPU beyond" in shown(kernel, "%gpumem --free")
+    assert "gives back up to 40 KiB, from earlier results and the last traceback" in kernel.shown(
+        "%gpumem"
+    )
+    assert "which held 40 KiB on the CPU beyond" in kernel.shown("%gpumem --free")
     assert kernel.evaluate("[each is mine for each in watched]") == [True]
 
 

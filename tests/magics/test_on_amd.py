@@ -44,12 +44,8 @@ def start(machine, start_kernel, tmp_path):
     return lambda **variables: start_kernel(PYTHONPATH=path, **machine.variables, **variables)
 
 
-def status(kernel):
-    return json.loads(kernel.run("%gpuinfo --json").text)
-
-
 def numbering(kernel):
-    return {gpu["name"]: gpu["cuda_index"] for gpu in status(kernel)["gpus"]}
+    return {gpu["name"]: gpu["cuda_index"] for gpu in kernel.status()["gpus"]}
 
 
 def why(kernel):
@@ -64,12 +60,12 @@ def test_gpuinfo_has_the_jobs_cards_and_this_kernels_share(machine, start):
     kernel.run(machine.hip_code(c, b) + "\nhip.hipSetDevice(1)")
     b.hold(kernel.evaluate("os.getpid()"), 900)
 
-    found = status(kernel)
+    found = kernel.status()
 
     rows = [(gpu["name"], gpu["smi_index"], gpu["kernel_memory"]) for gpu in found["gpus"]]
     assert rows == [("C", 1, 0), ("B", 2, 900 * MIB)]
     assert (found["current_device"], found["warnings"]) == (1, [])
-    assert "amd-smi" in kernel.run("%gpuinfo").displays[0]["text/plain"]
+    assert "amd-smi" in kernel.shown("%gpuinfo")
 
 
 def test_gpuselect_counts_within_the_jobs_cards_until_hip_starts(machine, start):
@@ -98,7 +94,7 @@ def test_gpuselect_is_refused_on_partitions_too_once_hip_has_started(machine, st
     kernel.run(machine.hip_code(*parts))
 
     assert "HIP has already started" in kernel.refuse("%gpuselect 1")
-    assert [gpu["cuda_index"] for gpu in status(kernel)["gpus"]] == [0, 1]
+    assert [gpu["cuda_index"] for gpu in kernel.status()["gpus"]] == [0, 1]
 
 
 def test_gpuselect_brings_back_cards_that_were_filtered_twice(start, tmp_path):
@@ -116,7 +112,7 @@ def test_gpuselect_brings_back_cards_that_were_filtered_twice(start, tmp_path):
 def test_a_session_of_an_older_release_passes_on_only_cudas_variables(start):
     kernel = start(GPUNB_JOB_DEVICES=json.dumps({CUDA: None}), **{ROCR: "3"})
 
-    assert (numbering(kernel), status(kernel)["warnings"]) == ({"D": 0}, [])
+    assert (numbering(kernel), kernel.status()["warnings"]) == ({"D": 0}, [])
 
 
 def test_torch_is_never_tried_on_someone_elses_card(start, tmp_path):
@@ -163,7 +159,7 @@ def test_why_says_that_jax_is_on_the_cpu(start, tmp_path):
 
 def test_a_lost_card_cannot_be_chosen(machine, start):
     kernel = start(**{ROCR: "0,1"})
-    status(kernel)
+    kernel.status()
 
     machine.gpus[0].lose()
 

@@ -1,13 +1,8 @@
 """What %gpuinfo's table says where the driver's figures are partial, odd or missing."""
 
-import json
 import re
 
 from tests.driver.simulator import MIB, card, job_on_a_node_without_gres
-
-
-def table(kernel):
-    return kernel.run("%gpuinfo").displays[0]["text/plain"]
 
 
 def test_memory_that_the_list_leaves_out_is_shown_and_is_never_this_kernels_0(gpus, start_kernel):
@@ -15,8 +10,8 @@ def test_memory_that_the_list_leaves_out_is_shown_and_is_never_this_kernels_0(gp
     kernel = start_kernel()
     kernel.run("import workload; workload.hold(8192, 0); workload.hold(8192, 1)")
 
-    found = json.loads(kernel.run("%gpuinfo --json").text)["gpus"]
-    text = table(kernel)
+    found = kernel.status()["gpus"]
+    text = kernel.shown("%gpuinfo")
 
     assert [gpu["kernel_memory"] for gpu in found] == [None, 500 * MIB, 0]
     assert re.search(r"cuda:0 .* 8.0 GiB / 16.0 GiB +- ", text)
@@ -31,7 +26,7 @@ def test_unified_memory_is_named_as_the_systems_and_each_fault_is_told(gpus, sta
     kernel = start_kernel()
     kernel.run("import workload; workload.hold(300)")
 
-    text = table(kernel)
+    text = kernel.shown("%gpuinfo")
 
     assert re.search(r"cuda:0 .* / [\d.]+ GiB \(the system's\) +300 MiB", text)
     assert re.search(r"cuda:1 .* faulty\n.* lost\n", text)
@@ -45,7 +40,7 @@ def test_every_card_of_a_whole_node_with_no_gres_is_the_jobs(gpus, start_kernel,
     kernel = start_kernel(**job_on_a_node_without_gres(tmp_path))
     kernel.run("os.environ['CUDA_VISIBLE_DEVICES'] = '1'; import workload; workload.hold(1)")
 
-    status = json.loads(kernel.run("%gpuinfo --json").text)
+    status = kernel.status()
 
     assert [(gpu["cuda_index"], gpu["smi_index"]) for gpu in status["gpus"]] == [(0, 1), (None, 0)]
     assert (status["problem"], status["warnings"]) == (None, [])

@@ -15,7 +15,7 @@ import pytest
 
 from jupyterlab_gpu.gpu.reader import GpuReader
 from jupyterlab_gpu.magics.why import architectures
-from tests.driver.simulator import card, job_on_a_node_without_gres, mig_card
+from tests.driver.simulator import NO_SUCH_PID, card, job_on_a_node_without_gres, mig_card
 from tests.waiting import PATIENCE
 
 WHEEL = """
@@ -80,20 +80,20 @@ def why(gpus, start_kernel, tmp_path):
 
 
 @pytest.mark.skipif(bool(glob.glob("/dev/nvidia[0-9]*")), reason="this is a GPU node")
-def test_not_on_a_gpu_node(gpus, why):
+def test_a_node_with_no_gpu_is_named_before_the_build(gpus, why):
     gpus.set(nvml_error=9, cuda_error=100)
 
     assert why(None, wheel={"cuda": None}).startswith("This is not a GPU node")
 
 
-def test_no_gpu_requested(why):
+def test_a_job_that_asked_for_no_gpu_is_told_so(why):
     assert why(None, {"cuda": None}, "os.environ['SLURM_JOB_ID'] = '1'").startswith(
         "This job did not ask for a GPU"
     )
 
 
 @pytest.mark.parametrize(("visible", "cause"), [("", "hides every GPU"), ("7", "names no GPU")])
-def test_the_variable_is_empty_or_invalid(why, visible, cause):
+def test_an_empty_or_invalid_variable_is_named(why, visible, cause):
     assert cause in why(visible, wheel={"cuda": None})
 
 
@@ -108,18 +108,18 @@ def test_torch_is_never_tried_on_someone_elses_card(gpus, why, tmp_path):
 
 
 @pytest.mark.skipif(not version("torch").endswith("+cpu"), reason="needs a CPU build of torch")
-def test_the_real_cpu_build_of_torch(why):
+def test_the_real_cpu_build_of_torch_is_named(why):
     said = why(wheel=None)
 
     assert "is a CPU build.\nFix: Install a CUDA build" in said
 
 
-def test_a_rocm_build(why):
+def test_a_rocm_build_is_named(why):
     assert "is a ROCm build" in why(wheel={"cuda": None, "hip": "6.4"})
 
 
 @pytest.mark.skipif(ctypes.util.find_library("cuda"), reason="this machine has a real driver")
-def test_a_container_without_nv(why):
+def test_a_container_without_the_driver_is_told_of_nv(why):
     said = why(libraries=(), SLURM_JOB_GPUS="0", APPTAINER_CONTAINER="x.sif")
 
     assert "libcuda.so.1 cannot be found" in said
@@ -127,13 +127,13 @@ def test_a_container_without_nv(why):
 
 
 @pytest.mark.parametrize("nvml_error", [18, 0])
-def test_the_driver_and_its_library_differ(gpus, why, nvml_error):
+def test_a_driver_that_differs_from_its_library_is_named(gpus, why, nvml_error):
     gpus.set(card(), nvml_error=nvml_error, cuda_error=803, driver="470.1")
 
     assert "different versions" in why()
 
 
-def test_a_wheel_too_new_for_the_driver(gpus, why):
+def test_a_wheel_too_new_for_the_driver_is_told_which_build_fits(gpus, why):
     gpus.set(mig_card(), driver="535.104.05")
 
     said = why()
@@ -142,13 +142,13 @@ def test_a_wheel_too_new_for_the_driver(gpus, why):
     assert "Install a build for CUDA 12" in said
 
 
-def test_mig_with_no_slice(gpus, why):
+def test_a_mig_card_with_no_slice_is_named(gpus, why):
     gpus.set(mig_card())
 
     assert "has no slice" in why()
 
 
-def test_the_variable_was_set_after_cuda_started(gpus, why):
+def test_a_variable_that_was_set_after_cuda_started_is_named(gpus, why):
     gpus.set(card(), card())
     late = "import workload; workload.use(0); os.environ['CUDA_VISIBLE_DEVICES'] = '1'"
 
@@ -159,7 +159,7 @@ def test_the_variable_was_set_after_cuda_started(gpus, why):
     ("capability", "fix"),
     [(35, "dropped this card"), (70, "cu126"), (87, "JetPack"), (120, "a newer torch")],
 )
-def test_a_card_that_the_wheel_was_not_built_for(why, capability, fix):
+def test_a_card_that_the_wheel_was_not_built_for_has_its_own_fix(why, capability, fix):
     said = why(wheel={"capability": capability, "fails": True})
 
     assert f"was not built for the Card (sm_{capability})" in said
@@ -189,23 +189,23 @@ def test_a_job_that_has_a_whole_node_with_no_gres_may_use_any_of_its_cards(gpus,
 @pytest.mark.parametrize(
     ("folder", "code"), [("stubs", 34), pytest.param("compat", 804, marks=pytest.mark.thorough)]
 )
-def test_a_stray_libcuda_is_named_in_the_panels_words(gpus, why, folder, code):
+def test_a_stray_libcuda_is_named_in_the_sidebars_words(gpus, why, folder, code):
     gpus.set(card(), cuda_error=code)
     libraries = (gpus.copy_of("cuda", folder), "nvml", "cuda")
 
     said = why(libraries=libraries)
 
-    assert said == in_the_panel(gpus, libraries=libraries)
+    assert said == in_the_sidebar(gpus, libraries=libraries)
     assert f"Fix: Take {libraries[0]} off LD_LIBRARY_PATH" in said
 
 
-def in_the_panel(gpus, **variables):
+def in_the_sidebar(gpus, **variables):
     with contextlib.closing(GpuReader(gpus.environ(**variables))) as reader:
         return "{problem}\nFix: {advice}\n".format(**reader.read(PATIENCE))
 
 
 @pytest.mark.thorough
-def test_a_stub_that_only_this_kernel_has_loaded(why, tmp_path):
+def test_a_stub_that_only_this_kernel_has_loaded_is_named(why, tmp_path):
     stub = tmp_path / "stubs/libcuda.so"
     stub.parent.mkdir()
     functions = ("cuInit", "cuDeviceGetCount", "cuGetErrorName")
@@ -226,13 +226,13 @@ def test_a_stub_that_only_this_kernel_has_loaded(why, tmp_path):
         pytest.param({"compute_mode": 2}, "Prohibited", marks=pytest.mark.thorough),
     ],
 )
-def test_a_faulty_or_closed_card_is_named_in_the_panels_words(gpus, why, fault, cause):
+def test_a_faulty_or_closed_card_is_named_in_the_sidebars_words(gpus, why, fault, cause):
     gpus.set(card(**fault))
 
     said = why()
 
     assert cause in said
-    assert said == in_the_panel(gpus)
+    assert said == in_the_sidebar(gpus)
 
 
 @pytest.mark.parametrize("unlisted", [0, pytest.param(1, marks=pytest.mark.thorough)])
@@ -255,7 +255,7 @@ def test_an_exclusive_card_that_this_kernel_holds_is_not_blamed_on_torch(gpus, w
         pytest.param({}, "has it.\nFix: Let it finish, or run: !kill", marks=pytest.mark.thorough),
     ],
 )
-def test_an_exclusive_card_that_another_process_of_ours_holds(gpus, why, variables, who):
+def test_our_other_process_on_an_exclusive_card_is_named(gpus, why, variables, who):
     gpus.set(card(compute_mode=3))
 
     with gpus.running("workload.hold(1)", **variables):
@@ -270,19 +270,19 @@ def test_an_exclusive_card_that_another_process_of_ours_holds(gpus, why, variabl
     ],
     ids=["exclusive", "full"],
 )
-def test_a_card_that_someone_else_has_is_named_in_the_panels_words(gpus, why, tmp_path, taken):
+def test_a_card_that_someone_else_has_is_named_in_the_sidebars_words(gpus, why, tmp_path, taken):
     gpus.set(card(**taken))
 
     said = why(files={"sitecustomize.py": AS_ANOTHER_USER})
 
     assert "someone else's process" in said
-    assert said == in_the_panel(gpus, PYTHONPATH=str(tmp_path / "wheel"))
+    assert said == in_the_sidebar(gpus, PYTHONPATH=str(tmp_path / "wheel"))
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("under_mps", [False, True])
 def test_an_exclusive_card_that_is_free_or_under_mps_is_no_problem(gpus, why, under_mps):
-    gpus.set(card(compute_mode=3, mps_server=4_190_000 if under_mps else None))
+    gpus.set(card(compute_mode=3, mps_server=NO_SUCH_PID if under_mps else None))
 
     said = why(before="import workload; workload.hold(1)" if under_mps else "")
 
@@ -309,7 +309,7 @@ def test_an_exclusive_card_that_is_free_or_under_mps_is_no_problem(gpus, why, un
     ],
     ids=["no room for a process", "room for a trial", "no room for the framework", "no list"],
 )
-def test_a_card_that_this_kernel_has_filled(gpus, why, keys, wheel, who):
+def test_a_card_that_this_kernel_has_filled_points_to_gpumem(gpus, why, keys, wheel, who):
     gpus.set(card(**keys))
 
     said = why(wheel=wheel, before="import workload; workload.hold(16300)")
@@ -328,13 +328,13 @@ def test_the_kernels_current_card_is_tried_too(gpus, why):
 
 
 @pytest.mark.thorough
-def test_a_card_that_refuses_a_process_for_another_reason(gpus, why):
+def test_any_other_refusal_by_the_card_is_explained(gpus, why):
     gpus.set(card(context_error=214))
 
     assert why().startswith("CUDA cannot use cuda:0: the GPU has had an uncorrectable memory")
 
 
-def test_the_real_cpu_build_of_jax_with_no_torch(gpus, why):
+def test_with_no_torch_the_real_cpu_build_of_jax_is_named(gpus, why):
     gpus.set(card(), driver="550.54")
 
     said = why(hidden=("torch",))
@@ -371,7 +371,7 @@ def test_only_the_frameworks_that_the_kernel_has_imported_are_tried(why):
         ("xla_rocm7", {}, "is a ROCm build"),
     ],
 )
-def test_a_jax_whose_plugin_does_not_start(why, plugin, variables, cause):
+def test_a_jax_whose_plugin_does_not_start_is_told_why(why, plugin, variables, cause):
     source = "def initialize(): raise RuntimeError('Unable to load cuDNN')"
     files = {f"jax_plugins/{plugin}/__init__.py": source}
 
@@ -392,7 +392,7 @@ def test_a_jax_whose_plugin_does_not_start(why, plugin, variables, cause):
     ],
     ids=["too new", "no nvrtc", "no runtime"],
 )
-def test_a_cupy_that_does_not_fit_the_node(gpus, why, source, driver, cause):
+def test_a_cupy_that_does_not_fit_the_node_is_told_why(gpus, why, source, driver, cause):
     gpus.set(card(), driver=driver)
 
     assert cause in why(hidden=("torch", "jax"), files={"cupy.py": source})

@@ -3,7 +3,6 @@
 The simulated events are worked out from the queue, so they do not depend on this machine's load.
 """
 
-import json
 import re
 
 import pytest
@@ -126,7 +125,7 @@ def test_cold_clears_the_cache_before_each_call_and_gives_its_buffer_back(kernel
     assert cold["device_seconds"] == pytest.approx(3e-3, rel=0.01)
     assert (min(cold["times"]) >= 3e-3, cold["peak_memory"]) == (True, {0: 0})
     assert "L2 cache was cleared" in text
-    assert json.loads(kernel.run("%gpuinfo --json").text)["gpus"][0]["memory_used"] == 0
+    assert kernel.status()["gpus"][0]["memory_used"] == 0
 
 
 def test_cold_says_when_it_cannot_work(kernel):

@@ -39,11 +39,8 @@ def test_a_statement_is_warmed_up_repeated_and_its_first_call_kept_apart(kernel)
 
     calls = kernel.evaluate("len(calls)")
     assert calls > 1 + 5 * 3  # the rest are for device time
-    assert (result["loops"], len(result["times"]), result["peak_memory"]) == (
-        5,
-        3,
-        {0: calls * MIB},
-    )
+    assert (result["loops"], len(result["times"])) == (5, 3)
+    assert result["peak_memory"] == {0: calls * MIB}
     assert 0.02 <= result["seconds"] < 0.1 < 0.5 <= result["first"]
     headings, row = (re.split(r"  +", line.strip()) for line in text.splitlines()[:2])
     shown = dict(zip(headings, row, strict=True))
@@ -144,10 +141,8 @@ def test_a_syntax_error_shows_its_line_and_none_of_our_frames(kernel):
     }.items():
         said = kernel.refuse(code).splitlines()
 
-        assert (said[0].startswith("UsageError: SyntaxError: "), said[1:]) == (
-            True,
-            [f"    {line}"],
-        )
+        assert said[0].startswith("UsageError: SyntaxError: ")
+        assert said[1:] == [f"    {line}"]
 
 
 def test_the_result_is_a_table_with_a_tick_for_each_run_and_the_users_code_as_text(kernel):

@@ -42,9 +42,8 @@ def test_it_lists_what_took_the_time_and_saves_a_trace(kernel, tmp_path):
     ]
     traces = {re.search(r"trace is in (\S+)\. ", said)[1] for said in (once.said, text)}
     assert traces == set(map(str, tmp_path.glob("gputime-*.json")))
-    assert [bool(json.loads((tmp_path / t).read_text())["traceEvents"]) for t in traces] == [
-        True
-    ] * 2
+    assert len(traces) == 2
+    assert all(json.loads((tmp_path / trace).read_text())["traceEvents"] for trace in traces)
 
     failed = kernel.attempt("%%gputime --profile\n1 / 0")
     unsaved = kernel.run("os.chdir('/proc')\n%gputime --profile -n1 -r1 a @ a").said
