@@ -47,4 +47,4 @@ def test_without_a_cuda_torch_no_timing_check_passes(check):
 
 @pytest.mark.thorough
 def test_a_whole_session_passes(check):
-    assert check("session") == (0, ["Passed"])
+    assert check("session") == (0, ["Passed", "Passed"])
