@@ -1,4 +1,4 @@
-/** Knows whether each open document is safe, and makes it so. docs/saving.md describes how. */
+/** Knows whether each open document is safe, and makes it so. docs/output.md describes how. */
 
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { PageConfig } from '@jupyterlab/coreutils';

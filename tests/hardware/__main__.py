@@ -1,4 +1,4 @@
-"""Runs the checks, each file in a process of its own, and prints a table for docs/development.md.
+"""Runs the checks, each file in a process of its own, and prints a table for docs/tested.md.
 
 A check that was skipped, or never reached, has compared nothing, and so fails the run.
 """

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[444],{26(o,r,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([o.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its view of missed output. */
+"use strict";(self.rspackChunkjupyterlab_gpu=self.rspackChunkjupyterlab_gpu||[]).push([[209],{26(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The styles of the sidebar's panel, its status bar item, its banner and its dialogs. */
 
 .jp-gpu-Panel {
   --jp-gpu-load-color: var(--jp-accent-color1);
@@ -266,12 +266,22 @@
   font-weight: bold;
 }
 
+/* Dialogs */
+
 .jp-gpu-DialogText {
   max-width: 480px;
 }
 
 .jp-gpu-DialogText p {
   margin: 0 0 8px;
+}
+
+.jp-gpu-DialogText .jp-gpu-Command {
+  margin-bottom: 8px;
+}
+
+.jp-gpu-DialogText a {
+  color: var(--jp-content-link-color);
 }
 
 /* Cards */
@@ -488,14 +498,6 @@ button.jp-gpu-Port:hover {
   cursor: pointer;
 }
 
-.jp-gpu-DialogText .jp-gpu-Command {
-  margin-bottom: 8px;
-}
-
-.jp-gpu-DialogText a {
-  color: var(--jp-content-link-color);
-}
-
 /* The status bar */
 
 .jp-gpu-StatusItem {
@@ -537,8 +539,28 @@ button.jp-gpu-Port:hover {
 .jp-inputFieldWrapper:has(> [id*='jupyterlab-gpu:plugin_warnAtMinutes']) ~ .jp-FormGroup-default {
   display: none;
 }
+`,""]),e.d(o,{},{A:n})},29(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The panel's list of unsaved edits. */
 
-/* Missed output: the list in the panel, and the tab that View opens */
+.jp-gpu-Unsaved {
+  margin: 0;
+  padding: 0;
+  list-style: none;
+  text-align: left;
+}
+
+.jp-gpu-Unsaved li {
+  padding-bottom: 12px;
+  overflow-wrap: anywhere;
+}
+
+.jp-gpu-Unsaved .jp-Button {
+  margin: 4px 4px 0 0;
+  border: var(--jp-border-width) solid var(--jp-border-color1);
+  background: var(--jp-layout-color2);
+  color: var(--jp-ui-font-color1);
+  cursor: pointer;
+}
+`,""]),e.d(o,{},{A:n})},30(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* Missed output: the list in the panel, and the tab that View opens. */
 
 .jp-gpu-Offers {
   margin: 0;
@@ -589,28 +611,7 @@ button.jp-gpu-Port:hover {
   font-size: var(--jp-code-font-size);
   white-space: pre-wrap;
 }
-`,""]),e.d(r,{},{A:n})},29(o,r,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([o.id,`/* The panel's list of unsaved edits. */
-
-.jp-gpu-Unsaved {
-  margin: 0;
-  padding: 0;
-  list-style: none;
-  text-align: left;
-}
-
-.jp-gpu-Unsaved li {
-  padding-bottom: 12px;
-  overflow-wrap: anywhere;
-}
-
-.jp-gpu-Unsaved .jp-Button {
-  margin: 4px 4px 0 0;
-  border: var(--jp-border-width) solid var(--jp-border-color1);
-  background: var(--jp-layout-color2);
-  color: var(--jp-ui-font-color1);
-  cursor: pointer;
-}
-`,""]),e.d(r,{},{A:n})},30(o,r,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([o.id,`/* The note on variables that came along. */
+`,""]),e.d(o,{},{A:n})},31(r,o,e){var t=e(27),p=e.n(t),a=e(28),n=(e.n(a))()(p());n.push([r.id,`/* The note on variables that came along. */
 
 .jp-gpu-Variables {
   display: flex;
@@ -648,4 +649,4 @@ button.jp-gpu-Port:hover {
   line-height: 24px;
   cursor: pointer;
 }
-`,""]),e.d(r,{},{A:n})},28(o){o.exports=function(o){var r=[];return r.toString=function(){return this.map(function(r){var e="",t=void 0!==r[5];return r[4]&&(e+="@supports (".concat(r[4],") {")),r[2]&&(e+="@media ".concat(r[2]," {")),t&&(e+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),e+=o(r),t&&(e+="}"),r[2]&&(e+="}"),r[4]&&(e+="}"),e}).join("")},r.i=function(o,e,t,p,a){"string"==typeof o&&(o=[[null,o,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<o.length;s++){var u=[].concat(o[s]);t&&n[u[0]]||(void 0!==a&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=a),e&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=e),p&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=p):u[4]="".concat(p)),r.push(u))}},r}},27(o){o.exports=function(o){return o[1]}},20(o){var r=[];function e(o){for(var e=-1,t=0;t<r.length;t++)if(r[t].identifier===o){e=t;break}return e}function t(o,t){for(var p={},a=[],n=0;n<o.length;n++){var i=o[n],l=t.base?i[0]+t.base:i[0],s=p[l]||0,u="".concat(l," ").concat(s);p[l]=s+1;var d=e(u),g={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)r[d].references++,r[d].updater(g);else{var c=function(o,r){var e=r.domAPI(r);return e.update(o),function(r){r?(r.css!==o.css||r.media!==o.media||r.sourceMap!==o.sourceMap||r.supports!==o.supports||r.layer!==o.layer)&&e.update(o=r):e.remove()}}(g,t);t.byIndex=n,r.splice(n,0,{identifier:u,updater:c,references:1})}a.push(u)}return a}o.exports=function(o,p){var a=t(o=o||[],p=p||{});return function(o){o=o||[];for(var n=0;n<a.length;n++){var i=e(a[n]);r[i].references--}for(var l=t(o,p),s=0;s<a.length;s++){var u=e(a[s]);0===r[u].references&&(r[u].updater(),r.splice(u,1))}a=l}}},22(o){var r={};o.exports=function(o,e){var t=function(o){if(void 0===r[o]){var e=document.querySelector(o);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(o){e=null}r[o]=e}return r[o]}(o);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},24(o){o.exports=function(o){var r=document.createElement("style");return o.setAttributes(r,o.attributes),o.insert(r,o.options),r}},23(o,r,e){o.exports=function(o){var r=e.nc;r&&o.setAttribute("nonce",r)}},21(o){o.exports=function(o){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=o.insertStyleElement(o);return{update:function(e){var t,p,a;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,p&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),o.styleTagTransform(t,r,o.options)},remove:function(){var o;null===(o=r).parentNode||o.parentNode.removeChild(o)}}}},25(o){o.exports=function(o,r){if(r.styleSheet)r.styleSheet.cssText=o;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(o))}}},19(o,r,e){var t=e(20),p=e.n(t),a=e(21),n=e.n(a),i=e(22),l=e.n(i),s=e(23),u=e.n(s),d=e(24),g=e.n(d),c=e(25),j=e.n(c),f=e(26),m={};m.styleTagTransform=j(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=g(),p()(f.A,m),f.A&&f.A.locals&&f.A.locals;var v=e(29),h={};h.styleTagTransform=j(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=g(),p()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=e(30),x={};x.styleTagTransform=j(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=g(),p()(b.A,x),b.A&&b.A.locals&&b.A.locals}}]);
+`,""]),e.d(o,{},{A:n})},28(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",t=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),t&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),t&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,t,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var n={};if(t)for(var i=0;i<this.length;i++){var l=this[i][0];null!=l&&(n[l]=!0)}for(var s=0;s<r.length;s++){var u=[].concat(r[s]);t&&n[u[0]]||(void 0!==a&&(void 0===u[5]||(u[1]="@layer".concat(u[5].length>0?" ".concat(u[5]):""," {").concat(u[1],"}")),u[5]=a),e&&(u[2]&&(u[1]="@media ".concat(u[2]," {").concat(u[1],"}")),u[2]=e),p&&(u[4]?(u[1]="@supports (".concat(u[4],") {").concat(u[1],"}"),u[4]=p):u[4]="".concat(p)),o.push(u))}},o}},27(r){r.exports=function(r){return r[1]}},20(r){var o=[];function e(r){for(var e=-1,t=0;t<o.length;t++)if(o[t].identifier===r){e=t;break}return e}function t(r,t){for(var p={},a=[],n=0;n<r.length;n++){var i=r[n],l=t.base?i[0]+t.base:i[0],s=p[l]||0,u="".concat(l," ").concat(s);p[l]=s+1;var d=e(u),g={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==d)o[d].references++,o[d].updater(g);else{var c=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(g,t);t.byIndex=n,o.splice(n,0,{identifier:u,updater:c,references:1})}a.push(u)}return a}r.exports=function(r,p){var a=t(r=r||[],p=p||{});return function(r){r=r||[];for(var n=0;n<a.length;n++){var i=e(a[n]);o[i].references--}for(var l=t(r,p),s=0;s<a.length;s++){var u=e(a[s]);0===o[u].references&&(o[u].updater(),o.splice(u,1))}a=l}}},22(r){var o={};r.exports=function(r,e){var t=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(e)}},24(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},23(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},21(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var t,p,a;t="",e.supports&&(t+="@supports (".concat(e.supports,") {")),e.media&&(t+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(t+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),t+=e.css,p&&(t+="}"),e.media&&(t+="}"),e.supports&&(t+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(t,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},25(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}},19(r,o,e){var t=e(20),p=e.n(t),a=e(21),n=e.n(a),i=e(22),l=e.n(i),s=e(23),u=e.n(s),d=e(24),g=e.n(d),c=e(25),j=e.n(c),f=e(26),m={};m.styleTagTransform=j(),m.setAttributes=u(),m.insert=l().bind(null,"head"),m.domAPI=n(),m.insertStyleElement=g(),p()(f.A,m),f.A&&f.A.locals&&f.A.locals;var v=e(29),h={};h.styleTagTransform=j(),h.setAttributes=u(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=g(),p()(v.A,h),v.A&&v.A.locals&&v.A.locals;var b=e(30),x={};x.styleTagTransform=j(),x.setAttributes=u(),x.insert=l().bind(null,"head"),x.domAPI=n(),x.insertStyleElement=g(),p()(b.A,x),b.A&&b.A.locals&&b.A.locals;var y=e(31),w={};w.styleTagTransform=j(),w.setAttributes=u(),w.insert=l().bind(null,"head"),w.domAPI=n(),w.insertStyleElement=g(),p()(y.A,w),y.A&&y.A.locals&&y.A.locals}}]);
