@@ -55,7 +55,8 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_sessionstart(session):
-    if session.config.getoption("--cluster") and "PYTEST_XDIST_WORKER" not in os.environ:
+    options = session.config.option
+    if options.cluster and not options.collectonly and "PYTEST_XDIST_WORKER" not in os.environ:
         Rig.control("install")
 
 
