@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 import websocket
 
+from tests.flows.cases import GRETE, ZREK
 from tests.waiting import PATIENCE, wait_for
 
-SLURM = ("grete", "--host", "login")
-GRID_ENGINE = ("zrek", "--host", "login")
+SLURM, GRID_ENGINE = GRETE, ZREK
 LAB = ("-m", "jupyterlab")
 
 

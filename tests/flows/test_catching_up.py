@@ -8,15 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE, Rig
+from tests.flows.cases import NEWEST_LAB, each_jupyterlab
 from tests.sidebar.notebook import WAIT, Notebook
 from tests.waiting import wait_for
 
 pytestmark = pytest.mark.long
-
-NEWEST, OLDEST = "jupyterlab/4", "jupyterlab-oldest/4.0"
-each_jupyterlab = pytest.mark.parametrize(
-    "module", [NEWEST, pytest.param(OLDEST, marks=pytest.mark.thorough)]
-)
 
 
 @contextlib.contextmanager
@@ -49,7 +45,7 @@ def start(rig, browser, flags, *sources):
 @pytest.fixture
 def with_widgets(module):
     """Options of `connect`. Take it before `browser`, which leaves this thread no network."""
-    if module == NEWEST:
+    if module == NEWEST_LAB:
         return "--module", module
     Rig.control("software", "widgets40")
     return "--venv", SOFTWARE / "widgets40"
@@ -199,6 +195,7 @@ def test_a_prompt_that_was_reached_while_away_appears_and_can_be_answered(rig, b
     assert "secret" not in rig.gpunb("logs", "login", "--cells").stdout
 
 
+@pytest.mark.thorough(after=1)
 @each_jupyterlab
 def test_cells_and_the_kernels_status_tell_the_truth_after_an_outage(rig, browser, module):
     dies = f"{WAIT}\nwait(1); print('last words'); wait(2); os._exit(1)"

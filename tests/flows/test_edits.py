@@ -12,10 +12,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.flows.cases import NEWEST_LAB, OLDEST_LAB
 from tests.sidebar.editor import EditingTab, Editor, make_file, typed_in
 from tests.waiting import wait_for
 
-MODULES = ("jupyterlab/4", "jupyterlab-oldest/4.0")
 FILES = ("a.ipynb", "b.txt")
 STEPS = 12
 # What one tab claims at one instant. A notification that is sliding away claims nothing.
@@ -31,7 +31,7 @@ CLAIMS = """() => {
 class Round:
     def __init__(self, rig, browser, seed):
         self.rig, self.browser, self.random = rig, browser, random.Random(seed)
-        self.module = MODULES[seed % 2]
+        self.module = (NEWEST_LAB, OLDEST_LAB)[seed % 2]
         # With so little time, each tab warns and saves as soon as it loads.
         limit = self.random.choice(["14m", "1h"])
         self.client = rig.connect("login", "--module", self.module, "--time", limit)

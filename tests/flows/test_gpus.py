@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import ZREK
 from tests.waiting import wait_for
 
 SHOW = ("--", "printenv", "CUDA_VISIBLE_DEVICES")
@@ -34,15 +35,14 @@ def test_slurms_counts_follow_its_jobs_and_a_name_needs_no_capitals(rig):
 
 
 def test_grid_engines_counts_follow_its_jobs(rig):
-    zrek = ("zrek", "--host", "login")
     whole = {"k20": (2, 2), "k20duo": (1, 1), "k20duo_p2p": (1, 1), "k40": (2, 2)}
-    assert counts(rig, *zrek) == {(name, "gpu.q"): count for name, count in whole.items()}
+    assert counts(rig, *ZREK) == {(name, "gpu.q"): count for name, count in whole.items()}
 
     for request in (("-G", "K40"), ("--k20duo",)):
-        assert rig.gpunb("submit", *zrek, *request, "--", "sleep", "600").status == 0
+        assert rig.gpunb("submit", *ZREK, *request, "--", "sleep", "600").status == 0
     wait_for(lambda: rig.on("login", "qstat -u alice -s r").count("gpunb") == 2, "the jobs")
 
-    free = {name: count for (name, _), (count, _) in counts(rig, *zrek).items()}
+    free = {name: count for (name, _), (count, _) in counts(rig, *ZREK).items()}
     assert free == {"k20": 0, "k20duo": 0, "k20duo_p2p": 0, "k40": 1}
     rig.on("login", "qdel -u alice")
 

@@ -3,13 +3,11 @@
 import json
 import signal
 
-import pytest
-
 from tests.cluster.codes import CODE_PROMPT, Codes, prompts
 from tests.cluster.rig import SOFTWARE, STATE
+from tests.flows.cases import each_ssh
 from tests.waiting import wait_for
 
-on_both = pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
 QUICK = ("--", "echo", "hello")  # a job with no Jupyter to wait for
 
 # gpunb as Windows would have it, as far as Linux can pretend.
@@ -25,7 +23,7 @@ sys.exit(status)
 """
 
 
-@on_both
+@each_ssh
 def test_each_prompt_comes_once_with_codes_on_a_jump_host_and_behind_it(rig, ssh):
     jump, cluster = Codes(rig, "login", with_password=False), Codes(rig, "kaiju1", True)
     banner = rig.filesystem("kaiju1") / "run/sshd/banner"
@@ -47,7 +45,7 @@ def test_each_prompt_comes_once_with_codes_on_a_jump_host_and_behind_it(rig, ssh
     assert terminal.count("Have your token ready") == 1
 
 
-@on_both
+@each_ssh
 def test_commands_soon_afterwards_share_the_login_and_take_turns_at_one_session(rig, ssh):
     rig.configure(f'[sites.login]\nssh = "{ssh}"\n')
     codes = Codes(rig, "login", with_password=True)
@@ -66,7 +64,7 @@ def test_commands_soon_afterwards_share_the_login_and_take_turns_at_one_session(
     assert (prompts(terminal), logins()) == (2, 1)
 
 
-@on_both
+@each_ssh
 def test_sharing_can_be_turned_off(rig, ssh):
     rig.configure(f'[sites.login]\nshare_login = "off"\nssh = "{ssh}"\n')
     logins = rig.watch_logins()
@@ -94,7 +92,7 @@ def test_the_users_own_master_is_used_and_left_open_unless_it_has_no_room(rig):
     assert logins() == 1
 
 
-@on_both
+@each_ssh
 def test_an_unknown_host_key_is_asked_about_and_a_changed_one_refused(rig, ssh):
     authority = f"@cert-authority *.example.org {(STATE / 'user_key.pub').read_text()}"
     rig.write("dev", ".ssh/known_hosts", authority)
@@ -119,7 +117,7 @@ def test_an_unknown_host_key_is_asked_about_and_a_changed_one_refused(rig, ssh):
     assert logins() == 2
 
 
-@on_both
+@each_ssh
 def test_a_key_in_the_agent_needs_no_prompt_and_its_file_asks_for_its_passphrase(rig, ssh):
     rig.on("laptop", "ssh-agent -a /tmp/agent; SSH_AUTH_SOCK=/tmp/agent ssh-add", "dev")
     rig.undo.callback(rig.kill, "^ssh-agent")
@@ -140,7 +138,7 @@ def test_a_key_in_the_agent_needs_no_prompt_and_its_file_asks_for_its_passphrase
     assert terminal.exit_status() == 0
 
 
-@on_both
+@each_ssh
 def test_a_wrong_code_is_asked_for_again_and_ctrl_c_there_cancels(rig, ssh):
     Codes(rig, "login", with_password=False)
     terminal = rig.terminal()
@@ -154,7 +152,7 @@ def test_a_wrong_code_is_asked_for_again_and_ctrl_c_there_cancels(rig, ssh):
     assert terminal.count("status=\\$") == 1  # so the terminal echoes again
 
 
-@on_both
+@each_ssh
 def test_a_login_that_fails_says_why(rig, ssh):
     assert "Permission denied" in rig.connect("nobody@login", "--ssh", ssh).failure()
     said = rig.connect("nowhere", "--ssh", ssh).failure()
@@ -162,7 +160,7 @@ def test_a_login_that_fails_says_why(rig, ssh):
     assert "not known" in said or "name resolution" in said  # the resolver's own words
 
 
-@on_both
+@each_ssh
 def test_forbidden_forwarding_is_found_before_a_gpu_is_taken(rig, ssh):
     keys = rig.home() / ".ssh/authorized_keys"
     keys.write_text(f"no-port-forwarding {keys.read_text()}")

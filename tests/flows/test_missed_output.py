@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import STATE
+from tests.flows.cases import each_jupyterlab
 from tests.sidebar.notebook import WAIT, Notebook
 from tests.waiting import wait_for
 
@@ -26,7 +27,7 @@ def numbers(last):
 
 @pytest.mark.long
 @pytest.mark.thorough(after=1)
-@pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
+@each_jupyterlab
 def test_a_cell_holds_every_number_once_whatever_becomes_of_the_page(rig, browser, module):
     client = rig.connect("login", "--module", module)
     notebook = Notebook(rig.jupyter(client), rig.home(), "count.ipynb", COUNT, "print('next')")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.cluster.codes import Codes
 from tests.flows.background import background_log, background_pids, hold
+from tests.flows.cases import each_ssh
 from tests.flows.test_upgrading import released  # noqa: F401 (a fixture)
 from tests.waiting import wait_for
 
@@ -167,7 +168,7 @@ def test_after_a_reboot_the_user_is_told_that_a_code_is_needed(rig):
 
 
 @pytest.mark.thorough(after=1)
-@pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+@each_ssh
 def test_a_mistyped_name_is_answered_with_the_right_one(rig, ssh):
     queue(rig, "login", "--name", "exp")
 

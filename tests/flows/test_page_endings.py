@@ -7,12 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.flows.background import kill_background
+from tests.flows.cases import ZREK, each_jupyterlab
 from tests.sidebar.notebook import WAIT, Notebook
 from tests.sidebar.tab import Tab
 from tests.waiting import wait_for
-
-each_jupyterlab = pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
-GRID_ENGINE = ("zrek", "--host", "login")
 
 
 def open_notebook(rig, browser, client):
@@ -70,9 +68,9 @@ def test_a_cancelled_jobs_page_says_so_and_leaves_the_next_session_alone(rig, br
     ("arguments", "ending", "why"),
     [
         (("login",), "stop", "The session was stopped"),
-        (GRID_ENGINE, "qdel", "The job .*(killed|vanished|gone)"),
+        (ZREK, "qdel", "The job .*(killed|vanished|gone)"),
         (("login", "--idle-timeout", "45s"), None, "The session was idle"),
-        ((*GRID_ENGINE, "--time", "120s"), None, "The job reached its time limit"),
+        ((*ZREK, "--time", "120s"), None, "The job reached its time limit"),
     ],
     ids=["stop", "qdel", "idle", "time-limit"],
 )

@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import each_jupyterlab
 from tests.flows.renewing import SLURM, Page, renew
 from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab
 from tests.waiting import wait_for
 
-each_jupyterlab = pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
 WHICH_JOB = "import os; print('job', os.environ['SLURM_JOB_ID'])"
 
 

@@ -6,9 +6,8 @@ import re
 import pytest
 
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from tests.flows.cases import ZREK
 from tests.waiting import wait_for
-
-ZREK = ("zrek", "--host", "login")
 
 
 def passed(words):

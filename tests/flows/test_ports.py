@@ -9,12 +9,12 @@ from playwright.sync_api import expect
 
 from tests.cluster.codes import Codes
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import GRETE
 from tests.server.test_ports import await_ports, ports_of
 from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab
 from tests.waiting import PATIENCE, wait_for
 
-GRETE = ("grete", "--host", "login")
 #: Serves a page on the address and port that it is given, and logs each request's headers.
 APP = """
 import http.server, sys

@@ -8,10 +8,10 @@ import signal
 import pytest
 
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import each_ssh
 from tests.flows.thesis import Thesis
 from tests.waiting import wait_for
 
-on_both = pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
 ODD = os.fsdecode(b"caf\xc3\xa9 \xff\n\x1b[31m$(x).txt")
 
 
@@ -29,7 +29,7 @@ def draft_size(folder):
 
 
 @pytest.mark.thorough(after=1)
-@on_both
+@each_ssh
 def test_a_day_of_pushes_and_pulls_costs_one_login_and_loses_nothing(rig, ssh):
     rig.configure_sshd("login", "MaxSessions 1")
     rig.write("alice", ".bashrc", "echo Welcome; echo 'to the cluster' >&2\n")
@@ -64,7 +64,7 @@ def test_a_day_of_pushes_and_pulls_costs_one_login_and_loses_nothing(rig, ssh):
 
 
 @pytest.mark.thorough
-@on_both
+@each_ssh
 @pytest.mark.parametrize("verb", ["push", "pull"])
 @pytest.mark.parametrize("fault", ["ssh dies", "the link goes silent", "Ctrl-C", "kill -9"])
 def test_a_large_file_is_whole_or_absent_whatever_cuts_it_off(rig, ssh, verb, fault):

@@ -15,9 +15,9 @@ import requests
 
 from jupyterlab_gpu.client.launch.credentials import new_key
 from tests.cluster.rig import STATE
+from tests.flows.cases import GRETE, each_ssh
 from tests.waiting import PATIENCE, wait_for
 
-GRETE = ("grete", "--host", "login")
 HIGH_PORTS = "7700-7900"
 
 
@@ -69,7 +69,7 @@ def test_a_node_that_lets_only_the_login_node_in_is_reached_from_there(rig):
     assert logins("by authenticating user") == 1
 
 
-@pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+@each_ssh
 def test_with_both_routes_closed_it_says_which_and_leaves_no_job(rig, ssh):
     rig.firewall("besso", HIGH_PORTS)
     rig.firewall("besso", "22")

@@ -6,8 +6,8 @@ import pytest
 
 from tests.cluster.codes import Codes
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import GRETE
 
-GRETE = ("grete", "--host", "login")
 SOCKETS = "/tmp/gpunb-ssh-2000"
 
 # Only Linux can reach a socket that has lost its name.

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.flows.cases import ZREK
 from tests.waiting import wait_for
 
 # It notes each signal that its shell and its worker get, until the file NAME.go appears.
@@ -22,7 +23,6 @@ until [[ -e $HOME/$1.go ]]; do sleep 0.1 & wait $!; done
 kill -KILL %1
 exit {status}
 """
-GRID_ENGINE = ("zrek", "--host", "login")
 
 
 class Script:
@@ -124,10 +124,10 @@ def test_grid_engines_warnings_are_delivered_and_its_hard_limit_ends_the_job(rig
     starter = rig.on("login", "qconf -sq gpu.q | awk '/^starter_method/ {print $2}'")
     rig.on("login", "qconf -rattr queue starter_method NONE gpu.q")
     rig.undo.callback(rig.on, "login", f"qconf -rattr queue starter_method {starter} gpu.q")
-    soft = Script(rig, "soft", "#$ -l s_rt=12,h_rt=20").submit(*GRID_ENGINE)
-    notified = Script(rig, "notified", "#$ -notify -l h_rt=12").submit(*GRID_ENGINE)
+    soft = Script(rig, "soft", "#$ -l s_rt=12,h_rt=20").submit(*ZREK)
+    notified = Script(rig, "notified", "#$ -notify -l h_rt=12").submit(*ZREK)
     limits = ("--scheduler-arg=-l", "--scheduler-arg=s_rt=15,h_rt=3600", "--launch", "qsub")
-    notebook = rig.connect(*GRID_ENGINE, "--k20", *limits)
+    notebook = rig.connect(*ZREK, "--k20", *limits)
 
     assert soft.ending() == notified.ending() == ("time-limit", 1)
 
@@ -139,7 +139,7 @@ def test_grid_engines_warnings_are_delivered_and_its_hard_limit_ends_the_job(rig
 
 @pytest.mark.thorough
 def test_a_job_that_grid_engine_suspends_stops_working_until_it_is_resumed(rig):
-    script = Script(rig, "job", "#$ -l k40").submit(*GRID_ENGINE)
+    script = Script(rig, "job", "#$ -l k40").submit(*ZREK)
     script.await_lines("ready")
 
     def worker_is_stopped():

@@ -10,6 +10,7 @@ import pytest
 import requests
 
 from tests.cluster.rig import STATE
+from tests.flows.cases import each_ssh
 from tests.waiting import PATIENCE, wait_for
 
 
@@ -85,7 +86,7 @@ def hold_connections(rig, stack, url, count):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
+@each_ssh
 def test_both_ends_raise_their_limit_on_open_files_and_the_work_keeps_its_own(rig, ssh):
     rig.write("alice", ".bashrc", "ulimit -Sn 256\n")
     limit = ["prlimit", f"--nofile=256:{resource.getrlimit(resource.RLIMIT_NOFILE)[1]}"]

@@ -6,9 +6,8 @@ import signal
 import pytest
 
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import ZREK
 from tests.waiting import wait_for
-
-ZREK = ("zrek", "--host", "login")
 
 
 def listed(rig, *site):

@@ -7,11 +7,11 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from tests.flows.cases import each_jupyterlab
 from tests.sidebar.editor import EditingTab, make_file, typed_in
 from tests.sidebar.notebook import WAIT, Notebook
 from tests.waiting import wait_for
 
-each_jupyterlab = pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
 FILES = ("a.ipynb", "b.txt")
 NEWER = "the file on disk is newer"
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cluster.rig import SOFTWARE
+from tests.flows.cases import each_jupyterlab
 from tests.flows.renewing import SLURM, renew
 from tests.flows.test_magics import add_kernel
 from tests.sidebar.notebook import Notebook as NotebookInPage
@@ -28,7 +29,7 @@ def move(rig, client, *options):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
+@each_jupyterlab
 @pytest.mark.thorough
 def test_an_open_notebook_says_what_came_back_before_any_cell_runs(rig, browser, module):
     client = rig.connect(*SLURM, "--module", module)
@@ -52,7 +53,7 @@ def test_an_open_notebook_says_what_came_back_before_any_cell_runs(rig, browser,
 
 @pytest.mark.long
 @pytest.mark.thorough
-@pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
+@each_jupyterlab
 def test_a_notebook_that_is_opened_later_has_them_until_its_kernel_restarts(rig, browser, module):
     client = rig.connect(*SLURM, "--module", module)
     jupyter = rig.jupyter(client)
@@ -72,7 +73,7 @@ def test_a_notebook_that_is_opened_later_has_them_until_its_kernel_restarts(rig,
 
 @pytest.mark.long
 @pytest.mark.thorough
-@pytest.mark.parametrize("module", ["jupyterlab/4", "jupyterlab-oldest/4.0"])
+@each_jupyterlab
 def test_any_client_is_told_under_its_first_cell_even_by_an_old_python(rig, module):
     for python in ("python36", "python27"):
         add_kernel(rig, python, [SOFTWARE / python / "bin/python"])
