@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import json
 import os
 import re
 import shutil
@@ -11,10 +12,12 @@ import socket
 import subprocess
 from pathlib import Path
 
+import requests
+
 from tests.cluster.client import Client
 from tests.cluster.jupyter import Jupyter
 from tests.cluster.terminal import Terminal
-from tests.waiting import wait_for
+from tests.waiting import PATIENCE, wait_for
 
 SCRIPT = str(Path(__file__).with_name("cluster"))
 ROOT = Path(os.environ.get("RIG_DIR", "/var/tmp/gpunb-cluster"))
@@ -88,6 +91,10 @@ class Rig:
     def gpunb(self, *arguments):
         return self.start(*arguments).finish()
 
+    def sessions(self, *arguments):
+        """The rows that `gpunb list` prints."""
+        return json.loads(self.gpunb("list", *arguments, "--json").stdout)
+
     def connect(self, *arguments):
         return self.start("connect", *arguments, "--json", "--no-browser")
 
@@ -96,6 +103,12 @@ class Rig:
 
     def jupyter_at(self, url):
         return Jupyter(url, lambda: self.network("laptop"))
+
+    def get(self, url, **options):
+        """An HTTP request from the laptop, whatever proxy this machine has."""
+        with self.network("laptop"), requests.Session() as web:
+            web.trust_env = False
+            return web.get(url, timeout=PATIENCE, **options)
 
     def terminal(self):
         terminal = Terminal([SCRIPT, "laptop"])
@@ -136,6 +149,17 @@ class Rig:
         """Put a site's wrapper script in front of a scheduler's command, which it calls $real."""
         text = f"#!/bin/bash\nreal=/run/schedulers/bin/{command}\n{script}\n"
         self.write("alice", f".local/bin/{command}", text, 0o755)
+
+    def use_local_wheels(self, user="alice"):
+        """Has the user's pip install from the cluster's folder of wheels, in place of PyPI."""
+        settings = f"[global]\nno-index = true\nfind-links = {SOFTWARE}/wheels\ncompile = false\n"
+        self.write(user, ".config/pip/pip.conf", settings)
+
+    def add_kernel(self, name, python, **extras):
+        """Gives alice a kernelspec, in which the words of `python` start ipykernel."""
+        argv = [*map(str, python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        spec = {"argv": argv, "display_name": name, "language": "python", **extras}
+        self.write("alice", f".local/share/jupyter/kernels/{name}/kernel.json", json.dumps(spec))
 
     def wait_for_file(self, path, holds=lambda text: True):
         wait_for(lambda: path.exists() and holds(path.read_text()), path)
@@ -291,6 +315,10 @@ class Rig:
                     words = (process / "cmdline").read_bytes().replace(b"\0", b" ")
                     found.append((int(process.name), words.decode(errors="replace")))
         return found
+
+    def running(self, start):
+        """The command lines of users' processes that begin with this text."""
+        return [line for _, line in self.processes() if line.startswith(start)]
 
     def kill(self, pattern, number=signal.SIGKILL):
         matches = [pid for pid, command in self.processes() if re.search(pattern, command)]

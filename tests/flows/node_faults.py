@@ -7,7 +7,6 @@ which is reported rightly too. The `rig` fixture checks that no job, process or 
 """
 
 import contextlib
-import json
 import os
 import random
 import re
@@ -238,7 +237,7 @@ class Session:
             assert listed["exit_status"] == ended["exit_status"] == status
 
     def listed(self):
-        (session,) = json.loads(self.rig.gpunb("list", *self.place.site, "--json").stdout)
+        (session,) = self.rig.sessions(*self.place.site)
         return session
 
     def clear_up_after(self, whom):

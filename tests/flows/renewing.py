@@ -20,10 +20,6 @@ def renew(rig, site, *options):
     return done.event("submitted")["job_id"]
 
 
-def listed(rig, site):
-    return json.loads(rig.gpunb("list", *site, "--json").stdout)
-
-
 def await_standby(rig, session, number=2):
     wait_for((rig.folder(f"{session}.{number}") / "heartbeat").exists, "the next job to stand by")
 

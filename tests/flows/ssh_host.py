@@ -65,7 +65,3 @@ def cover(rig, machine, path, text, mode=0o644):
 
 def await_port(rig, port):
     wait_for(lambda: rig.on("laptop", f"ss -Hltn sport = {port}"), f"ssh to listen on {port}")
-
-
-def running(rig, text):
-    return [line for _, line in rig.processes() if line.startswith(text)]

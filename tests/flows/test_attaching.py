@@ -33,7 +33,7 @@ def test_a_detached_session_is_listed_attached_twice_and_used_by_its_url(rig):
 
     assert url == f"http://127.0.0.1:8000/{session}/?token={rig.jupyter(here).token}\n"
     assert rig.jupyter_at(url.strip()).evaluate("answer") == 42
-    (listed,) = json.loads(rig.gpunb("list", "--json").stdout)
+    (listed,) = rig.sessions()
     assert (listed["state"], listed["node"], listed["gpus"]) == ("running", "besso", "A100:2")
     assert 3400 < listed["time_left"] <= 3600
     assert " A100:2  5" in rig.gpunb("list").stdout

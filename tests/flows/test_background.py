@@ -163,9 +163,7 @@ def test_ctrl_c_sends_it_to_the_background_with_its_ports_and_detach_lets_go(rig
     terminal.close(force=True)
 
     assert jupyter.evaluate("os.getpid()") == kernel
-    with rig.network("laptop"), requests.Session() as web:
-        web.trust_env = False
-        assert web.get("http://127.0.0.1:16006/").ok
+    assert rig.get("http://127.0.0.1:16006/").ok
     assert rig.gpunb("detach").stdout.startswith("Detached")
     assert is_closed(jupyter)
     wait_for(lambda: not laptop_processes(rig), lambda: laptop_processes(rig))
@@ -245,9 +243,7 @@ def test_between_two_jobs_a_forward_gives_a_page_that_tries_again(rig):
     rig.on("login", f"scancel {first}")
     wait_for(lambda: "next job" in background_log(rig), lambda: background_log(rig))
 
-    with rig.network("laptop"), requests.Session() as browser:
-        browser.trust_env = False
-        page = browser.get("http://localhost:6006", headers={"Accept": "text/html"})
+    page = rig.get("http://localhost:6006", headers={"Accept": "text/html"})
 
     assert "not connected to the job" in page.text
     assert "Refresh" in page.headers

@@ -223,8 +223,7 @@ def test_the_projects_package_is_imported_from_the_copy(rig, how):
         study.save("pyproject.toml", '[project]\nname = "lab"\nversion = "1"\n')
         study.save("gpunb.toml", 'site = "login"\nrequirements = "pyproject.toml"\n')
         assert study.gpunb("trust").status == 0
-        index = f"[global]\nno-index = true\nfind-links = {SOFTWARE}/wheels\ncompile = false\n"
-        rig.write("alice", ".config/pip/pip.conf", index)
+        rig.use_local_wheels()
         options = ()
     elif how == "a .pth file":
         rig.on("login", f"{set_up}; echo ~/study/src >lab.pth", "alice")

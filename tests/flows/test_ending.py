@@ -1,6 +1,5 @@
 """Every way in which a ready session ends, or is left running."""
 
-import json
 import signal
 
 import pytest
@@ -15,10 +14,6 @@ print("busy", flush=True)
 import time; time.sleep(0.3)
 sum(range(10 ** 12))
 """
-
-
-def sessions(rig, *site):
-    return json.loads(rig.gpunb("list", *site, "--json").stdout)
 
 
 def ending(client):
@@ -67,7 +62,7 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
     first.signal(number)
     first.finish()
 
-    assert [(s["session"], s["job_id"], s["state"], s["node"]) for s in sessions(rig)] == [
+    assert [(s["session"], s["job_id"], s["state"], s["node"]) for s in rig.sessions()] == [
         (ready["session"], ready["job_id"], "running", ready["node"])
     ]
     second = rig.connect(*site)
@@ -77,10 +72,10 @@ def test_the_same_connect_finds_a_session_that_was_left_running(rig, site, numbe
 
     second.signal(signal.SIGINT)  # it did not start the session, so it only detaches
     assert second.finish().status == 0
-    assert sessions(rig)[0]["state"] == "running"
+    assert rig.sessions()[0]["state"] == "running"
     assert rig.gpunb("stop", site[0], ready["session"], *site[1:]).status == 0
-    assert [(s["state"], s["reason"]) for s in sessions(rig)] == [("ended", "stopped")]
-    assert sessions(rig) == []  # this computer has no more reason to look there
+    assert [(s["state"], s["reason"]) for s in rig.sessions()] == [("ended", "stopped")]
+    assert rig.sessions() == []  # this computer has no more reason to look there
 
 
 @pytest.mark.thorough
@@ -160,8 +155,8 @@ def test_a_machine_that_shares_the_home_folder_leaves_the_others_sessions_alone(
     on_slurm, plain = rig.connect("login"), rig.connect("solo")
     slurm_id, plain_id = (client.event("ready")["session"] for client in (on_slurm, plain))
 
-    assert [s["session"] for s in sessions(rig, "login")] == [slurm_id]
-    assert [s["session"] for s in sessions(rig, "solo")] == [plain_id]
+    assert [s["session"] for s in rig.sessions("login")] == [slurm_id]
+    assert [s["session"] for s in rig.sessions("solo")] == [plain_id]
     assert rig.gpunb("stop", "login", plain_id).status == 1
     assert rig.jupyter(plain).where()[0] == "solo"
 
@@ -176,7 +171,7 @@ def test_a_job_that_the_listing_leaves_out_has_not_ended(rig, site):
     else:
         rig.write("alice", ".sge_qstat", "-q *@kaiju1\n")
 
-    assert [(s["job_id"], s["state"]) for s in sessions(rig)] == [(job, "running")]
+    assert [(s["job_id"], s["state"]) for s in rig.sessions()] == [(job, "running")]
     assert rig.jupyter(client).where()[0] == "besso"
 
 

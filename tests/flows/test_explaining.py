@@ -10,10 +10,6 @@ from tests.flows.cases import ZREK
 from tests.waiting import wait_for
 
 
-def listed(rig, *site):
-    return json.loads(rig.gpunb("list", *site, "--json").stdout)[-1]
-
-
 @pytest.mark.parametrize(
     ("site", "suspend", "resume"),
     [
@@ -32,7 +28,7 @@ def test_a_suspended_job_is_called_that_and_is_waited_for(rig, site, suspend, re
 
     wait_for(lambda: f"Job {job} is suspended" in first.stderr, first)
     assert re.search(rf" suspended +{job} ", rig.gpunb("list", *site).stdout)
-    assert (listed(rig)["state"], listed(rig)["suspended"]) == ("running", True)
+    assert (rig.sessions()[-1]["state"], rig.sessions()[-1]["suspended"]) == ("running", True)
     second = rig.start("attach", *site, "--json", "--no-browser")
     shell = rig.start("shell", *site, "--", "echo", "awake")
     told = (second, shell, rig.start("logs", *site, "-f"))
@@ -116,9 +112,9 @@ def test_memory_is_blamed_only_for_an_end_that_it_brought_about(rig, cgroups):
 
     assert (client.event("ended")["reason"], client.finish().status) == ("stopped", 0)
     survived = rig.gpunb("submit", "login", "--wait", "--", "sh", "-c", f"{hog}; true")
-    assert (survived.status, listed(rig, "login")["reason"]) == (0, "completed")
+    assert (survived.status, rig.sessions("login")[-1]["reason"]) == (0, "completed")
     died = rig.gpunb("submit", "login", "--wait", "--", *shlex.split(hog))
-    assert (died.status, listed(rig, "login")["reason"]) == (137, "out-of-memory")
+    assert (died.status, rig.sessions("login")[-1]["reason"]) == (137, "out-of-memory")
     assert "It had 1000M. Ask for more, as with --mem 2G." in died.stderr
     assert (
         "To start it again: gpunb submit login --gpus 1 --mem 2G --wait -- python3" in died.stderr
@@ -133,7 +129,7 @@ def test_a_spent_allocation_is_called_that_and_keeps_its_place(rig):
     queued = client.event("queued", lambda event: "QOSGrpBillingMinutes" in event["reason"])
 
     assert "used up, or too low for this job" in queued["reason"]
-    assert listed(rig)["state"] == "queued"
+    assert rig.sessions()[-1]["state"] == "queued"
 
 
 @pytest.mark.parametrize(
@@ -248,7 +244,7 @@ def test_the_list_counts_a_scripts_gpus_and_puts_a_long_note_under_its_row(rig):
 
     terminal.expect(r" 2\r\n    run /home/alice/job.sh: The job failed with status 1. ")
     terminal.expect(r"Its log says:\r\n    KeyError: lr")
-    assert listed(rig, "login")["gpus"] == "2"
+    assert rig.sessions("login")[-1]["gpus"] == "2"
 
 
 @pytest.mark.thorough
@@ -285,5 +281,5 @@ def test_a_queued_session_that_is_ended_from_elsewhere_is_listed_as_that(rig, la
         rig.on("login", "scancel -u alice")
         assert "cancelled outside gpunb" in client.failure()
 
-    session = listed(rig, "login")
+    session = rig.sessions("login")[-1]
     assert (session["reason"], session["node"]) == (how, None)

@@ -6,7 +6,6 @@ and how long it lasts. No result depends on them.
 """
 
 import hashlib
-import json
 import random
 import signal
 import time
@@ -48,7 +47,7 @@ class Round:
         """Checks that `list` shows every job. One that is leaving or arriving may take a moment."""
 
         def agreed():
-            listed = json.loads(self.rig.gpunb("list", *self.site, "--json").stdout)
+            listed = self.rig.sessions(*self.site)
             live = [each["session"] for each in listed if each["state"] != "ended"]
             jobs = set(self.rig.jobs())
             supervisors = [line for _, line in self.rig.processes() if "/../../payload/" in line]

@@ -1,6 +1,5 @@
 """A session's job is found whatever it is called, and after the queue has forgotten it."""
 
-import json
 import os
 import re
 import signal
@@ -8,16 +7,14 @@ import time
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
 from tests.waiting import wait_for
 
 SLURM = ("login", "-G", 0)
-RELEASE = [f"PATH={SOFTWARE}/gpunb_0b751c8/bin:/usr/bin:/bin"]
 GRID_ENGINE = ("login", "--scheduler", "gridengine", "-G", 0)
 
 
 def listed(rig):
-    return {row["session"]: row for row in json.loads(rig.gpunb("list", "login", "--json").stdout)}
+    return {row["session"]: row for row in rig.sessions("login")}
 
 
 def submit_script(rig, site, name):
@@ -56,14 +53,12 @@ def test_jobs_that_share_a_name_are_told_apart(rig, site, directive, launcher, r
 
 @pytest.mark.thorough
 @pytest.mark.each_slurm
-def test_a_copy_of_the_script_is_found_and_the_first_release_leaves_it_alone(rig):
+def test_a_copy_of_the_script_is_found_and_the_first_release_leaves_it_alone(rig, released):
     rig.write("alice", "train.sh", "#!/bin/bash\n#SBATCH -H -J train\ntrue\n")
     rig.wrap("sbatch", '[[ -f ${!#} ]] || exec "$real" "$@"; "$real" "${@:1:$#-1}" <"${!#}"')
     session = submit_script(rig, SLURM, "train.sh")["session"]
 
-    released = rig.start("list", "login", env=RELEASE)
-
-    assert released.finish().status == 0
+    assert released("list", "login").finish().status == 0
     assert rig.on("login", "squeue -h -o '%j %o'") == "train (null)"
     assert listed(rig)[session]["state"] == "queued"
     assert rig.gpunb("stop", "login").status == 0
@@ -94,17 +89,17 @@ def test_accounting_says_how_jobs_ended_that_the_queue_has_forgotten(rig):
 
 
 @pytest.mark.thorough
-def test_a_shelved_record_of_the_first_release_is_still_found_by_both(rig):
+def test_a_shelved_record_of_the_first_release_is_still_found_by_both(rig, released):
     work = ("--name", "thesis", "--wait", "--json", "--", "echo", "forty-two")
-    session = rig.start("submit", *SLURM, *work, env=RELEASE).finish().events()[0]["session"]
+    session = released("submit", *SLURM, *work).finish().events()[0]["session"]
     assert listed(rig)[session]["reason"] == "completed"
     os.utime(rig.folder(session) / "closed.json", (0, time.time() - 2 * 86400))
 
     assert listed(rig) == {}
 
     assert rig.folder(session).stat().st_mode & 0o7777 == 0o1700
-    for env in ((), RELEASE):
-        assert rig.start("logs", "login", "thesis", env=env).finish().stdout.endswith("forty-two\n")
+    for start in (rig.start, released):
+        assert start("logs", "login", "thesis").finish().stdout.endswith("forty-two\n")
 
 
 def test_waiting_runs_the_login_profile_no_further_and_shows_none_of_its_secrets(rig):

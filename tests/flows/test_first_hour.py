@@ -21,8 +21,7 @@ def newcomer(rig):
     """With no Jupyter on PATH or in a module, and an index of packages."""
     (rig.home() / ".local/bin/jupyter-lab").unlink()
     rig.write("alice", ".profile", "export MODULEPATH=/nowhere\n")
-    index = f"[global]\nno-index = true\nfind-links = {SOFTWARE}/wheels\ncompile = false\n"
-    rig.write("alice", ".config/pip/pip.conf", index)
+    rig.use_local_wheels()
     return rig
 
 

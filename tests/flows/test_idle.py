@@ -1,6 +1,5 @@
 """Idle release. Each kind of work must hold a session for longer than its timeout."""
 
-import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -58,7 +57,7 @@ def test_each_kind_of_work_holds_its_session_and_then_each_is_released(rig):
     on_gpu = rig.jupyter(jobs[leave_work_on_the_gpu])
     on_gpu.request("DELETE", f"api/kernels/{on_gpu.kernel()}")
     assert [client.event("ended")["reason"] for client in jobs.values()] == ["idle"] * 3
-    assert {each["reason"] for each in json.loads(rig.gpunb("list", "--json").stdout)} == {"idle"}
+    assert {each["reason"] for each in rig.sessions()} == {"idle"}
     assert "idle for its whole idle timeout" in rig.gpunb("list", "login").stdout
 
 

@@ -1,6 +1,5 @@
 """Options against the user's Jupyter configuration; the user's own kernels and extensions."""
 
-import json
 from urllib.parse import urljoin
 
 import nbformat
@@ -21,12 +20,6 @@ c.ContentsManager.untitled_file = "scribble"
 """
 
 
-def add_kernel(rig, name, *command):
-    argv = [*map(str, command), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = {"argv": argv, "display_name": name, "language": "python"}
-    rig.write("alice", f".local/share/jupyter/kernels/{name}/kernel.json", json.dumps(spec))
-
-
 @pytest.mark.parametrize(
     ("venv", "files"),
     [
@@ -40,7 +33,7 @@ def add_kernel(rig, name, *command):
 def test_dir_and_a_venv_in_it_beat_the_users_configuration(rig, venv, files):
     for name, section in files.items():
         rig.write("alice", f".jupyter/jupyter_{name}_config.py", ELSEWHERE.format(section))
-    add_kernel(rig, "other", "/gone/python")
+    rig.add_kernel("other", ["/gone/python"])
     rig.on("login", f"mkdir other proj; ln -s {SOFTWARE / venv} proj/.venv", "alice")
 
     jupyter = rig.jupyter(rig.connect("solo", "--dir", "proj", "--venv", ".venv"))
@@ -71,7 +64,7 @@ def test_a_kernel_that_starts_its_own_container_answers(rig, ipc):
     start = ("apptainer", "exec", "--bind", f"/usr,{SOFTWARE}")
     flags = {"plain": (), "contain": ("--contain",), "containall": ("--containall",)}
     for name, own in flags.items():
-        add_kernel(rig, name, *start, *own, "/home/alice/image", "python")
+        rig.add_kernel(name, [*start, *own, "/home/alice/image", "python"])
     jupyter = rig.jupyter(rig.connect("solo", "-m", "apptainer"))
     report = """import os
 app = get_ipython().kernel.parent
@@ -93,7 +86,7 @@ print('gpuinfo' in get_ipython().magics_manager.magics['line'])"""
 def test_a_submitted_notebook_runs_in_a_kernel_that_starts_its_own_container(rig):
     rig.container(SOFTWARE / "jupyter")
     start = ("apptainer", "exec", "--contain", "--bind", f"/usr,{SOFTWARE}")
-    add_kernel(rig, "boxed", *start, "/home/alice/image", "python")
+    rig.add_kernel("boxed", [*start, "/home/alice/image", "python"])
     cell = nbformat.v4.new_code_cell("import os; print('inside', os.path.exists('/mark'))")
     metadata = {"kernelspec": {"name": "boxed", "display_name": "boxed"}}
     notebook = nbformat.v4.new_notebook(cells=[cell], metadata=metadata)

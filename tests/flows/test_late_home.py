@@ -1,6 +1,5 @@
 """Sessions over a home folder that each machine caches, so that new files show late."""
 
-import json
 import signal
 
 import pytest
@@ -52,7 +51,7 @@ def test_wait_has_all_of_a_jobs_output_and_its_status(rig, site, status):
     done = rig.gpunb("submit", site, "--host", "login", "--wait", "--", "sh", "-c", script)
 
     assert (done.status, done.stdout) == (status, "first\nlast\n"), done
-    (job,) = json.loads(rig.gpunb("list", site, "--host", "login", "--json").stdout)
+    (job,) = rig.sessions(site, "--host", "login")
     assert job["exit_status"] == status
 
 

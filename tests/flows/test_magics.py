@@ -9,12 +9,6 @@ from tests.cluster.rig import SOFTWARE
 DRIVER = f"import sys; sys.path.append('{SOFTWARE}/driver')"
 
 
-def add_kernel(rig, name, python, **extras):
-    argv = [*python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = {"argv": list(map(str, argv)), "display_name": name, "language": "python", **extras}
-    rig.write("alice", f".local/share/jupyter/kernels/{name}/kernel.json", json.dumps(spec))
-
-
 def start(jupyter, name):
     return jupyter.request("POST", "api/kernels", json={"name": name}).json()["id"]
 
@@ -48,10 +42,10 @@ def test_other_environments_kernels_get_them_and_keep_the_users_start_up_files(r
     rig.write("alice", "startup/sibling.py", "also = 1\n")
     rig.write("alice", ".ipython/profile_default/startup/also.py", "also += 1\n")
     science = SOFTWARE / "conda/envs/science/bin/python"
-    add_kernel(
-        rig, "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "2"}
+    rig.add_kernel(
+        "isolated", [science, "-I"], env={"PYTHONPATH": "/x", "CUDA_VISIBLE_DEVICES": "2"}
     )
-    add_kernel(rig, "ancient", [SOFTWARE / "python27/bin/python"])
+    rig.add_kernel("ancient", [SOFTWARE / "python27/bin/python"])
     jupyter = rig.jupyter(rig.connect("solo", "--devices", "0"))  # no cgroup hides the others
     isolated, ancient = start(jupyter, "isolated"), start(jupyter, "ancient")
     look = """

@@ -1,6 +1,5 @@
 """A session's name is enough, and its user is told what becomes of it."""
 
-import json
 import shutil
 
 import pytest
@@ -8,7 +7,6 @@ import pytest
 from tests.cluster.codes import Codes
 from tests.flows.background import background_log, background_pids, hold
 from tests.flows.cases import each_ssh
-from tests.flows.test_upgrading import released  # noqa: F401 (a fixture)
 from tests.waiting import wait_for
 
 HELD = ("--detach", "--scheduler-arg=--hold", "--json")
@@ -24,9 +22,7 @@ def queue(rig, *arguments):
 
 
 def rows(rig, *arguments):
-    return {
-        each["name"]: each for each in json.loads(rig.gpunb("list", *arguments, "--json").stdout)
-    }
+    return {each["name"]: each for each in rig.sessions(*arguments)}
 
 
 def said(rig):
@@ -80,7 +76,7 @@ def test_sessions_from_another_computer_are_known_once_they_have_been_seen(rig):
 
 
 @pytest.mark.thorough
-def test_a_session_that_the_last_release_started_is_found_by_its_name(rig, released):  # noqa: F811
+def test_a_session_that_the_last_release_started_is_found_by_its_name(rig, released):
     started = released("connect", "grete", "--host", "login", "--name", "old", *HELD).finish()
 
     assert f"Stopped {started.event('submitted')['session']}." in rig.gpunb("stop", "old").stdout

@@ -1,6 +1,5 @@
 """What users give the scheduler directly, in --scheduler-arg or a script, takes effect."""
 
-import json
 import re
 
 import pytest
@@ -85,7 +84,7 @@ def test_a_grid_engine_job_may_ask_for_a_load_value_and_keeps_its_gpu(rig, launc
     assert "gpu=1" in rig.on("login", f"qstat -j {job} | grep 'hard resource_list'")
     impossible = rig.connect(*request, "--gres", "k20,k40")
     assert "no suitable queues" in impossible.failure()
-    assert len(json.loads(rig.gpunb("list", "login", "--json").stdout)) == 2
+    assert len(rig.sessions("login")) == 2
 
 
 @pytest.mark.each_slurm

@@ -8,12 +8,11 @@ import requests
 from playwright.sync_api import expect
 
 from tests.cluster.codes import Codes
-from tests.cluster.rig import SOFTWARE
 from tests.flows.cases import GRETE
 from tests.server.test_ports import await_ports, ports_of
 from tests.sidebar.notebook import Notebook
 from tests.sidebar.tab import Tab
-from tests.waiting import PATIENCE, wait_for
+from tests.waiting import wait_for
 
 #: Serves a page on the address and port that it is given, and logs each request's headers.
 APP = """
@@ -63,12 +62,10 @@ def click(browser, tab, port):
 
 def fetch(rig, address):
     """The page's text, or None while nothing answers."""
-    with rig.network("laptop"), requests.Session() as web:
-        web.trust_env = False
-        try:
-            return web.get(address, timeout=PATIENCE).text
-        except requests.ConnectionError:
-            return None
+    try:
+        return rig.get(address).text
+    except requests.ConnectionError:
+        return None
 
 
 @pytest.mark.long
@@ -137,13 +134,12 @@ def test_a_blocked_tab_leaves_a_link(rig, app, browser):
 
 
 @pytest.mark.thorough
-def test_with_an_older_client_a_click_gives_the_command(rig, app, browser):
+def test_with_an_older_client_a_click_gives_the_command(rig, app, browser, released):
     client = rig.connect("solo")
     ready = client.event("ready")
     client.signal(signal.SIGTERM)
     client.finish()
-    released = [f"PATH={SOFTWARE}/gpunb_0b751c8/bin:/usr/bin:/bin"]
-    older = rig.start("attach", "solo", "--ssh=paramiko", "--json", "--no-browser", env=released)
+    older = released("attach", "solo", "--ssh=paramiko", "--json", "--no-browser")
     jupyter = rig.jupyter(older)
     tab = Tab(browser, jupyter).show()
     start_app(jupyter, "127.0.0.1", 8050)

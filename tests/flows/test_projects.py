@@ -4,9 +4,6 @@ import json
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
-
-INDEX = f"[global]\nno-index = true\nfind-links = {SOFTWARE}/wheels\ncompile = false\n"
 CODE = "import humanize\ndef size():\n    return humanize.intcomma(1234567)\n"
 COMMIT = "git init -q && git add . && git -c user.name=A -c user.email=a@example.org commit -qm One"
 CENTRE = """\
@@ -36,7 +33,7 @@ def test_a_second_user_clones_a_project_approves_it_and_connects(rig):
     rig.on("laptop", f"cd vision && {COMMIT} && git clone -q . ../clone", "dev")
     # The laptop becomes bob's: nothing of gpunb's is left on it, and ssh logs in as him.
     rig.on("laptop", "rm -rf vision .config .local; sed -i s/alice/bob/ .ssh/config", "dev")
-    rig.write("bob", ".config/pip/pip.conf", INDEX)
+    rig.use_local_wheels("bob")
     terminal = rig.terminal()
 
     terminal.sendline("cd clone; gpunb connect")

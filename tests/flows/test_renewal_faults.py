@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from tests.flows.renewing import GRID_ENGINE, LAB, SLURM, listed
+from tests.flows.renewing import GRID_ENGINE, LAB, SLURM
 from tests.waiting import wait_for
 
 SITES = [(SLURM, "sbatch"), (GRID_ENGINE, "qrsh"), (SLURM, "srun"), (GRID_ENGINE, "qsub")]
@@ -70,12 +70,12 @@ class Round:
         """Waits until at most one job is left, and `list` shows it. Returns the session's row."""
 
         def settled():
-            (row,) = listed(self.rig, self.site)
+            (row,) = self.rig.sessions(*self.site)
             jobs = self.rig.on("login", "squeue -h -o %i; qstat -u alice | awk 'NR > 2 {print $1}'")
             shown = [row["job_id"]] if row["state"] != "ended" else []
             return jobs.split() == shown and not row["next_job_id"] and row
 
-        return wait_for(settled, lambda: f"one job at most: {listed(self.rig, self.site)}", 200)
+        return wait_for(settled, lambda: f"one job at most: {self.rig.sessions(*self.site)}", 200)
 
     def jupyter(self):
         """The session's, through a new client, after renewing the session if it has ended."""

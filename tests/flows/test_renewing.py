@@ -12,7 +12,6 @@ from tests.flows.renewing import (
     Page,
     await_standby,
     keep_busy,
-    listed,
     renew,
 )
 from tests.waiting import wait_for
@@ -36,7 +35,7 @@ def test_now_moves_from_a_slice_to_two_cards_once_no_cell_runs(rig):
     job = renew(rig, SLURM, "--now", "-G", "A100:2")
 
     await_standby(rig, first["session"])
-    (row,) = listed(rig, SLURM)
+    (row,) = rig.sessions(*SLURM)
     assert (row["job_id"], row["state"], row["next_job_id"]) == (first["job_id"], "running", job)
     assert "once no cell is running" in rig.gpunb("list", *SLURM).stdout
     assert jupyter.status()["job"]["id"] == first["job_id"]
@@ -51,7 +50,7 @@ def test_now_moves_from_a_slice_to_two_cards_once_no_cell_runs(rig):
     assert not {"ended", "reconnecting"} & {event["event"] for event in client.events()}
 
     wait_for(lambda: rig.jobs() == [f"gpunb-{first['session']}.2"], rig.jobs)
-    (row,) = listed(rig, SLURM)
+    (row,) = rig.sessions(*SLURM)
     assert (row["session"], row["job_id"], row["next_job_id"]) == (first["session"], job, None)
     log = rig.gpunb("logs", *SLURM, first["job_id"]).stdout
     assert re.findall("^=== Job (.*)", log, re.M) == [first["job_id"], job]
@@ -87,7 +86,7 @@ def test_the_next_job_waits_for_this_one_and_is_queued_only_once(rig, site, laun
     assert client.event("ended")["reason"] == "stopped"
     assert rig.jobs() == []
     assert follower.finish().stderr.endswith("The session was stopped.\n")
-    assert [row["reason"] for row in listed(rig, site)] == ["stopped"]
+    assert [row["reason"] for row in rig.sessions(*site)] == ["stopped"]
 
 
 def test_a_page_renews_and_cancels_through_the_client_and_release_ends_both(rig):
@@ -138,7 +137,7 @@ def test_a_next_job_that_is_refused_or_fails_leaves_the_current_one_alone(rig):
     assert page.state["next"]["state"] == "failed"
     assert "did not take over" in rig.gpunb("list", *SLURM).stdout
     assert jupyter.evaluate("kept") == 1
-    assert [row["job_id"] for row in listed(rig, SLURM)] == [first["job_id"]]
+    assert [row["job_id"] for row in rig.sessions(*SLURM)] == [first["job_id"]]
     assert [event["event"] for event in client.events()].count("ready") == 1
 
 
@@ -152,7 +151,7 @@ def test_another_request_replaces_the_queued_job_but_a_bad_one_does_not(rig):
     longer = renew(rig, SLURM, "-t", "3h")
 
     assert rig.on("login", "squeue -h -t pending -o '%i %l'") == f"{longer} 3:00:00"
-    assert listed(rig, SLURM)[0]["next_job_id"] == longer
+    assert rig.sessions(*SLURM)[0]["next_job_id"] == longer
     renew(rig, SLURM, "--now")
     assert client.event("ready", number=2)["time_limit"] == 3 * 3600
     assert client.event("ready", number=2)["url"] == first["url"]
@@ -186,7 +185,7 @@ def test_between_two_jobs_a_client_waits_and_the_queued_one_can_be_changed(rig):
 
     state = page.until(lambda state: state["phase"] == "waiting" and state["next"])
     assert state["next"]["job_id"] == waiting
-    assert [(row["job_id"], row["state"]) for row in listed(rig, SLURM)] == [(waiting, "queued")]
+    assert [(row["job_id"], row["state"]) for row in rig.sessions(*SLURM)] == [(waiting, "queued")]
     assert "does not answer yet" in rig.gpunb("url", *SLURM).stderr
     replacing = renew(rig, SLURM, "--time", "3h")
     page.until(lambda state: state["next"] and state["next"]["job_id"] == replacing)
@@ -239,7 +238,7 @@ def test_a_next_job_that_nobody_takes_up_gives_its_gpus_back(rig, is_standing_by
 
     wait_for(lambda: len(rig.jobs()) == is_standing_by, rig.jobs)
     assert "not taken up within 30 minutes" in rig.gpunb("list", *SLURM).stdout
-    assert listed(rig, SLURM)[0]["reason"] == (None if is_standing_by else "idle")
+    assert rig.sessions(*SLURM)[0]["reason"] == (None if is_standing_by else "idle")
 
 
 @pytest.mark.thorough
@@ -253,7 +252,7 @@ def test_with_no_client_an_idle_session_takes_its_queued_job_with_it(rig, site):
     let_it_finish()
 
     wait_for(lambda: rig.jobs() == [], rig.jobs)
-    assert [row["reason"] for row in listed(rig, site)] == ["idle"]
+    assert [row["reason"] for row in rig.sessions(*site)] == ["idle"]
 
 
 @pytest.mark.thorough

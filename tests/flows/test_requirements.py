@@ -34,8 +34,7 @@ class Lab:
     def __init__(self, rig):
         self.rig = rig
         self.environments = rig.home() / ".gpunb/environments"
-        index = f"[global]\nno-index = true\nfind-links = {SOFTWARE}/wheels\ncompile = false\n"
-        rig.write("alice", ".config/pip/pip.conf", index)
+        rig.use_local_wheels()
 
     def save(self, name, text):
         (self.rig.home("dev") / "lab" / name).unlink(missing_ok=True)

@@ -22,9 +22,7 @@ HIGH_PORTS = "7700-7900"
 
 
 def get(rig, port):
-    with rig.network("laptop"), requests.Session() as web:
-        web.trust_env = False
-        return web.get(f"http://127.0.0.1:{port}/page", timeout=PATIENCE).text
+    return rig.get(f"http://127.0.0.1:{port}/page").text
 
 
 def serve(rig, user, port, address):

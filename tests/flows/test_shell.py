@@ -1,16 +1,11 @@
 """Terminals and commands inside a job, on nodes that let no ssh in."""
 
-import json
 import signal
 
 import pytest
 
 from tests.cluster.rig import SOFTWARE
 from tests.waiting import wait_for
-
-
-def running(rig, text):
-    return [line for _, line in rig.processes() if line.startswith(text)]
 
 
 @pytest.mark.parametrize(
@@ -44,19 +39,19 @@ def test_a_command_runs_in_the_sessions_job_with_its_gpus_and_environment(
     assert shell("sh", "-c", "nohup setsid sleep 600 &").status == 0
     flooded = f"yes | bin/gpunb shell {site} --host login -- sleep 650 &>/dev/null &"
     rig.on("laptop", f"({flooded}) &>/dev/null", "dev")
-    wait_for(lambda: running(rig, "sleep 650"), "the command")
+    wait_for(lambda: rig.running("sleep 650"), "the command")
     assert rig.kill("bin/gpunb shell")
-    wait_for(lambda: not running(rig, "sleep 650"), "the command to be hung up on")
+    wait_for(lambda: not rig.running("sleep 650"), "the command to be hung up on")
     interrupted = rig.start("shell", site, "--host", "login", "--", "sleep", "700")
-    wait_for(lambda: running(rig, "sleep 700"), "the command")
+    wait_for(lambda: rig.running("sleep 700"), "the command")
     interrupted.signal(signal.SIGINT)
     assert interrupted.finish().status == 130
-    wait_for(lambda: not running(rig, "sleep 700"), "the command to be hung up on")
-    assert running(rig, "sleep 600")
+    wait_for(lambda: not rig.running("sleep 700"), "the command to be hung up on")
+    assert rig.running("sleep 600")
 
     # Grid Engine gives no warning, and the rig checks that nothing is left.
     waiting = rig.start("shell", site, "--host", "login", "--", "sleep", "800")
-    wait_for(lambda: running(rig, "sleep 800"), "the command")
+    wait_for(lambda: rig.running("sleep 800"), "the command")
     rig.on("login", f"{'qdel' if site == 'zrek' else 'scancel'} {ready['job_id']}")
     assert waiting.finish().status in (1, 128 + signal.SIGTERM)
 
@@ -72,7 +67,7 @@ def test_a_new_shell_takes_a_gpu_with_no_jupyter_and_gives_it_back(rig):
     assert "has no Jupyter" in rig.gpunb("attach", "zrek", "--host", "login").stderr
     terminal.setwinsize(30, 100)
     terminal.sendline("until [ \"$(stty size)\" = '30 100' ]; do sleep 0.1; done; sleep 600")
-    wait_for(lambda: running(rig, "sleep 600"), "the new size")
+    wait_for(lambda: rig.running("sleep 600"), "the new size")
     terminal.sendintr()
     terminal.answer("alice@kaiju1", "exit 3")
 
@@ -82,14 +77,14 @@ def test_a_new_shell_takes_a_gpu_with_no_jupyter_and_gives_it_back(rig):
 
 def test_a_lost_shell_leaves_its_job_for_the_next_one(rig):
     lost = rig.start("shell", "login", "--new", "--", "sh", "-c", "nohup sleep 600 & sleep 700")
-    wait_for(lambda: running(rig, "sleep 700"), "the command")
+    wait_for(lambda: rig.running("sleep 700"), "the command")
 
     assert rig.kill_ssh()
 
     assert lost.finish().status == 1
     assert "gpunb shell login-" in lost.stderr
     assert rig.gpunb("shell", "login", "--", "pgrep", "-fx", "sleep 600").status == 0
-    assert json.loads(rig.gpunb("list", "--json").stdout)[0]["state"] == "running"
+    assert rig.sessions()[0]["state"] == "running"
     assert rig.gpunb("stop", "login").status == 0
 
 

@@ -17,7 +17,6 @@ from tests.flows.ssh_host import (
     laptops_keys,
     refusal,
     run,
-    running,
     ssh,
     start,
     stop_sshd,
@@ -132,10 +131,10 @@ def test_each_tool_reaches_the_job_and_ends_with_it(rig, site, node, devices):
     assert logins() == 0
 
     ssh(rig, "exp", "sh -c 'nohup setsid sleep 600 >/dev/null 2>&1 &'")
-    wait_for(lambda: running(rig, "sleep 600"), "the program that was left running")
+    wait_for(lambda: rig.running("sleep 600"), "the program that was left running")
     stop(rig, "exp")
     assert editor.finish().status != 0
-    assert (running(rig, "sleep 600"), laptops_keys(rig)) == ([], [])
+    assert (rig.running("sleep 600"), laptops_keys(rig)) == ([], [])
 
 
 @pytest.mark.parametrize("user", ["bob", "alice", "carol", "dave"])
@@ -318,11 +317,11 @@ def test_ssh_reaches_a_shells_job_and_goes_when_that_is_killed_outright(rig):
     install_stanza(rig)
     rig.configure(f'[sites.zrek]\nhost = "login"\npython = "{SOFTWARE}/python36/bin/python"\n')
     rig.start("shell", "zrek", "--new", "--name", "exp", "--", "sleep", "700")
-    wait_for(lambda: running(rig, "sleep 700"), "the shell")
+    wait_for(lambda: rig.running("sleep 700"), "the shell")
     client = start(rig, "ssh", "exp.gpunb", "sleep 800")
-    wait_for(lambda: running(rig, "sleep 800"), client)
+    wait_for(lambda: rig.running("sleep 800"), client)
     assert rig.kill("bin/gpunb shell")
-    wait_for(lambda: not running(rig, "sleep 700"), "the shell to end")
+    wait_for(lambda: not rig.running("sleep 700"), "the shell to end")
 
     assert ssh(rig, "exp", "pgrep -cfx 'sleep 800'") == "1"
     rig.on("login", "qdel -u alice")  # which gives no warning. The rig checks that nothing is left.

@@ -14,7 +14,7 @@ from tests.flows.cases import each_ssh
 from tests.waiting import PATIENCE, wait_for
 
 
-def running(rig, *words):
+def processes_with(rig, *words):
     return [line for _, line in rig.processes() if any(word in line for word in words)]
 
 
@@ -26,17 +26,17 @@ def test_killing_the_reapers_ends_all_that_ran_under_them(rig):
     work = rig.start("submit", "solo", "--wait", "--", "sh", "-c", "setsid sleep 602; :")
     session = client.event("ready")["session"]
     rig.gpunb("shell", "solo", session, "--", "sh", "-c", "setsid -f sleep 603 >/dev/null 2>&1")
-    wait_for(lambda: len([1 for _, line in rig.processes() if line[:8] == "sleep 60"]) == 3, "all")
+    wait_for(lambda: len(rig.running("sleep 60")) == 3, "all three programs")
 
     assert rig.kill("reaper.py --linger")
-    wait_for(lambda: not running(rig, "sleep 603"), "the shell's program to end")
+    wait_for(lambda: not processes_with(rig, "sleep 603"), "the shell's program to end")
     assert jupyter.evaluate("1 + 1") == 2
     assert len(rig.kill("reaper.py")) == 2
 
     assert (client.finish().status, work.finish().status) == (1, 1)
     assert "watches over Jupyter was killed by signal 9" in client.events()[-1]["message"]
     assert "watches over the job's command was killed" in work.stderr
-    assert running(rig, "jupyter-lab", "ipykernel", "sleep 60") == []
+    assert processes_with(rig, "jupyter-lab", "ipykernel", "sleep 60") == []
 
 
 @pytest.mark.thorough
@@ -47,7 +47,7 @@ def test_jupyter_and_its_kernels_end_when_all_of_our_own_processes_are_killed_at
 
     rig.on("solo", f"pids=$({ours}); kill -STOP $pids; kill -KILL $pids")
 
-    wait_for(lambda: not running(rig, "jupyter-lab", "ipykernel"), "Jupyter to end")
+    wait_for(lambda: not processes_with(rig, "jupyter-lab", "ipykernel"), "Jupyter to end")
     assert client.event("ended")["reason"] == "killed"
     rig.on("solo", f"rm -rf {folder}")
 
@@ -190,19 +190,19 @@ def test_a_plain_servers_job_is_found_and_stopped_when_its_launcher_file_is_dama
 
     assert '"state": "running"' in rig.gpunb("list", "solo", "--json").stdout
     assert "Its job has ended" in rig.gpunb("stop", "solo").stdout
-    assert running(rig, "sleep 600") == []
+    assert processes_with(rig, "sleep 600") == []
 
 
 @pytest.mark.thorough
 def test_a_frozen_reaper_still_clears_up_when_the_supervisor_is_killed(rig):
     assert rig.gpunb("submit", "solo", "--", "sleep", "600").status == 0
-    wait_for(lambda: [1 for _, line in rig.processes() if line[:9] == "sleep 600"], "the work")
+    wait_for(lambda: rig.running("sleep 600"), "the work")
     supervisor = "$(pgrep -u alice -f '^[^ ]+ -I [^ ]+/payload/[^/]+$')"
     reaper = "$(pgrep -u alice -f 'reaper.p[y] --patient')"
 
     rig.on("solo", f"kill -STOP {supervisor} {reaper}; kill -KILL {supervisor}")
 
-    wait_for(lambda: not running(rig, "sleep 600", "reaper.py"), "the work to end")
+    wait_for(lambda: not processes_with(rig, "sleep 600", "reaper.py"), "the work to end")
     assert "Its machine may have restarted" in rig.gpunb("list", "solo").stdout
 
 

@@ -10,10 +10,6 @@ from tests.flows.cases import ZREK
 from tests.waiting import wait_for
 
 
-def listed(rig, *site):
-    return json.loads(rig.gpunb("list", *site, "--json").stdout)[-1]
-
-
 def write_notebook(rig, name, *sources):
     old = [{"output_type": "stream", "name": "stdout", "text": "stale"}]
     cell = {"cell_type": "code", "metadata": {}, "outputs": old, "execution_count": 1}
@@ -38,7 +34,7 @@ def test_wait_shows_a_commands_output_and_exits_with_its_status(rig, site, where
     done = rig.gpunb("submit", *site, "--dir", "/tmp", "--wait", "--", "sh", "-c", script, "$(é) '")
 
     assert (done.status, done.stdout) == (100, f"{where} /tmp $(é) '\n")
-    job = listed(rig, *site[: 3 if "--host" in site else 1])
+    job = rig.sessions(*site[: 3 if "--host" in site else 1])[-1]
     assert (job["kind"], job["reason"], job["exit_status"]) == ("batch", "failed", 100)
 
 
@@ -53,7 +49,7 @@ def test_logs_follow_a_job_through_a_lost_connection_and_stop_lets_it_save(rig):
     waiting = rig.start("submit", *ZREK, "--json", "--wait", "--", *in_a_shell)
     wait_for(lambda: "one\n" in waiting.stderr, waiting)
     waiting.signal(signal.SIGINT)
-    assert (waiting.finish().status, listed(rig)["state"]) == (130, "running")
+    assert (waiting.finish().status, rig.sessions()[-1]["state"]) == (130, "running")
 
     logs = rig.start("logs", *ZREK, "-f")
     wait_for(lambda: "one\n" in logs.stdout, logs)
@@ -64,7 +60,7 @@ def test_logs_follow_a_job_through_a_lost_connection_and_stop_lets_it_save(rig):
     assert rig.gpunb("stop", *ZREK).status == 0
 
     assert logs.finish().stdout.endswith("submitted\none\ntwo\nsaved\n")
-    assert (logs.status, listed(rig, *ZREK)["reason"]) == (0, "stopped")
+    assert (logs.status, rig.sessions(*ZREK)[-1]["reason"]) == (0, "stopped")
 
 
 @pytest.mark.parametrize(("site", "python"), [(("login",), "jupyter"), (ZREK, "python36")])
@@ -77,7 +73,7 @@ def test_a_notebook_runs_into_a_copy_that_keeps_what_came_before_an_error(rig, s
 
     assert (done.status, "ZeroDivisionError" in done.stdout) == (1, True)
     assert (rig.home() / "my work/a.ipynb").read_text() == original
-    copy = rig.home() / f"my work/a.{listed(rig, *site)['session']}.ipynb"
+    copy = rig.home() / f"my work/a.{rig.sessions(*site)[-1]['session']}.ipynb"
     ran, failed, unreached = (cell["outputs"] for cell in json.loads(copy.read_text())["cells"])
     assert ran[0]["text"][0] == f"{SOFTWARE}/{python} /home/alice/my work\n"
     assert (failed[0]["ename"], unreached) == ("ZeroDivisionError", [])
@@ -111,7 +107,7 @@ def test_a_slurm_script_keeps_its_directives_its_folder_and_its_output_file(rig)
 
     expected = "/home/alice/run /home/alice/run a b kaiju1\n"
     assert (done.status, done.stdout) == (0, expected)
-    job = listed(rig, "login")
+    job = rig.sessions("login")[-1]
     assert (rig.home() / f"run/out.{job['job_id']}").read_text() == expected
     assert job["reason"] == "completed"
     assert "does not use" in rig.gpunb("submit", *ZREK, "--script", "run/job.slurm").stderr
@@ -131,7 +127,7 @@ def test_an_environment_that_fails_is_no_status_of_the_commands(rig):
     done = rig.gpunb("submit", "login", "-m", "nope", "--wait", "--", "true")
 
     assert (done.status, "The module nope could not be loaded" in done.stderr) == (1, True)
-    assert listed(rig, "login")["exit_status"] is None
+    assert rig.sessions("login")[-1]["exit_status"] is None
 
 
 def test_wait_gives_up_on_a_job_that_turns_out_never_to_start(rig):

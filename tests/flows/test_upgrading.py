@@ -1,11 +1,9 @@
 """A released gpunb and the checkout's, on one cluster. tests/release/ has what needs no cluster."""
 
-import functools
 import signal
 
 import pytest
 
-from tests.cluster.rig import SOFTWARE
 from tests.release.promises import (
     SAMPLES,
     assert_the_release_could_read,
@@ -15,7 +13,6 @@ from tests.release.promises import (
     started_on,
 )
 
-RELEASE = SOFTWARE / "gpunb_0b751c8"
 JSON = ("--json", "--no-browser")
 
 on_both = pytest.mark.parametrize(
@@ -28,16 +25,6 @@ def today(rig):
     """Starts the checkout's gpunb, with the release's config file."""
     rig.configure((SAMPLES / "config.toml").read_text())
     return rig.start
-
-
-@pytest.fixture
-def released(rig):
-    if not (RELEASE / ".complete").exists():
-        pytest.fail(
-            "Commit 0b751c8 was not installed, because this clone lacks it. "
-            "If the clone is shallow, run: git fetch --unshallow"
-        )
-    return functools.partial(rig.start, env=[f"PATH={RELEASE}/bin:/usr/bin:/bin"])
 
 
 def leave(client):

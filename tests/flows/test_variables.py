@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 from tests.cluster.rig import SOFTWARE
 from tests.flows.cases import each_jupyterlab
 from tests.flows.renewing import SLURM, renew
-from tests.flows.test_magics import add_kernel
 from tests.sidebar.notebook import Notebook as NotebookInPage
 from tests.variables.jobs import Notebook
 
@@ -76,7 +75,7 @@ def test_a_notebook_that_is_opened_later_has_them_until_its_kernel_restarts(rig,
 @each_jupyterlab
 def test_any_client_is_told_under_its_first_cell_even_by_an_old_python(rig, module):
     for python in ("python36", "python27"):
-        add_kernel(rig, python, [SOFTWARE / python / "bin/python"])
+        rig.add_kernel(python, [SOFTWARE / python / "bin/python"])
     client = rig.connect(*SLURM, "--module", module, "--mig")
     jupyter, kernels = rig.jupyter(client), ("python3", "python36", "python27")
     for kernel in kernels:

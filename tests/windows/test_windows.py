@@ -1,7 +1,5 @@
 """CPython for Windows under Wine, at a console. docs/windows.md says what that cannot show."""
 
-import json
-
 import pytest
 
 from tests.cluster.codes import CODE_PROMPT, Codes, prompts
@@ -26,7 +24,7 @@ def test_one_code_serves_every_command_and_an_outage_and_a_dead_connection_costs
     jupyter = rig.jupyter_at(console.url())
     kernel = jupyter.evaluate("os.getpid()")
 
-    assert json.loads(rig.gpunb("list", "login", "--json").stdout)[0]["node"] == "besso"
+    assert rig.sessions("login")[0]["node"] == "besso"
     assert rig.gpunb("shell", "login", "--", "hostname").stdout == "besso\n"
     rig.cut_link()
     console.expect_exact("Reconnecting")
