@@ -255,18 +255,6 @@ class Rig:
         self.on("login", f"qconf -aattr exechost complex_values {value} {host}")
         self.undo.callback(self.on, "login", f"qconf -dattr exechost complex_values {value} {host}")
 
-    def change_accounts(self, change, undo):
-        """Runs sacctmgr with the one now, and with the other at the end of the test."""
-        self.on("login", f"sacctmgr -i {change}")
-        self.undo.callback(self.on, "login", f"sacctmgr -i {undo}")
-
-    def cut_off_accounting(self, verdict="reject with tcp reset"):
-        """Users cannot reach slurmdbd, until the end of the test. With `drop`, sacct hangs."""
-        chain = "add chain inet dbd tx { type filter hook output priority 0; }"
-        rule = f"add rule inet dbd tx meta skuid != 0 tcp dport 6819 {verdict}"
-        self.on("login", f"nft 'add table inet dbd; {chain}; {rule}'")
-        self.undo.callback(self.on, "login", "nft delete table inet dbd")
-
     def delay_home(self, seconds=3):
         """Each machine caches alice's home for that long, as NFS does, until the end of the test.
 
