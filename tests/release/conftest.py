@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.release.promises import Computer
+from tests.release.computer import Computer
 
 
 @pytest.fixture
