@@ -11,7 +11,7 @@ import rattler
 
 
 def from_conda_forge(prefix, *specs, platform=None):
-    """`platform`, such as win-64, is for another system than this."""
+    """Installs packages into `prefix`. `platform`, such as win-64, is for another system."""
 
     async def create():
         its = rattler.Subdir(platform) if platform else rattler.Subdir.current()

@@ -61,6 +61,7 @@ def pytest_sessionstart(session):
 
 
 def beyond_ci(items):
+    """The tests that only --thorough runs."""
     cases = collections.Counter()
     for item in items:
         cases[item.function] += 1
@@ -115,7 +116,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(autouse=True)
 def schedulers_not_yet_asked(monkeypatch):
-    """A process remembers whose a job's cards are by its id, and tests use the same ids."""
+    """Clears what the scheduler said of a job's cards. It is cached by id, and tests reuse ids."""
     monkeypatch.setattr(current, "_said_of_cards", {})
 
 
@@ -134,7 +135,7 @@ def running_cluster(request):
 
 @pytest.fixture
 def slurm():
-    """What the marker each_slurm varies. A test that depends on the version asks the rig."""
+    """The parameter that the marker each_slurm varies. For the version, use rig.slurm_version."""
 
 
 @pytest.fixture

@@ -4,7 +4,10 @@ PATIENCE = 90
 
 
 def wait_for(condition, what, seconds=PATIENCE):
-    """The first true value that `condition` returns."""
+    """Polls `condition`, and returns its first true value.
+
+    `what` is for the message on a timeout: text, or a function that gives it.
+    """
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, (

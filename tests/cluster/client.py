@@ -37,7 +37,7 @@ class Client:
         return [json.loads(line) for line in self.stdout.splitlines()]
 
     def event(self, name, where=lambda event: True, number=1):
-        """Wait for the first such event, or a later one."""
+        """Waits for the `number`th JSON event of this name for which `where` holds."""
 
         def look():
             over = not any(reader.is_alive() for reader in self._readers)
@@ -58,7 +58,7 @@ class Client:
                 self._process.send_signal(number)
 
     def wait_until_it_handles_signals(self):
-        """Before that, Python is still starting."""
+        """Waits until gpunb has a handler for SIGTERM. Before that, Python is still starting."""
 
         def handles(pid):
             caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
@@ -77,6 +77,7 @@ class Client:
         return list(map(int, children.read_text().split())) if self.status is None else []
 
     def finish(self):
+        """Waits for it to exit, and checks that it did not crash."""
         self._process.wait(PATIENCE)
         for reader in self._readers:
             reader.join(PATIENCE)

@@ -36,4 +36,5 @@ class Codes:
 
 
 def prompts(terminal):
+    """How many times the terminal has asked for a password or a code."""
     return terminal.count(f"{PASSWORD_PROMPT}|{CODE_PROMPT}")

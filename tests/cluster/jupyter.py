@@ -26,7 +26,10 @@ def execute_request(code, client=None):
 
 
 def await_subscription(channel):
-    """Notebook 5 opens a websocket before it has subscribed to the kernel, and loses output."""
+    """Waits until the server has subscribed to the kernel's output.
+
+    Notebook 5 opens a websocket before that, and loses output.
+    """
     ours = uuid.uuid4().hex
     while True:
         request = execute_request("", client=ours)
@@ -86,6 +89,7 @@ class Jupyter:
         )
 
     def where(self):
+        """The kernel's host and its CUDA_VISIBLE_DEVICES."""
         return self.evaluate("(socket.gethostname(), os.environ.get('CUDA_VISIBLE_DEVICES'))")
 
     def run(self, code, until=None, kernel=None, displays=False):

@@ -20,14 +20,14 @@ def run(*command):
 
 
 def mirror():
-    """The one that this machine takes Debian from."""
+    """The address of the mirror that this machine takes Debian from."""
     query = ["apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian"]
     found = subprocess.check_output(query, text=True).split()
     return found[0] if found else sys.exit("apt has no Debian mirror here. Try apt-get update.")
 
 
 def unpack(prefix, work, packages=PACKAGES):
-    """With all that it depends on. apt keeps its state in `work`, and not the machine's."""
+    """Unpacks the packages and their dependencies. apt keeps its state in `work`."""
     keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (work / "sources.list").write_text(f"deb [signed-by={keys}] {mirror()} {SUITE} main\n")
     for folder in ("lists", "archives"):

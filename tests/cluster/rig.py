@@ -27,7 +27,7 @@ NAME = os.environ["RIG_NAME"] = os.getenv("RIG_NAME", "") + os.getenv("PYTEST_XD
 STATE = ROOT / f"state{NAME}"
 MACHINES = ("laptop", "login", "besso", "kaiju1", "whole1", "whole2", "solo")
 UIDS = {"dev": 2000, "alice": 2001, "bob": 2002, "carol": 2003, "dave": 2004}
-# Each ends once nobody uses it, and the background process must then leave by itself.
+# Has the background process end each login once nobody uses it. It must then exit by itself.
 END_PARAMIKOS_LOGINS = """
 from contextlib import suppress
 from jupyterlab_gpu.client.control.addresses import published
@@ -48,12 +48,15 @@ def namespace_of(machine):
 
 
 class Rig:
+    """One test's handle on the cluster. What it puts in `undo` runs at the end of the test."""
+
     def __init__(self):
         self.undo = contextlib.ExitStack()
         self._clients = []
 
     @staticmethod
     def control(*arguments):
+        """Runs the `cluster` script, which must succeed, and returns its output."""
         done = subprocess.run(
             [SCRIPT, *arguments], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
         )
@@ -74,7 +77,7 @@ class Rig:
 
     @property
     def slurm_version(self):
-        """Such as (24, 11)."""
+        """The running Slurm's version, such as (24, 11)."""
         return tuple(map(int, re.findall(r"\d+", self.on("login", "sinfo --version"))[:2]))
 
     @property
@@ -84,11 +87,13 @@ class Rig:
     # ------------------------------------------------------------ the user
 
     def start(self, *arguments, env=()):
+        """Starts gpunb on the laptop. `env` is words for env(1): variables, or -C FOLDER."""
         client = Client([SCRIPT, "laptop", "env", *env, "gpunb", *map(str, arguments)])
         self._clients.append(client)
         return client
 
     def gpunb(self, *arguments):
+        """Runs gpunb on the laptop to its end, whatever its status."""
         return self.start(*arguments).finish()
 
     def sessions(self, *arguments):
@@ -99,6 +104,7 @@ class Rig:
         return self.start("connect", *arguments, "--json", "--no-browser")
 
     def jupyter(self, client):
+        """Waits until the client is ready, and returns its session's Jupyter."""
         return self.jupyter_at(client.event("ready")["url"])
 
     def jupyter_at(self, url):
@@ -116,11 +122,13 @@ class Rig:
         return terminal
 
     def configure(self, text):
+        """Appends to gpunb's config file on the laptop."""
         self.write("dev", ".config/gpunb/config.toml", text)
 
     # ------------------------------------------------------------ the machines
 
     def on(self, machine, script, user="root"):
+        """Runs a bash script on a machine, and returns its output. It must succeed."""
         become = []
         if user != "root":
             # On the laptop, the site's users are strangers with no account.
@@ -165,9 +173,11 @@ class Rig:
         wait_for(lambda: path.exists() and holds(path.read_text()), path)
 
     def folder(self, session):
+        """The folder of one of alice's sessions."""
         return self.home() / ".gpunb/sessions" / session
 
     def filesystem(self, machine):
+        """The machine's root folder, as a path on this one."""
         return Path("/proc", (STATE / f"{machine}.pid").read_text().strip(), "root")
 
     @contextlib.contextmanager
@@ -185,11 +195,12 @@ class Rig:
                 enter(ours)
 
     def occupy(self, machine, port, host="127.0.0.1"):
+        """Listens on a port of the machine, until the end of the test."""
         with self.network(machine):
             return self.undo.enter_context(socket.create_server((host, port)))
 
     def configure_sshd(self, machine, *lines):
-        """For new connections, until the end of the test."""
+        """Adds settings to the machine's sshd for new connections, until the end of the test."""
         settings = self.filesystem(machine) / "run/sshd/test.conf"
 
         def reload():
@@ -215,7 +226,7 @@ class Rig:
         )
 
     def firewall(self, machine, ports, verdict="reject with tcp reset"):
-        """Returns a function that takes it down, as the end of the test does."""
+        """Closes ports until the end of the test. Returns a function that opens them sooner."""
         table = f"inet wall{ports.replace('-', '_')}"
         chain = f"add chain {table} rx {{ type filter hook input priority 0; }}"
         rule = f"add rule {table} rx iifname eth0 tcp dport {ports} {verdict}"
@@ -227,6 +238,7 @@ class Rig:
         return remove
 
     def cut_link(self):
+        """Silently drops every packet between the laptop and the login node."""
         self.undo.callback(self.restore_link)
         self.control("link", "cut")
 
@@ -238,7 +250,7 @@ class Rig:
         return self.kill("^ssh ") or self.kill("^sshd.*: alice")
 
     def end_shared_logins(self):
-        """As if they had been idle for long enough. Any process that stays is a stray."""
+        """Ends the logins that linger for later commands, as enough idle time would."""
         folder = self.filesystem("laptop") / "tmp/gpunb-ssh-2000"
         for master in folder.glob("????????????-????????"):
             self.on("laptop", f"ssh -S /tmp/{folder.name}/{master.name} -O exit x || :", "dev")
@@ -246,7 +258,7 @@ class Rig:
             self.on("laptop", f"{SOFTWARE}/gpunb/bin/python -c '{END_PARAMIKOS_LOGINS}'", "dev")
 
     def add_complex(self, definition, host, value):
-        """A resource of Grid Engine's, until the end of the test."""
+        """Adds a resource to Grid Engine and to one host, until the end of the test."""
         change = "qconf -sc >/tmp/sc; {}; qconf -Mc /tmp/sc".format
         self.on("login", change(f"echo '{definition}' >>/tmp/sc"))
         self.undo.callback(
@@ -276,7 +288,7 @@ class Rig:
         return ("--module", "apptainer", "--container", "~/image", *binds)
 
     def take_all_a100s(self):
-        """Returns the id of bob's job."""
+        """Has a job of bob's hold all four A100s, and returns its id."""
         job = self.on("login", "sbatch --parsable -G A100:4 -t 60 --wrap 'sleep 3600'", "bob")
         self.undo.callback(self.on, "login", f"scancel {job}")
         wait_for(lambda: self.on("login", f"squeue -h -j {job} -t running"), "bob's job")
@@ -309,6 +321,7 @@ class Rig:
         return [line for _, line in self.processes() if line.startswith(start)]
 
     def kill(self, pattern, number=signal.SIGKILL):
+        """Signals users' processes whose command lines match, and returns their pids."""
         matches = [pid for pid, command in self.processes() if re.search(pattern, command)]
         for pid in matches:
             with contextlib.suppress(ProcessLookupError):
@@ -316,13 +329,13 @@ class Rig:
         return matches
 
     def remove_private_folders(self, node):
-        """For what a job that was killed outright has left, which must be its owner's alone."""
+        """Removes what a killed job left in the node's /tmp, and checks that it was private."""
         for folder in self.filesystem(node).glob("tmp/gpunb-????????"):
             assert folder.stat().st_mode & 0o077 == 0
             shutil.rmtree(folder, ignore_errors=True)
 
     def files_holding(self, secret):
-        """In any home folder or /tmp."""
+        """The files in any home folder or /tmp that hold one of the lines of `secret`."""
         places = [STATE / "site/home", STATE / "laptop/home", STATE / "small"]
         places += [self.filesystem(machine) / "tmp" for machine in MACHINES]
         skipped = ("--exclude-dir=.ssh", "--exclude-dir=site-packages")
@@ -339,6 +352,7 @@ class Rig:
             client.finish()
 
     def leftovers(self):
+        """The jobs, processes, secrets and temporary folders that are still there."""
         tokens = [url.partition("token=")[2] for client in self._clients for url in client.urls()]
         secrets = self.files_holding("\n".join(["BEGIN PRIVATE KEY", *tokens]))
         runtime = [
@@ -367,6 +381,7 @@ class Rig:
         self.control("reset")
 
     def describe(self):
+        """The queues, the clients' output and the sessions' logs, for a failed test's report."""
         logs = sorted((STATE / "site/home").glob("*/.gpunb/sessions/*/*log"))
         parts = [self.on("login", "squeue; qstat -u '*'; true"), *map(str, self._clients)]
         parts += [f"{log}:\n{log.read_text(errors='replace')[-3000:]}" for log in logs]

@@ -18,7 +18,7 @@ class Terminal(pexpect.spawn):
         self.expect_exact(PROMPT)
 
     def count(self, pattern):
-        """In all that has been read."""
+        """How often the pattern occurs in all that has been read so far."""
         return len(re.findall(pattern, self.logfile_read.getvalue()))
 
     def answer(self, question, answer):

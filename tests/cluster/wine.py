@@ -24,7 +24,7 @@ def install(prefix):
 
 
 def relink(prefix):
-    """Has it run from here, and does what libwine's own installation would."""
+    """Makes Wine run from this folder, and does what libwine's own installation would."""
     programs, libraries = prefix / "usr/lib/wine", prefix / "usr/lib/x86_64-linux-gnu"
     for program in (programs / "wine64", programs / "wineserver64"):
         run("patchelf", "--set-interpreter", libraries / "ld-linux-x86-64.so.2", program)

@@ -70,7 +70,7 @@ KERNEL = "import subprocess; subprocess.run(['setsid', '-f', 'sleep', '600']); k
 
 
 def deck():
-    """Every case once. Each fault comes up before any comes again."""
+    """Every case once, in a fixed random order in which each fault comes before any repeats."""
     order = random.Random(0)
     hands = [
         [
@@ -153,7 +153,7 @@ class Session:
             self.end(by_itself=whom not in ("supervisor", "jupyter", "work"))
 
     def exhaust(self, _):
-        """The limit counts a user's processes on the whole test machine, so it is lowered to 1."""
+        """Lowers the limit on processes to 1, since it counts alice's in every test cluster."""
         self.begin()
         self.limit_processes("1")
         refused = self.rig.gpunb("shell", *self.place.site, "--", "true")

@@ -33,6 +33,7 @@ def ssh(rig, name, command, *options):
 
 
 def refusal(rig, name):
+    """Checks that ssh is refused, and returns what it printed."""
     done = start(rig, "ssh", f"{name}.gpunb", "true").finish()
     assert (done.status, done.stdout) == (255, ""), str(done)
     return done.stderr

@@ -74,7 +74,7 @@ def test_the_manual_states_each_difference():
 )
 @pytest.mark.each_slurm
 @pytest.mark.thorough(after=1)
-def test_a_command_on_slurm(rig, probe, launcher, options, passed):
+def test_a_command_on_slurm_gets_the_same_job(rig, probe, launcher, options, passed):
     program = ["sh", "-c", PROBE, "probe", *WORDS]
     rest = [*WITH_PROFILE, *program]
     in_a_batch = ["-W", "-o", "out", "--wrap", shlex.join(rest)]
@@ -89,7 +89,7 @@ def test_a_command_on_slurm(rig, probe, launcher, options, passed):
 
 
 @pytest.mark.thorough
-def test_a_command_on_grid_engine(rig, probe):
+def test_a_command_on_grid_engine_gets_the_same_job(rig, probe):
     program = ["/bin/sh", "-c", PROBE, "probe", *WORDS[:2]]
     options = "-sync y -cwd -j y -o out -l k20,h_rt=300 -l mem_free=10M -A lab -b y -shell no"
     rig.write("alice", "work/run", f"#!/bin/bash -l\nexec {shlex.join(program)}\n", 0o755)
@@ -115,7 +115,7 @@ SCRIPTS = {
     + ["gridengine"],
 )
 @pytest.mark.thorough(after=1)
-def test_a_job_script(rig, probe, kind):
+def test_a_job_script_gets_the_same_job(rig, probe, kind):
     rig.write("alice", "work/job.sh", f"#!/bin/bash -l\n{SCRIPTS[kind]}\n{PROBE}\n")
     is_slurm = kind != "gridengine"
     site, submit = (("login",), "sbatch -W") if is_slurm else (GRID_ENGINE, "qsub -sync y")

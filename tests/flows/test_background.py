@@ -202,7 +202,7 @@ def test_a_queued_job_is_waited_for_in_the_background(rig, way):
 
 
 @pytest.mark.thorough
-def test_it_can_be_sent_there_during_an_outage_at_no_cost_of_a_code(rig):
+def test_a_session_can_go_to_the_background_during_an_outage_with_no_new_code(rig):
     codes, terminal = Codes(rig, "login", False), rig.terminal()
     terminal.sendline("gpunb connect login --no-browser")
     codes.log_in(terminal)
@@ -280,7 +280,7 @@ def test_the_browsers_page_outlasts_the_command_but_not_the_session(rig):
     assert rig.gpunb("stop", "solo").status == 0
 
 
-def test_another_user_of_the_computer_can_do_nothing_with_it(rig):
+def test_another_user_of_the_computer_cannot_use_the_background_process(rig):
     ready = hold(rig, "solo")
     folder = rig.filesystem("laptop") / "tmp/gpunb-ssh-2000"
     paths = [f"/tmp/{path.relative_to(folder.parent)}" for path in folder.glob("control.*/*-*")]
@@ -298,7 +298,7 @@ def test_another_user_of_the_computer_can_do_nothing_with_it(rig):
 
 @pytest.mark.thorough(after=1)
 @pytest.mark.parametrize("event", ["upgrade", "reboot", "freeze", "tmp cleaned"])
-def test_the_next_command_replaces_it(rig, event):
+def test_the_next_command_replaces_a_background_process_that_is_old_dead_or_frozen(rig, event):
     jupyter = rig.jupyter_at(hold(rig, "solo")["url"])
     kernel, (old,), env = jupyter.evaluate("os.getpid()"), background_pids(rig), []
 

@@ -26,7 +26,7 @@ STILL_LOGGED_IN = """async () => {
 
 
 def open_lab(rig, browser, client):
-    """By way of the page that gpunb hands to the browser."""
+    """Opens JupyterLab by way of the page that gpunb hands to the browser."""
     session = client.event("ready")["session"]
     page_file = rig.home("dev") / f".cache/gpunb/gpunb-open-{session}.html"
     rig.wait_for_file(rig.home("dev") / "opened", lambda text: page_file.name in text)

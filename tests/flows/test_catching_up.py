@@ -17,7 +17,7 @@ pytestmark = pytest.mark.long
 
 @contextlib.contextmanager
 def outage(rig):
-    """What the cluster sends meanwhile is lost."""
+    """Cuts the link for the block, then kills ssh, so what the cluster sent meanwhile is lost."""
     rig.cut_link()
     yield
     assert rig.kill_ssh()

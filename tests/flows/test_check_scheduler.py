@@ -72,7 +72,7 @@ def test_it_installs_itself_passes_and_leaves_only_the_users_own_job(rig):
 
 
 @pytest.mark.thorough
-def test_pytest_alone_collects_none_of_it():
+def test_pytest_alone_collects_none_of_the_checks_on_a_real_scheduler():
     command = [sys.executable, "-m", "pytest", "--collect-only", "tests/real_scheduler"]
 
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True)

@@ -33,7 +33,7 @@ def test_code_opens_the_sessions_folder_or_says_what_is_missing(rig):
 
 @pytest.fixture(scope="session")
 def code_server(running_cluster):
-    """Installed before the browser moves this thread to the laptop, which has no way out."""
+    """Installs code-server. Take it before `browser`, which leaves this thread no network."""
     Rig.control("software", "code_server")
     return SOFTWARE / "code_server"
 

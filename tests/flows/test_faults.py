@@ -44,7 +44,7 @@ class Round:
             self.rig.restore_link()
 
     def live(self):
-        """Checks that `list` shows every job. One that is leaving or arriving may take a moment."""
+        """Waits until `list` shows every job, and returns the ids of the live sessions."""
 
         def agreed():
             listed = self.rig.sessions(*self.site)
@@ -64,7 +64,7 @@ class Round:
 
 
 def download(jupyter):
-    """Its digest, or None if it was reported as failed."""
+    """Downloads the big file. Returns its digest, or None if it was reported as failed."""
     digest = hashlib.sha1()
     try:
         with jupyter.request("GET", "files/big", stream=True) as response:

@@ -18,7 +18,7 @@ SITES = {
 
 @pytest.fixture
 def newcomer(rig):
-    """With no Jupyter on PATH or in a module, and an index of packages."""
+    """The rig, where alice has no Jupyter on PATH or in a module, but pip can install one."""
     (rig.home() / ".local/bin/jupyter-lab").unlink()
     rig.write("alice", ".profile", "export MODULEPATH=/nowhere\n")
     rig.use_local_wheels()

@@ -21,7 +21,7 @@ def test_a_file_that_a_machine_has_looked_for_stays_missing_for_a_while(rig):
 
 
 @pytest.mark.parametrize("site", ["grete", "zrek"])
-def test_connect_and_stop(rig, site):
+def test_a_session_starts_and_stops(rig, site):
     client = rig.connect(site, "--host", "login")
     assert rig.jupyter(client).where() == ("besso", "0")
 

@@ -16,7 +16,7 @@ ODD = os.fsdecode(b"caf\xc3\xa9 \xff\n\x1b[31m$(x).txt")
 
 
 def slow_down(rig):
-    """Both ways, so that a few megabytes are on their way for long enough to be cut off."""
+    """Limits the link both ways, so that there is time to cut a few megabytes off."""
     for machine in ("laptop", "login"):
         chain = "add chain inet slow rx { type filter hook input priority 0; }"
         rule = "add rule inet slow rx iifname != lo limit rate over 8 mbytes/second drop"
@@ -179,7 +179,7 @@ def test_it_warns_of_a_second_clone_and_of_a_session_in_another_folder(rig):
 
 
 @pytest.mark.thorough
-def test_submit_gives_the_pull_that_works_and_report_owns_up_to_an_edit_there(rig):
+def test_submit_advises_a_pull_that_works_and_report_counts_an_edit_there_as_uncommitted(rig):
     thesis = Thesis(rig, '[sites.box]\nhost = "solo"')
     thesis.write("job.sh", "echo 1 >result\n")
     commit = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a"

@@ -78,7 +78,7 @@ class Round:
         return wait_for(settled, lambda: f"one job at most: {self.rig.sessions(*self.site)}", 200)
 
     def jupyter(self):
-        """The session's, through a new client, after renewing the session if it has ended."""
+        """Attaches a new client and returns its Jupyter. An ended session is renewed first."""
         self.client.signal(signal.SIGTERM)
         self.client.finish()
         if self.settle()["state"] == "ended":

@@ -188,7 +188,7 @@ def test_it_is_built_on_the_python_beneath_and_comes_before_that_ones_packages(r
 
 @pytest.mark.thorough
 @pytest.mark.timeout(600)
-def test_hashes_a_wheel_in_the_project_and_a_package_with_its_own_backend(rig, lab):
+def test_it_checks_hashes_and_installs_a_local_wheel_and_a_package_with_its_own_backend(rig, lab):
     backend = """\
 import os, zipfile
 def build_editable(folder, *arguments, **options):

@@ -17,7 +17,7 @@ WORKLOAD = f"import sys; sys.path.append('{SOFTWARE}/driver'); import workload"
 
 
 def assert_counts_down_to(tab, end):
-    """The page may be up to two ticks behind, and a busy machine makes it later still."""
+    """Waits for the countdown to agree with `end`. A page may be two ticks behind, or more."""
 
     def error():
         parts = tab.fact("Time left").inner_text().split(":")
@@ -39,7 +39,9 @@ def grid_engines_start(rig, job):
     "module",
     ["jupyterlab", pytest.param("jupyterlab-oldest", marks=pytest.mark.variant("no-cgroups"))],
 )
-def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, browser, module):
+def test_on_slurm_it_shows_the_jobs_gpus_their_notebook_and_the_countdown_and_releases(
+    rig, browser, module
+):
     bobs = rig.on("login", "sbatch --parsable -G A100:1 --wrap 'sleep 3600'", "bob")
     rig.undo.callback(rig.on, "login", f"scancel {bobs}")
     wait_for(lambda: rig.on("login", f"squeue -h -j {bobs} -t running"), "bob's job")
@@ -78,7 +80,7 @@ def test_two_of_four_gpus_their_notebook_slurms_countdown_and_release(rig, brows
 
 
 @pytest.mark.thorough
-def test_grid_engines_countdown_someone_else_on_the_card_and_release(rig, browser):
+def test_on_grid_engine_it_shows_others_on_the_card_and_the_countdown_and_releases(rig, browser):
     client = rig.connect("zrek", "--host", "login", "-t", "1h", "-m", "jupyterlab")
     jupyter, job = rig.jupyter(client), client.event("ready")["job_id"]
     for size in (1024, 512):

@@ -18,6 +18,7 @@ def initialised(rig, name, *arguments):
 
 
 def traps(rig, *arguments):
+    """What `doctor` finds wrong, by the name of the check."""
     findings = json.loads(rig.gpunb("doctor", *arguments, "--json").stdout)
     assert {tuple(each) for each in findings} == {("result", "message", "advice", "check")}
     return {

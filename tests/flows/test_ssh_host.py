@@ -303,7 +303,7 @@ def test_ssh_asks_for_no_further_code(rig, client):
 
 
 @pytest.mark.thorough
-def test_a_session_of_the_last_release_says_that_it_cannot(rig):
+def test_ssh_into_a_session_of_the_last_release_is_refused_with_the_reason(rig):
     install_stanza(rig)
     run(rig, SOFTWARE / "gpunb_0b751c8/bin/gpunb", "connect", "login", "--name", "old", "--detach")
     assert rig.gpunb("list", "login").status == 0

@@ -69,7 +69,7 @@ def test_at_the_limit_on_processes_only_the_requests_of_that_time_fail(rig):
 
 
 def hold_connections(rig, stack, url, count):
-    """Opens that many, and returns how many of them Jupyter answers."""
+    """Opens `count` connections, and returns how many of them Jupyter answers."""
     address = urlsplit(url)
     with rig.network("laptop"):
         streams = [

@@ -123,7 +123,7 @@ def test_a_grid_engine_script_may_come_from_this_computer(rig):
     assert "or on this computer" in rig.gpunb("submit", *ZREK, "--script", "nope").stderr
 
 
-def test_an_environment_that_fails_is_no_status_of_the_commands(rig):
+def test_an_environment_that_fails_is_not_given_as_the_commands_exit_status(rig):
     done = rig.gpunb("submit", "login", "-m", "nope", "--wait", "--", "true")
 
     assert (done.status, "The module nope could not be loaded" in done.stderr) == (1, True)

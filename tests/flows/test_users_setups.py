@@ -4,7 +4,7 @@ import pytest
 
 
 def test_the_cluster_has_schedulers_and_modules_only_in_a_login_shell(rig):
-    """Which makes every other test one of finding them there."""
+    """So every other flow also checks that gpunb finds them there."""
     look = "ssh login '{} -c \"type -t sbatch qrsh module\"' || true"
 
     assert rig.control("laptop", "sh", "-c", look.format("bash")) == ""

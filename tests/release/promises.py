@@ -26,7 +26,7 @@ STATE_DIRS = {"zrek": "elsewhere/gpunb"}  # as config.toml has it
 
 
 def started_on(*schedulers):
-    """The samples that one command made."""
+    """The names of the sample sessions that a single command made on these schedulers."""
     return [
         name
         for name, sample in SESSIONS.items()
@@ -111,7 +111,7 @@ def start_again(name, start, jupyter_at, home):
 
 
 def run_cells(jupyter, cells):
-    """Those that raise, too."""
+    """Runs each cell in a new notebook, and goes on past any that raises."""
     channel = jupyter.websocket(f"api/kernels/{jupyter.notebook('study.ipynb')}/channels")
     with contextlib.closing(channel):
         for number, code in enumerate(cells):
@@ -157,7 +157,7 @@ def assert_the_release_could_read(folder, name):
 
 
 def _is_recent(seconds):
-    """A change of unit keeps the type."""
+    """Whether a time is within an hour of now. It catches a change of unit, which a type cannot."""
     return abs(time.time() - seconds) < 3600
 
 

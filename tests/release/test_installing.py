@@ -26,7 +26,7 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """By way of the source archive, so that a file which that lacks is missed."""
+    """The wheel, built from the source archive so that a file missing there fails the tests."""
     folder = tmp_path_factory.mktemp("dist")
     run("uv", "build", "--python", sys.executable, "--out-dir", folder, ROOT)
     return next(folder.glob("*.whl"))

@@ -17,7 +17,7 @@ ARGUMENTS = {"SITE": "lab", "DESTINATION": "lab", "SESSION": "study", "SHELL": "
 
 
 def command_lines(verb):
-    """Valid ones, which between them have each argument and each spelling of each option."""
+    """Valid commands that between them use each argument and each spelling of each option."""
     names, options = SURFACE["verbs"][verb]["arguments"], SURFACE["verbs"][verb]["options"]
     options = {flag: value for flags, value in options.items() for flag in flags.split()}
     arguments = [ARGUMENTS[name] for name in names if name != "COMMAND"]

@@ -1,4 +1,4 @@
-"""CPython for Windows under Wine, at a console. docs/windows.md says what that cannot show."""
+"""CPython for Windows under Wine, at a console. docs/tested.md says what that cannot show."""
 
 import pytest
 
