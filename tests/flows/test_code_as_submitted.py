@@ -106,9 +106,8 @@ def test_a_running_job_keeps_its_code_shows_its_log_and_is_settled_after_a_kill(
     rig.write("alice", "go", "")
     rig.wait_for_file(study.there / "log", lambda text: text == "0\none")
 
-    rig.kill(
-        r"payload/\w+ $", signal.SIGSTOP
-    )  # stops its supervisor, which then returns nothing more
+    # A stopped supervisor returns no more results.
+    rig.kill(r"payload/\w+ $", signal.SIGSTOP)
     (copy,) = study.there.glob(".gpunb/jobs/*/study")
     rig.on("solo", f"echo last >/home/alice/{copy.relative_to(rig.home())}/result", "alice")
     assert rig.kill(r"payload/\w+ $")

@@ -93,12 +93,13 @@ def test_a_job_in_grid_engines_error_state_is_deleted(rig):
     ],
 )
 def test_a_signal_while_queued_cancels(rig, launch, number):
-    if site := "zrek" if launch.startswith("q") else None:
+    site = "zrek" if launch.startswith("q") else "grete"
+    if site == "zrek":
         rig.on("login", "qmod -d gpu.q")
         rig.undo.callback(rig.on, "login", "qmod -e gpu.q")
     else:
         rig.take_all_a100s()
-    client = rig.connect(site or "grete", "--host", "login", "--launch", launch)
+    client = rig.connect(site, "--host", "login", "--launch", launch)
     client.event("queued", lambda event: event["job_id"])
 
     client.signal(number)

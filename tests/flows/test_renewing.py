@@ -212,10 +212,8 @@ def test_an_ended_session_comes_back_at_its_address_with_a_new_token(rig):
 
     old, new = rig.jupyter(client), rig.jupyter(again)
     assert (new.base, new.token != old.token) == (old.base, True)
-    assert (new.request("GET", "api/status").ok, old.request("GET", "api/status").ok) == (
-        True,
-        False,
-    )
+    assert new.request("GET", "api/status").ok
+    assert not old.request("GET", "api/status").ok
     assert Page(rig, first["url"]).receive()["reason"] == "replaced"
     assert rig.gpunb("stop", *SLURM).status == 0
 

@@ -20,10 +20,8 @@ def test_the_node_takes_its_next_free_port(rig):
 
     client = rig.connect("grete", "--host", "login")
 
-    assert (client.event("ready")["jupyter_port"], client.event("ready")["local_port"]) == (
-        7784,
-        7777,
-    )
+    ready = client.event("ready")
+    assert (ready["jupyter_port"], ready["local_port"]) == (7784, 7777)
     assert rig.jupyter(client).evaluate("os.getcwd()") == "/home/alice"
 
 
@@ -34,10 +32,8 @@ def test_the_laptop_takes_its_next_free_port(rig):
 
     client = rig.connect("grete", "--host", "login")
 
-    assert (client.event("ready")["jupyter_port"], client.event("ready")["local_port"]) == (
-        7777,
-        7784,
-    )
+    ready = client.event("ready")
+    assert (ready["jupyter_port"], ready["local_port"]) == (7777, 7784)
     assert rig.jupyter(client).where() == ("besso", "0")
 
 

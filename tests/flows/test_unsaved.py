@@ -43,7 +43,11 @@ def test_edits_made_while_a_save_hangs_stay_marked_unsaved(rig, browser, module)
 
     rig.cut_link()
     for editor in editors:
-        editor.type("one"), editor.save(), editor.type("two"), editor.save(), editor.type("three")
+        editor.type("one")
+        editor.save()
+        editor.type("two")
+        editor.save()
+        editor.type("three")
     rig.restore_link()
 
     for editor in editors:
