@@ -8,6 +8,7 @@ import subprocess
 
 from jupyterlab_gpu.client import ssh
 from jupyterlab_gpu.client.launch.owner import SessionOwner
+from jupyterlab_gpu.client.launch.renew import renew
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.login_node import LoginNode
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
@@ -33,7 +34,9 @@ _COMMANDS = {
     """,
     "squeue": f'{_DOWN}; cat "$SLURM"/jobs/* 2>/dev/null; exit 0',
     "scancel": f"""{_DOWN}
-        [ ! -e "$SLURM/refusal" ] || {{ cat "$SLURM/refusal"; exit 1; }}
+        for no in "$SLURM/refusal" "$SLURM/refusal$1"; do
+            [ ! -e "$no" ] || {{ cat "$no"; exit 1; }}
+        done
         [ ! -e "$SLURM/slow" ] || exit 0
         line=$(sed -E 's/PENDING|RUNNING/CANCELLED/' "$SLURM/jobs/$1")
         echo "$line" >"$SLURM/jobs/$1"
@@ -84,6 +87,10 @@ class StandInCluster:
         """A session that some earlier command has queued."""
         return self.new_owner()[0].start(REQUEST, new=True)
 
+    def renew(self, session):
+        """Queues that session's next job, as another command."""
+        return renew(self.new_owner()[0].login_node(), session.id, lambda _: REQUEST, now=False)
+
     def before(self, call, action):
         """Calls `action` once, just before that function of scripts/login_node/ next runs."""
         self._hooks.append((call, action))
@@ -120,8 +127,9 @@ class StandInCluster:
     def reject_jobs(self, words):
         (self._slurm / "rejection").write_text(words)
 
-    def refuse_to_cancel(self, words):
-        (self._slurm / "refusal").write_text(words)
+    def refuse_to_cancel(self, words, job_id=""):
+        """Refuses for that job, or else for all."""
+        (self._slurm / f"refusal{job_id}").write_text(words)
 
     def keep_listing_cancelled_jobs(self):
         """As PBS and LSF do, until a job's last process has gone."""

@@ -2,11 +2,9 @@
 
 import pytest
 
-from jupyterlab_gpu.client.launch.renew import renew
 from jupyterlab_gpu.client.sessions.wait import EndedEarly
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ended, to_json
-from tests.client.stand_in_cluster import REQUEST
 
 
 @pytest.fixture
@@ -21,17 +19,13 @@ def running(slurm, tmp_path):
     return session
 
 
-def renewed(slurm, session):
-    return renew(slurm.new_owner()[0].login_node(), session.id, lambda _: REQUEST, now=False)
-
-
 def test_a_renewal_is_made_again_if_the_current_job_has_just_ended(slurm, running):
     def end():
         slurm.write(running, files.ENDED, to_json(Ended("time-limit")))
         slurm.forget_job()
 
     slurm.before("create", end)
-    renewal = renewed(slurm, running)
+    renewal = slurm.renew(running)
 
     assert (renewal.job.record.number, renewal.running) == (3, None)
     assert list(slurm.jobs.values()) == ["PENDING"]
@@ -39,7 +33,7 @@ def test_a_renewal_is_made_again_if_the_current_job_has_just_ended(slurm, runnin
 
 def test_it_fails_once_if_the_current_job_goes_on(slurm, running):
     with pytest.raises(EndedEarly) as failure:
-        renewed(slurm, running)
+        slurm.renew(running)
 
     assert "Job 17 goes on" in failure.value.advice
     assert len(list(slurm.state_dir.glob("sessions/*"))) == 2

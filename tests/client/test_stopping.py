@@ -1,9 +1,6 @@
 """`stop` says no more than the scheduler has confirmed."""
 
-import json
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +8,8 @@ from jupyterlab_gpu.client.cli.session_rows import _note
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sessions.find import all_sessions
 from jupyterlab_gpu.client.sessions.stop import SHUTDOWN_SECONDS, stop_for_user, withdraw
+from jupyterlab_gpu.client.sessions.stop import stop as stop_job
+from jupyterlab_gpu.client.state import known
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import Ended, to_json
 
@@ -67,7 +66,7 @@ def test_a_cancellation_that_was_accepted_is_not_sent_again(slurm, clock, runnin
     assert cancellations(slurm) == 1
 
 
-def test_one_that_was_refused_is(slurm, running):
+def test_a_cancellation_that_was_refused_is_sent_again(slurm, running):
     slurm.refuse_to_cancel("Socket timed out")
 
     with pytest.raises(Failure, match="has not confirmed"):
@@ -76,18 +75,65 @@ def test_one_that_was_refused_is(slurm, running):
     assert cancellations(slurm) > 1
 
 
-def test_a_renewal_that_could_not_be_withdrawn_does_not_advise_ending_the_session(slurm):
-    session = slurm.submit()
-    folder = slurm.folder(session)
-    description = json.loads((folder / files.DESCRIPTION).read_text())
-    later = shutil.copytree(folder, f"{folder}.2")
-    Path(later, files.DESCRIPTION).write_text(json.dumps(description | {"id": f"{session.id}.2"}))
+@pytest.fixture
+def renewed(slurm, running):
+    """Job 17 runs, and job 18 is queued to follow it."""
+    slurm.make_ready(running)
+    slurm.renew(running)
+    return running
+
+
+def test_a_renewal_that_could_not_be_withdrawn_does_not_advise_ending_the_session(slurm, renewed):
     slurm.go_down()
 
-    with pytest.raises(Failure, match=f"not answering.* next job of {session.id} ") as failure:
-        withdraw(slurm.new_owner()[0].login_node(), f"{session.id}.2")
+    with pytest.raises(Failure, match=f"not answering.* next job of {renewed.id} ") as failure:
+        withdraw(slurm.new_owner()[0].login_node(), f"{renewed.id}.2")
 
     assert failure.value.advice.endswith("look again later: gpunb list lab")
+
+
+def test_a_later_job_that_has_become_the_current_one_is_not_called_the_next(slurm, renewed):
+    slurm.write(renewed, files.ENDED, to_json(Ended("time-limit")))
+    slurm.go_down()
+
+    with pytest.raises(Failure, match=f"confirmed that {renewed.id} has ended") as failure:
+        stop_job(slurm.new_owner()[0].login_node(), f"{renewed.id}.2", "It can never start.")
+
+    assert failure.value.advice.endswith(f"gpunb stop {renewed.id}")
+
+
+def test_stopping_a_renewed_session_ends_both_jobs(slurm, renewed):
+    assert stop(slurm, renewed) == f"Stopped {renewed.id}. Its job has ended."
+    assert slurm.jobs == {"17": "CANCELLED", "18": "CANCELLED"}
+
+
+NEXT_JOB_IS_LEFT = "The end of job 18, which was to follow, is not confirmed."
+
+
+def test_a_next_job_that_cannot_be_cancelled_does_not_spare_the_current_one(slurm, renewed):
+    slurm.refuse_to_cancel("Socket timed out", job_id="18")
+
+    with pytest.raises(Failure) as failure:
+        stop(slurm, renewed)
+
+    assert slurm.jobs == {"17": "CANCELLED", "18": "PENDING"}
+    assert failure.value.what == f"Stopped {renewed.id}. Its job has ended. {NEXT_JOB_IS_LEFT}"
+    assert failure.value.evidence == "Socket timed out"
+    assert not known.with_id(renewed.id).was_stopped  # so `list` still asks its cluster
+
+
+@pytest.mark.parametrize("job_obeys", [True, False])
+def test_in_an_outage_both_jobs_of_a_renewed_session_are_reported(slurm, clock, renewed, job_obeys):
+    slurm.go_down()
+    if job_obeys:
+        clock.at(clock.now + 3, slurm.write, renewed, files.ENDED, to_json(Ended("stopped")))
+
+    with pytest.raises(Failure, match="Slurm is not answering") as failure:
+        stop(slurm, renewed)
+
+    assert failure.value.what.startswith(f"Stopped {renewed.id}.") == job_obeys
+    assert failure.value.what.endswith(NEXT_JOB_IS_LEFT)
+    assert known.with_id(renewed.id).is_live != job_obeys
 
 
 @pytest.fixture
@@ -106,7 +152,7 @@ def test_a_job_that_could_not_be_cancelled_is_by_the_next_command(slurm, stopped
     assert slurm.jobs == {"17": "CANCELLED"}
 
 
-def test_if_it_starts_first_it_removes_its_secrets(slurm, stopped_while_down):
+def test_a_stopped_job_that_starts_all_the_same_removes_its_secrets(slurm, stopped_while_down):
     folder = slurm.folder(stopped_while_down)
     assert all((folder / name).exists() for name in files.SECRETS)
 

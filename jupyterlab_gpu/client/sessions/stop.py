@@ -24,6 +24,8 @@ SUBMIT_SECONDS = 5  # for a batch launcher that is under way
 LEAVING_SECONDS = 40  # for the scheduler to clear the job away
 LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
 
+_LOOK_AGAIN = "That one will end by itself if it starts. To be sure, look again later:"
+
 
 class StopInterrupted(Failure):
     """The user would not wait for a session to end."""
@@ -64,16 +66,15 @@ def stop(
     close_if_gone(node, session)
     if session.state is State.ENDED or (session.state is State.UNKNOWN and session.record.ended):
         return session
-    raise _unconfirmed(node, session, said, is_next=bool(why) and record.number > 1)
+    raise _unconfirmed(node, session, said)
 
 
-def _unconfirmed(node: LoginNode, session: Session, said: str, is_next: bool) -> Failure:
+def _unconfirmed(node: LoginNode, session: Session, said: str) -> Failure:
     record, title = session.record, scheduler_of(session.record).title
     silent = " is not answering, so it" * (session.state is State.UNKNOWN)
-    if is_next:  # the session may go on, and any command cancels this job
+    if _is_next_job(node, record):  # the session may go on, and any command cancels this job
         what = f"the next job of {record.session_id}"
-        advice = "That one will end by itself if it starts. To be sure, look again later: "
-        advice += node.login.command_line("list")
+        advice = f"{_LOOK_AGAIN} {node.login.command_line('list')}"
     else:
         what = record.session_id
         advice = "The job will end by itself if it starts, or is running. To be sure, try again "
@@ -82,39 +83,77 @@ def _unconfirmed(node: LoginNode, session: Session, said: str, is_next: bool) ->
     return Failure(message, evidence=tail(said), advice=advice)
 
 
+def _is_next_job(node: LoginNode, record: Record) -> bool:
+    """Whether an earlier job of its session goes on, so that this one is not the current one."""
+    jobs = node.read_jobs(record.session_id) if record.number > 1 else []
+    return any(each.number < record.number and not each.is_finishing for each in jobs)
+
+
 def withdraw(node: LoginNode, record_id: str) -> None:
     """Ends a job that was to follow another, and leaves the session as it is."""
     stop(node, record_id, files.WITHDRAWN)
 
 
-def stop_session(node: LoginNode, session_id: str, is_suspended: bool = False) -> Session | None:
-    """Ends a session's current job, and any that is to follow it."""
-    records = node.read_jobs(session_id)
-    if len(records) < 2:
-        return stop(node, records[0].id, is_suspended=is_suspended) if records else None
-    current = current_job(observe(node, records) or map(Session, records))
-    node.request_stop(current.record.id, "")  # first, which ends even a job that is queued later
-    others = [job.record.id for job in current.other_jobs if not job.record.closed]
-    for record_id in reversed(others):
-        withdraw(node, record_id)
-    return stop(node, current.record.id, is_suspended=is_suspended)
-
-
 def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) -> str:
-    """Stops it at the user's request, and returns the outcome in words.
+    """Stops all of a session's jobs at the user's request, and returns the outcome in words.
 
     It cannot be cancelled at first, or an impatient user would keep the job by accident.
     """
     advice = f"The job may still be there: {command_for(node.login, 'stop', session_id)}"
     try:
         with node.caller.cancellation.allowed(after=IMPATIENCE_SECONDS):
-            session = stop_session(node, session_id, is_suspended)
+            session, leftover = _stop_all_jobs(node, session_id, is_suspended)
     except Cancelled:
         raise StopInterrupted(f"Stopping {session_id} was interrupted.", advice=advice) from None
     except Unreachable as error:
         error.advice = advice
         raise
-    known.note_end(session_id, was_stopped=bool(session and _is_plainly_stopped(session)))
+    was_stopped = bool(session and _is_plainly_stopped(session)) and not leftover
+    known.note_end(session_id, was_stopped)
+    outcome = _outcome(session_id, session)
+    if leftover:
+        what = f"{outcome} {leftover.what}"
+        raise Failure(what, evidence=leftover.evidence, advice=leftover.advice)
+    return outcome
+
+
+def _stop_all_jobs(
+    node: LoginNode, session_id: str, is_suspended: bool
+) -> tuple[Session | None, Failure | None]:
+    """Returns the current job once it has ended, and the failure to end any of the others."""
+    records = node.read_jobs(session_id)
+    if len(records) < 2:
+        return stop(node, records[0].id, is_suspended=is_suspended) if records else None, None
+    current = current_job(observe(node, records) or map(Session, records))
+    node.request_stop(current.record.id, "")  # first, which ends even a job that is queued later
+    leftover = _withdraw_others(node, current)
+    try:
+        return stop(node, current.record.id, is_suspended=is_suspended), leftover
+    except Failure as failure:
+        if leftover:
+            failure.what += f" {leftover.what}"
+        raise
+
+
+def _withdraw_others(node: LoginNode, current: Session) -> Failure | None:
+    """Ends the session's other jobs. A failure is returned, as the current job must end too."""
+    sentences, evidence = [], ""
+    for job in reversed([each for each in current.other_jobs if not each.record.closed]):
+        try:
+            withdraw(node, job.record.id)
+        except Unreachable:
+            raise
+        except Failure as failure:
+            role = ", which was to follow," * (job.record.number > current.record.number)
+            sentences.append(f"The end of {job.job_in_words}{role} is not confirmed.")
+            evidence = failure.evidence
+    if not sentences:
+        return None
+    advice = f"{_LOOK_AGAIN} {node.login.command_line('list')}"
+    return Failure(" ".join(sentences), evidence=evidence, advice=advice)
+
+
+def _outcome(session_id: str, session: Session | None) -> str:
     if session and session.state is State.UNKNOWN and session.record.is_readable:
         silent = f"{scheduler_of(session.record).title} is not answering"
         return f"Stopped {session_id}. {silent}, so it has not confirmed that the job has gone."
