@@ -188,6 +188,18 @@ def test_a_stop_that_the_scheduler_refuses_says_so(slurm):
     assert caller.view.of(Ended) == []
 
 
+def test_a_stop_does_not_say_that_a_job_which_holds_its_node_has_ended(slurm):
+    owner, caller = slurm.new_owner()
+    session = owner.start(REQUEST, new=False)
+    slurm.start_job(session)
+    slurm.list_job(session, "COMPLETING")
+
+    owner.stop()
+
+    (ended,) = caller.view.of(Ended)
+    assert "has not let go of job 17" in ended.message
+
+
 def test_a_stop_that_fails_after_a_failure_keeps_the_first_cause(slurm):
     owner, caller = slurm.new_owner()
     slurm.before("request_stop", slurm.lose_the_network)

@@ -145,8 +145,7 @@ class SessionOwner:
     def stop(self) -> None:
         assert self._session_id
         self._view.show(Notice(f"Stopping {self._session_id}..."))
-        stop_for_user(self.login_node(), self._session_id)
-        message = f"Stopped {self._session_id}. Its job has ended."
+        message = stop_for_user(self.login_node(), self._session_id)
         self._view.show(Ended(self._session_id, "stopped", message))
 
     def leave(self, way_back: str = "attach") -> None:
