@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
 from jupyterlab_gpu.client.launch.output_folder import missing_folder_warning
 from jupyterlab_gpu.client.launch.plan import make_plan
-from jupyterlab_gpu.client.launch.renew import _to_follow
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.schedulers import SCHEDULERS, review
 from jupyterlab_gpu.client.schedulers.asking import Answer
@@ -21,6 +20,7 @@ from jupyterlab_gpu.client.schedulers.pbs.states import read_job
 from jupyterlab_gpu.client.schedulers.queue import Job, State
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, gres_names_gpu
 from jupyterlab_gpu.client.sessions.refusals import never_starts, rejected
+from jupyterlab_gpu.client.sessions.session import description_to_repeat
 from jupyterlab_gpu.client.sites.request import JobScript, Request, Work
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.contents import FORMAT, Description, Started, to_json
@@ -225,7 +225,7 @@ def test_a_renewal_leaves_out_a_dependency_only_once_it_has_been_met():
     started = {files.STARTED: to_json(Started("1.s", "node", 0.0))}
 
     def kept(*passed, **texts):
-        return list(_to_follow(record(*passed, **texts)).request["scheduler_args"])
+        return description_to_repeat(record(*passed, **texts)).request["scheduler_args"]
 
     assert kept("-Wdepend=afterok:1.s", "-Pa", **started) == ["-P", "a"]
     assert kept("-Wdepend=afterok:1.s") == ["-Wdepend=afterok:1.s"]

@@ -2,15 +2,21 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from jupyterlab_gpu.client.cli.invocation import Invocation
 from jupyterlab_gpu.client.cli.main import gpunb
 from jupyterlab_gpu.client.launch.plan import make_plan
+from jupyterlab_gpu.client.schedulers import SCHEDULERS
+from jupyterlab_gpu.client.schedulers.resources import Resources
+from jupyterlab_gpu.client.sessions.find import whole_session
+from jupyterlab_gpu.client.sessions.restart import what_next
 from jupyterlab_gpu.client.sites.request import LoginSettings
 from jupyterlab_gpu.client.sites.restart import restart_command
 from jupyterlab_gpu.record.contents import FORMAT, Description
+from tests.client.stand_in_cluster import REQUEST
 
 LAB = """
 [sites.lab]
@@ -101,3 +107,36 @@ def test_each_kind_of_session_has_its_verb(config, described, kind, work, expect
     first = described("gpunb connect lab --big")
 
     assert hint(first._replace(request={**first.request, "kind": kind}, work=work)) == expected
+
+
+@pytest.mark.parametrize(("kind", "offers_renewal"), [(None, True), ("shell", False)])
+def test_after_the_time_limit_it_offers_more_time_and_drops_a_dependency_that_was_met(
+    slurm, config, kind, offers_renewal
+):
+    resources = Resources(time=3600, scheduler_args=("--dependency=afterok:5", "--nice"))
+    owner, _ = slurm.new_owner()
+    session = owner.start(replace(REQUEST, kind=kind, resources=resources), new=True)
+    slurm.start_job(session)
+    slurm.list_job(session, "TIMEOUT")
+    node = owner.login_node()
+
+    said = what_next(node, whole_session(node, session.id))
+
+    assert "Ask for longer with --time" in said
+    assert "--time 1h --scheduler-arg=--nice" in said
+    assert "dependency" not in said
+    assert said.endswith(f"gpunb renew {session.id}") == offers_renewal
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "given", "kept"),
+    [
+        ("slurm", "-d afterok:5 --nice", "--nice"),
+        ("slurm", "-J a --dependency=afterok:5,singleton", "-J a --dependency=singleton"),
+        ("slurm", "-vG2", "-vG2"),
+        ("lsf", "-w done(5) -P a", "-P a"),
+        ("lsf", "-P a", "-P a"),
+    ],
+)
+def test_only_a_dependency_on_other_jobs_is_dropped(scheduler, given, kept):
+    assert SCHEDULERS[scheduler].arguments_for_next_job((*given.split(),)) == (*kept.split(),)

@@ -13,7 +13,7 @@ from ..events import Notice
 from ..remote.login_node import LoginNode
 from ..schedulers.queue import State
 from ..sessions.find import whole_session
-from ..sessions.session import Session, scheduler_of
+from ..sessions.session import Session, description_to_repeat
 from ..sessions.stop import stop, withdraw
 from ..sessions.wait import EndedEarly, StartWatcher
 from ..sites.request import Request
@@ -54,15 +54,6 @@ def renew(
     )
 
 
-def _to_follow(record: Record) -> Description:
-    """A job's description, without what only had to hold before it could start."""
-    description = record.description
-    if not (record.started and record.asked.scheduler_args):
-        return description
-    kept = scheduler_of(record).arguments_for_next_job(tuple(record.asked.scheduler_args))
-    return description._replace(request={**description.request, "scheduler_args": kept})
-
-
 class _Renewer:
     """One attempt, from one look at the session."""
 
@@ -79,7 +70,7 @@ class _Renewer:
 
     def plan(self, request_after: Callable[[Description], Request]) -> Plan:
         last = self._waiting[-1] if self._waiting else self._session
-        request = request_after(_to_follow(last.record))
+        request = request_after(description_to_repeat(last.record))
         plan = fit_to_cluster(make_plan(request, lambda: self._node), self._node)
         after = self._running.job_id if self._running and not self._now else None
         return replace(plan, after=after)

@@ -89,7 +89,7 @@ class Scheduler(Queue, Inventory):
         return ()
 
     def arguments_for_next_job(self, arguments: Command) -> Command:
-        """Of the --scheduler-arg of a job that has started, what a renewal takes over."""
+        """Of the --scheduler-arg of a job that has started, what to keep when it is repeated."""
         return arguments
 
     def launch_script(self, launcher: str | None) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ...record.contents import Closed
+from ...record.contents import Closed, Description
 from ...record.snapshot import LauncherState, Record
 from .. import shell
 from ..schedulers import SCHEDULERS
@@ -175,6 +175,15 @@ def _end_order(job: Session) -> tuple[float, int]:
 
 def scheduler_of(record: Record) -> Scheduler:
     return SCHEDULERS[record.description.scheduler]
+
+
+def description_to_repeat(record: Record) -> Description:
+    """A job's description, without the dependencies that were met when it started."""
+    description = record.description
+    if not (record.started and record.asked.scheduler_args):
+        return description
+    kept = scheduler_of(record).arguments_for_next_job(tuple(record.asked.scheduler_args))
+    return description._replace(request={**description.request, "scheduler_args": list(kept)})
 
 
 def is_live_process(record: Record) -> bool:

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from ....record import files
 from ..asking import Ask, Command, no_answer
-from ..options import Option, last_value
+from ..options import Option, last_value, words_without
 from ..resources import Gpus, Resources, gres_names_gpu
 from ..scheduler import Scheduler
 from . import configuration, options, request
@@ -84,6 +84,11 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
 
     def start_after(self, job_id: str) -> Command:
         return ("-w", f"ended({job_id})")
+
+    def arguments_for_next_job(self, arguments: Command) -> Command:
+        """Drops the dependencies, which were met. LSF refuses one on a job that it forgot."""
+        passed = options.read_options(arguments)
+        return arguments if last_value(passed, "-w") is None else tuple(words_without(passed, "-w"))
 
     def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
         """Enters the session's folder. A site can start jobs elsewhere, and LSF may use /tmp."""

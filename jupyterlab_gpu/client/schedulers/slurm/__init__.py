@@ -76,6 +76,15 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     def start_after(self, job_id: str) -> Command:
         return (f"--dependency=afterany:{job_id}",)
 
+    def arguments_for_next_job(self, arguments: Command) -> Command:
+        """Drops the dependencies, which were met. Slurm may refuse one on a job that it forgot."""
+        passed = read_options(arguments)
+        dependency = last_value(passed, "dependency")
+        if dependency is None:
+            return arguments
+        singleton = ["--dependency=singleton"] * ("singleton" in dependency.lower().split(","))
+        return (*words_without(passed, "dependency"), *singleton)
+
     def job_set_up(self, resources: Resources, launcher: str | None) -> list[str]:
         return tasks.job_set_up(read_options(resources.scheduler_args, launcher), launcher)
 
