@@ -99,7 +99,7 @@ def test_figures_that_leave_no_doubt_get_one_piece_of_advice(job, said):
         pytest.param(report(gpu(90), ram=1, asked={"mem": None}), id="whole-node"),
     ],
 )
-def test_figures_that_do_leave_doubt_get_none(job):
+def test_figures_that_leave_doubt_get_no_advice(job):
     assert advice_for(job) == []
 
 
@@ -144,6 +144,13 @@ def test_a_queued_job_has_waited_and_has_no_figures():
         "  Time    Queued 16m40s",
         "  Waiting no GPU is free",
     ]
+
+
+def test_a_job_that_made_way_for_the_next_is_called_renewed_and_keeps_its_reason():
+    job = report(asked={"kind": None}, ended={"reason": "renewed"})
+
+    assert report_text.job_text(job, marks_for(None)).startswith("Job 17 on besso: renewed\n")
+    assert (job.reason, job.failure) == ("stopped", None)
 
 
 def test_a_job_of_an_older_release_says_why_it_has_no_samples():

@@ -60,7 +60,8 @@ def heading(session: Session, site: str, last_error: str | None) -> str:
 
 def job_text(report: JobReport, marks: str) -> str:
     job, usage = report.job, report.usage
-    state = report.reason or ("suspended" if job.suspension else job.state.value)
+    ending = "renewed" if report.was_renewed else report.reason
+    state = ending or ("suspended" if job.suspension else job.state.value)
     where = f" on {job.node}" if job.node else ""
     lines = [f"Job {job.job_id or '(not submitted)'}{where}: {state}"]
     lines += _field("Time", _times(report))

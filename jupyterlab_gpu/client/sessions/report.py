@@ -27,6 +27,12 @@ class JobReport:
         return self.job.ending.reason if self.job.state is State.ENDED else None
 
     @property
+    def was_renewed(self) -> bool:
+        """Whether it made way for the session's next job. Its `reason` is then `stopped`."""
+        ended = self.job.record.ended
+        return bool(self.reason and ended and ended.reason == "renewed")
+
+    @property
     def failure(self) -> str | None:
         is_fine = self.reason in (None, *_HARMLESS) or self.job.ending.wanted
         return None if is_fine else self.job.ending.message
