@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from jupyterlab_gpu.client.cli.invocation import Invocation
-from jupyterlab_gpu.client.cli.verbs import logs
+from jupyterlab_gpu.client.cli.verbs import logs, renew
+from jupyterlab_gpu.client.control.attachments import NEEDS_LOGIN, SERVING
 from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.sessions.session import Session
 from jupyterlab_gpu.record import files
@@ -74,3 +76,23 @@ def test_cancelling_a_renewal_in_an_outage_says_at_once_what_it_waits_for(
         run("renew", "lab", "--cancel")
 
     assert "Slurm is not answering. Waiting for it to cancel job 18" in said_early[0]
+
+
+@pytest.mark.parametrize(
+    ("phase", "is_that_session", "advises"),
+    [(SERVING, True, False), (NEEDS_LOGIN, True, True), (SERVING, False, True)],
+)
+def test_renew_says_how_to_attach_unless_this_computer_is_attached(
+    slurm, monkeypatch, capsys, phase, is_that_session, advises
+):
+    session = slurm.submit()
+    slurm.start_job(session)
+    slurm.make_ready(session)
+    attached = SimpleNamespace(session=session.id if is_that_session else "other", phase=phase)
+    monkeypatch.setattr(renew, "attachments", lambda: [attached])
+
+    run("renew", "lab")
+
+    said = capsys.readouterr().out
+    assert ("To attach: gpunb attach" in said) == advises
+    assert ("This computer is attached" in said) != advises

@@ -5,6 +5,7 @@ from functools import partial
 
 import click
 
+from ...control.attachments import NEEDS_LOGIN, attachments
 from ...errors import Failure, bad_input
 from ...events import Notice, Submitted, View
 from ...launch.project_environment import has_changed, recipe_for
@@ -124,7 +125,6 @@ def _cancel(node: LoginNode, session: Session) -> Notice:
 
 def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
     job, running = renewal.job, renewal.running
-    attach, wait = command_for(login, "attach", job.id), format_duration(UNATTENDED_SECONDS)
     if running is None:
         lines = ["" if renewal.keeps_token else "The session keeps its address, with a new token."]
     elif job.record.description.at_once:
@@ -135,9 +135,20 @@ def _what_happens_next(login: LoginSettings, renewal: Renewal) -> list[Notice]:
         ]
     else:
         lines = [f"It can start when job {running.job_id} ends, and the session goes on in it."]
-    lines.append(f"If nobody is attached within {wait} of its start, it ends. To attach: {attach}")
+    lines.append(_need_to_attach(login, renewal))
     notices = [Notice(line) for line in lines if line]
     if running and running.record.ready and not running.record.ready.carries_variables:
         cause = "That needs JupyterLab 4 or Notebook 7, in a job that this gpunb started."
         notices.append(Notice(f"Its variables will not come along. {cause}", warning=True))
     return notices
+
+
+def _need_to_attach(login: LoginSettings, renewal: Renewal) -> str:
+    session_id = renewal.job.id
+    rule = f"If nobody is attached within {format_duration(UNATTENDED_SECONDS)} of its start"
+    # A new token means that the session had ended, so a process that is still attached is leaving.
+    if renewal.keeps_token and any(
+        each.session == session_id and each.phase != NEEDS_LOGIN for each in attachments()
+    ):
+        return f"{rule}, it ends. This computer is attached: keep it connected."
+    return f"{rule}, it ends. To attach: {command_for(login, 'attach', session_id)}"
