@@ -121,7 +121,12 @@ def _host(destination: Destination) -> str:
 
 
 def _warnings(destination: Destination, left_out: list[str]) -> list[str]:
-    warnings = [f"Left out, as yours alone: {', '.join(left_out)}."] if left_out else []
+    warnings = []
+    if left_out:
+        warnings.append(
+            "gpunb.toml is for sharing, so it leaves out your personal settings: "
+            f"{', '.join(left_out)}. They still apply to you. Others may need to set their own."
+        )
     if destination.is_proxied:
         host = destination.address[0]
         warnings.append(

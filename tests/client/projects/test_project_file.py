@@ -406,7 +406,7 @@ def test_init_writes_a_file_that_another_user_can_use(folder, parse, config, cap
     run("init", "lab", "--project")
 
     assert "mabc123" not in (folder / "gpunb.toml").read_text()
-    assert "Left out, as yours alone: environments.mine" in capsys.readouterr().err
+    assert "leaves out your personal settings: environments.mine" in capsys.readouterr().err
     assert parse("connect")["login"].host == "ssh://mabc123@login.invalid:2222"
     config.write_text("")
     theirs = parse("connect")
