@@ -1,14 +1,13 @@
 """Reads presets and the user's config file, which have one form, and adds to the latter."""
 
-import contextlib
 import os
-import shutil
 from pathlib import Path
 
 import platformdirs
 
 from ...record import variables
 from ..errors import Failure, bad_input
+from ..whole_file import write_whole
 from . import toml_file
 from .checker import Checker
 from .definition import Definition
@@ -43,18 +42,11 @@ def append(path: Path, text: str) -> None:
     gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
     added = (gap + text).replace("\n", "\r\n" if "\r\n" in before else "\n")
     new = old + added.encode(encoding, "replace")
-    real = path.resolve()  # it may be a link into the user's dotfiles
-    draft = real.with_name(f".{real.name}.{os.getpid()}")
     try:
         _parse(path, new)
-        real.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(new)
-        if real.exists():
-            shutil.copymode(real, draft)
-        draft.replace(real)
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, new, is_users_own=True)
     except (Failure, OSError) as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         what = f"The site could not be added to {path}: {error}"
         raise Failure(what, evidence=text, advice="Add those lines yourself.") from error
 

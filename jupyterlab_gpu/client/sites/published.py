@@ -1,7 +1,5 @@
 """Checks a file of sites that a centre or a lab has published, and keeps the user's copies."""
 
-import contextlib
-import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from ..errors import Failure, bad_input
+from ..whole_file import write_whole
 from . import config, toml_file
 from .checker import LARGEST_SHOWN, Checker
 from .definition import LOCAL, Definition
@@ -65,14 +64,10 @@ def keep(publication: Publication, name: str, as_name: str) -> None:
     heading += "# Your own changes go in your config file. To remove the site, delete this one.\n"
     text = heading + tomlkit.dumps({"sites": {as_name: publication.table(name)}})
     path = path_of(as_name)
-    draft = path.with_suffix(f".{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        write_whole(path, text.encode())
     except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         what = f"{path} cannot be written: {error.strerror}."
         raise Failure(what, advice="Make its folder writable, and try again.") from error
 

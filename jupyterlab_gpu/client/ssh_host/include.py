@@ -1,15 +1,13 @@
 """Puts the stanza in a file beside the user's ssh config, and has that config include it."""
 
-import contextlib
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import webencodings
 
 from ..errors import Failure
+from ..whole_file import write_whole
 from .stanza import VERB
 
 _OURS = "gpunb.conf"
@@ -79,19 +77,10 @@ def _read() -> bytes:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """Changes it all at once, or not at all. It may be a link into the user's dotfiles."""
-    real = Path(os.path.realpath(path))
-    draft = real.with_name(f".{real.name}.{os.getpid()}")
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        with open(draft, "wb", opener=lambda name, how: os.open(name, how, 0o600)) as file:
-            file.write(data)
-        if real.exists():
-            shutil.copymode(real, draft)
-        draft.replace(real)
+        write_whole(path, data, mode=0o600, is_users_own=True)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         raise Failure(
             f"{path} cannot be written: {error.strerror}.",
             advice=f"Put what 'gpunb ssh-config' prints at the top of {users_config()} yourself.",

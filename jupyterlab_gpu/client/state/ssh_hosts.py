@@ -5,12 +5,13 @@ They last while its session is attached. Only their owner can read them.
 
 import contextlib
 import json
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
+
+from ..whole_file import write_whole
 
 CONFIG, IDENTITY, KNOWN_HOSTS = "conf", "key", "known_hosts"
 
@@ -43,10 +44,7 @@ def load(name: str) -> SshHost | None:
 def save(name: str, host: SshHost, texts: Mapping[str, str]) -> None:
     """Each file appears whole, because any ssh may be reading the config."""
     for kind, text in {_FACTS: json.dumps(host._asdict()), **texts}.items():
-        draft = path_of(name, "draft")
-        with open(draft, "wb", opener=lambda path, how: os.open(path, how, 0o600)) as file:
-            file.write(text.encode())
-        draft.replace(path_of(name, kind))
+        write_whole(path_of(name, kind), text.encode(), mode=0o600)
 
 
 def forget(session_id: str) -> None:

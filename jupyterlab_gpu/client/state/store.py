@@ -6,26 +6,20 @@ Any of them may be missing or out of date, so no failure here is an error.
 import contextlib
 import hashlib
 import json
-import os
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
+from ..whole_file import write_whole
+
 
 def save(kind: str, key: object, value: object) -> None:
-    """Another process reads the old value or the new one, and never half of it."""
     path = file_of(kind, key)
-    draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(json.dumps(value))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, json.dumps(value).encode())
 
 
 def claim(kind: str, key: object) -> bool:
