@@ -133,12 +133,31 @@ class Setting:
 
 
 LOGIN = (
-    Setting("host", "--host", "DESTINATION", "Log in here instead.", _destination),
+    Setting(
+        "host", "--host", "DESTINATION", "Log in to this host instead of the site's.", _destination
+    ),
     Setting("user", "--user", "NAME", "Your user name on the cluster.", _user),
-    Setting("profile", "--profile", "NAME", "One of the site's profiles; --NAME for short."),
-    Setting("ssh", "--ssh", "NAME", "openssh or paramiko.", _choice("openssh", "paramiko")),
+    Setting(
+        "profile",
+        "--profile",
+        "NAME",
+        "Use one of the site's named sets of options, which "
+        "'gpunb sites' lists. --NAME does the same.",
+    ),
+    Setting(
+        "ssh",
+        "--ssh",
+        "NAME",
+        "The SSH client: openssh (your ssh command), or paramiko (built in).",
+        _choice("openssh", "paramiko"),
+    ),
     Setting("share_login", metavar="DURATION", parse=_duration_or_off),
-    Setting("state_dir", "--state-dir", "PATH", "gpunb's folder on the cluster (~/.gpunb)."),
+    Setting(
+        "state_dir",
+        "--state-dir",
+        "PATH",
+        "Where gpunb keeps its files on the cluster. The default is ~/.gpunb.",
+    ),
     Setting("check_forwarding"),
 )
 #: The keys that decide where a site's sessions are, and how to get there.
@@ -147,36 +166,70 @@ SCHEDULER = Setting(
     "scheduler",
     "--scheduler",
     "NAME",
-    f"{one_of(SCHEDULERS)}; detected unless told.",
+    f"The cluster's scheduler: {one_of(SCHEDULERS)}. By default it is detected.",
     _choice(*SCHEDULERS),
 )
-_GRES_OPTIONS = ", or ".join(f"{s.title}'s {s.gres_option}" for s in QUEUEING if s.gres_option)
+_GRES_OPTIONS = one_of(f"{s.title}'s {s.gres_option}" for s in QUEUEING if s.gres_option)
 RESOURCES = (
-    Setting("gpus", "-G --gpus", "[TYPE:]N", "GPUs to ask for: 1 unless told, 0 for none.", _gpus),
-    Setting("gres", "--gres", "TEXT", f"{_GRES_OPTIONS} for the GPU."),
+    Setting(
+        "gpus",
+        "-G --gpus",
+        "[TYPE:]N",
+        "How many GPUs, as in 2 or A100:2. The default is 1, and 0 asks for none.",
+        _gpus,
+    ),
+    Setting(
+        "gres", "--gres", "TEXT", f"Ask for GPUs in the scheduler's own words: {_GRES_OPTIONS}."
+    ),
     Setting("partition", "-p --partition", "NAME", "Partition or queue."),
-    Setting("time", "-t --time", "DURATION", "Time limit, such as 4h.", units.parse_duration),
+    Setting(
+        "time", "-t --time", "DURATION", "Time limit (walltime), such as 4h.", units.parse_duration
+    ),
     Setting("cpus", "-c --cpus", "N", "CPU cores.", _whole_number(1, 65535)),
-    Setting("mem", "--mem", "SIZE", "Memory, such as 20G.", units.parse_size),
+    Setting("mem", "--mem", "SIZE", "Memory (RAM), such as 20G.", units.parse_size),
     Setting("account", "-A --account", "NAME", "Account to charge."),
     Setting("qos", "--qos", "NAME", "Quality of service."),
     Setting("constraint", "-C --constraint", "TEXT", "Features that the node must have."),
-    Setting("scheduler_args", "--scheduler-arg", "ARG", "Passed on as it is.", repeats=True),
-    Setting("devices", "--devices", "0,2", "The GPUs to use on a plain server.", _devices),
+    Setting(
+        "scheduler_args",
+        "--scheduler-arg",
+        "ARG",
+        "Add an option to the submit command, as in --scheduler-arg=--nice.",
+        repeats=True,
+    ),
+    Setting(
+        "devices", "--devices", "0,2", "Which GPUs to use, on a server with no scheduler.", _devices
+    ),
     SCHEDULER,
-    Setting("launch", "--launch", "COMMAND", f"{one_of(LAUNCHERS)}.", _choice(*LAUNCHERS)),
+    Setting(
+        "launch",
+        "--launch",
+        "COMMAND",
+        f"The command that submits the job: {one_of(LAUNCHERS)}.",
+        _choice(*LAUNCHERS),
+    ),
 )
 ENVIRONMENT = (
-    Setting("modules", "-m --module", "NAME", "A module to load.", repeats=True),
+    Setting("modules", "-m --module", "NAME", "Load this with 'module load'.", repeats=True),
     Setting("conda", "--conda", "NAME|PATH", "A conda environment to activate."),
     Setting("venv", "--venv", "PATH", "A virtual environment to activate."),
     Setting("container", "--container", "IMAGE", "Run in Apptainer or Singularity, with GPUs."),
-    Setting("binds", "--bind", "PATH", "A folder to show in the container.", repeats=True),
-    Setting("pre", "--pre", "COMMAND", "Shell to run first."),
+    Setting("binds", "--bind", "PATH", "Make this folder visible in the container.", repeats=True),
+    Setting(
+        "pre",
+        "--pre",
+        "COMMAND",
+        "A shell command to run in the job, before its environment is loaded.",
+    ),
 )
 WORKSPACE = (
-    Setting("environment", "--environment", "NAME", "An environment that the site defines."),
-    Setting("dir", "--dir", "PATH", "The folder to work in; a project's place there."),
+    Setting("environment", "--environment", "NAME", "Use one of the site's named environments."),
+    Setting(
+        "dir",
+        "--dir",
+        "PATH",
+        "The folder to work in on the cluster. A project's files are sent there.",
+    ),
     Setting("python", metavar="PATH"),
     Setting("kernel_ipc"),
     Setting("record_cells"),
@@ -186,31 +239,40 @@ WORKSPACE = (
     Setting("editor", metavar="COMMAND"),
 )
 SESSION = (
-    Setting("name", "--name", "NAME", "A name for the session."),
+    Setting("name", "--name", "NAME", "A name by which other commands find the session."),
     Setting(
         "idle_timeout",
         "--idle-timeout",
         "DURATION",
-        "Give the GPUs back after this long unused.",
+        "End the session once it has been unused for this long, such as 30m.",
         _duration_or_off,
     ),
 )
-PORT = Setting("port", "--port", "N", "The first port to try (7777).", _whole_number(1024, 65535))
+PORT = Setting(
+    "port",
+    "--port",
+    "N",
+    "The port for Jupyter on this computer, or the next free one. The default is 7777.",
+    _whole_number(1024, 65535),
+)
 ROUTE = Setting(
     "route",
     "--route",
     "NAME",
-    "direct or node-ssh; auto takes whichever is open.",
+    "How the tunnel goes from the login node to the job: direct, node-ssh (a second ssh), or auto "
+    "to try both.",
     _choice("auto", "direct", "node-ssh"),
 )
-NO_BROWSER = Setting("no_browser", "--no-browser", help="Print the address, and open nothing.")
+NO_BROWSER = Setting(
+    "no_browser", "--no-browser", help="Print the address, and do not open a browser."
+)
 TUNNEL = (
     PORT,
     Setting(
         "forwards",
         "--forward",
         "[LOCAL:]PORT",
-        "Also reach this port of the node.",
+        "Also forward this port of the job's node, as for TensorBoard.",
         _forward,
         repeats=True,
     ),
