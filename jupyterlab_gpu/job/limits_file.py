@@ -5,7 +5,8 @@ import os
 from typing import Optional
 
 from .. import proc
-from ..record.contents import read_json, to_json
+from ..record.contents import to_json
+from ..record.typed_json import read_json
 from .current import Limits
 
 

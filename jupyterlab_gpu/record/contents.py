@@ -10,7 +10,6 @@ import unicodedata
 from typing import Any, Mapping, NamedTuple, Optional, Sequence
 
 from .typed_json import from_fields
-from .typed_json import read_json as read_json
 
 FORMAT = 1
 

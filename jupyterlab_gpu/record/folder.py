@@ -7,7 +7,8 @@ import shutil
 from typing import Dict, List, Optional
 
 from . import files
-from .contents import Description, Ended, Problem, Ready, Started, read_json, to_json
+from .contents import Description, Ended, Problem, Ready, Started, to_json
+from .typed_json import read_json
 from .usage import Usage, usage_to_json
 
 # How the session ends is written in these. A disk that has filled meanwhile must not prevent that.

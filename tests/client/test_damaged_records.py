@@ -12,8 +12,8 @@ from jupyterlab_gpu.client.sessions.past import recent_sessions
 from jupyterlab_gpu.client.sessions.stop import stop
 from jupyterlab_gpu.client.sites import settings
 from jupyterlab_gpu.record import files
-from jupyterlab_gpu.record.contents import Closed, Description, Ended, Ready, Started, read_json
-from jupyterlab_gpu.record.typed_json import from_fields
+from jupyterlab_gpu.record.contents import Closed, Description, Ended, Ready, Started
+from jupyterlab_gpu.record.typed_json import from_fields, read_json
 from tests.client.stand_in_cluster import REQUEST
 
 TYPES = {

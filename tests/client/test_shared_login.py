@@ -16,7 +16,8 @@ from jupyterlab_gpu.client.remote.site_login import SiteLogin
 from jupyterlab_gpu.client.schedulers.queue import State
 from jupyterlab_gpu.client.sessions.find import observe_one
 from jupyterlab_gpu.client.sessions.stop import stop
-from jupyterlab_gpu.client.sites.site import LOCAL, Site
+from jupyterlab_gpu.client.sites.definition import LOCAL
+from jupyterlab_gpu.client.sites.site import Site
 from jupyterlab_gpu.record import files
 from jupyterlab_gpu.record.snapshot import LauncherState
 from tests.client.fakes import new_caller, on_thread

@@ -14,9 +14,10 @@ from ..schedulers.queue import State
 from ..sessions.find import all_sessions
 from ..sessions.past import recent_sessions
 from ..sessions.session import Session
+from ..sites.definition import LOCAL
 from ..sites.request import LoginSettings
 from ..sites.settings import Layer, as_options
-from ..sites.site import LOCAL, Site
+from ..sites.site import Site
 from ..ssh.connection import Unreachable
 from ..state import logins
 

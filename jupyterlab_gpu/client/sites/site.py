@@ -15,8 +15,7 @@ from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS
 from ..schedulers.gpu_pools import whole_node_warning
 from ..schedulers.resources import Resources, gres_names_gpu
 from . import config, published, settings
-from .definition import LOCAL as LOCAL
-from .definition import Definition
+from .definition import LOCAL, Definition
 from .place import place_of
 from .project import Project
 from .request import FIRST_PORT, KEEP_VARIABLES, Environment, LoginSettings, Request

@@ -13,8 +13,9 @@ from ...errors import bad_input
 from ...sites import published, toml_file
 from ...sites.checker import LARGEST_SHOWN
 from ...sites.config import config_path
+from ...sites.definition import LOCAL
 from ...sites.project import Project
-from ...sites.site import LOCAL, Site, known_sites
+from ...sites.site import Site, known_sites
 from ...state.projects import approved_project
 from ..options import JSON, VERBOSE
 from ..output import columns, write
