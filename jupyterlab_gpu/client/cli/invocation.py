@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..cancellation import Cancellation
-    from ..launch.whereabouts import Visits
+    from ..launch.command_logins import CommandLogins
     from ..remote.caller import Caller
     from ..remote.site_login import SiteLogin
     from ..sites.request import LoginSettings
@@ -44,13 +44,13 @@ class Invocation:
         cancel_on_signals(self.cancellation)
 
     @cached_property
-    def visits(self) -> "Visits":
-        from ..launch.whereabouts import Visits
+    def logins(self) -> "CommandLogins":
+        from ..launch.command_logins import CommandLogins
 
-        return Visits(self._new_caller)
+        return CommandLogins(self._new_caller)
 
     def site_login(self, login: "LoginSettings") -> "SiteLogin":
-        return self.visits.site_login(login)
+        return self.logins.site_login(login)
 
     def _new_caller(self) -> "Caller":
         from ..remote.caller import Caller

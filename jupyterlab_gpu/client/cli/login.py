@@ -17,7 +17,7 @@ from .site_lookup import IS_NEW_WORK, NAMED_SESSION
 
 def login_settings(site: Site, ended_too: bool = False) -> LoginSettings:
     """How to log in to the site, with any login options that its sessions were started with."""
-    from ..launch.whereabouts import Whereabouts
+    from ..launch.remembered_places import RememberedPlaces
 
     ctx = click.get_current_context()
     run: Invocation = ctx.obj
@@ -26,10 +26,10 @@ def login_settings(site: Site, ended_too: bool = False) -> LoginSettings:
         return way_there.login(is_alias, _ask_for_host)
     ask_once = cache(_ask_for_host)
     is_new_work = bool(ctx.meta.get(IS_NEW_WORK))
-    where = Whereabouts(
-        site, lambda each: each.login(is_alias, ask_once), run.visits, run.view, is_new_work
+    places = RememberedPlaces(
+        site, lambda each: each.login(is_alias, ask_once), run.logins, run.view, is_new_work
     )
-    return where.login(ctx.params.get("session"), ended_too)
+    return places.login(ctx.params.get("session"), ended_too)
 
 
 def _ask_for_host(site: str) -> str:

@@ -115,7 +115,7 @@ def learn_older_sessions(run: Invocation, word: str, sites: Mapping[str, Site]) 
         return
     for login in unread:
         try:
-            if not recent_sessions(run.visits.visit(login)):
+            if not recent_sessions(run.logins.log_in(login)):
                 logins.forget(login)
         except Failure as failure:
             run.view.show(_not_searched(login, word, failure))

@@ -158,7 +158,7 @@ class SiteCommand(click.Command):
             key: checked(key, value) for key, value in given.items() if value not in (None, ())
         }
         try:
-            with closing(ctx.obj.visits):
+            with closing(ctx.obj.logins):
                 self._lookup.resolve(ctx, flags)
                 _revive_background(ctx.obj)
                 return super().invoke(ctx)

@@ -10,7 +10,7 @@ import pytest
 from click.shell_completion import BashComplete
 
 from jupyterlab_gpu.client.cli.main import gpunb
-from jupyterlab_gpu.client.launch import whereabouts
+from jupyterlab_gpu.client.launch import remembered_places
 from jupyterlab_gpu.client.launch.plan import make_plan
 from jupyterlab_gpu.client.sites import project_file
 from jupyterlab_gpu.client.sites.restart import is_from, restart_command
@@ -49,7 +49,9 @@ def place(login):
 
 @pytest.fixture(autouse=True)
 def every_place_has_a_session(monkeypatch):
-    monkeypatch.setattr(whereabouts.Whereabouts, "_sessions_at", lambda *_: [AnySession()])
+    monkeypatch.setattr(
+        remembered_places.RememberedPlaces, "_sessions_at", lambda *_: [AnySession()]
+    )
 
 
 class AnySession:

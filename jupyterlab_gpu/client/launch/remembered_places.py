@@ -1,15 +1,14 @@
-"""Sends a command to where its site's sessions are, if login options took them somewhere else."""
+"""Finds the login for a site's sessions, if they were started with options such as --host.
+
+A place is a host, a user and a state folder.
+"""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from .. import shell
-from ..errors import Failure, bad_input
+from ..errors import bad_input
 from ..events import Notice, View
-from ..remote.caller import Caller
-from ..remote.login_node import LoginNode
-from ..remote.site_login import SiteLogin
 from ..schedulers.queue import State
 from ..sessions.find import all_sessions
 from ..sessions.past import recent_sessions
@@ -20,44 +19,7 @@ from ..sites.settings import Layer, as_options
 from ..sites.site import Site
 from ..ssh.connection import Unreachable
 from ..state import logins
-
-
-class Visits:
-    """The logins that are made to look for sessions. The verb borrows one, to prompt only once."""
-
-    def __init__(self, new_caller: Callable[[], Caller]) -> None:
-        self._new_caller = new_caller
-        self._made: dict[LoginSettings, SiteLogin | Failure] = {}
-        self._open = ExitStack()
-
-    def site_login(self, login: LoginSettings) -> SiteLogin:
-        made = self._made.get(replace(login, flags=()))
-        if isinstance(made, Failure):
-            return _FailedLogin(login, self._new_caller(), made)
-        return SiteLogin(login, self._new_caller(), lender=made)
-
-    def visit(self, login: LoginSettings) -> LoginNode:
-        site_login, key = self.site_login(login), replace(login, flags=())
-        self._made.setdefault(key, self._open.enter_context(site_login))
-        try:
-            return site_login.login_node()
-        except Failure as failure:
-            self._made[key] = failure
-            raise
-
-    def close(self) -> None:
-        self._open.close()
-
-
-class _FailedLogin(SiteLogin):
-    """Fails again in the verb, which may have its own way to report that."""
-
-    def __init__(self, login: LoginSettings, caller: Caller, failure: Failure) -> None:
-        super().__init__(login, caller)
-        self._failure = failure
-
-    def login_node(self) -> LoginNode:
-        raise self._failure
+from .command_logins import CommandLogins
 
 
 @dataclass(frozen=True)
@@ -75,12 +37,12 @@ class _Place:
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class RememberedPlaces:
     """Looks at the places that this computer remembers for a site. With none, it contacts none."""
 
     site: Site
     login_of: Callable[[Site], LoginSettings]
-    visits: Visits
+    command_logins: CommandLogins
     view: View
     #: New work follows options that the user gave, but not those of a project that it is not in.
     is_new_work: bool = False
@@ -99,7 +61,7 @@ class Whereabouts:
             try:
                 sessions = self._sessions_at(place, ended_too)
             except Unreachable as failure:
-                failure.advice += self._way_round(place)
+                failure.advice += self._how_to_avoid(place)
                 silent.append(place)
                 continue
             is_named = wanted and any(session.is_called(wanted) for session in sessions)
@@ -137,7 +99,8 @@ class Whereabouts:
         if place.is_overridden:
             own = {key: value for key, value in own.items() if key == "ssh"}
         inherited = place.given if place.is_overridden else place.inherited
-        node = self.visits.visit(self.login_of(replace(self.site, flags={**inherited, **own})))
+        login = self.login_of(replace(self.site, flags={**inherited, **own}))
+        node = self.command_logins.log_in(login)
         if ended_too:
             return recent_sessions(node)
         live = [session for session in all_sessions(node) if session.state is not State.ENDED]
@@ -168,7 +131,7 @@ class Whereabouts:
             self.view.show(Notice(f"Using {place.options}, as your session there did."))
         return self.login_of(replace(self.site, flags={**place.inherited, **self.site.flags}))
 
-    def _way_round(self, place: _Place) -> str:
+    def _how_to_avoid(self, place: _Place) -> str:
         if not place.inherited:
             return ""
         return (
