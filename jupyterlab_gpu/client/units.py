@@ -9,10 +9,10 @@ _AMOUNT = re.compile(
     rf"({_NUMBER}) *(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *", re.A
 )
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)", re.A)
-_MEGABYTES = {"k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
+_MEBIBYTES = {"k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Far above any real request, and below what overflows in a scheduler or a timer.
 _LONGEST_SECONDS = 3650 * 86400
-_LARGEST_MEGABYTES = 1024**3
+_LARGEST_MEBIBYTES = 1024**3
 _MOST_CHARACTERS = 100  # Python refuses to read a number of thousands of digits
 
 
@@ -52,10 +52,10 @@ def parse_size(text: str) -> int:
     size = re.fullmatch(rf"({_NUMBER}) *([kmgt])(?:i?b)?", text.lower(), re.A)
     if not size:
         raise ValueError("Write a size such as 500M or 20G.")
-    megabytes = float(size[1]) * _MEGABYTES[size[2]]
-    if megabytes > _LARGEST_MEGABYTES:
+    mebibytes = float(size[1]) * _MEBIBYTES[size[2]]
+    if mebibytes > _LARGEST_MEBIBYTES:
         raise ValueError("Give a size of at most 1024T.")
-    return math.ceil(megabytes)
+    return math.ceil(mebibytes)
 
 
 def format_duration(seconds: float) -> str:
@@ -76,8 +76,8 @@ def format_memory(size: float) -> str:
     return f"{round(size / 2**30, 1 if size < 100 * 2**30 else None):g} GiB"
 
 
-def format_size(megabytes: int) -> str:
-    return f"{megabytes}M" if megabytes % 1024 else f"{megabytes // 1024}G"
+def format_size(mebibytes: int) -> str:
+    return f"{mebibytes}M" if mebibytes % 1024 else f"{mebibytes // 1024}G"
 
 
 def format_bytes(size: float) -> str:

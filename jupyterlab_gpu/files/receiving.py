@@ -16,7 +16,7 @@ _WORTH_RESUMING = 1024 * 1024  # bytes
 _BUFFER = 8192  # to name one saves two system calls for each file
 
 
-class Arrival:
+class IncomingFile:
     """A file that is to be written at `path`, if what is there then has the `expected` digest."""
 
     def __init__(self, tree: Tree, path: str, expected: Optional[str]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Optional, Sequence
 from . import names
 from .frames import Closed, Frames
 from .job_copies import note_new_files
-from .receiving import Arrival
+from .receiving import IncomingFile
 from .sending import Outcome, send_file
 from .tree import ERRORS, Listing, Tree, in_words
 
@@ -73,7 +73,7 @@ class _Server:
     def _put(self, files: List[Sequence[Any]]) -> List[Outcome]:
         """Each is a path, and the digest of what it may replace. Their contents follow."""
         note_new_files(self.tree.root, [path for path, replaced in files if replaced is None])
-        return [Arrival(self.tree, *each).receive(self._frames)[1] for each in files]
+        return [IncomingFile(self.tree, *each).receive(self._frames)[1] for each in files]
 
     def _get(self, files: List[Sequence[Any]]) -> None:
         """Each is a path, and what the client has of it. Their contents come before the answer."""

@@ -195,12 +195,12 @@ def test_a_session_that_a_place_no_longer_has_ends_and_is_in_time_forgotten():
         know(session_id, None, login)
     logins.remember(LAB)
 
-    known.note_all_that_are_left(LAB, ["b-0002"])
+    known.note_others_ended(LAB, ["b-0002"])
     assert [each.is_live for each in known.remembered()] == [False, True, True]
 
     path = store.file_of("sessions", "a-0001")
     path.write_text(json.dumps({**json.loads(path.read_text()), "seen": 0}))
-    known.note_all_that_are_left(LAB, ["b-0002"])
+    known.note_others_ended(LAB, ["b-0002"])
     assert [each.id for each in known.remembered()] == ["b-0002", "c-0003"]
 
 
@@ -209,7 +209,7 @@ def test_the_ssh_keys_that_a_killed_process_left_go_when_their_session_is_seen_t
     ssh_hosts.folder().mkdir(parents=True)
     ssh_hosts.save("exp", ssh_hosts.SshHost("exp-0001", "bob", "", ""), {ssh_hosts.IDENTITY: "key"})
 
-    known.note_all_that_are_left(LAB, [])
+    known.note_others_ended(LAB, [])
 
     assert list(ssh_hosts.folder().iterdir()) == []
 

@@ -2,26 +2,26 @@
 
 import pytest
 
-from jupyterlab_gpu.node.usage.own_load import Claim, claim_of, own_load
+from jupyterlab_gpu.node.usage.own_load import Ownership, own_load, ownership_of
 from jupyterlab_gpu.record.contents import Description
 from tests.driver.simulator import MIB, card, job_on_a_node_without_gres, mig_card, mig_slice
 
-ALONE, CHOSEN, ANYONES = Claim(True, True), Claim(True, False), Claim(False, False)
+ALONE, CHOSEN, ANYONES = Ownership(True, True), Ownership(True, False), Ownership(False, False)
 ON_SLURM = {"SLURM_JOB_ID": "1", "CUDA_VISIBLE_DEVICES": "0"}
 ON_GRID_ENGINE = {"JOB_ID": "1", "SGE_ROOT": "/sge", "SGE_JOB_SPOOL_DIR": "/spool"}
 
 
 @pytest.fixture
 def load(report):
-    def read(claim, *pids, visible=None):
+    def read(ownership, *pids, visible=None):
         (gpu,) = report(visible)["gpus"]
-        return own_load(gpu, claim, lambda lineage: lineage[0] in pids)
+        return own_load(gpu, ownership, lambda lineage: lineage[0] in pids)
 
     return read
 
 
 @pytest.mark.parametrize(
-    ("scheduler", "devices", "jobs", "set_up", "claim"),
+    ("scheduler", "devices", "jobs", "set_up", "ownership"),
     [
         ("slurm", None, ON_SLURM, {}, ALONE),
         ("slurm", None, {**ON_SLURM, "SLURM_SHARDS_ON_NODE": "2"}, {}, CHOSEN),
@@ -32,10 +32,10 @@ def load(report):
         ("none", None, {}, {}, ANYONES),
     ],
 )
-def test_only_a_scheduler_keeps_a_card_for_a_job(scheduler, devices, jobs, set_up, claim):
+def test_only_a_scheduler_keeps_a_card_for_a_job(scheduler, devices, jobs, set_up, ownership):
     description = Description(scheduler=scheduler, devices=devices)
 
-    assert claim_of(description, jobs, {**jobs, **set_up}) == claim
+    assert ownership_of(description, jobs, {**jobs, **set_up}) == ownership
 
 
 def test_a_whole_nodes_cards_are_its_jobs_and_half_a_nodes_are_not(tmp_path, monkeypatch):
@@ -43,30 +43,34 @@ def test_a_whole_nodes_cards_are_its_jobs_and_half_a_nodes_are_not(tmp_path, mon
     half = {**whole, "SLURM_JOB_ID": "2", "SLURM_CPUS_ON_NODE": "16"}
     monkeypatch.setenv("PATH", whole["PATH"])
 
-    claims = [claim_of(Description(scheduler="slurm"), each, each) for each in (whole, half)]
+    ownerships = [
+        ownership_of(Description(scheduler="slurm"), each, each) for each in (whole, half)
+    ]
 
-    assert claims == [ALONE, ANYONES]
+    assert ownerships == [ALONE, ANYONES]
 
 
-@pytest.mark.parametrize("claim", [ALONE, CHOSEN, ANYONES])
-def test_a_card_that_only_the_job_is_on_counts_whole(gpus, start, load, claim):
+@pytest.mark.parametrize("ownership", [ALONE, CHOSEN, ANYONES])
+def test_a_card_that_only_the_job_is_on_counts_whole(gpus, start, load, ownership):
     gpus.set(card(utilization=60))
     pid = start("workload.hold(500)")
 
-    assert load(claim, pid) == (60, 500 * MIB, True, False)
+    assert load(ownership, pid) == (60, 500 * MIB, True, False)
 
 
-@pytest.mark.parametrize("claim", [ALONE, CHOSEN, ANYONES])
-def test_beside_another_process_of_the_users_only_the_jobs_part_counts(gpus, start, load, claim):
+@pytest.mark.parametrize("ownership", [ALONE, CHOSEN, ANYONES])
+def test_beside_another_process_of_the_users_only_the_jobs_part_counts(
+    gpus, start, load, ownership
+):
     gpus.set(card())
     pid, other = start("workload.hold(500)"), start("workload.hold(3000)")
 
     gpus.set(card(utilization=90, sample=[f"{pid} 20", f"{other} 70"]))
-    assert load(claim, pid) == (20, 500 * MIB, True, True)
-    assert load(claim) == (0, 0, False, True)
+    assert load(ownership, pid) == (20, 500 * MIB, True, True)
+    assert load(ownership) == (0, 0, False, True)
 
     gpus.set(card(utilization=90, samples_error=3))
-    assert load(claim, pid) == (None, 500 * MIB, True, True)
+    assert load(ownership, pid) == (None, 500 * MIB, True, True)
 
 
 @pytest.mark.parametrize("changes", [{}, {"processes_error": 3}], ids=["unlisted", "no-list"])

@@ -8,7 +8,7 @@ from jupyterlab_gpu.client.errors import Failure
 from jupyterlab_gpu.client.ssh.connection import Lost
 from jupyterlab_gpu.files import names
 from jupyterlab_gpu.files.frames import Frames
-from jupyterlab_gpu.files.receiving import Arrival
+from jupyterlab_gpu.files.receiving import IncomingFile
 from jupyterlab_gpu.files.sending import Heading, Outcome
 from jupyterlab_gpu.files.tree import Tree, link_digest, new_digest, short_hex
 from tests.sync.folders import Link
@@ -144,7 +144,7 @@ def test_a_name_or_link_from_a_faulty_other_end_is_refused(tmp_path, path, link)
     frames.write_fields(*Outcome(link_digest(link) if link else short_hex(new_digest())))
     sent.seek(0)
 
-    _, written = Arrival(Tree(os.fsencode(root)), path, None).receive(frames)
+    _, written = IncomingFile(Tree(os.fsencode(root)), path, None).receive(frames)
 
     assert written.problem
     assert not sent.read()

@@ -97,7 +97,7 @@ class HeldSession:
         finally:
             self._followers.remove(news)
 
-    def see_off(self) -> None:
+    def release_ended(self) -> None:
         """Returns once it has let go of its session, which has ended."""
         if not self._gone.wait(0 if self._caller.needs_login else _ENDING_SECONDS):
             self._caller.cancellation.request(Detached())

@@ -24,7 +24,7 @@ class HeldSessions:
         self.handlers: dict[str, Handler] = {
             "hold": self._hold,
             "restore": self._await_restoring,
-            "ended": self._see_off,
+            "ended": self._release_ended,
         }
         self._on_change = on_change
         self._sessions: dict[str, HeldSession] = {}
@@ -76,10 +76,10 @@ class HeldSessions:
             session.settled.wait(max(0, self._restored_by - time.monotonic()))
         channel.reply()
 
-    def _see_off(self, channel: Channel, request: Message) -> None:
+    def _release_ended(self, channel: Channel, request: Message) -> None:
         """Lets go of a session that the command has seen end."""
         with self._lock:
             session = self._sessions.get(request["session"])
         if session:
-            session.see_off()
+            session.release_ended()
         channel.reply()

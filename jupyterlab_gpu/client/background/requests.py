@@ -50,7 +50,7 @@ def hold(wish: Hold, view: View, until_ready: bool) -> None:
             raise background.has_gone() from error
 
 
-def see_off(session_id: str) -> None:
+def release_ended(session_id: str) -> None:
     """Returns once it has let go of a session that has ended, if it held that."""
     if held.is_remembered(session_id):
         with background.reach() as channel, contextlib.suppress(OSError):

@@ -19,7 +19,7 @@ def with_project_login(site: Site, is_new_work: bool, wanted: str | None, run: I
 
     A verb that manages sessions leaves the project out, if those that it means are elsewhere.
     """
-    way = site.way_from_project() if site.project else {}
+    way = site.login_options_of_project() if site.project else {}
     if not is_new_work:
         site = site.unless_broken()
     if not way:
@@ -34,7 +34,7 @@ def with_project_login(site: Site, is_new_work: bool, wanted: str | None, run: I
         ids = ", ".join(each.id for each in elsewhere)
         text = f"In this project, {site.name} means {options}. That leaves out {ids}, "
         run.view.show(Notice(text + "which 'gpunb list' shows.", warning=True))
-    logins.note_way_of_project(site.name, way)
+    logins.note_options_of_project(site.name, way)
     return replace(site, flags={**way, **site.flags})
 
 

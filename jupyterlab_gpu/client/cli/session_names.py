@@ -8,7 +8,7 @@ from ..errors import Failure, bad_input, say_which
 from ..events import Notice
 from ..sites.project import Project
 from ..sites.request import LoginSettings
-from ..sites.settings import WAY_THERE, Layer
+from ..sites.settings import DESTINATION_KEYS, Layer
 from ..sites.site import Site
 from ..ssh.destination import is_alias
 from ..state import known, logins, projects
@@ -49,7 +49,7 @@ class NamedSession:
                 way["state_dir"] = login.state_dir
         if site.project:
             way["share_login"] = login.share_login
-        own: Layer = {key: site.flags[key] for key in WAY_THERE if key in site.flags}
+        own: Layer = {key: site.flags[key] for key in DESTINATION_KEYS if key in site.flags}
         return replace(outside, flags={**way, **own})
 
 

@@ -100,7 +100,9 @@ class SiteLookup:
             return None
         if not (self.project and project_site.implies_its_site(self.project)):
             return session_names.only_live(self._verb.name) if self._verb.needs_site else None
-        if not self._wants_one_site(ctx, {}) or not flags.keys().isdisjoint(settings.WAY_THERE):
+        if not self._wants_one_site(ctx, {}) or not flags.keys().isdisjoint(
+            settings.DESTINATION_KEYS
+        ):
             return None
         own = project_site.own_session(self.project, self._verb.name, ctx.obj)
         return NamedSession(own, own.id) if own else None

@@ -84,7 +84,7 @@ class RememberedPlaces:
             if is_elsewhere or given.get("profile") not in (None, *self.site.profiles):
                 continue
             inherited = {key: value for key, value in given.items() if key not in asked}
-            if self.is_new_work and logins.is_way_of_project(self.site.name, inherited):
+            if self.is_new_work and logins.are_options_of_project(self.site.name, inherited):
                 continue
             is_overridden = asked.get("user", login.user) != login.user or (
                 "profile" in given and asked.get("profile") not in (None, given["profile"])

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from ...files.frames import Closed, Frames
-from ...files.receiving import Arrival
+from ...files.receiving import IncomingFile
 from ...files.sending import Outcome, send_file
 from ...files.tree import Listing, Tree
 from .. import shell
@@ -104,13 +104,13 @@ class ProjectFolder:
         return [Outcome(*each) for each in self._answer()]
 
     def get(
-        self, arrivals: Mapping[str, Arrival], on_bytes: Callable[[int], None]
+        self, incoming: Mapping[str, IncomingFile], on_bytes: Callable[[int], None]
     ) -> Iterator[tuple[Outcome, Outcome]]:
         """Fetches files by their paths there. Yields how each was read, and how it was written."""
-        self._frames.write_packed(["get", [(p, each.resume()) for p, each in arrivals.items()]])
+        self._frames.write_packed(["get", [(p, each.resume()) for p, each in incoming.items()]])
         self._frames.flush()
-        for arrival in arrivals.values():
-            yield arrival.receive(self._frames, on_bytes)
+        for file in incoming.values():
+            yield file.receive(self._frames, on_bytes)
         self._answer()
 
     def _ask(self, *request: object) -> Any:

@@ -42,12 +42,12 @@ def merge_pools(of_nodes: Iterable[GpuPool]) -> list[GpuPool]:
 
 
 #: For each GPU: a core beside the kernel's own to load data, and room for a framework.
-LEAST_CORES, LEAST_MEGABYTES = 2, 4096
+LEAST_CORES, LEAST_MEBIBYTES = 2, 4096
 
 
 def would_starve_gpus(gpus: int, cpus: int, mebibytes: int | None) -> bool:
     return cpus < LEAST_CORES * gpus or (
-        mebibytes is not None and mebibytes < LEAST_MEGABYTES * gpus
+        mebibytes is not None and mebibytes < LEAST_MEBIBYTES * gpus
     )
 
 

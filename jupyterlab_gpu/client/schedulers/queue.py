@@ -61,7 +61,7 @@ def session_at(path: str) -> str | None:
     return found[1] if found else None
 
 
-def live_last(jobs: Iterable[tuple[str, Job]]) -> dict[str, Job]:
+def one_job_per_key(jobs: Iterable[tuple[str, Job]]) -> dict[str, Job]:
     """A job for each key. Of several, it is one that has yet to end, so that none is leaked."""
     return dict(sorted(jobs, key=lambda pair: pair[1].state is not State.ENDED))
 

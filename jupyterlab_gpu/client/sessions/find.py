@@ -10,7 +10,7 @@ from ...record.snapshot import LauncherState, Record
 from ..remote.login_node import LoginNode
 from ..schedulers import SCHEDULERS
 from ..schedulers.asking import Command
-from ..schedulers.queue import Job, State, Submission, live_last
+from ..schedulers.queue import Job, State, Submission, one_job_per_key
 from ..schedulers.scheduler import Scheduler
 from ..state import known
 from ..state.known import KnownSession
@@ -22,7 +22,7 @@ _LOG_BYTES = 32768
 
 def all_sessions(node: LoginNode) -> list[Session]:
     """Every session whose record the last survey found open. It closes those that have gone."""
-    known.note_all_that_are_left(node.login, (each.session_id for each in node.survey.records))
+    known.note_others_ended(node.login, (each.session_id for each in node.survey.records))
     return noted(node, by_session(_tidied(node, observe(node, node.survey.records))))
 
 
@@ -121,7 +121,7 @@ def find_jobs(
         listed = scheduler.list_jobs(user, list(named), arguments, node.ask)
         if listed is None:
             return {}
-        by_name = live_last((job.name, job) for job in listed)
+        by_name = one_job_per_key((job.name, job) for job in listed)
         found = {session_id: by_name.get(name) for name, session_id in named.items()}
     unlisted = [record for record in records if not found.get(record.id)]
     lost = [r for r in unlisted if r.id not in found or _may_be_hidden(scheduler, r)]

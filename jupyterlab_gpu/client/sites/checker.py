@@ -63,7 +63,7 @@ class Checker:
                 with contextlib.suppress(ValueError):  # a number can be too long to print
                     fault = f"cannot be {value!r}"
                 raise self.mistake(prefix + key, fault, str(error)) from error
-            if key in settings.WAY_THERE and layer[key] is None and not self.is_users_own:
+            if key in settings.DESTINATION_KEYS and layer[key] is None and not self.is_users_own:
                 raise self.mistake(prefix + key, "cannot be empty", "Leave it out.")
             if key in ("host", "user"):
                 self.check_for_ssh(prefix + key, layer[key])

@@ -161,7 +161,7 @@ LOGIN = (
     Setting("check_forwarding"),
 )
 #: The keys that decide where a site's sessions are, and how to get there.
-WAY_THERE = ("host", "user", "ssh", "state_dir")
+DESTINATION_KEYS = ("host", "user", "ssh", "state_dir")
 SCHEDULER = Setting(
     "scheduler",
     "--scheduler",

@@ -46,7 +46,7 @@ class Site:
 
     @property
     def is_this_computer(self) -> bool:
-        return self.name == LOCAL and "host" not in self._way_there
+        return self.name == LOCAL and "host" not in self._destination_settings
 
     @cached_property
     def settings(self) -> Layer:
@@ -59,11 +59,15 @@ class Site:
         merged = overlay([self._expand(layer) for layer in layers])
         return {key: value for key, value in merged.items() if value is not None}
 
-    def way_from_project(self) -> Layer:
+    def login_options_of_project(self) -> Layer:
         """The login options that would lead from outside the project to where it leads."""
         outside = replace(self, project=None)
-        usual = {**({} if outside.preset else {"host": self.name}), **outside._way_there}
-        return {key: value for key, value in self._way_there.items() if usual.get(key) != value}
+        usual = {**({} if outside.preset else {"host": self.name}), **outside._destination_settings}
+        return {
+            key: value
+            for key, value in self._destination_settings.items()
+            if usual.get(key) != value
+        }
 
     def unless_broken(self) -> "Site":
         """Without its project, if that makes no request: sessions must stay within reach."""
@@ -83,10 +87,10 @@ class Site:
     ) -> LoginSettings:
         """How to log in. A preset's host may be missing, and an ssh alias of its name beats it."""
         host = self.settings.get("host")
-        given = {key: self.flags[key] for key in settings.WAY_THERE if self.flags.get(key)}
+        given = {key: self.flags[key] for key in settings.DESTINATION_KEYS if self.flags.get(key)}
         profile = replace(self, project=None).profiles.get(self.flags.get("profile", ""), {})
-        if not profile.keys().isdisjoint(settings.WAY_THERE):
-            given["profile"] = self.flags["profile"]  # it is part of the way there
+        if not profile.keys().isdisjoint(settings.DESTINATION_KEYS):
+            given["profile"] = self.flags["profile"]  # as it says where to log in
         if self.preset:
             presets_own = "host" not in {**given, **(self.own.settings if self.own else {})}
             if presets_own and host == self.preset.settings.get("host") and is_ssh_alias(self.name):
@@ -172,9 +176,9 @@ class Site:
         return {key: value for key, value in self.project.settings.items() if key not in left_out}
 
     @property
-    def _way_there(self) -> Layer:
+    def _destination_settings(self) -> Layer:
         merged = overlay([*self._layers_of_site, self._layer_of_project, self.flags])
-        return {key: merged[key] for key in settings.WAY_THERE if merged.get(key)}
+        return {key: merged[key] for key in settings.DESTINATION_KEYS if merged.get(key)}
 
     def _place(self, project: Project) -> str | None:
         own = overlay([self._layer_of_project, self.flags]).get("dir")

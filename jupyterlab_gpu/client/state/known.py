@@ -89,8 +89,8 @@ def note_end(session_id: str, was_stopped: bool = False) -> None:
         _save(replace(session, is_live=False, seen=time.time(), was_stopped=was_stopped))
 
 
-def note_all_that_are_left(login: LoginSettings, session_ids: Iterable[str]) -> None:
-    """Any other session of that place has ended. Those that ended long ago are forgotten."""
+def note_others_ended(login: LoginSettings, session_ids: Iterable[str]) -> None:
+    """Notes that every session of that place but these has ended, and forgets the oldest."""
     sessions, left = remembered(), set(session_ids)
     for each in sessions:
         if each.is_live and each.is_at(login) and each.id not in left:

@@ -37,15 +37,16 @@ def options_of(login: LoginSettings) -> dict[str, str]:
     return {name[2:].replace("-", "_"): value for name, value in zip(names, values, strict=False)}
 
 
-def note_way_of_project(site: str, way: Layer) -> None:
+def note_options_of_project(site: str, options: Layer) -> None:
     """Notes that a project gave those options, and not the user."""
-    ways = store.load("project-logins", site) or []
-    if way not in ways:
-        store.save("project-logins", site, [*ways, way])
+    noted = store.load("project-logins", site) or []
+    if options not in noted:
+        store.save("project-logins", site, [*noted, options])
 
 
-def is_way_of_project(site: str, options: Layer) -> bool:
-    return any(way.items() <= options.items() for way in store.load("project-logins", site) or [])
+def are_options_of_project(site: str, options: Layer) -> bool:
+    noted = store.load("project-logins", site) or []
+    return any(each.items() <= options.items() for each in noted)
 
 
 def file_of(login: LoginSettings) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...files import names, stamps
-from ...files.receiving import Arrival
+from ...files.receiving import IncomingFile
 from ..errors import Failure
 from ..events import View
 from ..remote.site_login import SiteLogin
@@ -75,17 +75,17 @@ class _Pull:
         done, here, there = self._done, self._here, self._there
         compared = self._sides.compare(there.with_content(), here.entries, there.entries)
         done.problems = {**here.unreadable, **compared.problems, **self._out_of_reach()}
-        arrivals: dict[str, Arrival] = {}
+        incoming: dict[str, IncomingFile] = {}
         for path, file in sorted(compared.differing.items()):
             action = for_pull(file, is_named=bool(self._named))
             if action is not Action.NOTHING and (obstacle := self._obstacle(path)):
                 done.problems.setdefault(obstacle, "it is a folder on only one side")
             elif action is Action.COPY:
-                arrivals[path] = Arrival(self._sides.tree, path, file.here)
+                incoming[path] = IncomingFile(self._sides.tree, path, file.here)
             elif action is Action.CONFLICT:
                 beside = _name_of_copy(path, there.entries[path])
-                arrivals[path] = Arrival(self._sides.tree, beside, None)
-        self._fetch(arrivals)
+                incoming[path] = IncomingFile(self._sides.tree, beside, None)
+        self._fetch(incoming)
         done.missing = self._missing()
         done.ignored = sorted(
             path for path in self._ignored if path.rstrip("/") not in here.entries
@@ -144,25 +144,25 @@ class _Pull:
             return False
         return path in self._here.entries and not self._sides.ignore.ignores(path)
 
-    def _fetch(self, arrivals: dict[str, Arrival]) -> None:
+    def _fetch(self, incoming: dict[str, IncomingFile]) -> None:
         done = self._done
-        if not arrivals:
+        if not incoming:
             return
-        sizes = {path: stamps.size_of(self._there.entries[path]) for path in arrivals}
-        meter = ProgressMeter(self._view, "Fetching", len(arrivals), sum(sizes.values()))
-        outcomes = self._sides.remote.get(arrivals, meter.add)
-        for (path, arrival), (read, written) in zip(arrivals.items(), outcomes, strict=True):
+        sizes = {path: stamps.size_of(self._there.entries[path]) for path in incoming}
+        meter = ProgressMeter(self._view, "Fetching", len(incoming), sum(sizes.values()))
+        outcomes = self._sides.remote.get(incoming, meter.add)
+        for (path, file), (read, written) in zip(incoming.items(), outcomes, strict=True):
             if written.problem:
                 where = "on the cluster, " if read.problem else ""
                 done.problems[path] = where + written.problem
                 continue
             # After a conflict, the cluster's version is safe here, so a push may replace it.
-            here = written.stamp if arrival.path == path else ""
+            here = written.stamp if file.path == path else ""
             self._sides.synced.files[path] = Agreed(read.digest, here, read.stamp, was_sent=False)
-            if arrival.path == path:
+            if file.path == path:
                 done.fetched[path] = stamps.size_of(read.stamp)
             else:
-                done.conflicts[path] = arrival.path
+                done.conflicts[path] = file.path
 
 
 def _nearest(path: str, others: list[str]) -> str | None:

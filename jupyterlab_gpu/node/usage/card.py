@@ -6,7 +6,7 @@ from .own_load import Load
 from .series import Series
 
 
-class Card:
+class CardSamples:
     def __init__(self, gpu: Gpu, is_given: bool) -> None:
         #: One that was not given to the job becomes so when a process of the job is seen on it.
         self.is_the_jobs = is_given

@@ -11,9 +11,9 @@ from ...job.current import CurrentJob
 from ...job.usage import ProcessTree
 from ...record.contents import Description
 from ...record.usage import Usage
-from .card import Card
+from .card import CardSamples
 from .gpu_source import GpuSource, environment_of_work, has_no_gpu
-from .own_load import Claim, claim_of, own_load
+from .own_load import Ownership, own_load, ownership_of
 from .pace import Pace
 
 _BUDGET = 0.001
@@ -30,17 +30,17 @@ class GpuWatch:
         self.has_none = False
         self._description, self._job = description, job
         self._source: Optional[GpuSource] = None
-        self._claim = Claim(given=False, alone=False)
+        self._ownership = Ownership(given=False, alone=False)
         self._is_shared = self._is_closed = False
         self._work: Optional[ProcessTree] = None
         self._age = 0.0
         self._lock = threading.Lock()  # never held during a read, which can hang
-        self._cards: Dict[object, Card] = {}
+        self._cards: Dict[object, CardSamples] = {}
         self._problem: Optional[str] = None
 
     def read_from(self, source: GpuSource, is_shared: bool) -> None:
         """One that `is_shared` with the idle clock stays open even if there are no GPUs."""
-        self._claim = claim_of(self._description, os.environ, source.environ)
+        self._ownership = ownership_of(self._description, os.environ, source.environ)
         self._source, self._is_shared = source, is_shared
 
     def read_as_the_work_would(self) -> None:
@@ -84,12 +84,12 @@ class GpuWatch:
             return None
 
     def _add(self, start: float, end: float, report: Report) -> None:
-        loads = [own_load(gpu, self._claim, self._is_the_jobs) for gpu in report["gpus"]]
+        loads = [own_load(gpu, self._ownership, self._is_the_jobs) for gpu in report["gpus"]]
         with self._lock:
             for gpu, load in zip(report["gpus"], loads):
                 identity = gpu["uuid"], gpu["smi_index"], gpu["cuda_index"]
                 if identity not in self._cards:
-                    self._cards[identity] = Card(gpu, self._claim.given)
+                    self._cards[identity] = CardSamples(gpu, self._ownership.given)
                 self._cards[identity].add(start, end, gpu, load)
             are_anyones = self._cards and not any(c.is_the_jobs for c in self._cards.values())
             self._problem = _NONE_USED if are_anyones else report["problem"]

@@ -9,11 +9,11 @@ from ...job.current import DEVICE_VARIABLES
 from ...record.contents import Description
 
 #: Says from a process's pid and its ancestors' whether it is the job's.
-Kinship = Callable[[Sequence[int]], bool]
+IsTheJobs = Callable[[Sequence[int]], bool]
 
 
-class Claim(NamedTuple):
-    """What the job may say of the cards that it sees."""
+class Ownership(NamedTuple):
+    """How far the cards that the job sees are its own."""
 
     given: bool  # they were chosen for it. If not, a card counts once the job has used it
     alone: bool  # and a scheduler keeps them for it, so load that no process explains is its own
@@ -28,19 +28,21 @@ class Load(NamedTuple):
     has_others: bool
 
 
-def claim_of(description: Description, jobs: Mapping[str, str], works: Mapping[str, str]) -> Claim:
+def ownership_of(
+    description: Description, jobs: Mapping[str, str], works: Mapping[str, str]
+) -> Ownership:
     """From the job's own variables, and those by which the work sees the cards."""
     if any(jobs.get(name) != works.get(name) for name in DEVICE_VARIABLES):
-        return Claim(given=False, alone=False)  # the user's own set-up chose, perhaps wrongly
+        return Ownership(given=False, alone=False)  # the user's own set-up chose, perhaps wrongly
     if not description.has_scheduler:
-        return Claim(given=bool(description.devices), alone=False)
+        return Ownership(given=bool(description.devices), alone=False)
     grant = gpu_grant(jobs)
     given = not grant.unnamed_by or any(name in jobs for name in DEVICE_VARIABLES)
-    return Claim(given, alone=given and not grant.shared)
+    return Ownership(given, alone=given and not grant.shared)
 
 
-def own_load(gpu: Gpu, claim: Claim, is_the_jobs: Kinship) -> Load:
-    alone = claim.alone and not gpu["shared"]
+def own_load(gpu: Gpu, ownership: Ownership, is_the_jobs: IsTheJobs) -> Load:
+    alone = ownership.alone and not gpu["shared"]
     if gpu["holders"] is None:
         utilization, memory = (gpu["utilization"], gpu["memory_used"]) if alone else (None, None)
         return Load(utilization, memory, is_there=False, has_others=False)
@@ -62,7 +64,7 @@ def own_load(gpu: Gpu, claim: Claim, is_the_jobs: Kinship) -> Load:
     return Load(None if gpu["utilization"] is None else 0, 0, is_there=False, has_others=True)
 
 
-def _is_ours(holder: Holder, is_the_jobs: Kinship, alone: bool) -> bool:
+def _is_ours(holder: Holder, is_the_jobs: IsTheJobs, alone: bool) -> bool:
     """A process that has just ended is unknown, or is known only by its ancestors."""
     if holder["kind"] == "process":
         return is_the_jobs(holder["lineage"])

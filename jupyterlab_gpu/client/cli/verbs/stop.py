@@ -5,7 +5,7 @@ import sys
 import click
 
 from ...attach.redirect_page import remove_redirect_page
-from ...background.requests import see_off
+from ...background.requests import release_ended
 from ...errors import FAILED, Failure, bad_input
 from ...remote.login_node import LoginNode
 from ...schedulers.queue import State
@@ -99,7 +99,7 @@ def _stop(node: LoginNode, session: Session) -> None:
         write(sys.stdout, f"{session.id} had already ended. {session.ending.message}")
     else:
         write(sys.stdout, stop_for_user(node, session.id, bool(session.suspension)))
-    see_off(session.id)
+    release_ended(session.id)
 
 
 def _say_how_it_went(run: Invocation, node: LoginNode, sessions: list[Session]) -> None:

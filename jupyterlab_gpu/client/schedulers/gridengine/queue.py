@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..asking import Ask, Command, only_lines
-from ..queue import Job, Queue, State, Submission, live_last, session_at
+from ..queue import Job, Queue, State, Submission, one_job_per_key, session_at
 from .qstat import qstat_xml
 from .states import USUAL_SUBMIT_LINES, read_job
 
@@ -42,7 +42,9 @@ class GridEngineQueue(Queue):
                 owned = _jobs_of_sessions(ids, ask)
                 if owned is None:
                     return None
-                found |= live_last((s, listed.get(job.id, job)) for s, job in owned if s in wanted)
+                found |= one_job_per_key(
+                    (s, listed.get(job.id, job)) for s, job in owned if s in wanted
+                )
         return found
 
     def explain_wait(self, job: Job, ask: Ask) -> Job:

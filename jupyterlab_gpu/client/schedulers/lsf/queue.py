@@ -7,7 +7,7 @@ from dataclasses import replace
 from ....job.lsf_details import PLAIN_ANSWERS, Details, read_details, was_killed_on_request
 from ....record.contents import job_name
 from ..asking import Answer, Ask, Command, only_records
-from ..queue import Job, Queue, State, Submission, live_last, session_at
+from ..queue import Job, Queue, State, Submission, one_job_per_key, session_at
 from .states import USUAL_SUBMIT_LINES, ended_job, has_ended, read_job
 
 _ANSWER_SECONDS = 30
@@ -52,7 +52,7 @@ class LsfQueue(Queue):
             return None
         ours = [(s.session_id, d) for s in submissions for d in listed if _is_job_of(s, d, user)]
         jobs = _jobs([details for _, details in ours], ask)
-        return live_last(zip((session for session, _ in ours), jobs, strict=True))
+        return one_job_per_key(zip((session for session, _ in ours), jobs, strict=True))
 
     def past_jobs(
         self, user: str, submissions: Sequence[Submission], arguments: Command, ask: Ask

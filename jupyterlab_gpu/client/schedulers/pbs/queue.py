@@ -13,7 +13,7 @@ from email.utils import parsedate
 from ....record import files
 from ....record.contents import job_name
 from ..asking import Ask, Command, for_each, only_lines
-from ..queue import Job, Queue, State, Submission, live_last
+from ..queue import Job, Queue, State, Submission, one_job_per_key
 from .qstat import Attributes, read_records, unfolded
 from .states import JOB_ID, STATE_ATTRIBUTES, awaited_jobs, ending_in_log, read_job
 
@@ -139,7 +139,7 @@ def _by_session(
     records: Records, user: str, submissions: Sequence[Submission], ask: Ask
 ) -> dict[str, Job]:
     """Those that are these sessions' jobs. An id proves nothing, as it may have been reused."""
-    return live_last(
+    return one_job_per_key(
         (session, _job(id, facts, ask))
         for id, facts in records.items()
         if facts.get("Job_Owner", user).partition("@")[0] == user

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..asking import Ask, Command, for_each, only_lines
-from ..queue import Job, Queue, State, Submission, live_last, session_at
+from ..queue import Job, Queue, State, Submission, one_job_per_key, session_at
 from .queries import UNFILTERED, cluster_option, marked_format, marked_rows
 from .states import USUAL_SUBMIT_LINES, Row, read_job
 
@@ -48,7 +48,7 @@ class SlurmQueue(Queue):
         if answer.status:
             return None
         wanted = {each.session_id for each in submissions}
-        found = live_last(
+        found = one_job_per_key(
             (session, read_job(Row(id, "", *facts)))
             for id, *facts, folder, script in marked_rows(answer, 9)
             if (session := session_at(script) or session_at(folder)) and session in wanted
