@@ -8,7 +8,7 @@ from .jupyter import Jupyter
 
 
 def is_cell_running(jupyter: Jupyter, runtime: str) -> bool:
-    """True also if Jupyter does not answer."""
+    """Whether any kernel is busy. True also if Jupyter does not answer."""
     kernels = jupyter.listing("api/kernels")
     is_busy = kernels is None or any(each.get("execution_state") == "busy" for each in kernels)
     return is_busy or is_any_locked(runtime)

@@ -8,9 +8,10 @@ from .exceptions import SessionFailed
 
 
 def choose_cards(chosen: str, environ: MutableMapping[str, str]) -> None:
-    """The job's script has put `chosen` in CUDA_VISIBLE_DEVICES, which is right for NVIDIA's.
+    """On an AMD machine, sets ROCm's variable to the `chosen` cards.
 
-    ROCm counts cards in another order than amd-smi, whose numbers these are.
+    They are amd-smi's numbers, and ROCm counts in another order. For NVIDIA's cards, the job's
+    script has set CUDA_VISIBLE_DEVICES already.
     """
     if not detect.is_amd(environ):
         return

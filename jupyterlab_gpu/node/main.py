@@ -90,7 +90,7 @@ def _signal_in(code: Optional[int]) -> Optional[int]:
 
 
 def _exit_status(folder: Folder, ended: Ended) -> int:
-    """For a batch job it is 0 only if the work succeeded, as other jobs may depend on that."""
+    """The job's status. A batch job's is 0 only on success, as other jobs may depend on it."""
     scheduler = folder.description.scheduler
     current = job.find(os.environ, scheduler) or job.JOB_TYPES.get(scheduler)
     if ended.reason == "failed" or (current and ended.status in current.reserved_statuses):

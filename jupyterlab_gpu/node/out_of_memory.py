@@ -16,7 +16,7 @@ class MemoryWatch:
         self._killed_at = float("-inf")
 
     def look(self) -> None:
-        """To be called every second or so."""
+        """Notes any new kill. To be called every second or so."""
         before, self._count = self._count, self._kills.count()
         if before is not None and (self._count or 0) > before:
             self._killed_at = time.monotonic()

@@ -40,7 +40,7 @@ class ProjectCopy:
                 "Then submit it again.",
             ) from error
         os.environ.update(self._folders_in_copy(job))
-        keep_running("returning results", lambda: self._keep_showing(results))
+        keep_running("returning results", lambda: self._keep_returning(results))
 
     def close(self) -> None:
         self._is_over.set()
@@ -51,7 +51,7 @@ class ProjectCopy:
             log(failure)
 
     def _folders_in_copy(self, job: Optional[CurrentJob]) -> Dict[str, str]:
-        """A script is submitted from the real folder, where its output files then are."""
+        """The variables that name a script's folder, pointed at the copy, not the real one."""
         if not self._folder.description.runs_script:
             return {}
         names = (variables.JOB_DIR, *(job.folder_variables if job else ()))
@@ -59,7 +59,7 @@ class ProjectCopy:
             name: self._copy.counterpart(os.environ[name]) for name in names if name in os.environ
         }
 
-    def _keep_showing(self, results: Results) -> None:
+    def _keep_returning(self, results: Results) -> None:
         took = 0.0
         while not self._is_over.wait(max(_LEAST_PAUSE_SECONDS, took * _PAUSE_PER_SECOND_OF_WORK)):
             began = time.monotonic()

@@ -111,7 +111,7 @@ class Reaper:
         return bool(orders)
 
     def _follow_suspension(self, suspended: bool) -> None:
-        """A scheduler may suspend a job by stopping its process group, which the work is not in."""
+        """Stops and resumes the work with the supervisor, whose group a scheduler may stop."""
         if suspended and not self._suspended:
             self._suspended = {pid for pid in descendants() if not is_stopped(pid)}
             signal_each(list(self._suspended), signal.SIGSTOP)

@@ -83,7 +83,7 @@ class Shells:
                 each.stop()
 
     def _start(self, command: List[str], manner: str, **options: Any) -> Optional[Work]:
-        """None if the job is ending."""
+        """Starts it under a reaper. None if the job is ending."""
         with self._lock:
             if self.is_closed:
                 return None

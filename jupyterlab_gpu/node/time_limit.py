@@ -69,7 +69,7 @@ class TimeLimit:
         return self._kind is None and self._is_within(1) and self._was_answered
 
     def _is_within(self, seconds: float) -> bool:
-        """A limit may have been extended, and is when a job was suspended. So it asks first."""
+        """Whether the end is that near, by a recent answer: the limit may have been extended."""
         is_fresh = self._gets_no_warning or not self._needs_asking(seconds, ahead=0)
         return self.seconds_left <= seconds and is_fresh
 

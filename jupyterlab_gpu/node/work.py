@@ -41,15 +41,15 @@ class Work:
         self._unstarted: Optional[int] = None
         self._gone = False
         self._lock = threading.Lock()
-        self._line, its_line = socket.socketpair()
+        self._socket, its_socket = socket.socketpair()
         script = os.path.abspath(reaper.__file__)
         words = [sys.executable, "-I", script, manner, str(open_files.ORIGINAL), *leftovers]
-        with its_line, _starting:
+        with its_socket, _starting:
             self._reaper = subprocess.Popen(
-                [*words, "--", *command], stdin=its_line.fileno(), **options
+                [*words, "--", *command], stdin=its_socket.fileno(), **options
             )
             _reapers.add(self._reaper.pid)
-        self._line.setblocking(False)
+        self._socket.setblocking(False)
         self.output = self._reaper.stdout
 
     def is_gone(self) -> bool:
@@ -60,7 +60,7 @@ class Work:
             self._gone = self._reaper.poll() is not None
             self._read_reports()
             if self._gone:
-                self._line.close()
+                self._socket.close()
                 _reapers.discard(self._reaper.pid)
                 if self._reaper.returncode:
                     end_strays()
@@ -100,11 +100,11 @@ class Work:
 
     def _order(self, word: str, number: int) -> None:
         with self._lock, contextlib.suppress(OSError):  # the reaper has ended
-            self._line.sendall(f"{word} {int(number)}\n".encode())
+            self._socket.sendall(f"{word} {int(number)}\n".encode())
 
     def _read_reports(self) -> None:
         with contextlib.suppress(OSError):
-            for word, number in map(str.split, self._line.recv(1 << 20).decode().splitlines()):
+            for word, number in map(str.split, self._socket.recv(1 << 20).decode().splitlines()):
                 if word == reaper.EXITED:
                     self.status = int(number)
                 elif word == reaper.UNSTARTED:

@@ -73,7 +73,7 @@ class Folder:
         return int(seconds[:9]) if seconds.isdecimal() else None
 
     def count_heartbeats(self) -> int:
-        """Opens the file, which gets past NFS's cached size."""
+        """The number of beats so far. It reads the file, which gets past NFS's cached size."""
         return len(self._read(files.HEARTBEAT)) if self.has(files.HEARTBEAT) else 0
 
     def output_sizes(self) -> Dict[str, int]:
@@ -104,7 +104,7 @@ class Folder:
         self._write(files.ENDED, to_json(ended))
 
     def write_usage_so_far(self, number: int, usage: Usage) -> None:
-        """The one before stays, for a reader whose listing of the folder is a little old."""
+        """Writes a sample. The one before stays, for a reader whose listing is a little old."""
         with contextlib.suppress(FileExistsError):
             os.mkdir(self.path(files.SAMPLES))
         with contextlib.suppress(FileNotFoundError):

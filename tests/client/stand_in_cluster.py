@@ -83,13 +83,17 @@ class StandInCluster:
         site = SiteLogin(LoginSettings("lab", "login"), new_caller())
         return SessionOwner(site), site.caller
 
+    def log_in(self):
+        """The LoginNode of a new command."""
+        return self.new_owner()[0].login_node()
+
     def submit(self):
         """A session that some earlier command has queued."""
         return self.new_owner()[0].start(REQUEST, new=True)
 
     def renew(self, session):
         """Queues that session's next job, as another command."""
-        return renew(self.new_owner()[0].login_node(), session.id, lambda _: REQUEST, now=False)
+        return renew(self.log_in(), session.id, lambda _: REQUEST, now=False)
 
     def before(self, call, action):
         """Calls `action` once, just before that function of scripts/login_node/ next runs."""

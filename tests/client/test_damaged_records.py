@@ -37,15 +37,11 @@ def ready(slurm):
     return session
 
 
-def new_node(slurm):
-    return slurm.new_owner()[0].login_node()
-
-
 @pytest.mark.parametrize("name", TYPES)
 @pytest.mark.parametrize("damage", ["", "{}", wrong_types], ids=["empty", "bare", "wrong types"])
 def test_it_is_listed_and_stopped(slurm, ready, name, damage):
     slurm.write(ready, name, damage(TYPES[name]) if callable(damage) else damage)
-    node = new_node(slurm)
+    node = slurm.log_in()
 
     assert [session.state.value != "ended" for session in recent_sessions(node)] == [True]
     stop(node, choose(node, "stop", None, None, damaged_too=True).id)
@@ -69,12 +65,12 @@ def test_it_is_listed_and_stopped(slurm, ready, name, damage):
     ],
 )
 def test_a_file_that_leads_to_the_session_is_named_and_never_waited_for(slurm, ready, name, damage):
-    assert choose_live(new_node(slurm), "attach", None, None).id == ready.id
+    assert choose_live(slurm.log_in(), "attach", None, None).id == ready.id
     slurm.write(ready, name, damage((slurm.folder(ready) / name).read_text()))
     owner = slurm.new_owner()[0]
 
     with pytest.raises(Failure, match=f"/{name} is damaged"):
-        choose_live(new_node(slurm), "attach", None, None)
+        choose_live(slurm.log_in(), "attach", None, None)
     with pytest.raises(Failure, match=f"/{name} is damaged") as failure:
         owner.await_ready(owner.start(REQUEST, new=False))
 
@@ -97,7 +93,7 @@ def test_a_damaged_description_is_met_with_the_command_that_stops_its_job(slurm,
     slurm.write(ready, files.DESCRIPTION, "")
 
     with pytest.raises(Failure, match=r"session\.json is damaged") as failure:
-        choose_live(new_node(slurm), "attach", None, None)
+        choose_live(slurm.log_in(), "attach", None, None)
 
     assert "gpunb stop lab" in failure.value.advice
 
@@ -107,7 +103,7 @@ def test_a_damaged_record_is_not_closed_while_its_scheduler_is_down(slurm, ready
     slurm.go_down()
 
     with pytest.raises(Failure, match="has not confirmed"):
-        stop(new_node(slurm), ready.id)
+        stop(slurm.log_in(), ready.id)
 
     assert not (slurm.folder(ready) / files.CLOSED).exists()
 
@@ -116,7 +112,7 @@ def test_a_record_in_a_newer_format_is_left_to_the_gpunb_that_knows_it(slurm, re
     slurm.write(ready, files.DESCRIPTION, '{"format": 2, "scheduler": {"name": "slurm"}}')
 
     with pytest.raises(Failure, match="needs a newer gpunb"):
-        choose(new_node(slurm), "stop", None, None, damaged_too=True)
+        choose(slurm.log_in(), "stop", None, None, damaged_too=True)
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just(10**400)

@@ -1,19 +1,14 @@
 """Telling a session's job from others, on what the test cluster's schedulers printed."""
 
-from pathlib import Path
-
 import pytest
 
 from jupyterlab_gpu.client.schedulers import SCHEDULERS
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.queue import State, Submission
+from tests.client.recordings import recorded
 
 SLURM, GRID_ENGINE = SCHEDULERS["slurm"], SCHEDULERS["gridengine"]
 SUBMITTED = 1798287800  # just before the jobs in sacct.txt
-
-
-def recorded(name):
-    return Path(__file__).with_name("recorded").joinpath(name).read_text()
 
 
 def answering(**texts):

@@ -36,12 +36,8 @@ def write_record(slurm, id, days, closed=True, job_id="5", request=(), **describ
     return folder
 
 
-def new_node(slurm):
-    return slurm.new_owner()[0].login_node()
-
-
 def list_sessions(slurm):
-    node = new_node(slurm)
+    node = slurm.log_in()
     sessions = recent_sessions(node)
     node.prune()
     return sessions
@@ -104,7 +100,7 @@ def test_an_old_session_is_found_by_its_id_name_job_or_profile(slurm):
     list_sessions(slurm)
 
     def chosen(wanted, profile=None):
-        return choose(new_node(slurm), "logs", wanted, profile).id
+        return choose(slurm.log_in(), "logs", wanted, profile).id
 
     assert long_running.stat().st_mode & 0o7777 == 0o1700
     assert chosen("cafe-0001") == chosen("71") == chosen(None, "mig") == "cafe-0001"

@@ -22,7 +22,7 @@ def running(slurm):
 
 
 def stop(slurm, session, **options):
-    return stop_for_user(slurm.new_owner()[0].login_node(), session.id, **options)
+    return stop_for_user(slurm.log_in(), session.id, **options)
 
 
 def test_a_job_that_stays_completing_is_said_to_hold_its_node(slurm, running):
@@ -87,7 +87,7 @@ def test_a_renewal_that_could_not_be_withdrawn_does_not_advise_ending_the_sessio
     slurm.go_down()
 
     with pytest.raises(Failure, match=f"not answering.* next job of {renewed.id} ") as failure:
-        withdraw(slurm.new_owner()[0].login_node(), f"{renewed.id}.2")
+        withdraw(slurm.log_in(), f"{renewed.id}.2")
 
     assert failure.value.advice.endswith("look again later: gpunb list lab")
 
@@ -97,7 +97,7 @@ def test_a_later_job_that_has_become_the_current_one_is_not_called_the_next(slur
     slurm.go_down()
 
     with pytest.raises(Failure, match=f"confirmed that {renewed.id} has ended") as failure:
-        stop_job(slurm.new_owner()[0].login_node(), f"{renewed.id}.2", "It can never start.")
+        stop_job(slurm.log_in(), f"{renewed.id}.2", "It can never start.")
 
     assert failure.value.advice.endswith(f"gpunb stop {renewed.id}")
 
@@ -147,7 +147,7 @@ def stopped_while_down(slurm):
 
 
 def test_a_job_that_could_not_be_cancelled_is_by_the_next_command(slurm, stopped_while_down):
-    all_sessions(slurm.new_owner()[0].login_node())
+    all_sessions(slurm.log_in())
 
     assert slurm.jobs == {"17": "CANCELLED"}
 
@@ -165,9 +165,9 @@ def test_list_has_its_id_during_the_outage_and_says_afterwards_that_it_was_stopp
     slurm, stopped_while_down
 ):
     slurm.go_down()
-    (unknown,) = all_sessions(slurm.new_owner()[0].login_node())
+    (unknown,) = all_sessions(slurm.log_in())
     slurm.come_up()
-    (queued,) = all_sessions(slurm.new_owner()[0].login_node())
+    (queued,) = all_sessions(slurm.log_in())
 
     assert unknown.job_id == "17"
     assert _note(queued) == "It was stopped, and its job is being cancelled."
@@ -188,5 +188,5 @@ def test_a_second_run_does_nothing_also_if_the_first_was_killed_and_it_is_named(
     slurm.list_job(running, "FAILED")
 
     assert not any((folder / name).exists() for name in (*files.SECRETS, files.ENDED))
-    (ended,) = all_sessions(slurm.new_owner()[0].login_node())
+    (ended,) = all_sessions(slurm.log_in())
     assert "runs a job only once" in ended.ending.message

@@ -86,7 +86,9 @@ def test_a_file_that_is_being_edited_is_seen_between_the_scans_of_a_large_projec
     assert not watcher.look()
 
 
-class Told:
+class Listener:
+    """The View of a sync, which also hears of each push and failure."""
+
     def __init__(self):
         self.news = queue.SimpleQueue()
         self.pushed = self.failed = self.news.put
@@ -101,16 +103,16 @@ class Told:
 
 
 def test_a_project_that_has_gone_deletes_nothing_and_is_sent_again_once_it_is_back(root, tmp_path):
-    there, told = tmp_path / "there", Told()
+    there, listener = tmp_path / "there", Listener()
     write(root / "a.py", "1")
     with (
-        SiteLogin(LoginSettings("local", None), Caller(told, Nobody(), Cancellation())) as site,
-        closing(Syncing(site.share, Place(Project(root), str(there)), told)),
+        SiteLogin(LoginSettings("local", None), Caller(listener, Nobody(), Cancellation())) as site,
+        closing(Syncing(site.share, Place(Project(root), str(there)), listener)),
     ):
-        assert set(told.next().sent) == {"a.py", "gpunb.toml"}
+        assert set(listener.next().sent) == {"a.py", "gpunb.toml"}
         away = root.rename(tmp_path / "away")
         root.mkdir()
-        assert "has gone" in told.next(Failure).what
+        assert "has gone" in listener.next(Failure).what
         assert (there / "a.py").read_text() == "1"
 
         write(away / "a.py", "22")
@@ -118,7 +120,7 @@ def test_a_project_that_has_gone_deletes_nothing_and_is_sent_again_once_it_is_ba
         wait_for(lambda: (there / "a.py").read_text() == "22", "the save")
 
 
-def test_it_is_refused_where_it_could_do_nothing(root):
+def test_sync_is_refused_where_it_could_do_nothing(root):
     for request, detach, said in [
         (Request("lab"), False, "no gpunb.toml"),
         (Request("local", project=Project(root)), False, "nothing to send"),
@@ -129,12 +131,12 @@ def test_it_is_refused_where_it_could_do_nothing(root):
 
 
 def test_a_change_to_ignore_counts_once_it_is_approved(root, tmp_path, home):
-    there, told = tmp_path / "there", Told()
+    there, listener = tmp_path / "there", Listener()
     with (
-        SiteLogin(LoginSettings("local", None), Caller(told, Nobody(), Cancellation())) as site,
-        closing(Syncing(site.share, Place(Project(root), str(there)), told)),
+        SiteLogin(LoginSettings("local", None), Caller(listener, Nobody(), Cancellation())) as site,
+        closing(Syncing(site.share, Place(Project(root), str(there)), listener)),
     ):
-        told.next()
+        listener.next()
         write(root / "gpunb.toml", 'ignore = ["big"]')
         projects.approve(project_file.read(root / "gpunb.toml"))
         wait_for(lambda: "big" in (there / "gpunb.toml").read_text(), "the first save")

@@ -44,7 +44,7 @@ def test_a_log_does_not_begin_with_a_bare_job_id(
     slurm.write(session, files.LAUNCHER_LOG, submitting)
     slurm.write(session, files.LOG, "epoch 1\n")
     slurm.write(session, files.CLOSED, to_json(Closed("17")))
-    node = slurm.new_owner()[0].login_node()
+    node = slurm.log_in()
 
     logs._print_log(node, Session(node.read(session.id)), follows)
 

@@ -6,7 +6,7 @@ import sys
 
 
 def ring(terminal: str | None) -> None:
-    """Does nothing once that has closed. Its name may by then be another user's."""
+    """Rings it, unless it has closed: its name may by then be another user's."""
     if terminal and sys.platform != "win32":
         with contextlib.suppress(OSError):
             device = os.open(terminal, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)

@@ -78,22 +78,24 @@ class HeldSession:
         in_background(self._run)
 
     @contextmanager
-    def following(self, wish: Hold, until_ready: bool) -> Iterator[Iterator[Event]]:
-        """For a command that asks for it to be held, and that brings a login which works.
+    def following(self, requested: Hold, until_ready: bool) -> Iterator[Iterator[Event]]:
+        """Takes up the login of a command that asks for it to be held, and yields its events.
 
         The events end once the session is served or, unless `until_ready`, is found or sought.
         """
-        self._hold = replace(self._hold, login_address=wish.login_address, terminal=wish.terminal)
-        self._hold = replace(self._hold, sync=wish.sync or self._hold.sync)
+        self._hold = replace(
+            self._hold, login_address=requested.login_address, terminal=requested.terminal
+        )
+        self._hold = replace(self._hold, sync=requested.sync or self._hold.sync)
         if self._site:
             held.remember(self._hold)
-            self._site.take_up(wish.login_address)
-        if wish.sync:
+            self._site.take_up(requested.login_address)
+        if requested.sync:
             self._restart_sync()
         news: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._followers.append(news)
         try:
-            yield self._events(news, wish, until_ready)
+            yield self._events(news, requested, until_ready)
         finally:
             self._followers.remove(news)
 
@@ -115,7 +117,7 @@ class HeldSession:
             news.put(event)
 
     def _events(
-        self, news: queue.SimpleQueue[Event], wish: Hold, until_ready: bool
+        self, news: queue.SimpleQueue[Event], requested: Hold, until_ready: bool
     ) -> Iterator[Event]:
         while not (news.empty() and self._is_held(until_ready)):
             if self._gone.is_set():
@@ -130,7 +132,7 @@ class HeldSession:
                     yield event
         if (served := self._control.served) and until_ready:
             have = [each.port for each in served.forwards.all]
-            for forward in wish.forwards:
+            for forward in requested.forwards:
                 if forward.port not in have:
                     served.forwards.open(forward)
             yield from filter(None, [served.describe()])
@@ -193,7 +195,7 @@ class HeldSession:
             attached.run()
 
     def _keep_port(self, port: int) -> None:
-        """Or the next process would let a session that is still queued take another's."""
+        """Saves its port, or the next process could give a queued session another's."""
         self._hold = replace(self._hold, port=port)
         held.remember(self._hold)
 
@@ -211,7 +213,7 @@ class HeldSession:
         return owner.adopt(session)
 
     def _restart_sync(self) -> None:
-        """It runs from when the session is found, so there is a login, until that is let go."""
+        """Restarts --sync, which needs a login: so only from finding the session to leaving it."""
         with self._changing_sync:
             if self._syncing:
                 self._syncing.close()

@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 
 
 def start_syncing(
-    wish: HeldSync, share: Callable[[Caller], SiteLogin], notify: Callable[[Failure], None]
+    sync: HeldSync, share: Callable[[Caller], SiteLogin], notify: Callable[[Failure], None]
 ) -> Syncing:
-    place = Place(Project(Path(wish.root), ignore=wish.ignore), wish.dir, wish.python)
-    return Syncing(share, place, _Notices(wish.root, notify))
+    place = Place(Project(Path(sync.root), ignore=sync.ignore), sync.dir, sync.python)
+    return Syncing(share, place, _Notices(sync.root, notify))
 
 
 class _Notices:

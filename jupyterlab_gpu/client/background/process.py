@@ -34,7 +34,7 @@ class BackgroundProcess:
         return self._sessions.is_empty() and self._logins.is_empty()
 
     def _give_way(self, channel: Channel, _: Message) -> None:
-        """Keeps the channel open, so that its closing tells of this process's exit."""
+        """Has this process exit. The channel stays open, so its closing tells when it has."""
         self._is_replaced = True
         self._changed.set()
         channel.receive()

@@ -29,11 +29,11 @@ def revive() -> None:
 
 
 def kept_running() -> Channel:
-    """Starts it if need be. It then stays until the end of the block."""
+    """Starts the background process if need be, and keeps it until the end of the block."""
     return background.reach()
 
 
-def hold(wish: Hold, view: View, until_ready: bool) -> None:
+def hold(hold: Hold, view: View, until_ready: bool) -> None:
     """Has it hold a session. Returns once that is served or, unless `until_ready`, is found."""
 
     def show(message: Message) -> None:
@@ -43,7 +43,7 @@ def hold(wish: Hold, view: View, until_ready: bool) -> None:
     with background.reach() as channel:
         try:
             channel.send(
-                "hold", hold=asdict(wish), until_ready=until_ready, environment=environment
+                "hold", hold=asdict(hold), until_ready=until_ready, environment=environment
             )
             channel.await_reply(show)
         except OSError as error:

@@ -133,7 +133,7 @@ class SharedLogins:
 
 
 def _as_stream(channel: Channel) -> socket.socket:
-    """The stream outlasts the request, so that one which is left open keeps no process."""
+    """Takes the channel's socket. It outlasts the request, so it keeps no process alive."""
     channel.reply()
     return socket.socket(fileno=channel.socket.detach())
 

@@ -20,7 +20,7 @@ class SiteLogins:
 
     @contextmanager
     def borrow(self, login: LoginSettings, caller: Caller) -> Iterator[SiteLogin]:
-        """The login ends with the last session that has borrowed it."""
+        """Lends the destination's login, which ends with the last session that has borrowed it."""
         key = login.host, login.user, login.ssh
         with self._lock:
             lender = self._lenders.setdefault(key, SiteLogin(login, caller))

@@ -30,7 +30,7 @@ class EnvironmentCheck:
             self.make(_PATIENT_SECONDS)
 
     def make(self, seconds: int = _BRIEF_SECONDS) -> None:
-        """It only ever warns, because the job's node may see what the login node does not."""
+        """Makes the check, once. It only warns: a job's node may see what this one cannot."""
         if self._is_made:
             return
         self._is_made = True

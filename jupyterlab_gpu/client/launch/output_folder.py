@@ -22,7 +22,7 @@ def missing_output_folder(node: LoginNode, scheduler: Scheduler, request: Reques
 
 
 def missing_folder_warning(folder: str, scheduler: Scheduler) -> str:
-    """It is only a warning, as the folder may be on the nodes alone."""
+    """Words the warning. It is no error, as the folder may be on the nodes alone."""
     unless = ", unless this scheduler does that itself" * scheduler.may_make_output_folder
     return (
         f"There is no folder {folder} for the job's output. Make it before the job starts{unless}."

@@ -34,7 +34,7 @@ Decide = Callable[[Cancelled, bool], Choice | None]
 
 
 class Follower(Protocol):
-    """Is told more of a session than the events say."""
+    """Hears of the steps in a session's start that no event reports, as notifications must."""
 
     def follow(self, owner: "SessionOwner") -> None: ...
 
@@ -162,7 +162,7 @@ class SessionOwner:
         return f"To get to it: {self._command(way_back)}\nTo end it:    {self._command('stop')}"
 
     def _find_or_submit(self, plan: Plan, new: bool, recipe: "Recipe | None") -> Session:
-        """Tries again if another client gets in first, whose session may then be the one to use."""
+        """Adopts an equal session or submits one, and again if another client gets in first."""
         node = self.login_node()
         for attempt in range(_SUBMIT_ATTEMPTS):
             if attempt:
@@ -235,7 +235,7 @@ class SessionOwner:
         logins.remember(self.site_login.login)
 
     def _leave_unready(self) -> None:
-        """A job that we submitted keeps its place, but will not hold its GPUs for nobody."""
+        """Leaves the job in the queue. One that we submitted is marked to end if nobody comes."""
         assert self._session_id
         if self.submitted_it:
             with suppress(Failure):

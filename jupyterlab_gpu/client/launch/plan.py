@@ -113,7 +113,9 @@ def make_plan(request: Request, get_node: Callable[[], LoginNode]) -> Plan:
 
 def early_questions(request: Request) -> list[Command]:
     """What `fit_to_cluster` may ask, so that the survey can carry it and save a round trip."""
-    possible = [SCHEDULERS[request.scheduler]] if request.scheduler else _having(request.launch)
+    possible = (
+        [SCHEDULERS[request.scheduler]] if request.scheduler else _schedulers_with(request.launch)
+    )
     questions = (scheduler.question_for_fit(request.resources) for scheduler in possible)
     return [question for question in questions if question]
 
@@ -146,7 +148,7 @@ def find_scheduler(request: Request, survey: Survey) -> Scheduler:
     return scheduler
 
 
-def _having(launcher: str | None) -> list[Scheduler]:
+def _schedulers_with(launcher: str | None) -> list[Scheduler]:
     return LAUNCHERS[launcher] if launcher else QUEUEING
 
 
@@ -155,7 +157,7 @@ def _detect(survey: Survey, launcher: str | None) -> Scheduler:
 
     With a launcher, it is one of those that have it.
     """
-    names, possible = survey.cluster_names, _having(launcher)
+    names, possible = survey.cluster_names, _schedulers_with(launcher)
     installed = [each for each in possible if each.name in names]
     if answering := [each for each in installed if names[each.name]]:
         return answering[0]

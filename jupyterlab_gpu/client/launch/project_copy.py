@@ -22,7 +22,7 @@ def planned_copy(request: Request, folder: str) -> Request:
 
 
 def as_if_copied(request: Request) -> Request:
-    """For a dry run, which does not learn the folder's full path."""
+    """The request with a made-up copy, for a dry run, which does not learn the full path."""
     if not (request.project and request.dir):
         return request
     return planned_copy(request, posixpath.normpath(request.dir.removeprefix("~/")))
@@ -36,13 +36,13 @@ def make_copy(
     root = project_copies.make(
         node, request.python, copy.folder, copy.name, files, folders, request.subfolder
     )
-    warnings = (*request.warnings, *_ways_out_of_copy(request, node.survey.home, files))
+    warnings = (*request.warnings, *_warn_of_full_paths(request, node.survey.home, files))
     return replace(request, copy=replace(copy, root=root), warnings=warnings)
 
 
 @contextmanager
 def removing_copy_on_failure(node: LoginNode, request: Request) -> Iterator[None]:
-    """The copy stays only if its job may be live."""
+    """Removes the request's copy if the block fails, unless its job may be live."""
     try:
         yield
     except BaseException:
@@ -63,13 +63,13 @@ def settle_jobs(node: LoginNode, request: Request) -> None:
 
 
 def settle_closed(node: LoginNode, request: Request, unwanted: str | None = None) -> None:
-    """The same without asking the scheduler, so only for jobs that have been seen to end."""
+    """As `settle_jobs`, but asks no scheduler, so only for jobs that have been seen to end."""
     if request.project and request.dir:
         for text in project_copies.settle(node, request.python, request.dir, unwanted):
             node.caller.view.show(Notice(text, warning=True))
 
 
-def _ways_out_of_copy(request: Request, home: str, files: Iterable[str]) -> list[str]:
+def _warn_of_full_paths(request: Request, home: str, files: Iterable[str]) -> list[str]:
     """Warns if the work names the project's own folder, or code in it, by a full path."""
     assert request.copy
     assert request.work

@@ -22,7 +22,7 @@ _NO_ROOM = re.compile("No space left on device|quota exceeded", re.I)
 
 
 def recipe_for(request: Request) -> "Recipe | None":
-    """None unless it is for a project with requirements."""
+    """What to install for the request's project. None unless that has requirements."""
     project = request.project
     if not (project and project.requirements):
         return None
@@ -44,7 +44,7 @@ def recipe_for(request: Request) -> "Recipe | None":
 
 
 def as_if_built(request: Request) -> Request:
-    """For a dry run, which does not ask the login node for the rest of the name."""
+    """The request with a stand-in for its environment's name, for a dry run."""
     recipe = recipe_for(request)
     name = f"{recipe.digest()}-FOLDER-PYTHON" if recipe else None
     return replace(request, built_environment=name)
@@ -68,7 +68,7 @@ def provide(node: LoginNode, request: Request, recipe: "Recipe") -> Request:
         found = _find(node, request, recipe)
     if not found.has_server and _needs_jupyter(request):
         node.caller.view.show(Notice(f"{node.survey.host} has no Jupyter for you, so it gets one."))
-        _in_turn(
+        _install_unless_done(
             node,
             lambda: installation.install_jupyter(node, request),
             lambda: _find(node, request, recipe).has_server,
@@ -89,7 +89,7 @@ def provide(node: LoginNode, request: Request, recipe: "Recipe") -> Request:
 
 
 def check_still_there(node: LoginNode, request: Request) -> None:
-    """For a session's next job, which has the environment of its last."""
+    """Raises if the environment that a session's next job inherits has been cleared away."""
     if request.built_environment and not built_environments.keep(node, request.built_environment):
         raise Failure(
             "The environment that was built for this session has been cleared away.",
@@ -114,7 +114,7 @@ def _build(node: LoginNode, request: Request, recipe: "Recipe", name: str) -> No
         view.show(Notice(warning, warning=True))
     while True:
         try:
-            _in_turn(
+            _install_unless_done(
                 node,
                 lambda: installation.build_environment(node, request, name, recipe.files()),
                 lambda: _find(node, request, recipe).is_whole,
@@ -129,8 +129,10 @@ def _build(node: LoginNode, request: Request, recipe: "Recipe", name: str) -> No
     view.show(Notice("The environment is built."))
 
 
-def _in_turn(node: LoginNode, install: Callable[[], None], is_done: Callable[[], bool]) -> None:
-    """Waits for any other command's installation, which may turn out to be the same one."""
+def _install_unless_done(
+    node: LoginNode, install: Callable[[], None], is_done: Callable[[], bool]
+) -> None:
+    """Installs, after waiting for any other command's installation, which may be the same one."""
     while True:
         try:
             install()

@@ -66,7 +66,7 @@ class _Renewer:
         self._running = next((job for job in live if job.record.ready), None)
         self._waiting = [job for job in live if job is not self._running]
         self._token = next((job.record.secrets[0] for job in live), "")
-        self._check(live)
+        self._check_can_renew(live)
 
     def plan(self, request_after: Callable[[Description], Request]) -> Plan:
         last = self._waiting[-1] if self._waiting else self._session
@@ -86,7 +86,7 @@ class _Renewer:
         return None
 
     def prepare(self, plan: Plan) -> Plan:
-        """Checks all that it can first, because a queued job that gives way loses its place."""
+        """Readies the submission. It checks first, since a job that is replaced loses its place."""
         node = self._node
         project_environment.check_still_there(node, plan.request)
         if self._waiting:
@@ -103,7 +103,7 @@ class _Renewer:
         return plan
 
     def submit(self, plan: Plan) -> Renewal | None:
-        """None if the session has just changed: it was renewed, or moved, or its job has ended."""
+        """Submits the job. None if the session has just been renewed, moved or lost its job."""
         node, session = self._node, self._session
         if any(node.read(job.record.id).ready for job in self._waiting):
             return None
@@ -138,7 +138,7 @@ class _Renewer:
             raise
         return Renewal(job, self._running, is_new=True, keeps_token=bool(self._token))
 
-    def _check(self, live: list[Session]) -> None:
+    def _check_can_renew(self, live: list[Session]) -> None:
         session, running = self._session, self._running
         again = self._node.login.command_line("renew", session.id)
         if any(job.state is State.UNKNOWN for job in session.all_jobs):
@@ -179,7 +179,7 @@ class _Renewer:
         return bool(record and record.is_finishing and not record.ends_session)
 
     def _give_up(self, record_id: str, failure: Failure) -> None:
-        """A lost connection is no fault of the job, which keeps its place."""
+        """Ends the new job after a failure, unless that was only a lost connection."""
         login = self._node.login
         if isinstance(failure, Unreachable):
             failure.advice += f"\nThe next job may be queued. See: {login.command_line('list')}"

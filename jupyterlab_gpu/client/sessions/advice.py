@@ -11,13 +11,14 @@ from .report import JobReport
 from .session import scheduler_of
 
 _LEAST_SAMPLES = 6
-# Of the job's time, for a figure to speak for the job.
+# The share of the job's time for which a figure must have been read.
 _LEAST_COVERED = 0.75
 # A job that has not run to its own end may still have been loading, or may have been about to grow.
 _SECONDS_IF_COMPLETE, _SECONDS_IF_NOT = 30, 180
 # People think between cells, so only a long session says anything by its idleness.
 _SECONDS_IF_INTERACTIVE = 1800
 _STARVED_PERCENT, _IDLE_PERCENT = 50, 5
+# Shares of what the job was allotted.
 _FULL, _NEAR, _FAR_BELOW = 0.85, 0.9, 0.25
 _GIB = 2**30
 
@@ -45,15 +46,16 @@ class _Adviser:
         self._report, self._usage, self._asked = report, usage, record.asked
         self._is_batch = record.asked.kind == BATCH
         self._is_complete = report.reason == "completed"
-        #: Whether it has shown all that it needs.
-        self._is_whole = self._is_complete if self._is_batch else report.reason == "stopped"
+        self._has_shown_its_needs = report.reason == ("completed" if self._is_batch else "stopped")
         self._has_size_options = scheduler_of(record).allots_cores_and_memory
         #: If so, an option of gpunb's might clash with one of the user's.
         self._is_sized_by_hand = record.description.runs_script or bool(record.asked.scheduler_args)
 
     def on_unused_gpus(self) -> Iterator[str]:
         gpus = self._usage.gpus or ()
-        unused = [g for g in gpus if not (g.was_used or g.had_others) and self._tells(g.memory)]
+        unused = [
+            g for g in gpus if not (g.was_used or g.had_others) and self._is_reliable(g.memory)
+        ]
         if not unused:
             return
         if len(unused) == len(gpus):
@@ -74,11 +76,13 @@ class _Adviser:
 
     def on_idle_gpus(self) -> Iterator[str]:
         used = [gpu for gpu in self._usage.gpus or () if gpu.was_used]
-        if not used or any(gpu.had_others or not self._tells(gpu.utilization) for gpu in used):
+        if not used or any(
+            gpu.had_others or not self._is_reliable(gpu.utilization) for gpu in used
+        ):
             return
         busy = sum(gpu.utilization.mean or 0 for gpu in used) / len(used)
         idle = f"{_the_gpus_were(used)} idle {100 - busy:.0f}% of the time"
-        if self._is_batch and busy < _STARVED_PERCENT and self._tells(self._usage.cores):
+        if self._is_batch and busy < _STARVED_PERCENT and self._is_reliable(self._usage.cores):
             yield idle + self._cause_of_idleness(used)
         elif not self._is_batch and busy < _IDLE_PERCENT:
             has_timeout = self._report.job.record.description.idle_timeout
@@ -104,7 +108,7 @@ class _Adviser:
 
     def on_spare_cores(self) -> Iterator[str]:
         cores, allotted = self._usage.cores, self._asked.cpus
-        if not (allotted and self._is_complete and self._tells(cores)):
+        if not (allotted and self._is_complete and self._is_reliable(cores)):
             return
         most = max(filter(None, cores.points), default=0)
         if allotted >= 4 and most <= allotted * _FAR_BELOW:
@@ -112,7 +116,7 @@ class _Adviser:
             yield f"It used at most {most:.1f} of its {allotted} cores. Ask for fewer{fewer}."
 
     def on_little_memory(self) -> Iterator[str]:
-        """A sum of processes can be far above what a limit counts."""
+        """Warns of a near miss only on an exact figure: a sum of processes can be far too high."""
         peak, allotted = self._report.peak_memory, self._report.memory_allotted
         more = memory_to_try(self._report.job.record)
         option = self._option("--mem", f"{more // 1024}G") if more else ""
@@ -127,13 +131,19 @@ class _Adviser:
     def on_spare_memory(self) -> Iterator[str]:
         peak, allotted = self._report.peak_memory, self._report.memory_allotted
         was_chosen = self._asked.mem or self._report.job.record.description.runs_script
-        if not (peak and allotted and was_chosen and self._has_size_options and self._is_whole):
+        if not (
+            peak
+            and allotted
+            and was_chosen
+            and self._has_size_options
+            and self._has_shown_its_needs
+        ):
             return
         most = max(peak, self._usage.largest_process or 0)
         enough = math.ceil(2 * most / _GIB)
         is_far_below = most <= allotted * _FAR_BELOW and 2 * enough * _GIB <= allotted
         option = self._option("--mem", f"{enough}G")
-        if is_far_below and self._tells(self._usage.memory):
+        if is_far_below and self._is_reliable(self._usage.memory):
             yield (
                 f"RAM stayed at {format_memory(peak)} or less of its {format_memory(allotted)}. "
                 f"A smaller job may start sooner: ask for less{option}."
@@ -153,8 +163,8 @@ class _Adviser:
         elif self._is_complete and ran >= _SECONDS_IF_COMPLETE and 2 * enough <= limit:
             yield f"{took} A shorter job may start sooner: ask for less{self._time_option(enough)}."
 
-    def _tells(self, measure: Measure) -> bool:
-        """Whether it was read often enough, and for long enough, to speak for the job."""
+    def _is_reliable(self, measure: Measure) -> bool:
+        """Whether it was read often enough, and for long enough, to base advice on."""
         least = _SECONDS_IF_COMPLETE if self._is_complete else _SECONDS_IF_NOT
         least = least if self._is_batch else _SECONDS_IF_INTERACTIVE
         covered = (self._report.ran or 0) * _LEAST_COVERED

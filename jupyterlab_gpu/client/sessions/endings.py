@@ -173,7 +173,10 @@ def _was_told_to_end_at_its_limit(record: Record) -> bool:
 
 
 def _died_for_memory(record: Record, listed: Closed) -> bool:
-    """A scheduler says so of any job in which some process was killed for memory, however early."""
+    """Whether the job ended for lack of memory.
+
+    A scheduler says so of any job in which some process was killed for memory, however early.
+    """
     own = record.ended
     if listed.ending == "memory-limit" or (own and own.out_of_memory):  # it ended the job for that
         return True
@@ -218,7 +221,7 @@ def _of_command(own: Ended, listed: Closed, guessed: bool = False) -> Ending:
 
 
 def _unexplained(record: Record, listed: Closed) -> Ending:
-    """For a job that did not say why it ended: its disk was full, or it was killed."""
+    """The ending of a job that did not say why: its disk was full, or it was killed."""
     if files.REQUEUED in record.file_names:  # all that is listed is of that run
         return Ending("killed", *_REQUEUED)
     guessed = record.ended is None

@@ -23,16 +23,16 @@ _LOG_BYTES = 32768
 def all_sessions(node: LoginNode) -> list[Session]:
     """Every session whose record the last survey found open. It closes those that have gone."""
     known.note_others_ended(node.login, (each.session_id for each in node.survey.records))
-    return noted(node, by_session(_tidied(node, observe(node, node.survey.records))))
+    return remember_all(node, by_session(_clean_up(node, observe(node, node.survey.records))))
 
 
 def whole_session(node: LoginNode, session_id: str) -> Session | None:
     """A session with all of its jobs, read afresh. None if it has no record on this cluster."""
-    jobs = _tidied(node, observe(node, node.read_jobs(session_id)))
-    return noted(node, [current_job(jobs)])[0] if jobs else None
+    jobs = _clean_up(node, observe(node, node.read_jobs(session_id)))
+    return remember_all(node, [current_job(jobs)])[0] if jobs else None
 
 
-def noted(node: LoginNode, sessions: list[Session]) -> list[Session]:
+def remember_all(node: LoginNode, sessions: list[Session]) -> list[Session]:
     """Has this computer remember them, so that their names are enough from now on."""
     for each in sessions:
         if each.record.is_readable:
@@ -51,8 +51,8 @@ def with_all_jobs(node: LoginNode, session: Session) -> Session:
     return whole or session
 
 
-def _tidied(node: LoginNode, jobs: list[Session]) -> list[Session]:
-    """Closes the records of those that have gone, and cancels any that could not be before.
+def _clean_up(node: LoginNode, jobs: list[Session]) -> list[Session]:
+    """Closes the records of jobs that have gone, and cancels stopped jobs that are still listed.
 
     A node may not be allowed to cancel a job, and the scheduler may have been down for a `stop`.
     """
@@ -156,7 +156,7 @@ def _with_accounting(
 
 
 def _job_in_log(node: LoginNode, scheduler: Scheduler, record: Record) -> Job | None:
-    """For a site that keeps no accounts that users can read."""
+    """Reads the job's ending from its log, for a site whose accounting users cannot read."""
     if not (scheduler.logs_with_ending and record.job_id):
         return None
     log = node.ends_of(record.id, scheduler.logs_with_ending, _LOG_BYTES)

@@ -17,7 +17,7 @@ QUEUED, STARTING, STANDBY, FAILED = "queued", "starting", "standby", "failed"
 
 @dataclass(frozen=True)
 class NextJob:
-    """The sidebar gets these fields."""
+    """How a session's next job is getting on. The sidebar gets these fields."""
 
     job_id: str | None
     state: str
@@ -34,14 +34,14 @@ class NextJob:
 
 
 def next_of(session: Session) -> Session | None:
-    """Between two jobs, the current one is itself the one that is awaited."""
+    """The job that the session is to move to. Between two jobs, that is its current one."""
     if session.record.ready:
         return session.next
     return session if session.record.number > 1 else None
 
 
 def cancel_next(node: LoginNode, session_id: str) -> Session | None:
-    """Returns the job that it cancelled. Between two jobs, that ends the session."""
+    """Cancels the next job, and returns it. Between two jobs, that ends the session."""
     session = whole_session(node, session_id)
     job = next_of(session) if session else None
     if not (job and job.is_live):
@@ -54,7 +54,7 @@ def cancel_next(node: LoginNode, session_id: str) -> Session | None:
 
 
 def describe_next(node: LoginNode | None, job: Session, current: Session | None) -> NextJob:
-    """`current` is the job that runs meanwhile. With a `node`, it may ask more of why it waits."""
+    """Describes `job`, which follows `current`. With a `node`, it may ask why the job waits."""
     record, starts_in = job.record, None
     description = record.description
     if not job.is_live:
@@ -88,7 +88,7 @@ def next_job_after(node: LoginNode, ended: Session) -> Session:
 
 
 def await_next_job(node: LoginNode, job: Session) -> Session:
-    """Returns it once it is ready, or has ended without."""
+    """Waits until the job is ready or has ended, and returns it."""
     try:
         return StartWatcher(node, node.caller.view, is_new=False).until_ready(job)
     except EndedEarly as early:

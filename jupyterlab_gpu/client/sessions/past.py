@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ...record.contents import id_prefix
 from ..remote.login_node import LoginNode
-from .find import all_sessions, noted, observe
+from .find import all_sessions, observe, remember_all
 from .session import Session, by_session
 
 RECENT_SECONDS = 24 * 3600
@@ -14,7 +14,7 @@ def recent_sessions(node: LoginNode) -> list[Session]:
     """Those that are live, or were seen to end in the last day. The oldest is first."""
     closed = observe(node, [record for record in node.closed_lately() if record.closed])
     were_open = [job for session in all_sessions(node) for job in session.all_jobs]
-    return noted(node, list(filter(_is_recent, by_session([*were_open, *closed]))))
+    return remember_all(node, list(filter(_is_recent, by_session([*were_open, *closed]))))
 
 
 def past_sessions(

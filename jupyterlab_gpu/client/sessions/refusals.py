@@ -32,7 +32,7 @@ def never_starts(node: LoginNode, record: Record, job: Job) -> Failure:
 
 
 def rejected(node: LoginNode, record: Record, words: str) -> Failure:
-    """`words` are the scheduler's own."""
+    """The failure of a job that the scheduler refused, with these `words`."""
     scheduler = scheduler_of(record)
     if scheduler.no_answer_pattern and re.search(scheduler.no_answer_pattern, words):
         return no_answer(scheduler.title, Answer(1, words))

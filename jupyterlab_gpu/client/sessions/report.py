@@ -39,7 +39,7 @@ class JobReport:
 
     @property
     def queued(self) -> float | None:
-        """A node's clock may be a little behind the login node's."""
+        """How long it waited: never below 0, though a node's clock may be behind."""
         record = self.job.record
         if record.started:
             return max(0, record.started.at - record.created) if record.started.at else None
@@ -47,7 +47,7 @@ class JobReport:
 
     @property
     def ran(self) -> float | None:
-        """For a job that was killed outright, it is up to the last sample."""
+        """How long it has run. For a job that was killed outright, up to its last sample."""
         record = self.job.record
         is_running = self.job.state is State.RUNNING
         until = record.ended.at if record.ended else record.read_at if is_running else None
@@ -91,7 +91,7 @@ def job_reports(node: LoginNode, session: Session) -> list[JobReport]:
 
 
 def last_report(node: LoginNode, session_id: str) -> JobReport | None:
-    """Of the job that has just ended, if it was sampled and that can be read straight away.
+    """The report of the job that has just ended, if it was sampled and can be read at once.
 
     It is an afterthought to another command, so it asks no scheduler, logs in again for no lost
     connection, and raises nothing.

@@ -23,7 +23,7 @@ class Session:
 
     record: Record
     job: Job | None = None
-    answered: bool = True  # whether the scheduler did
+    answered: bool = True  # whether the scheduler answered
     other_jobs: tuple["Session", ...] = ()  # as many as were read. See `current_job`
 
     @property

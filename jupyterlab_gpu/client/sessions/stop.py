@@ -18,11 +18,11 @@ from .endings import STOPPED
 from .find import close_if_gone, observe, observe_one
 from .session import Session, current_job, scheduler_of
 
-IMPATIENCE_SECONDS = 5
+_IMPATIENCE_SECONDS = 5
 SHUTDOWN_SECONDS = 18  # for pages to save, and then for Jupyter and its kernels
-SUBMIT_SECONDS = 5  # for a batch launcher that is under way
-LEAVING_SECONDS = 40  # for the scheduler to clear the job away
-LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
+_SUBMIT_SECONDS = 5  # for a batch launcher that is under way
+_LEAVING_SECONDS = 40  # for the scheduler to clear the job away
+_LATE_FILE_SECONDS = 6  # for a file written on the node to show on the login node
 
 _LOOK_AGAIN = "That one will end by itself if it starts. To be sure, look again later:"
 
@@ -49,7 +49,7 @@ def stop(
         seconds = 0 if is_suspended else SHUTDOWN_SECONDS
         record = _await(node, record, seconds, _supervisor_has_gone)
     elif scheduler.has_queue and record.asked.launch == scheduler.batch_launcher:
-        record = _await(node, record, SUBMIT_SECONDS, lambda now: not _launcher_is_alive(now))
+        record = _await(node, record, _SUBMIT_SECONDS, lambda now: not _launcher_is_alive(now))
 
     said, cancelled = "", None
     for session in _observations(node, record):
@@ -101,7 +101,7 @@ def stop_for_user(node: LoginNode, session_id: str, is_suspended: bool = False) 
     """
     advice = f"The job may still be there: {command_for(node.login, 'stop', session_id)}"
     try:
-        with node.caller.cancellation.allowed(after=IMPATIENCE_SECONDS):
+        with node.caller.cancellation.allowed(after=_IMPATIENCE_SECONDS):
             session, leftover = _stop_all_jobs(node, session_id, is_suspended)
     except Cancelled:
         raise StopInterrupted(f"Stopping {session_id} was interrupted.", advice=advice) from None
@@ -182,7 +182,7 @@ def await_end(node: LoginNode, record: Record) -> Session:
     if session.state is State.ENDED and not session.record.is_one_of_several:
         known.note_end(session.id)
     if session.state is State.ENDED and session.ending.guessed:
-        late = _await(node, session.record, LATE_FILE_SECONDS, _explains_itself)
+        late = _await(node, session.record, _LATE_FILE_SECONDS, _explains_itself)
         return replace(session, record=late)
     return session
 
@@ -201,7 +201,7 @@ def _explains_itself(record: Record) -> bool:
 
 def _observations(node: LoginNode, record: Record) -> Iterator[Session]:
     """Looks at the session again and again, less and less often, for a limited time."""
-    deadline = time.monotonic() + LEAVING_SECONDS
+    deadline = time.monotonic() + _LEAVING_SECONDS
     pause = 0.2
     while True:
         yield observe_one(node, node.read(record.id))

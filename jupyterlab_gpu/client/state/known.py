@@ -45,7 +45,7 @@ class KnownSession:
 
 
 def remembered() -> list[KnownSession]:
-    """The oldest is first."""
+    """Every session that this computer knows, oldest first."""
     found = filter(None, map(_read, store.load_all("sessions")))
     return sorted(found, key=lambda each: each.created)
 

@@ -18,7 +18,7 @@ _SESSION_SECONDS = 180 * 86400
 
 
 def approve(file: ProjectFile) -> None:
-    """It replaces that folder's earlier approval."""
+    """Approves the file as it is now, in place of that folder's earlier approval."""
     store.save("approved", str(file.project.root), file.text)
     if not is_approved(file):
         folder = store.file_of("approved", "").parent
@@ -51,7 +51,7 @@ def sites_here() -> dict[str, Site]:
 
 
 def note_session(session_id: str, project: Project | None, folder: str | None = None) -> None:
-    """`folder` is the project's place on the cluster."""
+    """Notes which project a session is from. `folder` is the project's place on the cluster."""
     if project:
         store.forget_older("session-projects", _SESSION_SECONDS)
         store.save("session-projects", session_id, {"root": str(project.root), "dir": folder})
@@ -80,7 +80,7 @@ def live_sessions(project: Project) -> list[KnownSession]:
 
 
 def note_use(project: Project, login: LoginSettings, folder: str) -> str | None:
-    """Returns the root of the project that used that folder last, if it is another one."""
+    """Notes that it uses that folder. Returns the root of any other project that did last."""
     key = [login.host, login.user, folder.removeprefix("~/").rstrip("/")]
     last = store.load("project-places", key)
     if last == str(project.root):

@@ -19,7 +19,7 @@ def command_for(login: LoginSettings, verb: str, session_id: str, *options: str)
 
 
 def short_command(verb: str, session_id: str, *options: str) -> str:
-    """For a session that this computer is sure to know."""
+    """The command by name or id alone, for a session that this computer is sure to know."""
     return shell.words(["gpunb", verb, word_for(session_id), *options])
 
 

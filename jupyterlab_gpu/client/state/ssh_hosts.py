@@ -42,7 +42,7 @@ def load(name: str) -> SshHost | None:
 
 
 def save(name: str, host: SshHost, texts: Mapping[str, str]) -> None:
-    """Each file appears whole, because any ssh may be reading the config."""
+    """Writes the host's files, each whole, because any ssh may be reading the config."""
     for kind, text in {_FACTS: json.dumps(host._asdict()), **texts}.items():
         write_whole(path_of(name, kind), text.encode(), mode=0o600)
 

@@ -23,7 +23,7 @@ def save(kind: str, key: object, value: object) -> None:
 
 
 def claim(kind: str, key: object) -> bool:
-    """False if any process has made the same claim before."""
+    """Marks the key as taken. False if any process has done so before."""
     with contextlib.suppress(OSError):
         _folder(kind).mkdir(parents=True, exist_ok=True)
         try:

@@ -19,7 +19,7 @@ from .job_environment import JobEnvironment, load_job_environment
 from .sshd import Sshd, find_sshd
 from .use import Traffic
 
-#: A site's administrator closes this door with this file. Its text is shown to the user.
+#: A site's administrator forbids ssh into jobs with this file. Its text is shown to the user.
 SITES_BAN = "/etc/gpunb/no-ssh"
 
 _USE_SHELL = "Use 'gpunb shell' for a terminal in the job."

@@ -32,7 +32,7 @@ class JobEnvironment(NamedTuple):
 
 
 def load_job_environment(environment: Environment, shells: Shells, folder: str) -> JobEnvironment:
-    """It stays out of any container, and leaves the way in as `in-container` in `folder`."""
+    """Loads it outside any container, and writes `in-container` in `folder` to enter that."""
     own = {variables.TERMINAL: "", variables.OUTSIDE_CONTAINER: "1", variables.RUNTIME: folder}
 
     def run(wrapper: List[str]) -> List[str]:

@@ -18,7 +18,7 @@ _SHELLS_PARENT = "shell_process"
 
 
 class GpuSource:
-    """Any thread may read it."""
+    """A reader of the GPUs that any thread may use."""
 
     def __init__(self, environ: Mapping[str, str], quiet: bool = False) -> None:
         self.environ = environ

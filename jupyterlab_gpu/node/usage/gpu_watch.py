@@ -22,7 +22,7 @@ _NONE_USED = "No GPU was named as this job's, and none of its processes was seen
 
 
 class GpuWatch:
-    """One thread samples, and any may ask for the figures."""
+    """Keeps the job's load on each GPU. One thread samples, and any may ask for the figures."""
 
     def __init__(self, description: Description, job: Optional[CurrentJob]) -> None:
         self.pace = Pace(_BUDGET)
@@ -39,7 +39,7 @@ class GpuWatch:
         self._problem: Optional[str] = None
 
     def read_from(self, source: GpuSource, is_shared: bool) -> None:
-        """One that `is_shared` with the idle clock stays open even if there are no GPUs."""
+        """Sets the source. One that `is_shared` with the idle clock stays open with no GPUs too."""
         self._ownership = ownership_of(self._description, os.environ, source.environ)
         self._source, self._is_shared = source, is_shared
 
@@ -97,7 +97,7 @@ class GpuWatch:
             self.has_none = not (self._description.asked.wants_gpu or gpu_grant(os.environ).some)
 
     def _is_the_jobs(self, lineage: Sequence[int]) -> bool:
-        """Reapers adopt the job's orphans. Only its variables tell of a step of the scheduler's."""
+        """Whether a process descends from the supervisor, or is one of the scheduler's steps."""
         return os.getpid() in lineage or bool(
             self._job and any(map(self._job.has_process, lineage))
         )

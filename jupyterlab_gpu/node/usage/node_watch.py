@@ -17,7 +17,7 @@ _BUDGET = 0.0005
 
 
 class NodeWatch:
-    """One thread samples, and any may ask for the figures."""
+    """Keeps the job's cores and RAM. One thread samples, and any may ask for the figures."""
 
     def __init__(self, job: Optional[CurrentJob]) -> None:
         self.pace = Pace(_BUDGET)
@@ -40,7 +40,7 @@ class NodeWatch:
         self.pace.note_sample()
 
     def sample_after_work(self, age: float) -> None:
-        """Its memory has gone by now, but its time on the cores is all there."""
+        """Takes a last sample, of the cores alone: the work's memory has been freed by now."""
         processes = self._tree.processes()
         with self._lock:
             self._add_cores(age, processes)
@@ -54,9 +54,10 @@ class NodeWatch:
             )
 
     def with_peak_between_samples(self, used: Usage) -> Usage:
-        """The kernel knows the peak of each process that has ended, and that of the cgroup.
+        """Raises the peak of RAM to what the kernel saw between samples.
 
-        The one counts mapped files, and the other files that have since left the cache.
+        The kernel has two peaks, and either can be too high: a process's counts mapped files, and
+        the cgroup's counts files that have since left the cache. So the lower is taken.
         """
         if sys.platform != "linux":
             return used

@@ -31,7 +31,7 @@ class Load(NamedTuple):
 def ownership_of(
     description: Description, jobs: Mapping[str, str], works: Mapping[str, str]
 ) -> Ownership:
-    """From the job's own variables, and those by which the work sees the cards."""
+    """Decides it from the job's own variables, and those by which the work sees the cards."""
     if any(jobs.get(name) != works.get(name) for name in DEVICE_VARIABLES):
         return Ownership(given=False, alone=False)  # the user's own set-up chose, perhaps wrongly
     if not description.has_scheduler:
@@ -65,7 +65,7 @@ def own_load(gpu: Gpu, ownership: Ownership, is_the_jobs: IsTheJobs) -> Load:
 
 
 def _is_ours(holder: Holder, is_the_jobs: IsTheJobs, alone: bool) -> bool:
-    """A process that has just ended is unknown, or is known only by its ancestors."""
+    """Whether it is the job's. On a card of the job's alone, so is one that has just ended."""
     if holder["kind"] == "process":
         return is_the_jobs(holder["lineage"])
     return alone and holder["kind"] == "unknown"

@@ -24,11 +24,11 @@ class Pace:
         self._costs.append(self._spent - before)
 
     def next_pause(self, age: float) -> float:
-        """It varies, or work that repeats at the same rate would always be seen in one phase."""
+        """Seconds to the next sample. It varies, or periodic work could be seen in one phase."""
         return self._mean_pause(age) * random.uniform(0.7, 1.3)
 
     def start_of_stretch(self, last_age: float, age: float) -> float:
-        """From when a sample may speak: never for a long gap before it, such as a suspension."""
+        """The age from which a sample counts. It leaves out a long gap, such as a suspension."""
         return max(last_age, age - 3 * self._mean_pause(age))
 
     def _mean_pause(self, age: float) -> float:

@@ -20,7 +20,7 @@ _SOONEST_WRITE_SECONDS, _LATEST_WRITE_SECONDS = 2, 30
 
 
 class Recorder:
-    """Whatever can hang, such as the driver or a file server, holds up only one of its threads."""
+    """Samples the node and the GPUs on a thread each, so a driver that hangs holds up only one."""
 
     def __init__(self, folder: Folder, job: Optional[CurrentJob]) -> None:
         self.gpus = GpuWatch(folder.description, job)

@@ -28,7 +28,7 @@ def step_for(seconds: float) -> int:
 
 
 class Series:
-    """When its points are all in use, each pair becomes one. That changes no mean and no peak."""
+    """One quantity over time. When its points run out, pairs merge, keeping means and peaks."""
 
     def __init__(self, charts_peaks: bool) -> None:
         self._charts_peaks = charts_peaks

@@ -264,7 +264,9 @@ def test_another_site_takes_all_but_its_login_and_this_computer_takes_nothing(tr
         ("site = 'local'\ndir = 'copy'", "", [], "~/copy"),
     ],
 )
-def test_its_place(trusted, parse, config, top, general, words, wanted):
+def test_its_folder_on_the_cluster_is_its_own_dir_or_else_under_the_sites(
+    trusted, parse, config, top, general, words, wanted
+):
     config.write_text(f"[sites.lab]\n{general}")
     trusted(top)
 
