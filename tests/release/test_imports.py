@@ -46,7 +46,7 @@ ALLOWED = {
     "magics.why.torch_probe": "magics.why.trial torch",
 }
 #: The modules directly in client/.
-BASICS = "errors shell units threads cancellation events prompter private_folder"
+BASICS = "errors shell units threads cancellation events prompter private_folder whole_file"
 #: For each folder of the client: its other folders that it may import, and then anything else.
 CLIENT = {
     "schedulers": ("", "job.current.parse_limit job.lsf_details"),
