@@ -15,7 +15,7 @@ from jupyterlab_gpu.client.errors import BAD_INPUT, Failure
 from jupyterlab_gpu.client.launch.plan import find_scheduler, make_plan
 from jupyterlab_gpu.client.remote import payload
 from jupyterlab_gpu.client.remote.site_login import SiteLogin
-from jupyterlab_gpu.client.schedulers import LAUNCHERS, QUEUEING, SCHEDULERS, review
+from jupyterlab_gpu.client.schedulers import ENTRIES, LAUNCHERS, SCHEDULERS, queueing, review
 from jupyterlab_gpu.client.schedulers.asking import Answer
 from jupyterlab_gpu.client.schedulers.queue import Job, State, Submission
 from jupyterlab_gpu.client.schedulers.resources import Gpus, Resources, flag_for
@@ -82,7 +82,7 @@ def each(schedulers):
     return pytest.mark.parametrize("scheduler", schedulers, ids=lambda scheduler: scheduler.name)
 
 
-every_scheduler, every_queue = each(SCHEDULERS.values()), each(QUEUEING)
+every_scheduler, every_queue = each(SCHEDULERS.values()), each(queueing())
 every_launcher = pytest.mark.parametrize(
     ("scheduler", "launcher"),
     [
@@ -113,7 +113,7 @@ def plan_for(scheduler, launcher=None, **resources):
 
 
 def test_each_scheduler_with_a_queue_has_a_class_inside_the_job_and_samples():
-    assert {scheduler.name for scheduler in QUEUEING} == JOB_TYPES.keys() == SAMPLES.keys()
+    assert {scheduler.name for scheduler in queueing()} == JOB_TYPES.keys() == SAMPLES.keys()
 
 
 @every_scheduler
@@ -126,7 +126,7 @@ def test_it_has_a_name_that_can_be_typed_and_a_title_of_its_own(scheduler):
 
 @every_queue
 def test_its_launchers_are_its_own_and_its_defaults_are_among_them(scheduler):
-    assert all(scheduler in LAUNCHERS[launcher] for launcher in scheduler.launchers)
+    assert scheduler.launchers == ENTRIES[scheduler.name].launchers
     assert {scheduler.default_launcher, scheduler.batch_launcher} <= set(scheduler.launchers)
     assert plan_for(scheduler).request.launch == scheduler.default_launcher
 
@@ -141,7 +141,7 @@ def test_the_options_and_their_help_know_it(scheduler):
     assert request("scheduler", scheduler.name).scheduler == scheduler.name
     assert re.search(rf"--scheduler NAME .*\b{scheduler.name}\b", help)
     for launcher in scheduler.launchers:
-        is_its_alone = LAUNCHERS[launcher] == [scheduler]  # or else the survey decides
+        is_its_alone = LAUNCHERS[launcher] == [scheduler.name]  # or else the survey decides
         assert request("launch", launcher).scheduler == (scheduler.name if is_its_alone else None)
         assert re.search(rf"--launch COMMAND .*\b{launcher}\b", help)
 
@@ -200,7 +200,9 @@ def test_it_is_not_detected_where_one_of_them_is_missing(scheduler, survey_with)
 # ---------------------------------------------------------------- submitting
 
 
-@pytest.mark.parametrize(("name", "launcher"), [(s.name, n) for s in QUEUEING for n in s.launchers])
+@pytest.mark.parametrize(
+    ("name", "launcher"), [(s.name, n) for s in queueing() for n in s.launchers]
+)
 def test_a_launchers_command_names_the_job_and_runs_its_script(name, launcher):
     scheduler = SCHEDULERS[name]
     command = plan_for(scheduler, launcher, scheduler_args=("-A", TEXT, "-x")).command("a")

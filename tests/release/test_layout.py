@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from jupyterlab_gpu.client.schedulers import QUEUEING
+from jupyterlab_gpu.client.schedulers import queueing
 from jupyterlab_gpu.job import JOB_TYPES
 from jupyterlab_gpu.record import files, variables
 
@@ -37,7 +37,7 @@ def own_files(name):
 def test_only_the_schedulers_own_files_and_the_two_registries_name_a_scheduler():
     """One may name another, as they share commands and imitate each other."""
     strays, of_schedulers = {}, {file for name in JOB_TYPES for file in own_files(name)}
-    for scheduler in QUEUEING:
+    for scheduler in queueing():
         name, job = scheduler.name, JOB_TYPES[scheduler.name]
         words = [name, scheduler.title, *scheduler.commands, *scheduler.launchers]
         variable_prefix = job.cluster_variable.partition("_")[0]
@@ -51,7 +51,7 @@ def test_only_the_schedulers_own_files_and_the_two_registries_name_a_scheduler()
 def test_no_scheduler_imports_another():
     for name in JOB_TYPES:
         importing = files_with(rf"(?m)^\s*from [\w.]*\.( import )?{name}")
-        assert importing - own_files(name) == {"client/schedulers/__init__.py", "job/__init__.py"}
+        assert importing - own_files(name) == {"job/__init__.py"}
 
 
 def test_one_table_lists_every_variable_and_python_that_can_import_it_does():

@@ -1,15 +1,9 @@
-"""Gets a verb the attachment that it needs, from the background process if there is none yet."""
+"""Finds the gpunb processes on this computer that are attached to a session. It needs no login."""
 
 import time
-from dataclasses import replace
 
 from ..control.attachments import SERVING, Attachment, attachments
-from ..errors import Failure
-from ..sessions.choose import choose_live
 from ..sites.site import Site
-from .attaching import attaching, first_port
-from .invocation import Invocation
-from .login import login_settings
 
 _RECONNECTION_SECONDS = 20
 
@@ -34,20 +28,8 @@ def await_reconnection(session_id: str) -> None:
         time.sleep(0.1)
 
 
-def ensure_attached(run: Invocation, site: Site, wanted: str | None, verb: str) -> Attachment:
-    """The session's attachment. With none serving it, logs in and attaches in the background."""
+def serving_here(site: Site, wanted: str | None) -> Attachment | None:
+    """The attachment that is serving the one session which those arguments mean."""
     found = attached_here(site, wanted) if wanted else []
     is_one_session = len({each.session for each in found}) == 1
-    if is_one_session and found[0].phase == SERVING:
-        return found[0]
-    request = replace(site.request(), no_browser=True)
-    with attaching(run, login_settings(site), request, in_background=True, asks=False) as attacher:
-        with run.cancellation.allowed():
-            node, profile = attacher.owner.login_node(), site.flags.get("profile")
-            chosen = choose_live(node, verb, wanted, profile, lambda each: each.has_jupyter)
-        if not any(each.phase == SERVING for each in attached_here(None, chosen.id)):
-            port = first_port(chosen.id, request, "port" in site.flags)
-            attacher.attach(lambda: attacher.owner.adopt(chosen), port)
-    for each in attached_here(None, chosen.id):
-        return each
-    raise Failure(f"{chosen.id} was detached just now.", advice="Run the same command again.")
+    return found[0] if is_one_session and found[0].phase == SERVING else None

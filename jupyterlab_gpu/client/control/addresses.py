@@ -19,6 +19,7 @@ from typing import NamedTuple
 import platformdirs
 
 from ..errors import Failure
+from ..whole_file import write_whole
 from .channel import Channel
 
 ANSWER_SECONDS = 15
@@ -74,9 +75,7 @@ class Address(NamedTuple):
 
     def publish(self) -> None:
         fields = {key: value for key, value in self._asdict().items() if key != "path"}
-        draft = self.path.with_suffix(".draft")
-        draft.write_text(json.dumps(fields))
-        draft.replace(self.path)
+        write_whole(self.path, json.dumps(fields).encode())
 
     def remove(self) -> None:
         for path in (self.path, self.path.with_suffix("")):

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...record.contents import BATCH
 from ..errors import bad_input, one_of
 from ..remote.login_node import FoundFile, LoginNode
-from ..schedulers import QUEUEING
+from ..schedulers import queueing
 from ..schedulers.resources import Resources
 from ..sites.request import JobScript, Request, Work
 from ..sites.site import Site
@@ -27,7 +27,7 @@ def batch_request(site: Site, has_script: bool) -> Request:
         here, root = Path.cwd().resolve(), request.project.root.resolve()
         if here.is_relative_to(root):
             request = replace(request, subfolder="/".join(here.relative_to(root).parts))
-    batch_launchers = dict.fromkeys(filter(None, (each.batch_launcher for each in QUEUEING)))
+    batch_launchers = dict.fromkeys(filter(None, (each.batch_launcher for each in queueing())))
     if request.launch and request.launch not in batch_launchers:
         if "launch" not in site.flags:  # the site's choice is for notebooks
             request = replace(request, launch=None)

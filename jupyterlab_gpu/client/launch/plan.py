@@ -13,7 +13,7 @@ from ..remote import payload
 from ..remote.environment import environment_script
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
-from ..schedulers import LAUNCHERS, PLAIN, QUEUEING, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS, review
+from ..schedulers import LAUNCHERS, PLAIN, SCHEDULERS, SIGNS_OF_OTHER_SCHEDULERS, queueing, review
 from ..schedulers.asking import Command
 from ..schedulers.scheduler import Scheduler
 from ..sites.request import Request
@@ -149,7 +149,7 @@ def find_scheduler(request: Request, survey: Survey) -> Scheduler:
 
 
 def _schedulers_with(launcher: str | None) -> list[Scheduler]:
-    return LAUNCHERS[launcher] if launcher else QUEUEING
+    return [SCHEDULERS[name] for name in LAUNCHERS[launcher]] if launcher else queueing()
 
 
 def _detect(survey: Survey, launcher: str | None) -> Scheduler:

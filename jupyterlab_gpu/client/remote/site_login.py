@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .. import ssh
+from ..schedulers import queueing
 from ..schedulers.asking import Command
 from ..sites.request import LoginSettings
 from ..ssh.connection import Access, Connection
@@ -26,7 +27,7 @@ class SiteLogin:
         self.login = login
         self.caller = caller
         #: Slow calls that will be needed later, and can be made while the login is under way.
-        self.warm_ups: list[Callable[[], object]] = [payload.digest]
+        self.warm_ups: list[Callable[[], object]] = [queueing, payload.digest]
         #: Questions that will be asked, and that can travel with the survey to save a round trip.
         self.early_questions: list[Command] = []
         self._lender = lender

@@ -40,8 +40,6 @@ class Scheduler(Queue, Inventory):
     name_option = account_option = ""
     #: Which of their options gpunb cannot honour.
     rules = Rules()
-    #: The option of those commands that gets the value of gpunb's --gres, for the help.
-    gres_option: str | None = None
     #: Found in what those commands print if the scheduler is down, so the request is not at fault.
     no_answer_pattern: str | None = None
     #: Variables that a user may have exported, and that would change what is submitted.

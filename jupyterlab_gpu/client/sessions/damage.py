@@ -9,7 +9,7 @@ from ...record.snapshot import Record
 from ..errors import Failure, tail
 from ..events import Notice
 from ..remote.login_node import LoginNode
-from ..schedulers import QUEUEING
+from ..schedulers import queueing
 from ..schedulers.queue import State
 from .find import find_jobs
 from .session import Session
@@ -49,7 +49,7 @@ def stop_damaged(node: LoginNode, record: Record, shutdown_seconds: float) -> Se
         record = node.await_change(record, left)
     node.end_launcher(record.id)
     job_id = record.job_id
-    for scheduler in (each for each in QUEUEING if node.survey.cluster_names.get(each.name)):
+    for scheduler in (each for each in queueing() if node.survey.cluster_names.get(each.name)):
         said = ""
         for _ in range(2):  # the second look is to see that the job has gone
             jobs = find_jobs(node, scheduler, [record], ())

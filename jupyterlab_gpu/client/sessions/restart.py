@@ -3,7 +3,7 @@
 from ...record import files
 from ...record.contents import Description
 from ..remote.login_node import LoginNode
-from ..schedulers import QUEUEING
+from ..schedulers import queueing
 from ..sites.restart import is_from, restart_command
 from ..state import projects
 from ..state.short_commands import command_for
@@ -13,7 +13,7 @@ from .session import Session, description_to_repeat
 
 def what_next(node: LoginNode, session: Session, *options: str) -> str:
     """The advice for its ending, and how to start it again, with `options` that no record holds."""
-    detected = next((s.name for s in QUEUEING if node.survey.cluster_names.get(s.name)), None)
+    detected = next((s.name for s in queueing() if node.survey.cluster_names.get(s.name)), None)
     wanted, project = _next_request(session), projects.of_session(session.id)
     if not project and (here := projects.approved_project()) and is_from(here, node.login, wanted):
         project = here

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from ..remote import payload
 from ..remote.login_node import LoginNode
 from ..remote.survey import Survey
-from ..schedulers import QUEUEING, SIGNS_OF_OTHER_SCHEDULERS
+from ..schedulers import SIGNS_OF_OTHER_SCHEDULERS, queueing
 from ..schedulers.inventory import Trap
 from ..schedulers.scheduler import Scheduler
 from ..units import format_duration, format_size
@@ -80,7 +80,7 @@ def traps_of_login_node(
 
 
 def _installed_scheduler(survey: Survey) -> str | None:
-    known = [each.title for each in QUEUEING if survey.cluster_names.get(each.name)]
+    known = [each.title for each in queueing() if survey.cluster_names.get(each.name)]
     known += survey.lookalikes.values()
     return next(iter(known), SIGNS_OF_OTHER_SCHEDULERS.get(survey.other_scheduler_command or ""))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import units
 from ..errors import one_of
-from ..schedulers import LAUNCHERS, QUEUEING, SCHEDULERS
+from ..schedulers import ENTRIES, LAUNCHERS, SCHEDULERS
 from ..schedulers.resources import Gpus
 from .request import Forward
 
@@ -169,7 +169,7 @@ SCHEDULER = Setting(
     f"The cluster's scheduler: {one_of(SCHEDULERS)}. By default it is detected.",
     _choice(*SCHEDULERS),
 )
-_GRES_OPTIONS = one_of(f"{s.title}'s {s.gres_option}" for s in QUEUEING if s.gres_option)
+_GRES_OPTIONS = one_of(entry.gres_option for entry in ENTRIES.values())
 RESOURCES = (
     Setting(
         "gpus",

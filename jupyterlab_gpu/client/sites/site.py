@@ -115,7 +115,7 @@ class Site:
             if scheduler:
                 SCHEDULERS[scheduler].check_launcher(launch)
             elif len(LAUNCHERS[launch]) == 1:
-                scheduler = LAUNCHERS[launch][0].name
+                scheduler = LAUNCHERS[launch][0]
         elif here and not scheduler:
             scheduler = PLAIN.name
         if chosen.get("binds") and "container" not in chosen:

@@ -6,7 +6,6 @@ our end. The login node's end keeps its own, for whatever it sent during the out
 """
 
 import contextlib
-import ctypes
 import functools
 import os
 import socket
@@ -65,6 +64,8 @@ def _with_descendants(pid: int) -> Iterator[int]:
 
 def _sockets_of(pid: int) -> Iterator[socket.socket]:
     """A copy of each, which lasts until the next is asked for."""
+    import ctypes  # slow, so while ssh logs in and not before
+
     assert sys.platform == "linux"
     with open(os.pidfd_open(pid), "rb", buffering=0) as process:
         for link in Path(f"/proc/{pid}/fd").iterdir():

@@ -13,7 +13,7 @@ from ...ssh_host.gateway import open_ssh
 from ...ssh_host.include import check_ssh_uses_stanza
 from ...ssh_host.names import SUFFIX, name_for
 from ...ssh_host.set_up import set_up
-from ..attached import ensure_attached
+from ..attach_on_demand import ensure_attached
 from ..invocation import Invocation
 from ..options import VERBOSE, site_argument
 from ..output import write

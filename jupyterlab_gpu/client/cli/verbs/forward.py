@@ -10,7 +10,7 @@ from ...errors import Failure, bad_input
 from ...sites import settings
 from ...sites.request import Forward
 from ...sites.site import Site
-from ..attached import ensure_attached
+from ..attach_on_demand import ensure_attached
 from ..invocation import Invocation
 from ..options import VERBOSE, site_argument
 from ..output import write

@@ -4,11 +4,9 @@ import sys
 
 import click
 
-from ...sessions.choose import HasEnded
 from ...sites import settings
 from ...sites.site import Site
-from ..attached import ensure_attached
-from ..attaching import report_ended
+from ..attached import serving_here
 from ..browser import open_in_browser
 from ..invocation import Invocation
 from ..options import VERBOSE, site_argument
@@ -41,10 +39,16 @@ def command(run: Invocation, site: Site, session: str | None) -> int:
       # Just print the address of the session called exp
       gpunb open exp --no-browser
     """
-    try:
-        attachment = ensure_attached(run, site, session, "open")
-    except HasEnded as ended:
-        return report_ended(run, ended)
+    attachment = serving_here(site, session)
+    if attachment is None:
+        from ...sessions.choose import HasEnded  # these take as long to import as all the rest
+        from ..attach_on_demand import ensure_attached
+        from ..attaching import report_ended
+
+        try:
+            attachment = ensure_attached(run, site, session, "open")
+        except HasEnded as ended:
+            return report_ended(run, ended)
     if attachment.url is None:
         write(sys.stderr, f"{attachment.session} is connected, but has no Jupyter to show.")
         return 0

@@ -10,7 +10,8 @@ from ...ssh.connection import Refused
 from ...ssh_host.names import SUFFIX
 from ...state import known
 from .. import session_names
-from ..attached import attached_here, ensure_attached
+from ..attach_on_demand import ensure_attached
+from ..attached import attached_here
 from ..display import Display
 from ..invocation import Invocation
 from ..options import site_argument

@@ -30,7 +30,6 @@ class GridEngine(GridEngineQueue, GridEngineInventory, Scheduler):
     default_launcher = "qrsh"
     batch_launcher = "qsub"
     name_option, account_option = "-N", "-A"
-    gres_option = "-l"
     rules = RULES
     directives = staticmethod(options.directive_lines)
     script_options = staticmethod(options.script_options)

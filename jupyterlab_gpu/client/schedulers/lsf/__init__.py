@@ -43,7 +43,6 @@ class Lsf(LsfQueue, LsfInventory, Scheduler):
     launchers = ("bsub",)
     default_launcher = batch_launcher = "bsub"
     name_option, account_option = "-J", "-P"
-    gres_option = "rusage[]"
     allots_cores_and_memory = True
     # bsub passes all of its environment on. Most of these would be those of an enclosing job.
     unset_variables = (

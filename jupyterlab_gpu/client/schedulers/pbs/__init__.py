@@ -41,7 +41,6 @@ class Pbs(PbsQueue, PbsInventory, Scheduler):
     default_launcher = batch_launcher = "qsub"
     name_option, account_option = "-N", "-A"
     no_answer_pattern = "cannot connect to server"
-    gres_option = "chunk resources"
     allots_cores_and_memory = True
     unset_variables = (
         "CUDA_VISIBLE_DEVICES",  # -V would give the job the login node's

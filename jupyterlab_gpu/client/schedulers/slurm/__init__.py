@@ -34,7 +34,6 @@ class Slurm(SlurmQueue, SlurmInventory, Scheduler):
     launchers = ("sbatch", "srun")
     default_launcher = batch_launcher = "sbatch"
     name_option, account_option = "job-name", "account"
-    gres_option = "--gres"
     tells_job_of_no_gpu = True
     allots_cores_and_memory = True
     may_make_output_folder = True
