@@ -7,15 +7,18 @@ import contextlib
 import json
 import random
 import shutil
+import socket
 import tempfile
 import time
 from functools import partial
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.cluster import bytes_moved
 from tests.sidebar.tab import QUIET
+from tests.waiting import PATIENCE
 
 from . import contestants
 from .link import SLOW, over
@@ -89,7 +92,7 @@ def _morning(rig, browser, way):
     time.sleep(random.random())  # so that nobody is always in step with the scheduler
     began = time.monotonic()
     with way() as url:
-        contestants.await_answer(rig, url)
+        _await_listener(url)
         opened, bytes_before = time.monotonic(), bytes_moved()
         with browser.new_page() as page:
             page.goto(url, wait_until="commit")
@@ -101,3 +104,15 @@ def _morning(rig, browser, way):
             page.wait_for_function(SHOWS_RESULT, polling=20)
             ran = time.monotonic()
             return Morning(shown - opened, (bytes_moved() - bytes_before) / 1000, ran - began)
+
+
+def _await_listener(url):
+    """A person sees the second terminal's prompt once ssh listens."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection(("127.0.0.1", urlsplit(url).port)),
+        ):
+            return
+        time.sleep(0.005)

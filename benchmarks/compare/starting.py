@@ -1,6 +1,7 @@
 """From a command to its first result."""
 
 import random
+import signal
 import statistics
 import time
 from functools import partial
@@ -13,9 +14,9 @@ from .contestants import (
     GRID_ENGINE,
     SITE,
     SLURM,
+    Command,
     address_from,
     await_answer,
-    gpunb,
     running_session,
     settle,
     timed,
@@ -51,7 +52,8 @@ def coming_back(rig, rounds):
     def attach(logs_in=False):
         if logs_in:
             rig.end_shared_logins()
-        return _time_to_answer(rig, lambda: address_from(gpunb("attach"))) - entry
+        command = partial(Command, "gpunb", "attach", "--no-browser", ending=signal.SIGINT)
+        return _time_to_answer(rig, lambda: address_from(command())) - entry
 
     by_hand = {"ssh login true": lambda: timed("ssh", CIPHER, "login", "true") - entry}
     for link in (NEAR, SLOW):

@@ -52,6 +52,8 @@ def tls_context(key_file: str, server_side: bool) -> ssl.SSLContext:
     context.verify_mode = ssl.CERT_REQUIRED
     # The relay half-closes beneath TLS. OpenSSL 3 would then end the other direction too.
     context.options |= getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
+    if server_side and hasattr(context, "num_tickets"):  # since Python 3.8
+        context.num_tickets = 0  # no stream resumes another, so they would only add bytes to each
     context.load_cert_chain(key_file)
     context.load_verify_locations(key_file)
     return context

@@ -63,6 +63,8 @@ class SessionPort:
         elif asks_for_a_page(first_bytes) and (words := self._reason_to_wait()):
             show_waiting_page(browser, words)
         elif self.tunnel:
+            if asks_for_a_page(first_bytes) and self.tunnel.link.alive:
+                self.tunnel.link.spares.prepare()
             with CheckedSocket(browser, keep_jupyter_off_pages_host) as checked:
                 self.tunnel.to_jupyter(checked)
 

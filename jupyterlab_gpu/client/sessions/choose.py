@@ -92,6 +92,18 @@ def choose_notebook(node: LoginNode, verb: str, wanted: str | None, profile: str
     return session
 
 
+def as_served(node: LoginNode, session_id: str) -> Session | None:
+    """A notebook session that another process here is serving, so the scheduler need not be asked.
+
+    None if it has a next job, or has just begun to end.
+    """
+    records = [each for each in node.survey.records if each.session_id == session_id]
+    if len(records) != 1 or not records[0].is_readable or records[0].is_finishing:
+        return None
+    session = Session(records[0], answered=False)
+    return session if session.is_live and session.has_jupyter and session.record.ready else None
+
+
 def _candidates(node: LoginNode, wanted: str | None, profile: str | None) -> list[Session]:
     """Those that the user may mean, oldest first. Closed records are read only if none is live."""
 

@@ -16,6 +16,7 @@ from ...wire.relay import relay, send_promptly
 from ..cancellation import Alarm, Cancellation
 from ..errors import Failure
 from ..threads import in_background
+from .spare_streams import SpareStreams
 
 SILENCE_SECONDS = 3 * protocol.BEAT_SECONDS
 #: Pings are most of what an idle link costs. Any slower, and the gateway would send its own.
@@ -56,9 +57,10 @@ class Link:
         self._turns = threading.Semaphore(_HANDSHAKES_AT_ONCE)
         self._alarm = Alarm()
         header = protocol.header(protocol.CONTROL, news=True, quiet=route.retries_promptly)
-        control = self._open(header + protocol.PING, seconds)
+        self.spares = SpareStreams(lambda: self._open(_OPEN_SECONDS))
         with contextlib.ExitStack() as on_failure:
-            on_failure.enter_context(control)
+            control = on_failure.enter_context(self._open(seconds))
+            control.sendall(header + protocol.PING)
             if protocol.read_line(control) != protocol.PONG:
                 raise ConnectionError("the gateway did not answer")
             on_failure.pop_all()
@@ -90,8 +92,11 @@ class Link:
     def open(self, target: str, **details: object) -> ssl.SSLSocket:
         """Opens a stream to a target of the gateway. Only our gateway gets past the handshake."""
         try:
-            with self._turns:
-                return self._open(protocol.header(target, **details), _OPEN_SECONDS)
+            with self._turns, contextlib.ExitStack() as on_failure:
+                stream = on_failure.enter_context(self.spares.take())
+                stream.sendall(protocol.header(target, **details))
+                on_failure.pop_all()
+                return stream
         except OSError:
             if self.alive and self.route.is_gone():
                 self.close()
@@ -110,7 +115,7 @@ class Link:
                 with contextlib.suppress(OSError):
                     socket.socket.shutdown(stream, socket.SHUT_RDWR)
 
-    def _open(self, greeting: bytes, seconds: float) -> ssl.SSLSocket:
+    def _open(self, seconds: float) -> ssl.SSLSocket:
         with self.route.dial() as plain:
             plain.settimeout(seconds)
             send_promptly(plain)
@@ -121,7 +126,6 @@ class Link:
                 if self.closed_at:
                     raise ConnectionError("the link has closed")
             stream.do_handshake()
-            stream.sendall(greeting)
         except BaseException:
             stream.close()
             raise

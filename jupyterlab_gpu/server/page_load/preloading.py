@@ -15,9 +15,15 @@ def preload_scripts(handler: Any, config: Dict[str, Any]) -> None:
 
 
 def _scripts(app: Any, config: Dict[str, Any]) -> Iterator[str]:
-    for folder in app.static_paths:
-        for path in glob.glob(os.path.join(glob.escape(folder), "*_core.*.js")):
-            name = os.path.basename(path)
-            yield f"{config['fullStaticUrl']}/{name}?v={name.split('.')[1]}"
+    """The large one comes last, as all that is behind it in the tunnel must wait for it."""
+    yield from _own_scripts(app, config, "main")
     for extension in config.get("federated_extensions", ()):
         yield f"{config['fullLabextensionsUrl']}/{extension['name']}/{extension['load']}"
+    yield from _own_scripts(app, config, "*_core")
+
+
+def _own_scripts(app: Any, config: Dict[str, Any], stem: str) -> Iterator[str]:
+    for folder in app.static_paths:
+        for path in glob.glob(os.path.join(glob.escape(folder), f"{stem}.*.js")):
+            name = os.path.basename(path)
+            yield f"{config['fullStaticUrl']}/{name}?v={name.split('.')[1]}"

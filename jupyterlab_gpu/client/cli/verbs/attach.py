@@ -2,9 +2,10 @@
 
 import click
 
-from ...sessions.choose import HasEnded, choose_notebook
+from ...sessions.choose import HasEnded, as_served, choose_notebook
 from ...sites import settings
 from ...sites.site import Site
+from ..attached import serving_here
 from ..attaching import attaching, first_port, report_ended
 from ..invocation import Invocation
 from ..login import login_settings
@@ -44,8 +45,10 @@ def command(
     with attaching(run, login_settings(site), request, background) as attacher:
         with run.cancellation.allowed():
             node = attacher.owner.login_node()
+            served, profile = serving_here(site, session), site.flags.get("profile")
             try:
-                chosen = choose_notebook(node, "attach", session, site.flags.get("profile"))
+                chosen = as_served(node, served.session) if served else None
+                chosen = chosen or choose_notebook(node, "attach", session, profile)
             except HasEnded as ended:
                 return report_ended(run, ended)
         port = first_port(chosen.id, request, "port" in site.flags)

@@ -24,7 +24,10 @@ class OpenSSHAccess(Access):
     def log_in(self, prompter: Prompter | None) -> Connection:
         master = self._starter.log_in(prompter, self._share_seconds)
         self._newest, self._offered = sockets.made_at(master.socket.path), None
-        return OpenSSH(master, self._starter)
+        connection = OpenSSH(master, self._starter)
+        if prompter:  # and so not for a reconnection
+            connection.ask_about_forwarding_early()
+        return connection
 
     def shared(self) -> Connection | None:
         destination = self._starter.destination

@@ -19,6 +19,7 @@ from ..connection import BASH, TURN_SECONDS, Connection, Lost, Output, Unreachab
 from ..process import feed, started, streamed
 from . import sockets
 from .master import Master, MasterStarter
+from .messages import Messages
 
 _DECLINED = "Session open refused by peer"
 # Nothing listens there. The refusal shows that the server is alive, and it starts no shell.
@@ -39,6 +40,7 @@ class OpenSSH(Connection):
         self._asked_for: list[str] = []  # every forward, as ssh's -L has it
         self._names = map(str, itertools.count())
         self._forwarding = threading.Lock()
+        self._early_refusal: Future[str | None] | None = None
 
     def run(self, script: bytes, timeout: float, cancellation: Cancellation = NEVER) -> Output:
         deadline = time.monotonic() + timeout
@@ -95,15 +97,17 @@ class OpenSSH(Connection):
             feed([*hop._master.command("-T"), "true"], b"", 5)
         return hop
 
-    def forwarding_refusal(self) -> str | None:
-        # `-O forward` succeeds whatever the server allows, so open a stream. The question is only
-        # which refusal comes back, and the master alone is told.
+    def ask_about_forwarding_early(self) -> None:
+        """Has a new login find its `forwarding_refusal` while its first command runs."""
         if messages := self._master.messages:
-            messages.take()
-            if not self.answers(30):
-                raise Lost(self.host)
-            said = messages.take("open failed", 2)
-            return tail(said, 1) if "administratively prohibited" in said else None
+            self._early_refusal = in_background(self._refusal_in, messages, expect=(Lost, OSError))
+
+    def forwarding_refusal(self) -> str | None:
+        early, self._early_refusal = self._early_refusal, None
+        if early and not early.exception():
+            return early.result()
+        if self._master.messages:
+            return self._refusal_in(self._master.messages)
         # We cannot hear this master, so ask for a port that is open: the server's own.
         ends = self.run(b'echo "<$SSH_CONNECTION>"', 60).stdout
         server = re.search(r"<\S+ \d+ (\S+) (\d+)>", ends)
@@ -157,6 +161,14 @@ class OpenSSH(Connection):
             with contextlib.suppress(OSError):
                 self._crowded.touch()
         time.sleep(0.1)
+
+    def _refusal_in(self, messages: Messages) -> str | None:
+        """Opens a stream, as `-O forward` always succeeds. Only the master hears why it failed."""
+        messages.take()
+        if not self.answers(30):
+            raise Lost(self.host)
+        said = messages.take("open failed", 2)
+        return tail(said, 1) if "administratively prohibited" in said else None
 
     def _is_declined(self, end: str) -> bool:
         with started(self._master.command("-W", end)) as knock:
