@@ -421,3 +421,16 @@ def test_url_waits_for_the_process_to_take_up_the_login_that_it_has_made(rig):
 
     assert terminal.url() == url.replace("/lab?", "/?")
     assert rig.gpunb("stop", "exp").status == 0
+
+
+@pytest.mark.thorough
+def test_attach_does_not_ask_the_scheduler_about_a_session_that_is_served_here(rig):
+    held = hold(rig, "login", "--name", "exp")
+    rig.wrap("squeue", '[[ $(uname -n) != login ]] || touch ~/asked; exec $real "$@"')
+
+    client = rig.start("attach", "exp", "--json", "--no-browser")
+
+    assert client.event("ready")["job_id"] == held["job_id"]
+    assert rig.jupyter(client).evaluate("1 + 1") == 2
+    assert not (rig.home() / "asked").exists()
+    assert rig.gpunb("stop", "exp").status == 0

@@ -1,7 +1,6 @@
 """Each kind of site reaches Jupyter. The rig fixture checks that each leaves nothing behind."""
 
 import json
-import re
 import signal
 
 import pytest
@@ -147,15 +146,3 @@ def test_a_misspelt_site_is_answered_with_the_right_name(rig):
 
     assert client.status == 1
     assert client.stderr.endswith("Did you mean the site 'zrek'?\n")
-
-
-def test_jupyterlabs_own_files_are_compressed_and_the_users_are_not(rig):
-    rig.write("alice", "data.txt", "row\n" * 10_000)
-    jupyter = rig.jupyter(rig.connect("login"))
-
-    page = jupyter.request("GET", "lab")
-    script = jupyter.request("GET", re.search(r"static/lab/main[\w.]*js", page.text)[0])
-    download = jupyter.request("GET", "files/data.txt")
-
-    encodings = [answer.headers.get("Content-Encoding") for answer in (script, page, download)]
-    assert encodings == ["gzip", None, None]

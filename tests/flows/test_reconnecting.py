@@ -2,19 +2,21 @@
 
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from jupyterlab_gpu.client.ssh import prompt_retries
 from tests.cluster.codes import CODE_PROMPT, Codes, prompts
+from tests.flows.cases import each_ssh
 from tests.waiting import wait_for
 
-on_both = pytest.mark.parametrize("ssh", ["openssh", "paramiko"])
 FAILED_LOGIN = "by authenticating user|^Failed"
 
 
-@on_both
+@each_ssh
 def test_the_url_and_the_kernel_survive_a_dead_ssh_a_silent_link_and_sleep(rig, ssh):
     client = rig.connect("login", "--ssh", ssh)
     jupyter = rig.jupyter(client)
@@ -44,7 +46,7 @@ def test_the_url_and_the_kernel_survive_a_dead_ssh_a_silent_link_and_sleep(rig, 
 
 
 @pytest.mark.thorough
-@on_both
+@each_ssh
 def test_a_connection_that_comes_back_during_the_new_login_keeps_its_requests(rig, ssh):
     client = rig.connect("login", "--ssh", ssh)
     jupyter = rig.jupyter(client)
@@ -70,7 +72,7 @@ def test_a_connection_that_comes_back_during_the_new_login_keeps_its_requests(ri
         assert in_flight.result() == 42
 
 
-@on_both
+@each_ssh
 def test_a_short_outage_costs_no_code_and_a_dead_connection_costs_one(rig, ssh):
     codes = Codes(rig, "login", with_password=False)
     logins, terminal = rig.watch_logins(), rig.terminal()
@@ -151,7 +153,7 @@ def test_with_no_terminal_a_locked_key_is_passed_over_and_a_new_host_is_named(ri
     assert "Host key verification failed" in rig.gpunb("list", "alice@new").stderr
 
 
-@on_both
+@each_ssh
 def test_a_server_that_hangs_up_on_logins_is_soon_left_alone(rig, ssh):
     client = rig.connect("login", "--scheduler-arg=--hold", "--ssh", ssh)
     client.event("queued", lambda event: event["job_id"])
@@ -221,3 +223,34 @@ def test_with_the_controller_down_a_session_is_unknown_and_still_served(rig):
     rig.undo.close()
     wait_for(lambda: not rig.jobs(), "the job to end by itself")
     assert client.event("ended")["reason"] == "stopped"
+
+
+@pytest.mark.thorough
+@each_ssh
+@pytest.mark.parametrize("site", ["login", "solo"], ids=["direct", "by a jump host"])
+def test_tcp_waits_two_seconds_at_most_and_the_login_node_has_nothing_to_resend(rig, ssh, site):
+    if not prompt_retries.are_available():
+        pytest.skip("This kernel cannot cap TCP's wait.")
+    codes = Codes(rig, "login", with_password=False)
+    terminal = rig.terminal()
+    terminal.sendline(f"gpunb connect {site} --no-browser --ssh {ssh}")
+    codes.log_in(terminal)
+    jupyter = rig.jupyter_at(terminal.url())
+
+    def our_end_shows(pattern):
+        return re.search(pattern, rig.on("laptop", "ss -ti state established dport 22"))
+
+    # With no heartbeat under way, so that no answer to one is lost.
+    wait_for(lambda: our_end_shows(r"lastrcv:[3-6]\d\d "), "a lull")
+    rig.cut_link()
+    wait = int(wait_for(lambda: our_end_shows(r"rto:(\d+) backoff:6"), "six tries")[1])
+    far_end = rig.on("login", "ss -ti state established dst 10.77.0.2")
+    rig.restore_link()
+
+    assert wait == 2000
+    assert "backoff" not in far_end
+    assert jupyter.evaluate("1 + 1") == 2
+    assert prompts(terminal) == 1
+    terminal.sendintr()
+    terminal.answer(r"\(Enter\)\? ", "stop")
+    assert terminal.exit_status() == 0

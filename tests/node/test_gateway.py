@@ -14,7 +14,7 @@ import pytest
 
 from jupyterlab_gpu.client.launch.credentials import new_key
 from jupyterlab_gpu.client.tunnel.link import Link, Route
-from jupyterlab_gpu.node import gateway, loopback
+from jupyterlab_gpu.node import gateway, loopback, targets
 from jupyterlab_gpu.node.environment import Environment
 from jupyterlab_gpu.node.shells import Shells
 from jupyterlab_gpu.node.ssh.host import SshHost
@@ -50,8 +50,8 @@ def address(key):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=echo, args=(server,), daemon=True).start()
-        targets = targets_for(server.getsockname()[1])
-        gateway.Gateway(listener, protocol.tls_context(key, True), targets.by_name()).start()
+        served = targets_for(server.getsockname()[1]).by_name()
+        gateway.Gateway(listener, protocol.tls_context(key, True), served).start()
         yield listener.getsockname()
 
 
@@ -274,3 +274,23 @@ def test_our_own_program_is_reached_though_it_has_stopped_listening(listen, slow
         stream.sendall(b"hello")
 
     assert received.readline() == b"b'hello'\n"
+
+
+def test_a_quiet_gateway_beats_unasked_only_during_an_upload(address, key, monkeypatch):
+    monkeypatch.setattr(protocol, "BEAT_SECONDS", 0.01)
+    monkeypatch.setattr(targets, "_UNASKED_BEATS", 10**9)
+    context = protocol.tls_context(key, False)
+    with (
+        open_stream(address, context, protocol.header("control", quiet=True)) as quiet,
+        open_stream(address, context, protocol.header("control")) as usual,
+        open_stream(address, context, protocol.header("jupyter")) as upload,
+    ):
+        assert [protocol.read_line(usual) for _ in range(10)] == [protocol.PONG] * 10
+        quiet.settimeout(0)
+        with pytest.raises(ssl.SSLWantReadError):
+            quiet.recv(1)
+
+        upload.sendall(b"part of a file")
+
+        quiet.settimeout(PATIENCE)
+        assert protocol.read_line(quiet) == protocol.PONG

@@ -137,3 +137,10 @@ def test_nothing_heavy_is_loaded_before_it_is_needed(code):
     loaded = {name.partition(".")[0] for name in done.stderr.split()}
     heavy = r"jupyter(?!lab_gpu)|IPython|tornado|paramiko|cryptography|rich|pynvml"
     assert (done.returncode, [name for name in loaded if re.match(heavy, name)]) == (0, [])
+
+
+def test_open_loads_no_scheduler_and_nothing_that_attaches_until_it_must():
+    program = "import sys, jupyterlab_gpu.client.cli.verbs.open; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True)
+
+    assert not re.search(r"client\.(schedulers\.(slurm|pbs)|attach|launch)\b", loaded)

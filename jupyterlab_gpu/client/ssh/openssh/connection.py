@@ -24,6 +24,8 @@ from .messages import Messages
 _DECLINED = "Session open refused by peer"
 # Nothing listens there. The refusal shows that the server is alive, and it starts no shell.
 _NOWHERE = "127.0.0.1:1"
+# With the usual size, ssh and gpunb wake each other so often that an upload is a fifth slower.
+_SEND_BUFFER = 2**20
 
 
 class OpenSSH(Connection):
@@ -177,6 +179,7 @@ class OpenSSH(Connection):
     def _dial(self, end: str) -> socket.socket:
         stream = socket.socket(socket.AF_UNIX)
         try:
+            stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
             stream.connect(self._forward(end))
         except BaseException:
             stream.close()
