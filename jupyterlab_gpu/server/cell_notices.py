@@ -18,7 +18,9 @@ class CellNotices:
         self._connections: "WeakSet[Any]" = WeakSet()
         self._warnings: "WeakKeyDictionary[runs.Run, Set[str]]" = WeakKeyDictionary()
 
-    def reaching(self, connection_class: Type[Any], on_connect: Callable[[], None]) -> Type[Any]:
+    def wrap_connection(
+        self, connection_class: Type[Any], on_connect: Callable[[], None]
+    ) -> Type[Any]:
         """A subclass of the server's kernel connection, whose clients get the notices."""
         connections = self._connections
 

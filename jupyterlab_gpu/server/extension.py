@@ -45,7 +45,7 @@ class GpuExtension(ExtensionApp):
         if allocation.folder_for_cells:
             self._record_cells(allocation.folder_for_cells, self.serverapp.web_app.settings)
         if allocation.in_session:
-            routes, arguments = carry_variables(self.serverapp, allocation, self._memory.cells)
+            routes, arguments = carry_variables(self.serverapp, allocation, self._memory.notices)
             self._add_routes(routes, **arguments)
 
     async def stop_extension(self) -> None:
@@ -64,9 +64,11 @@ class GpuExtension(ExtensionApp):
             self.log.info("Cells' output is not recorded: kernels are reached by %s.", connection)
             return
         self._recorder = Recorder(self.serverapp, folder, self.log)
-        notices = self._memory.cells = CellNotices(self.serverapp, self._recorder)
+        notices = self._memory.notices = CellNotices(self.serverapp, self._recorder)
         recording = with_recording(connection, self._recorder)
-        settings[_CONNECTION_SETTING] = notices.reaching(recording, self._memory.follow_kernels)
+        settings[_CONNECTION_SETTING] = notices.wrap_connection(
+            recording, self._memory.follow_kernels
+        )
         settings.setdefault("page_config_data", {})["gpunbRecordsCells"] = True
         other_sessions = OtherSessions(folder)
         self._add_routes(cells.ROUTES, recorder=self._recorder, other_sessions=other_sessions)

@@ -33,7 +33,7 @@ class MemoryWatch:
     """Watches a server's kernels. With `cells`, it also writes under the running cell."""
 
     def __init__(self, server: Any, has_mem_option: bool, log: logging.Logger) -> None:
-        self.cells: Optional[CellNotices] = None
+        self.notices: Optional[CellNotices] = None
         #: The status JSON's `out_of_memory`.
         self.latest: Optional[Dict[str, Any]] = None
         self._server = server
@@ -88,14 +88,14 @@ class MemoryWatch:
 
     def _report_kernel(self, kernel_id: str) -> None:
         self._kernel_killed_at = time.monotonic()
-        if self.cells:
-            self.cells.fail_running_cell(kernel_id, "OutOfMemory", self._explain("The kernel"))
+        if self.notices:
+            self.notices.fail_running_cell(kernel_id, "OutOfMemory", self._explain("The kernel"))
         naming = asyncio.ensure_future(self._announce_by_name(kernel_id))
         log_failure(naming, self._log, "A kernel that was killed for memory could not be named.")
 
     def _report_other_process(self, since: float) -> None:
-        if self.cells:
-            self.cells.warn_cells(since, self._explain("While this cell ran, a process"))
+        if self.notices:
+            self.notices.warn_cells(since, self._explain("While this cell ran, a process"))
         if time.monotonic() - self._kernel_killed_at > _SHORTAGE_SECONDS:
             self._announce("A process other than a kernel")
 

@@ -18,7 +18,7 @@ def base_url(session_id: str, port: int) -> str:
 
 
 def _serves(port: int, session_id: str) -> bool:
-    """Asks without the token, which a stranger must not get. Other sessions have other URLs."""
+    """Whether the session answers there. It asks without the token, in case a stranger does."""
     import http.client  # slow to import, and not needed to connect
 
     if sys.platform == "linux" and ports.owners(port) - {os.getuid()}:

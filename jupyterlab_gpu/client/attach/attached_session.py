@@ -220,4 +220,4 @@ class AttachedSession:
         words = {"reason": ending.reason, "message": ending.message, "advice": advice}
         self._pages.update(phase=ENDED, next=None, ending=words)
         if self._had_outage:
-            self._pages.let_a_page_hear()
+            self._pages.await_a_page_hearing_the_end()

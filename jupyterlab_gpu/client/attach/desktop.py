@@ -39,7 +39,7 @@ _TOAST = "; ".join(
 
 
 def show(title: str, message: str) -> None:
-    """Does nothing where there is no desktop. `title` must not begin with a dash."""
+    """Shows the notice, if there is a desktop. `title` must not begin with a dash."""
     if command := command_to_show(title, message, sys.platform, os.environ):
         try:
             subprocess.run(
@@ -59,7 +59,7 @@ def show(title: str, message: str) -> None:
 def command_to_show(
     title: str, message: str, platform: str, environment: Mapping[str, str]
 ) -> list[str] | None:
-    """The text is never part of a script. PowerShell takes it from the environment."""
+    """The command that shows it. PowerShell gets the text from variables, never in its script."""
     if platform == "win32":
         return [*POWERSHELL, _TOAST]
     if platform == "darwin":

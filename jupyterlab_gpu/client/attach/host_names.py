@@ -33,7 +33,7 @@ def page_address(local_port: int) -> str:
 
 
 def keep_jupyter_off_pages_host(head: bytes) -> bytes | None:
-    """Only a visit is moved: clients of Jupyter's API may use either name."""
+    """Redirects a visit to Jupyter's name. Clients of its API may use either name."""
     # Behind the user's own proxy, the name that we see is not the one that the browser used.
     if asks_for_a_page(head) and not _has(head, rb"x-forwarded-host:"):
         return _redirect(head, PAGES_HOST, JUPYTER_HOST)
@@ -41,7 +41,7 @@ def keep_jupyter_off_pages_host(head: bytes) -> bytes | None:
 
 
 def keep_page_off_jupyters_host(head: bytes) -> bytes | None:
-    """Only a browser is moved. Its websockets follow no redirect, but have a connection each."""
+    """Redirects a browser to the pages' name, but not its websockets, which cannot follow."""
     is_browser = _has(head, rb"sec-fetch-site:|user-agent: Mozilla/")
     has_our_cookie = _has(head, rb"cookie:.*\bgpunb-")
     if has_our_cookie or (is_browser and not _has(head, rb"upgrade: websocket")):

@@ -72,14 +72,14 @@ class LimitWatch:
                 look_at, told_of = limit.ends_at, limit.seconds
 
     def _sleep_until(self, moment: float) -> bool:
-        """False if it is closed first."""
+        """Sleeps until then, and returns whether it is still open."""
         while (left := moment - time.time()) > 0 and not self._closed.is_set():
             self._closed.wait(min(left, _WAKE_SECONDS))
         return not self._closed.is_set()
 
 
 def limit_of(session: Session) -> Limit | None:
-    """By its record. If the job has yet to say, it is a stand-in that brings on an early look."""
+    """The limit in its record. Until the job has written one, a stand-in that is soon checked."""
     record, now = session.record, time.time()
     if not record.ready:
         return Limit(session.id, session.job_id, 0, now + _FIRST_LOOK_SECONDS)
@@ -102,7 +102,7 @@ def limit_now(side: SideLogin, limit: Limit) -> Limit | None:
 
 
 def _as_jupyter_has_it(limit: Limit) -> Limit | None:
-    """The record has only the limit at the job's start. The sidebar's server follows changes."""
+    """The limit as the sidebar has it. The record has only the one at the job's start."""
     import http.client  # slow to import, and not needed to connect
 
     address = urlsplit(limit.url or "")

@@ -82,7 +82,7 @@ class Notifications:
         self._watch(limit_of(session))
 
     def start_failed(self, session_id: str, failure: Failure) -> None:
-        """A failure that comes at once needs no notice."""
+        """Notifies the user of a failed start, unless it came so soon that they are watching."""
         self._leave_queue()
         if self._has_waited and isinstance(failure, EndedEarly):
             self._ended(session_id, failure.session.ending.reason, failure.what)
@@ -171,7 +171,7 @@ class Notifications:
         self._notify("login", session_id, "needs a login", message)
 
     def _needs_login(self) -> bool:
-        """A job with no Jupyter has no event to say that it is back, so its caller is asked too."""
+        """Whether the login is still lost. With no Jupyter no event says so, but the caller can."""
         is_waiting = self._owner is None or self._owner.caller.needs_login
         return is_waiting and not self._login_is_back.is_set()
 
@@ -183,7 +183,7 @@ class Notifications:
     def _notify(
         self, event: str, session_id: str, news: str, message: str, once_for: object = None
     ) -> None:
-        """Each process rings its own terminal. With `once_for`, only the first does the rest."""
+        """Rings, and sends a notice: with `once_for`, only if no other process has sent it."""
         self._ring()
         if once_for and not notices.is_first_to_give([session_id, event, once_for]):
             return
@@ -204,5 +204,5 @@ class Notifications:
 
 
 def _plain(text: str) -> str:
-    """One line. It may quote a job's log, which may have Jupyter's address."""
+    """The text as one line with no token, which a quotation from a job's log might have."""
     return " ".join(re.sub(r"token=\w+", "token=...", printable(text)).split())

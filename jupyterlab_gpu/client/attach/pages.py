@@ -40,7 +40,7 @@ def page_state(login: LoginSettings, session: Session, phase: str) -> PageState:
     return PageState(phase, session.record.description.has_scheduler, commands)
 
 
-class Errands(Protocol):
+class RenewalRequests(Protocol):
     """What pages can have done on the cluster. Each may raise a Failure."""
 
     def renew(self, now: bool) -> None: ...
@@ -53,7 +53,7 @@ class Pages:
 
     def __init__(self, why_ended: Callable[[str], str | None]) -> None:
         """`why_ended` gives the reason for another session's end, if it is known to have ended."""
-        self.errands: Errands | None = None
+        self.renewals: RenewalRequests | None = None
         self.forwards: Forwards | None = None
         self._why_ended = why_ended
         self._session_id = self._token = ""
@@ -99,7 +99,7 @@ class Pages:
                 self._sockets.discard(page)
             page.close()
 
-    def let_a_page_hear(self) -> None:
+    def await_a_page_hearing_the_end(self) -> None:
         """Waits a moment for a page that was here, and whose socket closed as a laptop slept."""
         with self._changed:
             if self._has_had_page:
@@ -134,9 +134,9 @@ class Pages:
             if message.get("type") == "forward":
                 self._forward(message.get("port"))
             elif message.get("type") == "renew":
-                self._reachable_errands().renew(message.get("now") is True)
+                self._renewals_if_connected().renew(message.get("now") is True)
             elif message.get("type") == "cancel":
-                self._reachable_errands().cancel()
+                self._renewals_if_connected().cancel()
             else:
                 return "This gpunb does not know that request. Upgrade it."
         except Failure as failure:
@@ -150,9 +150,9 @@ class Pages:
             raise Failure("The job is not ready yet.", advice="Try again once it is.")
         self.forwards.open(Forward(port, port))
 
-    def _reachable_errands(self) -> Errands:
+    def _renewals_if_connected(self) -> RenewalRequests:
         assert self._state
-        if self.errands is None or self._state.phase in (RECONNECTING, ENDED):
+        if self.renewals is None or self._state.phase in (RECONNECTING, ENDED):
             advice = f"Try again later, or run: {self._state.commands['renew']}"
             raise Failure("gpunb cannot reach the cluster just now.", advice=advice)
-        return self.errands
+        return self.renewals

@@ -42,7 +42,7 @@ class Renewals:
         self._is_due = False
 
     def start(self, session: Session) -> None:
-        self._pages.errands = self
+        self._pages.renewals = self
         if session.record.is_one_of_several:
             self.look_soon()
         in_background(self._follow)

@@ -110,7 +110,7 @@ class SessionTunnel(Tunnel):
         super()._use(link)
 
     def _first_link(self) -> Link:
-        """Does not blame the routes for a job that has just ended or been suspended."""
+        """Opens it. If that fails because the job has ended or is suspended, the error says so."""
         try:
             return self._find_link()
         except Unreachable:

@@ -51,7 +51,7 @@ class ShellLink:
         )
 
     def _await_end(self) -> Session | None:
-        """A job that is ending closes its shells first, and says why once Jupyter has stopped."""
+        """The session if it is ending. A job closes its shells some seconds before it says why."""
         ended, deadline = self._tunnel.session_if_ended(), time.monotonic() + _ENDING_SECONDS
         if ended or not (self.link.alive or self.link.closed_at):
             return ended

@@ -23,7 +23,7 @@ _OF_EDITS = "Any edits that this browser has kept are offered then, when you ope
 
 
 class Waiting(NamedTuple):
-    """Other people may share this computer, so it tells nothing that needs the token."""
+    """The words of one such page. Anyone on this computer can see them, with no token."""
 
     title: str
     what: str

@@ -34,7 +34,7 @@ OWN_ROLES: dict[str, Callable[[], Channel]] = {}
 
 
 class Address(NamedTuple):
-    """Every later release must be able to read this, to replace the background process."""
+    """One process's file. Later releases must read it, to replace the background process."""
 
     path: Path  # of its file
     pid: int
@@ -44,7 +44,7 @@ class Address(NamedTuple):
     build: str  # which installation of gpunb listens
 
     def connect(self) -> Channel:
-        """Raises TimeoutError if its process is stuck, or another OSError if that has gone."""
+        """Opens a channel. Raises TimeoutError if the process is stuck, or OSError if gone."""
         with contextlib.ExitStack() as on_failure:
             try:
                 stream = self._dial()
@@ -115,7 +115,7 @@ def published(role: str) -> Iterator[Address]:
 
 
 def folder() -> Path:
-    """One for each state folder, as a process with another knows nothing of our sessions."""
+    """The addresses' folder. Each state folder has its own, since it has its own sessions."""
     state = platformdirs.user_state_path("gpunb", appauthor=False)
     if sys.platform == "win32":
         path = state / "control"

@@ -136,7 +136,7 @@ def _start() -> Channel:
 
 
 def _spawn() -> subprocess.Popen[bytes]:
-    """It keeps nothing of this command's: no terminal, pipe, process group or current folder."""
+    """Starts it, with no terminal, pipe, process group or current folder of this command's."""
     log_file().parent.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(OSError):
         log_file().replace(log_file().with_suffix(".log.old"))  # which may tell of a crash

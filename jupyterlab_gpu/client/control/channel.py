@@ -36,7 +36,7 @@ class FailureElsewhere(Failure):
 
 
 class Channel:
-    """Any method raises OSError if the other process has gone."""
+    """One end of a request. Any method raises OSError if the other process has gone."""
 
     def __init__(self, stream: socket.socket) -> None:
         self.socket = stream

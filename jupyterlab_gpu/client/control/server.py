@@ -87,13 +87,13 @@ class ControlServer:
             try:
                 stream, _ = listener.accept()
             except TimeoutError:
-                self._outlast_cleaners()
+                self._listen_again_if_removed()
             except OSError:
                 time.sleep(0.05)  # out of descriptors, perhaps: do not spin
             else:
                 self._start_serving(stream, address)
 
-    def _outlast_cleaners(self) -> None:
+    def _listen_again_if_removed(self) -> None:
         """Listens anew if the address has been removed, as anything under /tmp may be."""
         with self._lock, contextlib.suppress(Failure, OSError):
             address, old = self._address, self._listener

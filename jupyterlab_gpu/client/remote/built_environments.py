@@ -38,7 +38,7 @@ def keep(node: LoginNode, name: str) -> bool:
 
 
 def clear_away(node: LoginNode, current: str, wait: bool = False) -> bool:
-    """Returns whether there were any to remove. Unless told to `wait`, they go in a while."""
+    """Removes the expired ones, and returns whether there were any. It need not `wait` for rm."""
     reply = node.call("show_environments", folder(node))
     there = [
         Built(each.path, each.changed_at, each.age, reply.has(f"whole {each.path}"))
@@ -52,7 +52,7 @@ def clear_away(node: LoginNode, current: str, wait: bool = False) -> bool:
 
 
 def expired(there: Sequence[Built], records: Sequence[Record], current: str) -> list[Built]:
-    """`records` are those that are not closed. One that cannot be read may use any."""
+    """Those that should go. Of the open `records`, one that cannot be read may be using any."""
     live = [record for record in records if not record.ended]
     recipe, place, _ = current.split("-")
 

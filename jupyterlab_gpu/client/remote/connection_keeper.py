@@ -222,7 +222,7 @@ class ConnectionKeeper:
         return True
 
     def _prompt_for_new_login(self, caller: Caller) -> Connection | None:
-        """None if it should be tried again. Raises Refused if it should not."""
+        """Logs in with prompts. None if that should be tried again; Refused if it should not."""
         if not self._can_prompt(caller):
             raise Refused(
                 f"The connection to {self._host} was lost, and a new login needs your answers.",
@@ -270,7 +270,7 @@ class ConnectionKeeper:
 
 
 def _unless_overtaken(new: Connection, old: Future[bool]) -> Connection | None:
-    """None if the old one came back during the login. Requests are then under way on it."""
+    """The new connection, or None if the old one came back meanwhile and is in use again."""
     if not (old.done() and old.result()):
         return new
     new.end_after_use()

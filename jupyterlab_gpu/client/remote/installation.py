@@ -59,7 +59,7 @@ def _run(
     contents: Mapping[str, bytes],
     prefix: str = "",
 ) -> None:
-    """It has a folder like a session's, with a launcher and a log. `arguments` are shell text."""
+    """Runs it to its end, in a folder like a session's. `arguments` are shell text."""
     caller = node.caller
     with caller.cancellation.allowed():
         node.ensure_payload()
@@ -117,7 +117,7 @@ def _follow(node: LoginNode, folder: str) -> tuple[Record | None, str]:
 
 
 def _last_words(log: str) -> str:
-    """From pip's first error, which the advice of a failed build can push far from the end."""
+    """The log from pip's first error on, which a failed build can leave far from the end."""
     lines = log.rpartition(f"\n{_STEP}")[2].splitlines()
     errors = (i for i, line in enumerate(lines) if line.lstrip().lower().startswith("error"))
     first = next(errors, None)

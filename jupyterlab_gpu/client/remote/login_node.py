@@ -263,7 +263,7 @@ class LoginNode:
         return reply
 
     def _reply_to(self, script: bytes, mark: str) -> Reply:
-        """A caller that waits out outages also waits out a shell that has stopped working."""
+        """Runs the script. A caller that waits out outages also waits out a broken shell."""
         pause = 0
         while True:
             output = self._keeper.run(script, _CALL_SECONDS, self.caller)

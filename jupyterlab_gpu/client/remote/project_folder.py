@@ -32,7 +32,7 @@ _BUFFER = 64 * 1024
 def open_project_folder(
     connection: Connection, folder: str, python: str | None, cancellation: Cancellation
 ) -> Iterator["ProjectFolder"]:
-    """Returns at once, so that other work can go on while the server starts."""
+    """Starts the server, and does not wait for it, so that other work can go on."""
     mark = f"gpunb-{secrets.token_hex(8)}"
     try:
         with connection.shell() as stream:
@@ -124,7 +124,7 @@ class ProjectFolder:
         return self._frames.read_packed()
 
     def _await_start(self) -> None:
-        """The user's start-up files may print first."""
+        """Reads up to the server's first answer, past whatever the user's start-up files print."""
         said = b""
         try:
             while (line := self._incoming.readline(_BUFFER)) != f"{self._mark}\n".encode():
@@ -142,7 +142,7 @@ class ProjectFolder:
 
 
 def _script(mark: str, folder: str, python: str | None, has_environment: bool) -> bytes:
-    """The login profile is slow, so it runs only if a variable or a Python is needed from it."""
+    """The shell that starts the server. It runs the slow login profile only if it must."""
     pythons = f"{shell.path(python)} {_PYTHONS}" if python else _PYTHONS
     needs_profile = shell.variables(folder) or shell.variables(python or "")
     lines = [

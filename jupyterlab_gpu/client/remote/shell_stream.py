@@ -13,7 +13,7 @@ _CHECK_SECONDS = 0.25
 
 
 class ShellStream(io.RawIOBase):
-    """Raises Lost if the link goes silent. A wait can be cancelled."""
+    """The socket as a file. A wait can be cancelled, and raises Lost if the link goes silent."""
 
     def __init__(
         self, stream: socket.socket, connection: Connection, cancellation: Cancellation
@@ -31,17 +31,17 @@ class ShellStream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        return self._patiently(self._stream.recv_into, buffer)
+        return self._move_or_lose(self._stream.recv_into, buffer)
 
     def write(self, data: Any) -> int:
         if self._is_abandoned:  # a buffer is being closed, and nobody waits for what it holds
             return len(data)
-        return self._patiently(self._stream.send, data)
+        return self._move_or_lose(self._stream.send, data)
 
     def abandon(self) -> None:
         self._is_abandoned = True
 
-    def _patiently(self, move: Callable[[Any], int], data: Any) -> int:
+    def _move_or_lose(self, move: Callable[[Any], int], data: Any) -> int:
         heard_at = time.monotonic()
         while True:
             self._cancellation.check()

@@ -95,7 +95,7 @@ def _security_keys_passed_over(to: Destination) -> Iterator[str]:
 
 
 class _AgentOn(AgentSSH):
-    """paramiko.Agent would go by this process's environment, which may not be the command's."""
+    """The agent at a given socket. paramiko's own would go by this process's environment."""
 
     def __init__(self, stream: socket.socket) -> None:
         super().__init__()

@@ -94,7 +94,7 @@ def _close_quietly(close: Callable[[], None]) -> None:
 
 
 def keep_alive(transport: paramiko.Transport) -> None:
-    """Only for after the login: a Go server hangs up on a keepalive that comes at a prompt."""
+    """Turns keepalives on. A Go server hangs up on one that comes before the login is over."""
     transport.set_keepalive(_KEEPALIVE_SECONDS)
     transport.sock.settimeout(_WAKE_SECONDS)
 

@@ -77,7 +77,7 @@ class BackgroundAccess(Access):
         return ParamikoAccess(self._lookup)
 
     def _reach(self) -> Channel | None:
-        """None if it cannot be started. The command then does without sharing."""
+        """The background process, or None if it cannot start. The command then shares no login."""
         try:
             return background.reach() if self._can_start_it else None
         except (Failure, OSError) as error:

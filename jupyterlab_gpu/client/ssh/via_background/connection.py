@@ -115,7 +115,7 @@ class BackgroundConnection(Connection):
             over.set_result(None)
 
     def _connect(self) -> Channel:
-        """While the process lives, an address that has been removed soon has a successor."""
+        """Opens a channel. If the process's address has been removed, it waits for the new one."""
         deadline = time.monotonic() + ANSWER_SECONDS
         while self._is_in_use() and time.monotonic() < deadline:
             if channel := background.reach_process(self._pid):
