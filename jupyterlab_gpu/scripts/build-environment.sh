@@ -37,9 +37,9 @@ add_project_imports() {
 # With no -I, since pip must see the packages that modules bring.
 pip_install() {
     "$private/bin/python" -m pip install --no-input --disable-pip-version-check "$@" ||
-        gpunb_fail "pip could not install the project's requirements." \
+        pip_failed "pip could not install the project's requirements." \
             "Correct them, and run this again. For another Python, set 'modules' or 'conda'. If the \
-site needs a proxy or its own index, set that with 'pre'."
+site has an index of its own, set that with 'pre'."
 }
 
 # shellcheck disable=SC2174

@@ -45,9 +45,8 @@ fi
 step "Installing jupyterlab ipywidgets${*:+ $*}"
 "$private/bin/python" -I -m pip install --no-input --disable-pip-version-check \
     --progress-bar off -- 'jupyterlab>=4' ipywidgets "$@" ||
-    gpunb_fail "pip could not install the packages." \
-        "Check their names and your quota. If the site needs a proxy or its own index, set that \
-with --pre."
+    pip_failed "pip could not install the packages." \
+        "Check their names and your quota. If the site has an index of its own, set that with --pre."
 step "Checking that it starts"
 "$private/bin/python" -I -c 'import ipykernel.kernelapp, jupyterlab.labapp' ||
     gpunb_fail "JupyterLab was installed, and does not start." "Try another Python, by --module."

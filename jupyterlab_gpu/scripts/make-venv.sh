@@ -9,6 +9,15 @@ unset PYTHONHOME PIP_USER PIP_TARGET PIP_PREFIX PIP_REQUIRE_VIRTUALENV
 
 step() { printf '\ngpunb: %s\n' "$1"; }
 
+# pip_failed WHAT ADVICE. With no index to ask, pip says only that no package matches.
+pip_failed() {
+    ! grep -qF 'Retry(total=0' "$GPUNB_SESSION_DIR/launcher.log" ||
+        gpunb_fail "pip could not reach its package index from the login node." \
+            "Ask your site for its proxy or mirror. Put that in ~/.config/pip/pip.conf there, or \
+export it in the setting 'pre'."
+    gpunb_fail "$@"
+}
+
 # python_on_path LEAST_MINOR
 python_on_path() {
     local python test="

@@ -1,5 +1,7 @@
 """A command that fails or is cancelled ends the job that it submitted, and never another."""
 
+from dataclasses import replace
+
 import pytest
 
 from jupyterlab_gpu.client.cancellation import Cancelled
@@ -233,3 +235,14 @@ def test_a_stop_ignores_an_impatient_cancellation_and_obeys_a_later_one(slurm, c
 
     assert 6 <= clock.now < 7
     assert "The job may still be there" in failure.value.advice
+
+
+@pytest.mark.parametrize(("name", "warns"), [("EXP", True), ("other", False), (None, False)])
+def test_a_second_session_of_the_same_name_is_announced_before_it_is_submitted(slurm, name, warns):
+    first = slurm.new_owner()[0].start(replace(REQUEST, name="exp"), new=False)
+    owner, caller = slurm.new_owner()
+
+    owner.start(replace(REQUEST, name=name, dir="elsewhere"), new=False)
+
+    assert len(slurm.jobs) == 2
+    assert (f"gpunb open {first.id}" in caller.view.notices) == warns

@@ -1,6 +1,7 @@
 """What `report` says of a job's figures, and what it advises."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -206,3 +207,13 @@ def test_the_revision_is_that_of_the_projects_own_files(tmp_path, home, monkeypa
 
     monkeypatch.setenv("PATH", str(home))
     assert revision_of(project) == (None, False)
+
+
+@pytest.mark.parametrize(("wanted", "whole"), [(None, "456"), ("exp", "456"), ("2", "2456")])
+def test_older_jobs_of_a_long_session_get_a_line_each_unless_one_is_named(wanted, whole):
+    jobs = [JobReport(session({}, Job(number, "", State.QUEUED)), None) for number in "123456"]
+
+    text = report_text.jobs_text(jobs, wanted, "")
+
+    assert "".join(re.findall(r"Job (\d): queued\n  Time", text)) == whole
+    assert text.count(": queued") == 6

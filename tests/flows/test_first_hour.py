@@ -156,3 +156,14 @@ def test_doctor_gives_a_fix_for_each_failure_takes_no_job_and_prints_no_secret(r
     rig.configure(f'[sites.full]\nhost = "login"\nstate_dir = "{STATE}/small/alice"\n')
     rig.on("login", f"cd {STATE}/small; install -d -m 700 -o alice alice; cat /dev/zero >x || :")
     assert "over quota" in findings(rig, "full")["quota"]["message"]
+
+
+@pytest.mark.thorough
+def test_an_index_that_cannot_be_reached_is_not_blamed_on_the_packages(rig):
+    closed_port = "[global]\nindex-url = http://127.0.0.1:1/simple\nretries = 1\n"
+    rig.write("alice", ".config/pip/pip.conf", closed_port)
+
+    done = rig.gpunb("install", "login")
+
+    assert done.status == 1
+    assert "Error: pip could not reach its package index" in done.stderr

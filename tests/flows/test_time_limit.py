@@ -79,3 +79,17 @@ def test_the_losses_equal_those_of_an_unbroken_run(rig, browser, lightning, site
     expect(tab.dialog).to_have_count(0)
     ended = json.loads((rig.folder(first["session"]) / "ended.json").read_text())
     assert ended["reason"] == "time-limit"
+
+
+@pytest.mark.thorough
+@pytest.mark.long
+@pytest.mark.timeout(600)
+def test_a_tab_whose_job_ran_out_of_time_says_that_its_variables_were_saved(rig, browser):
+    client = rig.connect(*GRID_ENGINE, *LAB, "-t", "150s")
+    notebook = Notebook(rig.jupyter(client), rig.home(), "work.ipynb", "answer = 42")
+    tab = notebook.open(browser)
+    notebook.run_all()
+
+    expect(tab.banner).to_contain_text("Your variables were saved", timeout=240_000)
+
+    assert client.event("ended")["reason"] == "time-limit"

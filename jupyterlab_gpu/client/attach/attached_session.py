@@ -9,7 +9,7 @@ from ..events import Ended, Notice, Ready
 from ..launch.owner import SessionOwner
 from ..sessions.endings import STOPPED, Ending
 from ..sessions.next_job import await_next_job, next_job_after
-from ..sessions.restart import what_next
+from ..sessions.restart import has_saved_variables, what_next
 from ..sessions.session import Session
 from ..sites.request import Request
 from ..ssh.connection import Unreachable
@@ -25,6 +25,7 @@ from .side_login import SideLogin
 from .starving import starved_gpus
 
 _GOING_ON = "The session goes on in its next job."
+_SAVED = "Your variables were saved, and come back if you renew the session."
 
 
 @contextmanager
@@ -169,7 +170,7 @@ class AttachedSession:
                 self._view.show(Notice(tail(self._node.log(ended.record.id))))
         advice = None if ending.wanted else what_next(self._node, ended, *self._options)
         self._view.show(Ended(ended.id, ending.reason, ending.message, advice))
-        self._tell_pages_of_end(ending)
+        self._tell_pages_of_end(ending, _SAVED if has_saved_variables(ended) else "")
         return ending
 
     def stop(self) -> None:
@@ -214,9 +215,9 @@ class AttachedSession:
         if session.record.is_one_of_several:
             self._renewals.look_soon()
 
-    def _tell_pages_of_end(self, ending: Ending) -> None:
+    def _tell_pages_of_end(self, ending: Ending, note: str = "") -> None:
         self._renewals.close()
-        advice = self._node.login.fill_in(ending.advice) or None
+        advice = f"{note} {self._node.login.fill_in(ending.advice)}".strip() or None
         words = {"reason": ending.reason, "message": ending.message, "advice": advice}
         self._pages.update(phase=ENDED, next=None, ending=words)
         if self._had_outage:

@@ -18,6 +18,7 @@ from ..units import format_duration, format_memory
 from .charts import chart
 
 _WIDTH = 80
+_WHOLE_JOBS = 3  # the current one, the one before it, and one that is queued
 _LABEL = 9  # with the longest chart and its scale, this fills the width
 # The figures are written down every half minute, and a node's clock may differ.
 _LATE_SECONDS = 120
@@ -58,12 +59,26 @@ def heading(session: Session, site: str, last_error: str | None) -> str:
     return "\n".join([*lines, *_field("Error", last_error and f"In a cell: {last_error}")])
 
 
-def job_text(report: JobReport, marks: str) -> str:
-    job, usage = report.job, report.usage
+def jobs_text(reports: list[JobReport], wanted: str | None, marks: str) -> str:
+    """A section for each of the latest jobs and for the `wanted` one. The others get a line."""
+    older = [each for each in reports[:-_WHOLE_JOBS] if not wanted or each.job.job_id != wanted]
+    lines = [_title(each) for each in older]
+    lines += ["For one of these in full, give SITE and its job id."] if older else []
+    sections = [job_text(each, marks) for each in reports if each not in older]
+    return "\n\n".join(filter(None, ["\n".join(lines), *sections]))
+
+
+def _title(report: JobReport) -> str:
+    job = report.job
     ending = "renewed" if report.was_renewed else report.reason
     state = ending or ("suspended" if job.suspension else job.state.value)
     where = f" on {job.node}" if job.node else ""
-    lines = [f"Job {job.job_id or '(not submitted)'}{where}: {state}"]
+    return f"Job {job.job_id or '(not submitted)'}{where}: {state}"
+
+
+def job_text(report: JobReport, marks: str) -> str:
+    job, usage = report.job, report.usage
+    lines = [_title(report)]
     lines += _field("Time", _times(report))
     lines += _field("Waiting", job.job.waiting_for if job.job and not report.reason else None)
     lines += _field("Error", report.failure)

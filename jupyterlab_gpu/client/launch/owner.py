@@ -197,12 +197,25 @@ class SessionOwner:
 
     def _adopt_equal(self, plan: Plan, recipe: "Recipe | None") -> Session | None:
         with self._cancellation.allowed():
-            if session := submit.find_equal(self.login_node(), plan):
+            live = submit.live_sessions(self.login_node())
+            if session := submit.find_equal(self.login_node(), plan, live):
                 self._view.show(_found(session, plan.request))
                 self._warn_of_other_timeout(session, plan.request.idle_timeout)
                 self._warn_of_other_requirements(session, recipe, plan.request)
                 return self.adopt(session)
+            self._warn_of_same_name(live, plan.request)
         return None
+
+    def _warn_of_same_name(self, live: list[Session], request: Request) -> None:
+        wanted = (request.name or "").casefold()
+        for other in live:
+            if wanted and wanted == (other.record.asked.name or "").casefold():
+                way_back = "open" if other.has_jupyter else "shell"
+                self.caller.warn_once(
+                    f"{other.id} is called {request.name} too, but asked for something else, so "
+                    "this starts a second job. While both run, use their ids.\n"
+                    f"For the first one, cancel this and run: gpunb {way_back} {other.id}"
+                )
 
     def _prepare(self, plan: Plan) -> Plan:
         with self._cancellation.allowed():

@@ -33,10 +33,14 @@ def new_session_id(request: Request) -> str:
     return id_prefix(label) + secrets.token_hex(2)
 
 
-def find_equal(node: LoginNode, plan: Plan) -> Session | None:
-    """The latest live session that has the same request, or else that had it before a renewal."""
+def live_sessions(node: LoginNode) -> list[Session]:
+    """Latest first."""
+    return [each for each in all_sessions(node) if each.record.is_readable and each.is_live][::-1]
+
+
+def find_equal(node: LoginNode, plan: Plan, live: list[Session]) -> Session | None:
+    """The first of those that has the same request, or else that had it before a renewal."""
     fingerprint = plan.request.fingerprint()
-    live = [each for each in all_sessions(node) if each.record.is_readable and each.is_live][::-1]
     equal = (each for each in live if each.record.description.fingerprint == fingerprint)
     renewed = (
         each

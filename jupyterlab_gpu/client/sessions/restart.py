@@ -25,8 +25,12 @@ def what_next(node: LoginNode, session: Session, *options: str) -> str:
     return "\n".join(filter(None, lines))
 
 
+def has_saved_variables(session: Session) -> bool:
+    return any(files.VARIABLES in job.record.file_names for job in session.all_jobs)
+
+
 def _gain_of_renewing(session: Session) -> str | None:
-    if any(files.VARIABLES in job.record.file_names for job in session.all_jobs):
+    if has_saved_variables(session):
         return "with its variables"
     ran_out_of_time = session.has_jupyter and session.ending.reason == "time-limit"
     return "in a new job at the same address" if ran_out_of_time else None

@@ -175,7 +175,7 @@ RESOURCES = (
         "gpus",
         "-G --gpus",
         "[TYPE:]N",
-        "How many GPUs, as in 2 or A100:2. The default is 1, and 0 asks for none.",
+        "How many GPUs, as in 2 or A100:2. A new session gets 1, and 0 asks for none.",
         _gpus,
     ),
     Setting(

@@ -52,8 +52,8 @@ def command(run: Invocation, site: Site, session: str | None, as_json: bool) -> 
         write(sys.stdout, json.dumps(_fields(chosen, reports, session, cell_error), indent=2))
         return
     name, marks = chosen.record.description.site or login.site, marks_for(sys.stdout.encoding)
-    jobs = (report_text.job_text(report, marks) for report in reports)
-    write(sys.stdout, "\n\n".join([report_text.heading(chosen, name, cell_error), *jobs]))
+    heading = report_text.heading(chosen, name, cell_error)
+    write(sys.stdout, f"{heading}\n\n{report_text.jobs_text(reports, session, marks)}")
 
 
 def _fields(
