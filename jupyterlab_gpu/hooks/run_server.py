@@ -12,6 +12,7 @@ import sys
 import types
 
 SLOW = "rfc3987_syntax"
+NAME_FILE = "/proc/self/comm"  # what top and pgrep call this process
 
 
 class Deferred(types.ModuleType):
@@ -39,6 +40,9 @@ def main():  # type: () -> None
         sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
     if sys.version_info >= (3, 9) and importlib.import_module("importlib.util").find_spec(SLOW):
         sys.modules[SLOW] = Deferred(SLOW)
+    if os.access(NAME_FILE, os.W_OK):
+        with open(NAME_FILE, "w") as name:
+            name.write(os.path.basename(sys.argv[0]))
     runpy.run_path(sys.argv[0], run_name="__main__")
 
 

@@ -302,3 +302,16 @@ def test_a_job_that_is_suspended_as_it_starts_is_waited_for(slurm, clock):
 
     assert watch.view.notices.count("Job 17 is suspended") == 1
     assert clock.now >= 60
+
+
+def test_a_ready_session_that_is_being_stopped_is_not_said_to_have_been_unready(slurm):
+    watch = Watch(slurm, is_new=False)
+    slurm.start_job(watch.session)
+    slurm.make_ready(watch.session)
+    slurm.log_in().request_stop(watch.session.id, "")
+    slurm.jobs["17"] = "CANCELLED"
+
+    with pytest.raises(Failure) as raised:
+        watch.until_ready()
+
+    assert raised.value.what == "The session was stopped."

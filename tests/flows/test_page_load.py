@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -40,6 +41,7 @@ def test_scripts_are_compressed_and_may_be_kept_and_the_users_files_neither(rig)
     assert script.headers["Content-Encoding"] == "gzip"
     assert "immutable" in script.headers["Cache-Control"]
     assert "Set-Cookie" not in script.headers
+    assert others[0].headers["Cache-Control"] == "no-store"
     assert not any("Content-Encoding" in answer.headers for answer in others)
     assert (unhashed.status_code, unhashed.headers["Cache-Control"]) == (200, "no-store")
     assert (missing.status_code, missing.headers["Cache-Control"]) == (404, "no-store")
@@ -79,8 +81,21 @@ def test_one_jupyterlab_is_never_served_under_anothers_address(rig):
 
     assert old_folder != f"{new_folder}/"
     assert ask_from(old).status_code == 404
-    # As a page does that an earlier job of this session served.
+    # As this session's own page would, after an upgrade.
     assert (ask_from(new).status_code, ask_from(new).headers["Cache-Control"]) == (200, "no-store")
+
+
+@pytest.mark.thorough
+def test_a_next_job_serves_the_scripts_of_a_page_that_names_no_referrer(rig):
+    client = rig.connect("login")
+    jupyter = rig.jupyter(client)
+    scripts = re.findall(r"<(/\S+)>", jupyter.request("GET", "lab").headers["Link"])
+
+    assert rig.gpunb("renew", "login", "--now").status == 0
+    client.event("ready", number=2)
+
+    assert len(scripts) > 2
+    assert all(jupyter.request("GET", f"..{url}", headers={}).ok for url in scripts)
 
 
 def leave_in_front(rig, path, kernel="python3", factory="Notebook"):
@@ -117,7 +132,8 @@ def test_a_reopened_notebook_takes_the_kernel_that_was_started_for_it(rig, brows
     assert jupyter.request("GET", "lab", headers={}, allow_redirects=False).status_code == 302
     assert jupyter.request("GET", "api/kernels").json() == []
 
-    jupyter.request("GET", "lab")
+    with ThreadPoolExecutor() as tabs:
+        assert all(tabs.map(lambda _: jupyter.request("GET", "lab").ok, range(4)))
     (session,) = wait_for(lambda: jupyter.request("GET", "api/sessions").json(), "its kernel")
     tab = Tab(browser, jupyter)
     tab.wait_until_idle()

@@ -24,6 +24,12 @@ def test_the_program_runs_as_if_it_had_been_started_itself(tmp_path):
     assert (done.returncode, done.stdout) == (3, f"__main__ {arguments} {tmp_path}\n")
 
 
+def test_top_and_pgrep_know_it_by_the_programs_name(tmp_path):
+    assert run_program(tmp_path, "print(open('/proc/self/comm').read())").stdout.split() == [
+        "program"
+    ]
+
+
 @pytest.mark.parametrize(
     ("use", "result"), [("is_valid_syntax('a', 'b')", "ab"), ("slow.OTHER", "7")]
 )

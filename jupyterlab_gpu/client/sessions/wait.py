@@ -227,7 +227,7 @@ class StartWatcher:
         ended = await_end(node, record)
         ending = ended.ending
         if ending.reason == "stopped":
-            what = "The session was stopped before it was ready."
+            what = f"The session was stopped{'' if record.ready else ' before it was ready'}."
             return EndedEarly(ended, what, what_next(node, ended))
         advice, evidence = [what_next(node, ended)], tail(node.log(record.id))
         is_unexplained = ending.reason == "failed" and not (

@@ -5,6 +5,7 @@ its scripts from /gpunb-assets/<key>/, where the key stands for one installation
 session's cookie is not sent there, and Jupyter serves these files with no login anyway.
 """
 
+import glob
 import hashlib
 import os
 import re
@@ -22,32 +23,23 @@ _KEEP, _DO_NOT_KEEP = "private, max-age=31536000, immutable", "no-store"
 class CachedAssets(routing.Router):
     """Gives the page those URLs, and passes requests for them to Jupyter's own handlers."""
 
-    def __init__(self, application: Any, base_url: str) -> None:
-        self._application = application
-        self._base_url = base_url
-        self._current: Dict[str, str] = {}  # for each of Jupyter's own URLs, ours
+    def __init__(self, server: Any) -> None:
+        self._server = server
+        self._application = application = server.web_app
+        self._base_url: str = server.base_url
+        self._urls: Dict[Any, Dict[str, str]] = {}  # for each app, ours in place of each of its own
         application.default_router.rules.insert(0, routing.Rule(routing.PathMatches(_ASSET), self))
         application.add_transform(_CacheHeaders)
 
     def use_in_page(self, handler: Any, config: Dict[str, Any]) -> Dict[str, Any]:
         """A copy of the page's configuration, with our URLs in it."""
-        app, config = handler.extensionapp, dict(config)
-        roots = [*app.extra_labextensions_path, *app.labextensions_path]
-        names = sorted(each["name"] for each in config.get("federated_extensions", ()))
-        folders = {
-            "fullStaticUrl": list(app.static_paths),
-            "fullLabextensionsUrl": [os.path.join(r, n, "static") for n in names for r in roots],
-        }
-        for setting, its_folders in folders.items():
-            url = config.get(setting, "")
-            ours = f"{_ROOT}{_key_of(its_folders)}/{url[len(self._base_url) :]}"
-            if url.startswith(self._base_url) and _ASSET.match(ours + "/"):
-                config[setting] = self._current[url] = ours
-        return config
+        urls = self._urls[handler.extensionapp] = self._urls_for(handler.extensionapp)
+        settings = ("fullStaticUrl", "fullLabextensionsUrl")
+        return {**config, **{s: urls[config[s]] for s in settings if config.get(s) in urls}}
 
     def find_handler(self, request: httputil.HTTPServerRequest, **_: Any) -> Any:
-        is_current = request.path.startswith(tuple(f"{url}/" for url in self._current.values()))
-        # A page has another key if an earlier job served it, or an extension has been added since.
+        is_current = request.path.startswith(tuple(f"{url}/" for url in self._current_urls()))
+        # One of our pages has an older key if anything has been installed or upgraded since.
         is_our_page = urlsplit(request.headers.get("Referer", "")).path.startswith(self._base_url)
         if not (is_current or is_our_page):
             return self._application.get_handler_delegate(
@@ -57,6 +49,27 @@ class CachedAssets(routing.Router):
         request.gpunb_caching = _KEEP if may_keep else _DO_NOT_KEEP  # type: ignore[attr-defined]
         request.path = self._base_url + _ASSET.sub(r"\1", request.path)
         return self._application.find_handler(request)
+
+    def _current_urls(self) -> List[str]:
+        """Also for an app that has served no page yet, as the session's last job may have."""
+        for apps in self._server.extension_manager.extension_apps.values():
+            for app in apps:
+                if app not in self._urls and hasattr(app, "labextensions_path"):
+                    self._urls[app] = self._urls_for(app)
+        return [url for urls in self._urls.values() for url in urls.values()]
+
+    def _urls_for(self, app: Any) -> Dict[str, str]:
+        """For JupyterLab or Notebook, as its files now are."""
+        roots = map(glob.escape, [*app.extra_labextensions_path, *app.labextensions_path])
+        patterns = [f"{root}/{name}/static" for root in roots for name in ("*", "@*/*")]
+        folders = {
+            f"static/{app.name}": app.static_paths,
+            "lab/extensions": sorted(found for each in patterns for found in glob.glob(each)),
+        }
+        return {
+            self._base_url + path: f"{_ROOT}{_key_of(its_folders)}/{path}"
+            for path, its_folders in folders.items()
+        }
 
 
 class _CacheHeaders(web.OutputTransform):

@@ -17,13 +17,21 @@ from ..futures import log_failure
 _LARGEST_NOTEBOOK = 5 * 2**20  # reading a larger one would hold the page up
 
 
-def start_kernel_early(handler: Any, server: Any) -> None:
-    """Only on a plain visit to a server with no kernel, where it is clear what the page will do."""
-    app, request = handler.extensionapp, handler.request
-    is_plain_visit = request.path == f"{server.base_url}lab" and set(request.arguments) <= {"token"}
-    if is_plain_visit and handler.current_user and not server.kernel_manager.list_kernel_ids():
-        starting = asyncio.ensure_future(_start(server, app.workspaces_dir))
-        log_failure(starting, server.log, "A notebook's kernel could not be started early.")
+class EarlyKernel:
+    def __init__(self, server: Any) -> None:
+        self._server = server
+        self._starting: "Optional[asyncio.Future[None]]" = None
+
+    def start_for(self, handler: Any) -> None:
+        """Starts it on a plain visit to a server with no kernel, when the page's wish is clear."""
+        server, request = self._server, handler.request
+        is_plain = request.path == f"{server.base_url}lab" and set(request.arguments) <= {"token"}
+        is_under_way = self._starting is not None and not self._starting.done()
+        has_kernel = is_under_way or server.kernel_manager.list_kernel_ids()
+        if is_plain and handler.current_user and not has_kernel:
+            start = _start(server, handler.extensionapp.workspaces_dir)
+            self._starting = asyncio.ensure_future(start)
+            log_failure(self._starting, server.log, "A kernel could not be started early.")
 
 
 async def _start(server: Any, workspaces_dir: str) -> None:
