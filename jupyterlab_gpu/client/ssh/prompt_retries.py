@@ -66,7 +66,8 @@ def _sockets_of(pid: int) -> Iterator[socket.socket]:
     """A copy of each, which lasts until the next is asked for."""
     import ctypes  # slow, so while ssh logs in and not before
 
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        return
     with open(os.pidfd_open(pid), "rb", buffering=0) as process:
         for link in Path(f"/proc/{pid}/fd").iterdir():
             if os.readlink(link).startswith("socket:"):
