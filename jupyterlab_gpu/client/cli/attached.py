@@ -28,8 +28,13 @@ def await_reconnection(session_id: str) -> None:
         time.sleep(0.1)
 
 
-def serving_here(site: Site, wanted: str | None) -> Attachment | None:
-    """The attachment that is serving the one session which those arguments mean."""
+def attachment_called(site: Site, wanted: str | None) -> Attachment | None:
+    """The attachment of the one session so called. With no name, only the cluster can choose."""
     found = attached_here(site, wanted) if wanted else []
-    is_one_session = len({each.session for each in found}) == 1
-    return found[0] if is_one_session and found[0].phase == SERVING else None
+    return found[0] if len({each.session for each in found}) == 1 else None
+
+
+def serving_here(site: Site, wanted: str | None) -> Attachment | None:
+    """As `attachment_called`, but only one that is serving its session now."""
+    attachment = attachment_called(site, wanted)
+    return attachment if attachment and attachment.phase == SERVING else None

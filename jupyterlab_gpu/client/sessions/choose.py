@@ -98,7 +98,7 @@ def as_served(node: LoginNode, session_id: str) -> Session | None:
     None if it has a next job, or has just begun to end.
     """
     records = [each for each in node.survey.records if each.session_id == session_id]
-    if len(records) != 1 or not records[0].is_readable or records[0].is_finishing:
+    if len(records) != 1 or not records[0].is_readable:
         return None
     session = Session(records[0], answered=False)
     return session if session.is_live and session.has_jupyter and session.record.ready else None

@@ -12,7 +12,7 @@ from ...sessions.choose import choose_notebook
 from ...sites import settings
 from ...sites.site import Site
 from ...state.short_commands import command_for, short_command
-from ..attached import attached_here, await_reconnection
+from ..attached import attachment_called, await_reconnection
 from ..invocation import Invocation
 from ..login import login_settings
 from ..options import VERBOSE, site_argument
@@ -39,11 +39,9 @@ def command(run: Invocation, site: Site, session: str | None) -> None:
 
 
 def _from_attachment(site: Site, wanted: str | None) -> str | None:
-    """The address, with no login. It needs a SESSION, as only the cluster knows of any others."""
-    found = attached_here(site, wanted) if wanted else []
-    if len({each.session for each in found}) != 1:
+    """The address, if it can be had with no login."""
+    if not (attachment := attachment_called(site, wanted)):
         return None
-    attachment = found[0]
     is_elsewhere = any(
         site.flags.get(k) not in (None, attachment.login[k]) for k in ("host", "user")
     )

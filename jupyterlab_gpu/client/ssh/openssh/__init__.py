@@ -25,7 +25,7 @@ class OpenSSHAccess(Access):
         master = self._starter.log_in(prompter, self._share_seconds)
         self._newest, self._offered = sockets.made_at(master.socket.path), None
         connection = OpenSSH(master, self._starter)
-        if prompter:  # and so not for a reconnection
+        if prompter:  # without one, the login is not made to submit a job
             connection.ask_about_forwarding_early()
         return connection
 
