@@ -50,6 +50,15 @@ def test_scripts_are_compressed_and_may_be_kept_and_the_users_files_neither(rig)
 
 
 @pytest.mark.thorough
+def test_an_extension_that_cannot_be_read_does_not_fail_the_page(rig):
+    folder = ".local/share/jupyter/labextensions/private/static"
+    rig.on("login", f"mkdir -p {folder} && chmod 0 {folder}", "alice")
+    jupyter = rig.jupyter(rig.connect("login"))
+
+    assert jupyter.request("GET", main_script(jupyter)).ok
+
+
+@pytest.mark.thorough
 @each_jupyterlab
 def test_a_second_session_fetches_no_script_again(rig, browser, module):
     fetched = []

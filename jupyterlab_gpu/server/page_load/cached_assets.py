@@ -5,6 +5,7 @@ its scripts from /gpunb-assets/<key>/, where the key stands for one installation
 session's cookie is not sent there, and Jupyter serves these files with no login anyway.
 """
 
+import contextlib
 import glob
 import hashlib
 import os
@@ -84,9 +85,10 @@ class _CacheHeaders(web.OutputTransform):
 
 
 def _key_of(folders: Iterable[str]) -> str:
-    """A digest of the name, size and time of each file in those folders."""
+    """A digest of the name, size and time of each file in those folders that can be read."""
     listing: List[object] = []
-    for folder in filter(os.path.isdir, folders):
-        stats = {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(folder)}
-        listing += sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items())
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            stats = {each.name: each.stat(follow_symlinks=False) for each in os.scandir(folder)}
+            listing += sorted((name, it.st_size, it.st_mtime_ns) for name, it in stats.items())
     return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
