@@ -5,10 +5,9 @@ It holds three sessions on two sites, with no page open. Then it is killed, and 
 
 import sys
 import time
-from pathlib import Path
 
 from benchmarks.cluster import fresh_rig
-from benchmarks.figures import resident_mib, spread
+from benchmarks.figures import resident_mib, share_of_a_core, spread
 from tests.cluster.rig import Rig
 from tests.flows.background import background_pids, hold, kill_background
 
@@ -17,17 +16,9 @@ SETTLING_SECONDS, QUIET_SECONDS = 15, 60
 ROUNDS = 5
 
 
-def cpu_seconds(pid: int) -> float:
-    """By the scheduler's own count, as one in ticks is too coarse."""
-    threads = Path(f"/proc/{pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
 def report_idle(pid: int) -> None:
     time.sleep(SETTLING_SECONDS)
-    before, began = cpu_seconds(pid), time.monotonic()
-    time.sleep(QUIET_SECONDS)
-    share = (cpu_seconds(pid) - before) / (time.monotonic() - began)
+    share = share_of_a_core([pid], QUIET_SECONDS)
     print(f"  idle: {share:.3%} of a core, {resident_mib([pid]) * 2**20 / 1e6:.1f} MB resident")
 
 

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 from tests.cluster.rig import STATE, Rig
+from tests.flows.ssh_host import run
 
 
 @contextlib.contextmanager
@@ -21,3 +22,10 @@ def bytes_moved() -> int:
     counters = Path("/proc", (STATE / "laptop.pid").read_text().strip(), "net/dev")
     rows = [line.split() for line in counters.read_text().splitlines()[2:]]
     return sum(int(row[1]) + int(row[9]) for row in rows if row[0] != "lo:")
+
+
+def seconds_to_run(rig: Rig, command: str) -> float:
+    """Times a shell command on the laptop, so that entering its namespaces is left out."""
+    timed = f"began=$EPOCHREALTIME; {command} && echo $began $EPOCHREALTIME"
+    began, ended = map(float, run(rig, "bash", "-c", timed).split())
+    return ended - began

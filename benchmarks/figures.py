@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import time
 from collections.abc import Iterable, Sequence
 
 from jupyterlab_gpu import proc
@@ -11,6 +12,13 @@ def spread(values: Sequence[float], unit: str = "s", digits: int = 2) -> str:
     """The median, then the least and the most."""
     median, least, most = (f"{f(values):.{digits}f}" for f in (statistics.median, min, max))
     return f"{median} {unit} ({least} to {most})"
+
+
+def share_of_a_core(pids: Sequence[int], seconds: float) -> float:
+    """Watches those processes for that long."""
+    began, used = time.monotonic(), _cpu_seconds(pids)
+    time.sleep(seconds)
+    return (_cpu_seconds(pids) - used) / (time.monotonic() - began)
 
 
 def private_mib(pids: Iterable[int]) -> float:
@@ -26,6 +34,11 @@ def resident_mib(pids: Iterable[int]) -> float:
 def peak_mib(pids: Iterable[int]) -> float:
     """The most that each has ever had resident, with its libraries."""
     return _status_mib("VmHWM", pids)
+
+
+def _cpu_seconds(pids: Iterable[int]) -> float:
+    # Linux's clock for another process: nanoseconds, where /proc has only hundredths of a second.
+    return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
 
 
 def _status_mib(field: str, pids: Iterable[int]) -> float:

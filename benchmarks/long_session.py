@@ -14,8 +14,7 @@ from pathlib import Path
 
 import websocket
 
-from benchmarks.figures import private_mib
-from jupyterlab_gpu import proc
+from benchmarks.figures import private_mib, share_of_a_core
 from tests.cluster.jupyter import await_subscription, execute_request
 from tests.server.lab import Session
 
@@ -37,16 +36,9 @@ def run_cells(channel: websocket.WebSocket, count: int) -> None:
                 unanswered.discard(message["parent_header"]["msg_id"])
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = proc.read(f"/proc/{pid}/stat").rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def report(lab: Session, server: int) -> None:
     time.sleep(SETTLING_SECONDS)
-    before, began = cpu_seconds(server), time.monotonic()
-    time.sleep(QUIET_SECONDS)
-    share = (cpu_seconds(server) - before) / (time.monotonic() - began)
+    share = share_of_a_core([server], QUIET_SECONDS)
     files = lab.home.glob(".gpunb/sessions/*/cells.*.jsonl")
     runs = {json.loads(line)["run"] for file in files for line in file.read_bytes().splitlines()}
     memory = private_mib([server])

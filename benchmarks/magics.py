@@ -4,11 +4,11 @@ In real kernels, on two simulated GPUs that are both in use.
 """
 
 import contextlib
-import statistics
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.figures import spread
 from jupyterlab_gpu.client.remote import payload
 from tests.driver.simulator import Simulator, card
 from tests.magics.kernel import Kernel
@@ -23,8 +23,7 @@ took = time.perf_counter() - began
 
 
 def summary(values: list[float], scale: float, unit: str) -> str:
-    low, middle, high = (f(values) * scale for f in (min, statistics.median, max))
-    return f"{middle:.1f} {unit} ({low:.1f} to {high:.1f})"
+    return spread([value * scale for value in values], unit, 1)
 
 
 def each_loop(home: Path, gpus: Simulator) -> None:

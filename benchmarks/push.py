@@ -12,10 +12,9 @@ import sys
 import threading
 import time
 
-from benchmarks.cluster import fresh_rig
+from benchmarks.cluster import fresh_rig, seconds_to_run
 from benchmarks.compare.link import FAR, over
 from benchmarks.figures import peak_mib, spread
-from benchmarks.ssh_host import seconds
 from tests.flows.ssh_host import run
 
 # A .gitignore about as long as the usual one for Python. Both tools are given it.
@@ -56,7 +55,7 @@ def measure(rig, name, command, has_login):
             run(rig, "bash", "-c", f"cd empty && {command}-warm-up")
         else:
             rig.end_shared_logins()
-        return seconds(rig, f"cd {name} && {command} >/dev/null")
+        return seconds_to_run(rig, f"cd {name} && {command} >/dev/null")
 
     first = timed()
     rig.write("dev", f"{name}/package0/part0/module0.py", "# changed\n")

@@ -8,7 +8,6 @@ The old kernel is asked for its info, because a cell would hold the move up and 
 
 import contextlib
 import json
-import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import websocket
 
 from benchmarks.cluster import fresh_rig
-from benchmarks.figures import peak_mib, spread
-from jupyterlab_gpu import proc
+from benchmarks.figures import peak_mib, resident_mib, spread
 from tests.cluster.jupyter import execute_request
 from tests.flows.renewing import LAB, SLURM, renew
 from tests.variables.jobs import Notebook
@@ -32,10 +30,6 @@ def await_ready(client, number):
     while sum(event["event"] == "ready" for event in client.events()) < number:
         assert client.status is None, str(client)
         time.sleep(0.005)
-
-
-def resident_mib(pid):
-    return int(re.search(r"VmRSS:\s+(\d+)", proc.read(f"/proc/{pid}/status"))[1]) / 1024
 
 
 def kernel_pid(rig, notebook):
@@ -71,7 +65,7 @@ def one_round(rig, megabytes):
     old.run(f"import numpy as np; arrays = [np.random.rand({length}) for _ in range({ARRAYS})]")
     check = "[float(each[-1]) for each in arrays]"
     expected, pid = old.evaluate(check), kernel_pid(rig, old)
-    held = resident_mib(pid)
+    held = resident_mib([pid])
     with ThreadPoolExecutor() as pool:
         watching = pool.submit(watch_until_it_ends, old, pid)
         asked = time.monotonic()

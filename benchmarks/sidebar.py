@@ -7,7 +7,6 @@ and the sampler together. MINUTES (10) is how long memory is watched.
 
 import contextlib
 import json
-import statistics
 import sys
 import tempfile
 import threading
@@ -15,7 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import private_mib
+from benchmarks.figures import private_mib, share_of_a_core, spread
 from jupyterlab_gpu import proc
 from tests.driver.simulator import Simulator, card
 from tests.server.lab import WORKLOAD, Session
@@ -46,18 +45,11 @@ def tabs(lab: Session, count: int, interval: float) -> Iterator[list[int]]:
             thread.join()
 
 
-def cpu_seconds(pids: list[int]) -> float:
-    # Linux's clock for another process: nanoseconds, where /proc has only hundredths of a second.
-    return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
-
-
 def one_round(lab: Session, pids: list[int], count: int) -> float:
     """Percent of one core."""
     with tabs(lab, count, 1) as received:
         time.sleep(2)
-        began, used = time.monotonic(), cpu_seconds(pids)
-        time.sleep(ROUND_SECONDS)
-        share = (cpu_seconds(pids) - used) / (time.monotonic() - began)
+        share = share_of_a_core(pids, ROUND_SECONDS)
     if min(received, default=ROUND_SECONDS) < ROUND_SECONDS:
         raise SystemExit(f"The tabs were not kept up to date: {received}")
     return 100 * share
@@ -74,8 +66,7 @@ def measure(lab: Session, minutes: float) -> None:
     rounds = [{count: one_round(lab, pids, count) for count in (0, 1, 10)} for _ in range(ROUNDS)]
     for count in rounds[0]:
         shares = [each[count] for each in rounds]
-        spread = f"{min(shares):.2f} to {max(shares):.2f}"
-        print(f"{count:2} tabs: {statistics.median(shares):.2f}% of a core ({spread})", flush=True)
+        print(f"{count:2} tabs: {spread(shares, '% of a core')}", flush=True)
 
     with tabs(lab, 10, 0.5):
         for step in range(6):

@@ -6,7 +6,7 @@ python -m benchmarks.ssh_host [ROUNDS] [MEBIBYTES]
 import statistics
 import sys
 
-from benchmarks.cluster import fresh_rig
+from benchmarks.cluster import fresh_rig, seconds_to_run
 from benchmarks.figures import spread
 from tests.flows.background import hold
 from tests.flows.ssh_host import install_stanza, run
@@ -20,19 +20,12 @@ WAYS = {
 UNITS = {"true": ("s", 2), "rsync up": ("MiB/s", 0), "rsync down": ("MiB/s", 0)}
 
 
-def seconds(rig, command):
-    """Timed on the laptop, so that entering its namespaces is left out."""
-    timed = f"began=$EPOCHREALTIME; {command} && echo $began $EPOCHREALTIME"
-    began, ended = map(float, run(rig, "bash", "-c", timed).split())
-    return ended - began
-
-
 def measure(rig, ssh, host, size):
     rsync = f"rsync --whole-file --ignore-times -e '{ssh}'"
     return {
-        "true": seconds(rig, f"{ssh} {host} true"),
-        "rsync up": size / seconds(rig, f"{rsync} /tmp/data {host}:/tmp/data"),
-        "rsync down": size / seconds(rig, f"{rsync} {host}:/tmp/data /tmp/back"),
+        "true": seconds_to_run(rig, f"{ssh} {host} true"),
+        "rsync up": size / seconds_to_run(rig, f"{rsync} /tmp/data {host}:/tmp/data"),
+        "rsync down": size / seconds_to_run(rig, f"{rsync} {host}:/tmp/data /tmp/back"),
     }
 
 
@@ -41,7 +34,7 @@ def main(rounds=7, size=300):
         install_stanza(rig)
         hold(rig, "login", "-G", "A100", "--mem", "3G", "--name", "exp")
         run(rig, "sh", "-c", f"head -c {size}M /dev/urandom >/tmp/data")
-        print(f"The first connection to a job: {seconds(rig, 'ssh exp.gpunb true'):.2f} s")
+        print(f"The first connection to a job: {seconds_to_run(rig, 'ssh exp.gpunb true'):.2f} s")
         taken = {name: [] for name in WAYS}
         for _ in range(int(rounds)):
             for name, way in WAYS.items():
