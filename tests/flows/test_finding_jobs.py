@@ -17,6 +17,12 @@ def listed(rig):
     return {row["session"]: row for row in rig.sessions("login")}
 
 
+def forget_ended_jobs(rig):
+    """As Slurm's controller answers once MinJobAge has passed."""
+    rig.wrap("squeue", "true")
+    rig.wrap("scontrol", "echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1")
+
+
 def submit_script(rig, site, name):
     done = rig.gpunb("submit", *site, "--json", "--script", name)
     assert done.status == 0, done
@@ -77,15 +83,25 @@ def test_accounting_says_how_jobs_ended_that_the_queue_has_forgotten(rig):
     rig.on("login", f"scancel {cancelled['job_id']}")
     states = f"sacct -nX -u alice -o State%20 -j {late['job_id']},{cancelled['job_id']}"
     wait_for(lambda: {"TIMEOUT", "CANCELLED"} <= set(rig.on("login", states).split()), "sacct")
-    # As the controller answers once MinJobAge has passed.
-    rig.wrap("squeue", "true")
-    rig.wrap("scontrol", "echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1")
+    forget_ended_jobs(rig)
     rig.wrap("sacct", 'echo asked >>~/asked; echo Welcome; exec "$real" "$@"')
 
     for _ in ("from accounting", "from the closed records"):
         reasons = {session: row["reason"] for session, row in listed(rig).items()}
         assert reasons == {late["session"]: "time-limit", cancelled["session"]: "cancelled"}
     assert (rig.home() / "asked").read_text() == "asked\n"
+
+
+@pytest.mark.thorough
+@pytest.mark.variant("no-accounting")
+def test_with_no_accounting_the_record_says_how_a_forgotten_job_ended(rig):
+    late = rig.gpunb("submit", *SLURM, "--json", "-t", "1h", "--", "sleep", 600).events()[0]
+    rig.wait_for_file(rig.folder(late["session"]) / "started.json")
+    rig.on("login", f"scontrol update job={late['job_id']} EndTime=now+1")
+    wait_for(lambda: not rig.jobs(), "the time limit")
+    forget_ended_jobs(rig)
+
+    assert listed(rig)[late["session"]]["reason"] == "time-limit"
 
 
 @pytest.mark.thorough
