@@ -148,6 +148,17 @@ def test_a_missing_folder_for_a_scripts_output_is_named(rig, site, directive):
 
 
 @pytest.mark.thorough
+def test_a_job_that_fails_before_the_first_look_was_still_submitted(rig):
+    rig.write("alice", "job.sh", "#!/bin/sh\n#SBATCH -o logs/job.out\necho hello\n")
+    rig.wrap("sbatch", '"$real" "$@" && while squeue -h | grep -q .; do sleep 0.1; done')
+
+    done = rig.gpunb("submit", "login", "--script", "job.sh", "--json")
+
+    assert done.event("submitted")["job_id"] == rig.sessions()[-1]["job_id"]
+    assert (done.status, "/home/alice/logs" in done.event("error")["message"]) == (1, True)
+
+
+@pytest.mark.thorough
 def test_a_home_folder_that_is_read_only_on_the_nodes_is_named(rig):
     rig.on("besso", "mount --bind -o ro /home/alice /home/alice")
     rig.undo.callback(rig.on, "besso", "umount -l /home/alice")

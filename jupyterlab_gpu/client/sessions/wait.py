@@ -225,6 +225,8 @@ class StartWatcher:
         """Waits for the job to go, and says why it did."""
         node, login = self._node, self._node.login
         ended = await_end(node, record)
+        if not self._accepted and ended.record.launcher_exit == 0:
+            self._accept(ended)  # it came and went before the first look
         ending = ended.ending
         if ending.reason == "stopped":
             what = f"The session was stopped{'' if record.ready else ' before it was ready'}."
