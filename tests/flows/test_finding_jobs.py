@@ -94,14 +94,15 @@ def test_accounting_says_how_jobs_ended_that_the_queue_has_forgotten(rig):
 
 @pytest.mark.thorough
 @pytest.mark.variant("no-accounting")
-def test_with_no_accounting_the_record_says_how_a_forgotten_job_ended(rig):
-    late = rig.gpunb("submit", *SLURM, "--json", "-t", "1h", "--", "sleep", 600).events()[0]
-    rig.wait_for_file(rig.folder(late["session"]) / "started.json")
-    rig.on("login", f"scontrol update job={late['job_id']} EndTime=now+1")
-    wait_for(lambda: not rig.jobs(), "the time limit")
-    forget_ended_jobs(rig)
+def test_with_no_accounting_a_forgotten_job_has_no_reason_and_doctor_says_why(rig):
+    job = rig.gpunb("submit", *SLURM, "--json", "--", "sleep", 600).event("submitted")
+    rig.wait_for_file(rig.folder(job["session"]) / "started.json")
+    rig.on("login", f"scancel {job['job_id']}")
+    wait_for(lambda: not rig.jobs(), "the job to end")
 
-    assert listed(rig)[late["session"]]["reason"] == "time-limit"
+    assert "forgets why" in rig.gpunb("doctor", "login").stdout
+    forget_ended_jobs(rig)
+    assert listed(rig)[job["session"]]["reason"] == "killed"
 
 
 @pytest.mark.thorough
