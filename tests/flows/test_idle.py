@@ -14,6 +14,12 @@ TIMEOUT = 8
 WORKLOAD = f"import sys, time; sys.path.append('{SOFTWARE}/driver'); import workload"
 UNTIL_DONE = "while not os.path.exists('done'): "
 SLEEP = f"import os, time; print('go')\n{UNTIL_DONE}time.sleep(0.5)"
+# By its own clock, so that a fast machine does not make it look idle.
+FIFTH_OF_A_CORE = f"""import os, time
+{UNTIL_DONE}
+    end = time.process_time() + 0.01
+    while time.process_time() < end: pass
+    time.sleep(0.04)"""
 
 
 def start(rig, *request, timeout=TIMEOUT):
@@ -29,9 +35,8 @@ def test_each_kind_of_work_holds_its_session_and_then_each_is_released(rig):
         jupyter.websocket(f"api/kernels/{jupyter.kernel()}/channels").close()
 
     def compute_in_a_child(client):
-        program = f"import os, time\n{UNTIL_DONE}sum(range(10 ** 5)); time.sleep(0.02)"
         rig.jupyter(client).run(
-            f"import subprocess; subprocess.Popen(['python3', '-c', {program!r}])"
+            f"import subprocess; subprocess.Popen(['python3', '-c', {FIFTH_OF_A_CORE!r}])"
         )
 
     def leave_work_on_the_gpu(client):
